@@ -1,0 +1,58 @@
+"""Times contenders in turn, and prints them beside the limit."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+
+Work = Callable[[], object]
+
+ROUNDS = 7
+ROUND_SECONDS = 0.02  # a contender slower than this runs once a round
+
+
+def _seconds(work: Work, repeats: int, gpu: bool) -> float:
+    if not gpu:
+        began = time.perf_counter()
+        for _ in range(repeats):
+            work()
+        return (time.perf_counter() - began) / repeats
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    work()  # keeps the card busy while the timed calls are queued
+    start.record()
+    for _ in range(repeats):
+        work()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end)) / 1e3 / repeats
+
+
+def measure(contenders: dict[str, Work], gpu: bool) -> dict[str, float]:
+    """The median seconds of each. Of those named "family/setting", only the fastest is kept."""
+    repeats = {}
+    for name, work in contenders.items():
+        work()
+        repeats[name] = max(1, min(10, int(ROUND_SECONDS / _seconds(work, 1, gpu))))
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(ROUNDS):
+        for name, work in contenders.items():
+            time.sleep(0.01)  # lets the last contender's threads stop spinning
+            times[name].append(_seconds(work, repeats[name], gpu))
+    best: dict[str, float] = {}
+    for name, samples in times.items():
+        family = name.split("/")[0]
+        best[family] = min(best.get(family, float("inf")), statistics.median(samples))
+    return best
+
+
+def report(case: str, seconds: dict[str, float], limit: str, moved_bytes: int) -> None:
+    """One line: our rate, each one's share of the limit, and our lead over the best peer."""
+    ours = seconds["isobit"]
+    peers = {name: value for name, value in seconds.items() if name not in ("isobit", limit)}
+    shares = ", ".join(f"{name} {seconds[limit] / value:.1%}" for name, value in peers.items())
+    print(
+        f"{case:28} {moved_bytes / ours / 1e9:7.1f} GB/s  {seconds[limit] / ours:6.1%} of a {limit}"
+        f"  {min(peers.values()) / ours:6.2f}x the best peer  ({shares})",
+        flush=True,
+    )

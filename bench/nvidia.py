@@ -1,0 +1,51 @@
+"""cuRAND and CUB, through peers.cu."""
+
+import ctypes
+import functools
+import subprocess
+from pathlib import Path
+
+import torch
+
+from bench.measure import Work
+
+ENGINES = {"XORWOW": 101, "Philox": 161, "MRG32k3a": 121, "MTGP32": 141}
+ORDERINGS = {"default": 101, "dynamic": 104}
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    source = Path(__file__).with_name("peers.cu")
+    built = source.parents[1] / "build" / "peers.so"
+    if not built.exists() or built.stat().st_mtime < source.stat().st_mtime:
+        flags = ["-O3", "-arch=native", "-shared", "-Xcompiler", "-fPIC", "-lcurand"]
+        subprocess.run(["nvcc", str(source), "-o", str(built), *flags], check=True)
+    return ctypes.CDLL(str(built))
+
+
+def bind(name: str, *arguments: "int | torch.Tensor") -> Work:
+    function = _library()[name]
+    words = [ctypes.c_size_t(a if isinstance(a, int) else a.data_ptr()) for a in arguments]
+
+    def work(keep: object = arguments) -> None:
+        if code := function(*words):
+            raise RuntimeError(f"{name} failed with {code}")
+
+    return work
+
+
+def curand(distribution: str, y: torch.Tensor) -> dict[str, Work]:
+    """cuRAND in each of its settings."""
+    found = {}
+    for engine, engine_code in ENGINES.items():
+        for ordering, ordering_code in ORDERINGS.items():
+            generator = ctypes.c_size_t()
+            bind("curand_open", ctypes.addressof(generator), engine_code, ordering_code)()
+            work = bind(f"curand_{distribution}_fill", generator.value, y, y.numel())
+            found[f"cuRAND/{engine}, {ordering}"] = work
+    return found
+
+
+def cub_sum(y: torch.Tensor, x: torch.Tensor) -> Work:
+    scratch = torch.empty(1 << 24, dtype=torch.uint8, device=x.device)
+    return bind("cub_sum", y, x, x.numel(), scratch, scratch.numel())

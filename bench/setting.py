@@ -1,0 +1,56 @@
+"""A device with its buffers, and the limits that it sets."""
+
+import ctypes
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+
+import isobit
+from bench import nvidia
+from bench.measure import Work, measure, report
+
+
+class Setting:
+    """1 GiB of float32 on a GPU; 256 MiB on the CPU, where all get the same number of threads."""
+
+    def __init__(self, device: str, threads: int) -> None:
+        self.device = device
+        self.gpu = device != "cpu"
+        self.threads = threads
+        self.pool = ThreadPoolExecutor(threads)
+        torch.set_num_threads(threads)
+        isobit.set_num_threads(threads)
+        generator = isobit.Generator(1, device=device)
+        count = 1 << 28 if self.gpu else 1 << 26
+        # On the CPU these are NumPy's allocations, which ask for huge pages.
+        self.x, self.y = (torch.as_tensor(generator.uniform(count, 0.01, 4)) for _ in range(2))
+
+    def split(self, work: Callable[[int, torch.Tensor, torch.Tensor], object]) -> Work:
+        """For a peer without threads: runs work(part, its y, its x) on each thread's part."""
+        parts = range(self.threads), self.y.chunk(self.threads), self.x.chunk(self.threads)
+        return lambda: list(self.pool.map(work, *parts))
+
+    def fills(self) -> dict[str, Work]:
+        if self.gpu:
+            plain = nvidia.bind("plain_fill", self.y, self.y.numel())
+        else:
+            plain = self.split(lambda _, y, x: ctypes.memset(y.data_ptr(), 1, y.nbytes))
+        return {"fill/plain": plain, "fill/torch": lambda: self.y.fill_(1.5)}
+
+    def copies(self) -> dict[str, Work]:
+        if self.gpu:
+            plain = nvidia.bind("plain_copy", self.y, self.x, self.y.numel())
+        else:
+            plain = self.split(lambda _, y, x: ctypes.memmove(y.data_ptr(), x.data_ptr(), y.nbytes))
+        return {
+            "copy/plain": plain,
+            "copy/torch": lambda: self.y.copy_(self.x),
+            "copy/ours": lambda: isobit.powc(self.x, 1, out=self.y),
+        }
+
+    def against_fill(self, case: str, contenders: dict[str, Work]) -> None:
+        report(case, measure(contenders | self.fills(), self.gpu), "fill", self.y.nbytes)
+
+    def against_copy(self, case: str, contenders: dict[str, Work]) -> None:
+        report(case, measure(contenders | self.copies(), self.gpu), "copy", 2 * self.y.nbytes)

@@ -1,0 +1,38 @@
+#include "commands.h"
+
+#include <stdio.h>
+
+static void print_device(iso_device device)
+{
+    iso_device_info info = {.size = sizeof info};
+    if (iso_device_describe(device, &info) != ISO_OK) {
+        printf("%-8s%s\n", iso_device_kind_name(device.kind), last_reason());
+        return;
+    }
+    printf("%-8s%s, %s, %d %s, %.0f GiB\n", info.name, info.model, info.target, info.processors,
+           device.kind == ISO_CPU ? "threads" : "multiprocessors", (double)info.memory_bytes / 0x1p30);
+}
+
+int command_info(int count, char **words)
+{
+    if (count) {
+        fprintf(stderr, "isobit: info takes no arguments, but got \"%s\"\n", words[0]);
+        return EXIT_USAGE;
+    }
+    printf("isobit %s\n", iso_version());
+    for (iso_device_kind kind = ISO_CPU; iso_device_kind_name(kind); kind++) {
+        int devices = 0;
+        if (iso_device_count(kind, &devices) != ISO_OK) {
+            printf("%-8s%s\n", iso_device_kind_name(kind), last_reason());
+            continue;
+        }
+        for (int index = 0; index < devices; index++)
+            print_device((iso_device){kind, index});
+        const char *blas = NULL;
+        if (iso_blas_library(kind, &blas) == ISO_OK)
+            printf("%8sBLAS: %s\n", "", blas);
+        else
+            printf("%8s%s\n", "", last_reason());
+    }
+    return 0;
+}

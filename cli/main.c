@@ -1,0 +1,39 @@
+#include "commands.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static const char usage[] =
+    "usage: isobit info                list the devices and BLAS libraries\n"
+    "       isobit verify [DEVICE...]  check devices against the built-in digests (default: all)\n"
+    "       isobit --version\n";
+
+const char *last_reason(void)
+{
+    const char *after_call = strstr(iso_last_error(), ": ");
+    return after_call ? after_call + 2 : iso_last_error();
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
+            fputs(usage, stdout);
+            return 0;
+        }
+    }
+    const char *command = argc > 1 ? argv[1] : "";
+    if (strcasecmp(command, "info") == 0)
+        return command_info(argc - 2, argv + 2);
+    if (strcasecmp(command, "verify") == 0)
+        return command_verify(argc - 2, argv + 2);
+    if (strcmp(command, "--version") == 0) {
+        printf("isobit %s\n", iso_version());
+        return 0;
+    }
+    if (*command)
+        fprintf(stderr, "isobit: there is no command \"%s\"\n", command);
+    fputs(usage, stderr);
+    return EXIT_USAGE;
+}

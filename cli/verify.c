@@ -1,0 +1,146 @@
+/* Runs the cases of tests/digests.txt, which says what their fields mean. */
+#include "commands.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+__asm__(".pushsection .rodata\ndigests:\n.incbin \"" DIGESTS "\"\n.byte 0\n.popsection");
+extern const char digests[];
+
+typedef struct test_case {
+    const char *line;
+    int64_t shape[2];
+    uint64_t seed;
+    double a, b;
+    uint64_t digest;
+} test_case;
+
+static bool is(const test_case *c, const char *name) { return strncmp(c->line, name, strlen(name)) == 0; }
+
+static test_case parse(const char *line)
+{
+    test_case c = {.line = line};
+    char *at = strchr(line, ' ');
+    c.shape[0] = strtoll(at, &at, 10);
+    c.shape[1] = strtoll(at, &at, 10);
+    c.seed = strtoull(at, &at, 10);
+    c.a = strtod(at, &at);
+    c.b = strtod(at, &at);
+    c.digest = strtoull(at, &at, 16);
+    return c;
+}
+
+/* The finalizer of SplitMix64. */
+static uint64_t mix(uint64_t z)
+{
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9U;
+    z = (z ^ z >> 27) * 0x94D049BB133111EBU;
+    return z ^ z >> 31;
+}
+
+static uint32_t input_bits(const test_case *c, uint64_t index)
+{
+    const uint32_t word = (uint32_t)mix(c->seed << 32 | index);
+    if (is(c, "powc"))
+        return 0x3f800000U + (uint32_t)((int32_t)word >> (int)c->b);
+    return (word & 0x87ffffffU) | 0x38000000U;
+}
+
+static iso_status run_operator(iso_stream *stream, const test_case *c, const iso_tensor *y)
+{
+    if (is(c, "cumsum"))
+        return iso_cumsum(stream, y, y, (int)c->a, (unsigned)c->b);
+    if (is(c, "powc"))
+        return iso_powc(stream, y, y, c->a);
+    iso_rng *rng = NULL;
+    iso_status status = iso_rng_create(&rng, y->device, NULL, c->seed);
+    if (status == ISO_OK)
+        status = (is(c, "uniform") ? iso_random_uniform : iso_random_normal)(stream, y, rng, c->a, c->b);
+    iso_rng_destroy(rng);
+    return status;
+}
+
+static iso_status run_case(iso_stream *stream, iso_device device, const test_case *c, uint64_t *digest)
+{
+    const iso_device cpu = {ISO_CPU, 0};
+    const uint64_t count = (uint64_t)(c->shape[0] * c->shape[1]);
+    iso_tensor host = iso_tensor_dense(NULL, cpu, ISO_F32, 2, c->shape);
+    iso_tensor y = iso_tensor_dense(NULL, device, ISO_F32, 2, c->shape);
+    iso_status status = iso_malloc(&host.data, cpu, ISO_MEMORY_DEVICE, count * sizeof(float));
+    status = status ? status : iso_malloc(&y.data, device, ISO_MEMORY_DEVICE, count * sizeof(float));
+    uint32_t *words = host.data;
+    for (uint64_t i = 0; !status && i < count; i++)
+        words[i] = input_bits(c, i);
+    status = status ? status : iso_copy(stream, &y, &host);
+    status = status ? status : run_operator(stream, c, &y);
+    status = status ? status : iso_copy(stream, &host, &y);
+    status = status ? status : iso_stream_synchronize(stream);
+    for (uint64_t i = 0; !status && i < count; i++)
+        *digest += mix(i << 32 | words[i]);
+    iso_free(y.data, device, ISO_MEMORY_DEVICE);
+    iso_free(host.data, cpu, ISO_MEMORY_DEVICE);
+    return status;
+}
+
+static bool verify(iso_device device)
+{
+    iso_device_info info = {.size = sizeof info};
+    iso_stream *stream = NULL;
+    if (iso_device_describe(device, &info) || iso_stream_create(&stream, device)) {
+        fprintf(stderr, "isobit: %s\n", last_reason());
+        return false;
+    }
+    int cases = 0;
+    int matches = 0;
+    for (const char *line = digests; *line; line = strchr(line, '\n') + 1) {
+        if (*line == '#' || *line == '\n')
+            continue;
+        const test_case c = parse(line);
+        const int length = (int)strcspn(line, "\n");
+        uint64_t digest = 0;
+        if (run_case(stream, device, &c, &digest) != ISO_OK)
+            printf("%-8s%.*s: %s\n", info.name, length, line, iso_last_error());
+        else if (digest != c.digest)
+            printf("%-8s%.*s: got %016" PRIx64 "\n", info.name, length, line, digest);
+        else
+            matches++;
+        cases++;
+    }
+    iso_stream_destroy(stream);
+    printf("%-8s%s: %d of %d digests match (%s, %s)\n", info.name, matches == cases ? "ok" : "FAILED",
+           matches, cases, info.model, info.target);
+    return matches == cases;
+}
+
+static bool verify_all(void)
+{
+    bool passed = true;
+    for (iso_device_kind kind = ISO_CPU; iso_device_kind_name(kind); kind++) {
+        int devices = 0;
+        if (iso_device_count(kind, &devices) != ISO_OK) {
+            printf("%-8sskipped: %s\n", iso_device_kind_name(kind), last_reason());
+            passed &= kind != ISO_CPU;
+        }
+        for (int index = 0; index < devices; index++)
+            passed &= verify((iso_device){kind, index});
+    }
+    return passed;
+}
+
+int command_verify(int count, char **words)
+{
+    iso_device device;
+    for (int i = 0; i < count; i++) {
+        if (iso_device_parse(words[i], &device) != ISO_OK) {
+            fprintf(stderr, "isobit: %s\n", last_reason());
+            return EXIT_USAGE;
+        }
+    }
+    bool passed = count ? true : verify_all();
+    for (int i = 0; i < count; i++)
+        passed &= iso_device_parse(words[i], &device) == ISO_OK && verify(device);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

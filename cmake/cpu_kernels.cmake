@@ -1,0 +1,17 @@
+# Compiles src/cpu/kernels once for each instruction set that src/cpu/isa.c lists.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(isobit_isas generic avx2 avx512)
+else()
+  set(isobit_isas generic neon)
+endif()
+set(isa_flags_avx2 -mavx2 -mfma)
+set(isa_flags_avx512 -mavx512f -mavx512dq -mfma)
+
+file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
+foreach(isa ${isobit_isas})
+  add_library(isobit_${isa} OBJECT ${cpu_kernels})
+  target_include_directories(isobit_${isa} PRIVATE include src)
+  target_compile_definitions(isobit_${isa} PRIVATE ISA=${isa} ISA_${isa})
+  target_compile_options(isobit_${isa} PRIVATE ${isa_flags_${isa}})
+  target_sources(isobit PRIVATE $<TARGET_OBJECTS:isobit_${isa}>)
+endforeach()

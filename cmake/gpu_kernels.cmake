@@ -1,0 +1,63 @@
+# Compiles each file of src/gpu/kernels for both vendors, and embeds the results.
+file(GLOB gpu_kernels CONFIGURE_DEPENDS src/gpu/kernels/*.cu)
+file(GLOB gpu_headers CONFIGURE_DEPENDS include/isobit/runtime.h src/runtime/plan.h src/math/*.h
+     src/gpu/arguments.h src/gpu/kernels/*.h)
+set(gpu_flags -std=c++17 -O3 -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src)
+set(image_files "")
+set(image_data "")
+set(image_rows "")
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/images)
+
+# The arguments after the target are the compiler's command.
+macro(add_images kind target)
+  foreach(source ${gpu_kernels})
+    get_filename_component(module ${source} NAME_WE)
+    set(image ${PROJECT_BINARY_DIR}/images/${module}.${target})
+    add_custom_command(OUTPUT ${image} COMMAND ${ARGN} ${gpu_flags} ${source} -o ${image}
+                       DEPENDS ${source} ${gpu_headers} VERBATIM)
+    list(APPEND image_files ${image})
+    string(APPEND image_data "EMBED(iso_image_${module}_${target}, \"${image}\");\n")
+    string(APPEND image_rows "    {${kind}, \"${target}\", \"${module}\", iso_image_${module}_${target}},\n")
+  endforeach()
+endmacro()
+
+find_program(ISOBIT_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
+if(ISOBIT_CUDA AND ISOBIT_NVCC)
+  set(isobit_has_cuda ON)
+  add_images(ISO_CUDA fatbin ${ISOBIT_NVCC} -fatbin -fmad=false
+             -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90
+             -gencode=arch=compute_80,code=compute_80)
+else()
+  message(NOTICE "isobit: left out the NVIDIA kernels, which need nvcc (the CUDA toolkit)")
+endif()
+
+function(check_amd_compiler usable compiler)
+  execute_process(COMMAND ${compiler} -dumpversion OUTPUT_VARIABLE version)
+  execute_process(COMMAND ${compiler} -print-prog-name=lld OUTPUT_VARIABLE lld
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(version VERSION_LESS 19 OR NOT EXISTS "${lld}")
+    set(${usable} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_program(ISOBIT_CLANG NAMES clang-19 clang-20 clang-21 clang-22 clang PATHS /opt/rocm/llvm/bin)
+if(ISOBIT_HIP AND ISOBIT_CLANG)
+  set(isobit_has_hip ON)
+  check_amd_compiler(isobit_has_hip ${ISOBIT_CLANG})
+endif()
+if(isobit_has_hip)
+  foreach(target ${ISOBIT_AMD_TARGETS})
+    # Without -fuse-cuid=none, two builds of one source differ.
+    add_images(ISO_HIP ${target} ${ISOBIT_CLANG} -x hip --offload-device-only
+               --no-gpu-bundle-output -nogpuinc -nogpulib -fuse-cuid=none -mcode-object-version=5
+               -ffp-contract=off -fno-gpu-flush-denormals-to-zero
+               -fhip-fp32-correctly-rounded-divide-sqrt --offload-arch=${target})
+  endforeach()
+else()
+  unset(ISOBIT_CLANG CACHE)
+  message(NOTICE "isobit: left out the AMD kernels, which need clang 19 or later and lld")
+endif()
+
+configure_file(src/gpu/images.c.in images.c @ONLY)
+set_source_files_properties(${PROJECT_BINARY_DIR}/images.c PROPERTIES OBJECT_DEPENDS "${image_files}")
+target_sources(isobit PRIVATE ${PROJECT_BINARY_DIR}/images.c ${image_files})

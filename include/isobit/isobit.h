@@ -1,0 +1,11 @@
+/* isobit: tensor operators that give the same bits on every device. */
+#ifndef ISOBIT_ISOBIT_H
+#define ISOBIT_ISOBIT_H
+
+#include <isobit/blas.h>
+#include <isobit/pow.h>
+#include <isobit/random.h>
+#include <isobit/runtime.h>
+#include <isobit/scan.h>
+
+#endif

@@ -1,0 +1,38 @@
+/* Cumulative sums in one defined order. */
+#ifndef ISOBIT_SCAN_H
+#define ISOBIT_SCAN_H
+
+#include <isobit/runtime.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum iso_scan_flag {
+    ISO_SCAN_EXCLUSIVE = 1, /**< Move the sums one place on, after a +0. */
+    ISO_SCAN_REVERSE = 2    /**< Sum from the far end: flip, scan, flip. */
+} iso_scan_flag;
+
+/** Queues y = the running sum of x along `axis`, for float32.
+ *
+ * A negative axis counts from the end. `flags` is 0 or a union of iso_scan_flag.
+ * y has x's shape and may be x itself, but may not otherwise overlap it. On
+ * every device, each line of n values gets the bits of
+ *
+ *     for (h = 1; h < n; h *= 2)
+ *         for (s = h; s < n; s += 2 * h)
+ *             for (i = s; i < min(s + h, n); i++)
+ *                 y[i] += y[s - 1];
+ */
+ISO_API iso_status iso_cumsum(iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
+                              int axis, unsigned flags);
+
+/** The scratch that iso_cumsum takes for these arguments. `data` is not looked at. */
+ISO_API iso_status iso_cumsum_workspace_size(iso_stream *stream, const iso_tensor *y,
+                                             const iso_tensor *x, int axis, unsigned flags,
+                                             size_t *bytes);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,21 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
+file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.c)
+add_library(isobit_python MODULE ${extension_sources})
+target_compile_definitions(isobit_python PRIVATE Py_LIMITED_API=0x030A0000)
+target_link_libraries(isobit_python PRIVATE isobit Python::Module)
+set_target_properties(isobit_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
+                      LIBRARY_OUTPUT_DIRECTORY isobit)
+
+if(SKBUILD)
+  set_target_properties(isobit_python isobit_cli PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS isobit isobit_python isobit_cli DESTINATION isobit)
+else()
+  # Makes this build folder an importable copy of the package, for tests and benchmarks.
+  file(GLOB package_files CONFIGURE_DEPENDS isobit/*.py)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/isobit)
+  foreach(path ${package_files} ${PROJECT_BINARY_DIR}/isobit)
+    get_filename_component(name ${path} NAME)
+    file(CREATE_LINK ${path} ${CMAKE_CURRENT_BINARY_DIR}/isobit/${name} SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,83 @@
+/* Reads DLPack's structs, of the first version and of the one before versions. */
+#include "extension.h"
+
+enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_ROCM = 10, DL_ROCM_HOST = 11 };
+enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 };
+
+typedef struct dl_tensor {
+    char *data;
+    int32_t device_type, device_id;
+    int32_t ndim;
+    uint8_t code, bits;
+    uint16_t lanes;
+    const int64_t *shape, *strides;
+    uint64_t byte_offset;
+} dl_tensor;
+
+typedef struct dl_versioned {
+    uint32_t major, minor;
+    void *manager;
+    void (*deleter)(struct dl_versioned *);
+    uint64_t flags;
+    dl_tensor tensor;
+} dl_versioned;
+
+static const dl_tensor *open_capsule(PyObject *capsule)
+{
+    if (!PyCapsule_IsValid(capsule, "dltensor_versioned"))
+        return PyCapsule_GetPointer(capsule, "dltensor");
+    const dl_versioned *managed = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+    if (managed->major == 1)
+        return &managed->tensor;
+    PyErr_Format(PyExc_ValueError, "the array has DLPack version %u; isobit reads 1", managed->major);
+    return NULL;
+}
+
+static bool read_dtype(const dl_tensor *from, iso_dtype *dtype)
+{
+    static const uint8_t codes[] = {
+        [ISO_BOOL] = DL_BOOL, [ISO_I8] = DL_INT, [ISO_U8] = DL_UINT, [ISO_I16] = DL_INT,
+        [ISO_U16] = DL_UINT, [ISO_I32] = DL_INT, [ISO_U32] = DL_UINT, [ISO_I64] = DL_INT,
+        [ISO_U64] = DL_UINT, [ISO_F16] = DL_FLOAT, [ISO_BF16] = DL_BFLOAT, [ISO_F32] = DL_FLOAT,
+        [ISO_F64] = DL_FLOAT, [ISO_C64] = DL_COMPLEX, [ISO_C128] = DL_COMPLEX,
+    };
+    for (*dtype = ISO_BOOL; *dtype < sizeof codes; ++*dtype)
+        if (codes[*dtype] == from->code && 8 * iso_dtype_size(*dtype) == from->bits && from->lanes == 1)
+            return true;
+    PyErr_Format(PyExc_TypeError, "isobit has no dtype for DLPack's type code %d with %d bits",
+                 from->code, from->bits);
+    return false;
+}
+
+static bool read_device(const dl_tensor *from, iso_device *device)
+{
+    switch (from->device_type) {
+    case DL_CPU:
+    case DL_CUDA_HOST:
+    case DL_ROCM_HOST:
+        *device = (iso_device){ISO_CPU, 0};
+        return true;
+    case DL_CUDA:
+    case DL_ROCM:
+        *device = (iso_device){from->device_type == DL_CUDA ? ISO_CUDA : ISO_HIP, from->device_id};
+        return true;
+    default:
+        PyErr_Format(PyExc_ValueError, "isobit cannot reach DLPack's device type %d", from->device_type);
+        return false;
+    }
+}
+
+int to_tensor(PyObject *capsule, void *tensor)
+{
+    const dl_tensor *from = open_capsule(capsule);
+    iso_dtype dtype = ISO_F32;
+    iso_device device;
+    if (!from || !read_dtype(from, &dtype) || !read_device(from, &device))
+        return false;
+    iso_tensor *to = tensor;
+    *to = iso_tensor_dense(from->data ? from->data + from->byte_offset : NULL, device, dtype,
+                           from->ndim, from->shape);
+    for (int d = 0; from->strides && d < from->ndim && d < ISO_MAX_DIMS; d++)
+        to->strides[d] = from->strides[d];
+    return true;
+}

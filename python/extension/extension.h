@@ -1,0 +1,29 @@
+/* isobit._core: the C interface, nearly as it is. python/isobit/_core.pyi lists it. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <isobit/isobit.h>
+#include <stdbool.h>
+
+/* Makes a library call without the GIL. False, with an exception set, if it failed. */
+#define CALL(call)                                                                                 \
+    __extension__({                                                                                \
+        PyThreadState *thread = PyEval_SaveThread();                                               \
+        const iso_status call_status = (call);                                                     \
+        PyEval_RestoreThread(thread);                                                              \
+        succeeded(call_status);                                                                    \
+    })
+
+bool succeeded(iso_status status);
+
+static inline PyObject *none_if(bool success) { return success ? Py_NewRef(Py_None) : NULL; }
+
+/* Converters for PyArg_ParseTuple's "O&". */
+int to_device(PyObject *pair, void *device);
+int to_stream(PyObject *capsule, void *stream);
+/* From a DLPack capsule, which is only borrowed: it still frees its tensor itself. */
+int to_tensor(PyObject *capsule, void *tensor);
+
+extern PyMethodDef generator_methods[], operator_methods[];

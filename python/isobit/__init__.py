@@ -1,0 +1,24 @@
+"""Tensor operators that give the same bits on a CPU and a GPU.
+
+They take NumPy arrays and PyTorch tensors without a copy, and queue GPU work on PyTorch's
+current stream.
+"""
+
+from isobit import blas
+from isobit._core import Error
+from isobit._core import version as __version__
+from isobit._devices import devices, get_num_threads, set_num_threads
+from isobit._generator import Generator
+from isobit._operators import cumsum, powc
+
+__all__ = [
+    "Error",
+    "Generator",
+    "__version__",
+    "blas",
+    "cumsum",
+    "devices",
+    "get_num_threads",
+    "powc",
+    "set_num_threads",
+]

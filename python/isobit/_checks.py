@@ -1,0 +1,37 @@
+"""Checks on the arguments that C's types cannot carry as they are."""
+
+import operator
+from typing import SupportsIndex
+
+import numpy as np
+
+
+def integer(name: str, value: SupportsIndex, low: int, high: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; it must be an integer") from None
+    if not low <= number <= high:
+        raise ValueError(f"{name} is {number}; it must be from {low} to {high}")
+    return number
+
+
+def real(name: str, value: float) -> float:
+    if isinstance(value, str | bytes | complex | np.complexfloating):
+        raise TypeError(f"{name} is {value!r}; it must be a real number")
+    try:
+        return float(value)
+    except (TypeError, ValueError, RuntimeError):
+        raise TypeError(f"{name} is {value!r}; it must be one real number") from None
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
+
+
+def dtype_name(dtype: object) -> str:
+    """NumPy's name for a dtype of NumPy or PyTorch, or for its name in any letter case."""
+    if isinstance(dtype, type | np.dtype):
+        return str(np.dtype(dtype).name)
+    name = str(dtype).removeprefix("torch.")
+    # A single letter's case matters: "F" is complex64.
+    name = name.lower() if len(name) > 1 else name
+    return name if name == "bfloat16" else np.dtype(name).name

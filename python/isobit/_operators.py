@@ -1,0 +1,39 @@
+"""cumsum and powc."""
+
+from isobit import _arrays, _checks, _core
+from isobit._arrays import Array
+
+
+def cumsum(
+    x: Array,
+    axis: int = -1,
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+    dtype: object = None,
+    out: Array | None = None,
+) -> Array:
+    """The running sum of float32 `x` along `axis`, with the same bits on every device.
+
+    `exclusive` moves the sums one place on, after a zero. `reverse` sums from the far end.
+    `out` may be `x` itself. The sums of non-negative values never decrease.
+    """
+    source = _arrays.operand("x", x)
+    axis = _checks.integer("axis", axis, -(2**31), 2**31 - 1)
+    if out is None:
+        result = source.new(dtype=None if dtype is None else _checks.dtype_name(dtype))
+    else:
+        result = _arrays.output(out, dtype)
+    return result.write(_core.cumsum, source.capsule, axis, exclusive, reverse)
+
+
+def powc(x: Array, exponent: float, *, out: Array | None = None) -> Array:
+    """`x` raised to a constant power, within 1 ulp and with the same bits on every device.
+
+    `x` is float32, and `out` may be `x` itself. Special values follow C's pow, except that
+    ±1/3 is the real cube root or its reciprocal.
+    """
+    source = _arrays.operand("x", x)
+    exponent = _checks.real("exponent", exponent)
+    result = source.new() if out is None else _arrays.output(out)
+    return result.write(_core.powc, source.capsule, exponent)

@@ -1,0 +1,72 @@
+/* Walks a layout in order, a run along its fastest axis at a time. */
+#pragma once
+
+#include "runtime/plan.h"
+
+typedef struct cursor {
+    const iso_layout *layout;
+    int64_t y, x; /* offsets, in elements */
+    int64_t index[ISO_MAX_DIMS];
+} cursor;
+
+static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+static inline cursor cursor_at(const iso_layout *layout, int64_t element)
+{
+    cursor c = {.layout = layout};
+    for (int d = 0; d < layout->ndim && element; d++) {
+        c.index[d] = element % layout->dims[d].size;
+        element /= layout->dims[d].size;
+        c.y += c.index[d] * layout->dims[d].y;
+        c.x += c.index[d] * layout->dims[d].x;
+    }
+    return c;
+}
+
+/* The elements left in this run, or `most` if that is fewer. */
+static inline int64_t cursor_run(const cursor *c, int64_t most)
+{
+    return min_i64(most, c->layout->dims[0].size - c->index[0]);
+}
+
+/* Moves on by at most the rest of the run. */
+static inline void cursor_advance(cursor *c, int64_t count)
+{
+    for (int d = 0; d < c->layout->ndim; d++, count = 1) {
+        const iso_dim *dim = &c->layout->dims[d];
+        const int64_t step = c->index[d] + count < dim->size ? count : -c->index[d];
+        c->index[d] += step;
+        c->y += step * dim->y;
+        c->x += step * dim->x;
+        if (step > 0)
+            return;
+    }
+}
+
+/* Reads `count` values of x from the cursor on, without moving it. */
+static inline void cursor_gather(cursor c, float *to, int64_t count)
+{
+    while (count) {
+        const int64_t run = cursor_run(&c, count);
+        const float *x = (const float *)c.layout->x + c.x;
+        for (int64_t i = 0; i < run; i++)
+            *to++ = x[i * c.layout->dims[0].x];
+        cursor_advance(&c, run);
+        count -= run;
+    }
+}
+
+/* Writes `count` values of y, and moves past them. */
+static inline void cursor_scatter(cursor *c, const float *from, int64_t count)
+{
+    while (count) {
+        const int64_t run = cursor_run(c, count);
+        float *y = (float *)c->layout->y + c->y;
+        for (int64_t i = 0; i < run; i++)
+            y[i * c->layout->dims[0].y] = *from++;
+        cursor_advance(c, run);
+        count -= run;
+    }
+}

@@ -1,0 +1,13 @@
+/* The functions that one instruction set's table is made of. */
+#pragma once
+
+#include "cpu/kernels.h"
+#include "cpu/simd/simd.h"
+
+/* The values in one task of a kernel that needs no order: tens of microseconds of work. */
+enum { TASK_VALUES = 1 << 16 };
+
+void PER_ISA(iso_cpu_random)(const iso_random_plan *plan, iso_rng_state state);
+void PER_ISA(iso_cpu_scan)(const iso_scan_plan *plan, void *scratch);
+void PER_ISA(iso_cpu_scan_columns)(const iso_scan_plan *plan);
+void PER_ISA(iso_cpu_pow)(const iso_pow_plan *plan);

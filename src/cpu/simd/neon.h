@@ -1,0 +1,21 @@
+/* AArch64 Advanced SIMD. */
+#pragma once
+
+#define REGISTERS 32
+
+#include "cpu/simd/four_lanes.h"
+
+#include <arm_neon.h>
+
+ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
+ISO_MATH vf32 v_sqrt(vf32 a) { return vsqrtq_f32(a); }
+
+/* A byte lookup covers 16 floats, and leaves a lane alone if its index is past them. */
+ISO_MATH vf32 v_lookup(const float *table, vu32 index)
+{
+    const uint8x16_t bytes = (uint8x16_t)((index & 31) * 0x04040404U + 0x03020100U);
+    const uint8x16_t low = vqtbl4q_u8(vld1q_u8_x4((const uint8_t *)table), bytes);
+    return (vf32)vqtbx4q_u8(low, vld1q_u8_x4((const uint8_t *)(table + 16)), bytes ^ 64);
+}
+
+ISO_MATH vu64 v_mul_wide(vword a, uint32_t b) { return vmull_n_u32(vmovn_u64(a), b); }

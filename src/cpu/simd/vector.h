@@ -1,0 +1,42 @@
+/* The lane operations that need no intrinsics. math/scalar.h says what each means. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define ISO_MATH static inline __attribute__((always_inline))
+#define ISO_TABLE static const __attribute__((aligned(64)))
+#define UNROLL _Pragma("GCC unroll 16")
+
+typedef float vf32 __attribute__((vector_size(4 * LANES)));
+typedef int32_t vi32 __attribute__((vector_size(4 * LANES)));
+typedef uint32_t vu32 __attribute__((vector_size(4 * LANES)));
+typedef uint64_t vu64 __attribute__((vector_size(4 * LANES)));
+typedef vu64 vword;
+
+ISO_MATH vf32 v_splat(float value) { return value - (vf32){0}; } /* keeps -0 */
+ISO_MATH vu32 v_splat_u32(uint32_t value) { return value + (vu32){0}; }
+ISO_MATH vu64 v_splat_u64(uint64_t value) { return value + (vu64){0}; }
+ISO_MATH vu32 v_bits(vf32 value) { return (vu32)value; }
+ISO_MATH vf32 v_float(vu32 bits) { return (vf32)bits; }
+ISO_MATH vword v_low(vu64 a) { return a; }
+ISO_MATH vf32 v_from_i32(vi32 value) { return __builtin_convertvector(value, vf32); }
+
+/* 0, 1, 2, ... */
+ISO_MATH vu32 v_lane_numbers(void)
+{
+    static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    vu32 result;
+    memcpy(&result, numbers, sizeof result);
+    return result;
+}
+
+ISO_MATH vf32 v_load(const float *from)
+{
+    vf32 result;
+    memcpy(&result, from, sizeof result);
+    return result;
+}
+
+ISO_MATH void v_store(float *to, vf32 value) { memcpy(to, &value, sizeof value); }

@@ -1,0 +1,98 @@
+/* The kernels, and the one struct that each takes. Shared by host and device. */
+#pragma once
+
+#include "runtime/plan.h"
+
+/* X(module, kernel): the module is the kernel's file in gpu/kernels/. */
+#define GPU_KERNELS(X)                                                                             \
+    X(copy, copy_strided)                                                                          \
+    X(random, rng_change)                                                                          \
+    X(random, uniform_dense)                                                                       \
+    X(random, normal_dense)                                                                        \
+    X(random, random_strided)                                                                      \
+    X(scan, scan_rows)                                                                             \
+    X(scan, scan_rows_quads)                                                                       \
+    X(scan, scan_columns)                                                                          \
+    X(scan, scan_columns_quads)                                                                    \
+    X(pow, pow_dense)                                                                              \
+    X(pow, pow_strided)
+
+enum { GPU_THREADS = 256 };
+
+/* An elementwise kernel's block takes pieces of this many elements, `blocks` pieces apart. */
+#ifndef RANDOM_QUADS
+#define RANDOM_QUADS 4
+#endif
+#ifndef POW_QUADS
+#define POW_QUADS 2
+#endif
+enum {
+    GPU_STRIDED_PIECE = 4 * GPU_THREADS,
+    GPU_RANDOM_PIECE = 4 * RANDOM_QUADS * GPU_THREADS,
+    GPU_POW_PIECE = 4 * POW_QUADS * GPU_THREADS
+};
+
+typedef struct gpu_copy_args {
+    iso_copy_plan plan;
+    uint32_t blocks;
+} gpu_copy_args;
+
+typedef struct gpu_pow_args {
+    iso_pow_plan plan;
+    uint32_t blocks;
+} gpu_pow_args;
+
+typedef struct gpu_rng_change_args {
+    iso_rng_state *state;
+    iso_rng_state *before; /* may be null */
+    iso_rng_change change;
+} gpu_rng_change_args;
+
+typedef struct gpu_random_args {
+    iso_random_plan plan;
+    const iso_rng_state *reserved; /* from rng_change; if null, the only block reserves for itself */
+    uint32_t blocks;
+} gpu_random_args;
+
+/* ---- Cumsum: see kernels/scan.cu ---- */
+
+enum {
+    SCAN_THREAD_BITS = 8,
+    SCAN_HELD_BITS = 5,
+    SCAN_HELD = 1 << SCAN_HELD_BITS, /* values in one thread's registers */
+    SCAN_TILE_BITS = SCAN_THREAD_BITS + SCAN_HELD_BITS,
+    SCAN_MAX_COLUMN_BITS = 5,
+    SCAN_RADIX_BITS = 3,
+    SCAN_MAX_LEVELS = GPU_THREADS / 32
+};
+
+/* A move within a tile. Moves along different bits of the slot number add up. */
+typedef struct gpu_scan_step {
+    int64_t y, x;    /* in bytes */
+    uint32_t place;  /* the coordinate along each dimension, in its own field */
+    uint32_t shared; /* in words of the tile's padded copy */
+} gpu_scan_step;
+
+typedef struct gpu_scan_dim {
+    iso_dim dim;
+    uint32_t tiles;
+    uint16_t bits;  /* a tile covers 2^bits of it */
+    uint16_t shift; /* of its field in a place; a guard bit lies above the field */
+} gpu_scan_dim;
+
+typedef struct gpu_scan_args {
+    char *y;
+    const char *x;
+    uint64_t *ticket; /* null if each line lies within one tile */
+    uint64_t *slots;
+    uint32_t tiles, blocks;
+    uint32_t column_bits, axis_bits, padding;
+    uint32_t guards;
+    uint32_t exclusive;
+    uint32_t levels;
+    uint32_t level_start[SCAN_MAX_LEVELS + 1]; /* in nodes; the last used entry is a chain's length */
+    uint32_t ndim, axis;
+    gpu_scan_dim dims[ISO_MAX_DIMS + 1]; /* in the order of tile numbers, fastest first */
+    gpu_scan_step thread_steps[SCAN_THREAD_BITS];
+    gpu_scan_step access_steps[SCAN_HELD];
+} gpu_scan_args;

@@ -1,0 +1,51 @@
+/* The GPUs of both vendors, and calls into their drivers. */
+#pragma once
+
+#include "gpu/driver.h"
+#include "runtime/stream.h"
+
+typedef struct gpu_device {
+    iso_device id;
+    const gpu_driver *driver;
+    int handle;
+    int processors;
+    char target[GPU_TARGET_BYTES];
+
+    pthread_mutex_t lock; /* for what is set up on first use */
+    atomic_bool attached;
+    void *context;
+    struct gpu_loaded *_Atomic loaded;
+    struct gpu_buffer *_Atomic retired; /* scratch of graphs that are gone */
+} gpu_device;
+
+iso_status iso_gpu_count(iso_device_kind kind, int *count);
+iso_status iso_gpu_describe(iso_device id, iso_device_info *info);
+
+/* For a device that was counted. */
+gpu_device *iso_gpu_device(iso_device id);
+
+/* Within a scope the device is current, and calls such as allocation do not
+ * disturb a graph capture, on this thread or another. */
+typedef struct gpu_scope {
+    const gpu_device *device;
+    int saved, capture_mode;
+} gpu_scope;
+
+iso_status iso_gpu_enter(gpu_scope *scope, gpu_device *device);
+void iso_gpu_leave(const gpu_scope *scope);
+
+/* Turns the code of the driver call at `offset` in the table into a status and a message. */
+iso_status iso_gpu_status(const gpu_device *device, size_t offset, int code);
+
+/* Leaves the scope, then does the same. */
+iso_status iso_gpu_finish(const gpu_scope *scope, size_t offset, int code);
+
+/* Makes one driver call in a scope of its own, and gives a status. */
+#define GPU_CALL(gpu, field, ...)                                                                  \
+    __extension__({                                                                                \
+        gpu_scope call_scope;                                                                      \
+        const iso_status entered = iso_gpu_enter(&call_scope, gpu);                                \
+        entered != ISO_OK ? entered                                                                \
+                          : iso_gpu_finish(&call_scope, offsetof(gpu_driver, field),               \
+                                           call_scope.device->driver->field(__VA_ARGS__));         \
+    })

@@ -1,0 +1,72 @@
+/* A GPU vendor's driver. CUDA's driver API and HIP agree in the shape of most
+ * calls and in the constants below, so one table holds either. */
+#pragma once
+
+#include "runtime/shared_library.h"
+
+/* X(field, CUDA's name, HIP's name, parameters). Each returns 0 or an error code. */
+#define GPU_CALLS(X)                                                                               \
+    X(device_get, cuDeviceGet, hipDeviceGet, (int *handle, int index))                             \
+    X(device_name, cuDeviceGetName, hipDeviceGetName, (char *name, int size, int handle))          \
+    X(device_memory, cuDeviceTotalMem_v2, hipDeviceTotalMem, (size_t * bytes, int handle))         \
+    X(device_attribute, cuDeviceGetAttribute, hipDeviceGetAttribute, (int *value, int attribute, int handle)) \
+    X(allocate, cuMemAlloc_v2, hipMalloc, (void **data, size_t bytes))                             \
+    X(release, cuMemFree_v2, hipFree, (void *data))                                                \
+    X(allocate_pinned, cuMemHostAlloc, hipHostMalloc, (void **data, size_t bytes, unsigned flags)) \
+    X(release_pinned, cuMemFreeHost, hipHostFree, (void *data))                                    \
+    X(fill, cuMemsetD32Async, hipMemsetD32Async, (void *to, unsigned word, size_t count, void *stream)) \
+    X(stream_create, cuStreamCreate, hipStreamCreateWithFlags, (void **stream, unsigned flags))    \
+    X(stream_destroy, cuStreamDestroy_v2, hipStreamDestroy, (void *stream))                        \
+    X(stream_synchronize, cuStreamSynchronize, hipStreamSynchronize, (void *stream))               \
+    X(stream_wait, cuStreamWaitEvent, hipStreamWaitEvent, (void *stream, void *event, unsigned flags)) \
+    X(event_create, cuEventCreate, hipEventCreateWithFlags, (void **event, unsigned flags))        \
+    X(event_destroy, cuEventDestroy_v2, hipEventDestroy, (void *event))                            \
+    X(event_record, cuEventRecord, hipEventRecord, (void *event, void *stream))                    \
+    X(event_synchronize, cuEventSynchronize, hipEventSynchronize, (void *event))                   \
+    X(event_elapsed, cuEventElapsedTime, hipEventElapsedTime, (float *ms, void *start, void *end)) \
+    X(module_load, cuModuleLoadData, hipModuleLoadData, (void **module, const void *image))        \
+    X(module_function, cuModuleGetFunction, hipModuleGetFunction, (void **function, void *module, const char *name)) \
+    X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks, void *function, int threads, size_t shared)) \
+    X(launch, cuLaunchKernel, hipModuleLaunchKernel, (void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **arguments, void **extra)) \
+    X(capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, (int *mode)) \
+    X(capture_info, cuStreamGetCaptureInfo_v2, hipStreamGetCaptureInfo_v2, (void *stream, int *status, unsigned long long *id, void **graph, void **nodes, size_t *node_count)) \
+    X(object_create, cuUserObjectCreate, hipUserObjectCreate, (void **object, void *data, void (*destroy)(void *), unsigned count, unsigned flags)) \
+    X(object_release, cuUserObjectRelease, hipUserObjectRelease, (void *object, unsigned count))   \
+    X(graph_retain, cuGraphRetainUserObject, hipGraphRetainUserObject, (void *graph, void *object, unsigned count, unsigned flags))
+
+enum {
+    GPU_OUT_OF_MEMORY = 2,
+    GPU_NO_DEVICE = 100,
+    GPU_NO_BINARY = 209,
+    GPU_STREAM_NON_BLOCKING = 1,
+    GPU_PINNED_PORTABLE = 1,
+    GPU_CAPTURE_RELAXED = 2,
+    GPU_OBJECT_NO_SYNC = 1,
+    GPU_OBJECT_MOVE = 1
+};
+
+enum { GPU_TARGET_BYTES = 32 };
+
+typedef struct gpu_driver {
+    const iso_library *library;
+    const char *compiler; /* that a build needs to make this vendor's kernels */
+    int processors_attribute;
+
+#define X(field, cuda, hip, parameters) int(*field) parameters; // NOLINT(bugprone-macro-parentheses)
+    GPU_CALLS(X)
+#undef X
+
+    /* Where the vendors differ: cuda.c and hip.c. These return driver codes too. */
+    int (*count)(int *count);
+    int (*target)(int handle, char name[GPU_TARGET_BYTES]);
+    int (*attach)(int handle, void **context);
+    /* Makes a device current. `leave` gets the `saved` that it gave. */
+    int (*enter)(int index, void *context, int *saved);
+    void (*leave)(int saved);
+    int (*transfer)(void *to, const void *from, size_t bytes, void *stream);
+    const char *(*error_text)(int code);
+} gpu_driver;
+
+/* Each gives its vendor's driver, or NULL and the reason. Called once. */
+const gpu_driver *iso_cuda_driver(char why[ISO_MESSAGE_BYTES]);
+const gpu_driver *iso_hip_driver(char why[ISO_MESSAGE_BYTES]);

@@ -1,0 +1,32 @@
+/* What a kernel may ask of its GPU, for NVIDIA and AMD. A warp is 32 lanes on
+ * both, so an AMD wave of 64 holds two. Every block has GPU_THREADS threads, and
+ * every kernel takes one struct.
+ *
+ *   KERNEL(name, Args, resident)  `resident` blocks should fit a multiprocessor
+ *   shuffle_xor                   by a whole warp; mask < 32
+ *   atomic_*                      relaxed, across the device
+ *   fetch, fetch_quad             global to shared memory, done by fetch_wait
+ *   load_quad, store_quad         16 aligned bytes that will not be used again soon
+ *   v_any                         true if this lane's is; may be true if another's is
+ *   v_sqrt_normal                 correctly rounded, for 2^-100 <= a < infinity */
+#pragma once
+
+#include "gpu/arguments.h"
+
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+typedef struct __attribute__((aligned(16))) quad {
+    float v[4];
+} quad;
+
+#if defined(__CUDACC__)
+#include "gpu/kernels/port_cuda.h"
+#elif defined(__HIP__)
+#include "gpu/kernels/port_amd.h"
+#else
+#include GPU_PORT /* the tests run the kernels on the host */
+#endif
+
+#define ISO_MATH DEVICE
+#include "math/scalar.h"

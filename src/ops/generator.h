@@ -1,0 +1,14 @@
+#pragma once
+
+#include <isobit/random.h>
+
+#include "runtime/backend.h"
+
+struct iso_rng {
+    iso_device device;
+    const iso_backend *backend;
+    iso_rng_state *state; /* in the device's memory */
+};
+
+/* That both exist and are on one device. */
+iso_status iso_check_generator(const iso_stream *stream, const iso_rng *rng);

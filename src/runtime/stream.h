@@ -1,0 +1,54 @@
+/* Streams and events, as back ends see them. */
+#pragma once
+
+#include "runtime/backend.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef enum iso_scratch_source {
+    ISO_SCRATCH_DEFAULT,
+    ISO_SCRATCH_ALLOCATOR,
+    ISO_SCRATCH_WORKSPACE
+} iso_scratch_source;
+
+struct iso_stream {
+    iso_device device;
+    const iso_backend *backend;
+    void *native;
+    bool owns_native;
+
+    pthread_mutex_t lock; /* guards what follows; taken by iso_hold_begin */
+    _Atomic iso_scratch_source source;
+    iso_allocator allocator;
+    void *workspace;
+    size_t workspace_bytes;
+    struct gpu_buffer *cache;
+    void *blas_handle;
+};
+
+struct iso_event {
+    iso_device device;
+    const iso_backend *backend;
+    void *native;
+    _Atomic int64_t nanoseconds; /* on the CPU */
+    atomic_bool recorded;
+};
+
+/* One operator's hold on a stream. Until it ends, the scratch and the BLAS
+ * handle are the operator's own, so several launches can share them. */
+typedef struct iso_hold {
+    iso_stream *stream;
+    void *scratch; /* aligned to 16 bytes; NULL if none was asked for */
+    iso_scratch_source source;
+    bool locked;
+} iso_hold;
+
+iso_status iso_hold_begin(iso_hold *hold, iso_stream *stream, size_t scratch_bytes);
+
+/* Ends a hold that began. Passes the operator's status through. */
+iso_status iso_hold_end(iso_hold *hold, iso_status status);
+
+/* Makes a stream without opening a public call. */
+iso_status iso_stream_open(iso_stream **result, iso_device device, void *native, bool owned);
+iso_status iso_stream_close(iso_stream *stream);

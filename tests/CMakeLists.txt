@@ -1,0 +1,40 @@
+enable_language(CXX)
+
+# The stand-in GPU driver, with the kernels built for the host. It is never installed.
+file(GLOB standin_sources CONFIGURE_DEPENDS standin/*.c)
+add_library(standin MODULE ${standin_sources} ${gpu_kernels})
+set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
+                            "-O1;-fno-strict-aliasing;-Wno-unknown-pragmas")
+set_source_files_properties(standin/fibers.c PROPERTIES COMPILE_OPTIONS
+                            "-fno-sanitize=all;-fcf-protection=none")
+set_target_properties(standin PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
+target_include_directories(standin PRIVATE standin ../include ../src)
+target_compile_definitions(standin PRIVATE GPU_PORT="port_host.h")
+target_link_libraries(standin PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB test_sources CONFIGURE_DEPENDS c/*.c)
+add_executable(isobit_tests ${test_sources})
+target_link_libraries(isobit_tests PRIVATE isobit m Threads::Threads ${CMAKE_DL_LIBS})
+
+# Runs the suite and `isobit verify` on one kind of device. The rest is their environment.
+function(test_target name kind)
+  add_test(NAME ${name} COMMAND isobit_tests ${kind})
+  add_test(NAME ${name}.digests COMMAND isobit_cli verify ${kind})
+  set_tests_properties(${name} ${name}.digests PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 900
+                       SKIP_REGULAR_EXPRESSION "${kind} is unavailable;this CPU runs")
+endfunction()
+
+foreach(isa ${isobit_isas})
+  test_target(cpu.${isa} cpu ISOBIT_CPU=${isa})
+endforeach()
+test_target(cuda cuda)
+test_target(hip hip)
+test_target(standin.cuda cuda ISOBIT_CUDA_DRIVER=$<TARGET_FILE:standin> ISOBIT_CUBLAS=$<TARGET_FILE:standin>)
+test_target(standin.hip hip ISOBIT_HIP_DRIVER=$<TARGET_FILE:standin>)
+# With its kernels built, a stand-in has no reason to be unavailable.
+foreach(kind cuda hip)
+  if(isobit_has_${kind})
+    set_property(TEST standin.${kind} standin.${kind}.digests PROPERTY SKIP_REGULAR_EXPRESSION)
+  endif()
+endforeach()
+add_test(NAME random_walks COMMAND random_walks)

@@ -1,0 +1,39 @@
+/* Float32 views on a target, each inside a block whose other words must not change. */
+#pragma once
+
+#include "harness.h"
+
+typedef struct array {
+    iso_tensor view;
+    iso_stream *stream;
+    int64_t count;
+    iso_tensor block;
+    float *mirror; /* what the block is known to hold */
+} array;
+
+/* Row-major, `offset` values past an aligned address. */
+array dense_array(const target *t, int ndim, const int64_t *shape, int64_t offset);
+array vector_of(const target *t, int64_t count, const float *values);
+
+/* A random layout: axes in any order, with gaps, flips and offsets. An input may broadcast. */
+array random_array(const target *t, int ndim, const int64_t *shape, bool input);
+
+/* A shape of up to ISO_MAX_DIMS axes and about `most` elements at most. Gives its rank. */
+int random_shape(int64_t *shape, int64_t most);
+
+/* Values go in row-major order. */
+void array_write(array *a, const float *values);
+
+/* Waits, and checks that nothing outside the view has changed. */
+float *array_read(array *a);
+
+/* Waits, and checks that nothing at all has changed. */
+void expect_untouched(const array *a);
+
+float *host_floats(int64_t count);
+
+/* The offset of an element from a view's data. */
+int64_t offset_of(const iso_tensor *view, int64_t index);
+
+/* For test_case. The text lasts until the fourth call after. */
+const char *describe_view(const iso_tensor *view);

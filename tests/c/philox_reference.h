@@ -1,0 +1,15 @@
+/* Philox and the values made from it, written from their definitions in docs/random.md. */
+#pragma once
+
+#include "harness.h"
+
+/* Word `index` of the stream that starts at block `position`. */
+uint32_t reference_word(uint64_t seed, uint64_t position, uint64_t index);
+
+void reference_block(uint64_t key, uint64_t counter_low, uint64_t counter_high, uint32_t words[4]);
+
+/* `count` uniforms on [0, 1). */
+float *reference_uniforms(uint64_t seed, uint64_t position, int64_t count);
+
+/* The exact standard normal at `index`. */
+double reference_normal(uint64_t seed, uint64_t position, uint64_t index);

@@ -1,0 +1,127 @@
+/* Graph capture and the current device, through the driver that the library has loaded. */
+#include "arrays.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+static void *driver_call(const target *t, const char *cuda_name, const char *hip_name)
+{
+    if (t->device.kind == ISO_CPU)
+        test_skip("only GPUs have this");
+    const bool cuda = t->device.kind == ISO_CUDA;
+    const char *files[] = {getenv(cuda ? "ISOBIT_CUDA_DRIVER" : "ISOBIT_HIP_DRIVER"),
+                           cuda ? "libcuda.so.1" : "libamdhip64.so.7", "libamdhip64.so.6"};
+    void *driver = NULL;
+    for (size_t i = 0; i < COUNT(files) && !driver; i++)
+        driver = files[i] ? dlopen(files[i], RTLD_NOW | RTLD_NOLOAD) : NULL;
+    void *function = dlsym(driver, cuda ? cuda_name : hip_name);
+    EXPECT(function);
+    return function;
+}
+
+/* Calls the driver's function with parameters of the given types, and expects success. */
+#define DRIVER(cuda_name, hip_name, types, ...)                                                    \
+    EXPECT(((int(*) types)driver_call(t, #cuda_name, #hip_name))(__VA_ARGS__) == 0)
+
+static void begin_capture(const target *t)
+{
+    DRIVER(cuStreamBeginCapture_v2, hipStreamBeginCapture, (void *, int), iso_stream_native(t->stream), 0);
+}
+
+static void *end_capture(const target *t)
+{
+    void *graph = NULL;
+    void *instance = NULL;
+    DRIVER(cuStreamEndCapture, hipStreamEndCapture, (void *, void **), iso_stream_native(t->stream), &graph);
+    DRIVER(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags, (void **, void *, unsigned long long),
+           &instance, graph, 0);
+    DRIVER(cuGraphDestroy, hipGraphDestroy, (void *), graph);
+    return instance;
+}
+
+/* CUDA's graph calls need a current context, which the library does not leave behind. */
+static void make_current(const target *t)
+{
+    void *context = NULL;
+    if (t->device.kind != ISO_CUDA)
+        return;
+    DRIVER(cuDevicePrimaryCtxRetain, none, (void **, int), &context, t->device.index);
+    DRIVER(cuCtxPushCurrent_v2, none, (void *), context);
+}
+
+static void undo_current(const target *t)
+{
+    void *context = NULL;
+    if (t->device.kind == ISO_CUDA)
+        DRIVER(cuCtxPopCurrent_v2, none, (void **), &context);
+}
+
+static void walk(iso_stream *stream, iso_rng *rng, const array *y)
+{
+    OK(iso_random_normal(stream, &y->view, rng, 0, 1));
+    OK(iso_cumsum(stream, &y->view, &y->view, 0, 0));
+    OK(iso_powc(stream, &y->view, &y->view, 3));
+}
+
+TEST(graph_replays_equal_plain_calls_and_outlive_the_stream)
+{
+    enum { N = 70000 };
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    array want = vector_of(&host, N, NULL);
+    array y = vector_of(t, N, NULL);
+    make_current(t);
+    for (int round = 0; round < 2; round++) {
+        iso_rng *plain = test_rng(cpu, 1);
+        iso_rng *rng = test_rng(t->device, 1);
+        driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+        target capturing = {.device = t->device};
+        OK(iso_stream_create(&capturing.stream, t->device));
+        OK(iso_stream_prepare(capturing.stream));
+        begin_capture(&capturing);
+        walk(capturing.stream, rng, &y);
+        void *graph = end_capture(&capturing);
+        OK(iso_stream_destroy(capturing.stream));
+
+        for (int replay = 0; replay < 3; replay++) {
+            if (replay == 2) {
+                OK(iso_rng_seed(t->stream, rng, 9));
+                OK(iso_rng_seed(host.stream, plain, 9));
+            }
+            DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, iso_stream_native(t->stream));
+            walk(host.stream, plain, &want);
+            EXPECT_BITS(array_read(&y), array_read(&want), N);
+        }
+        DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    }
+    undo_current(t);
+}
+
+TEST(graph_capture_refuses_calls_that_wait_and_survives_them)
+{
+    array y = vector_of(t, 2, (float[]){3, 4});
+    iso_rng *rng = test_rng(t->device, 1);
+    char state[256];
+    size_t size = sizeof state;
+    make_current(t);
+    begin_capture(t);
+    REFUSED(iso_stream_synchronize(t->stream), ISO_ERR_CAPTURE, "capturing a graph");
+    REFUSED(iso_rng_save(t->stream, rng, state, &size), ISO_ERR_CAPTURE, "capturing a graph");
+    OK(iso_powc(t->stream, &y.view, &y.view, 2));
+    void *graph = end_capture(t);
+    expect_untouched(&y);
+    DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, iso_stream_native(t->stream));
+    EXPECT_BITS(array_read(&y), ((float[]){9, 16}), 2);
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}
+
+TEST(calls_leave_the_current_device_as_it_was)
+{
+    void *before = NULL; /* a context, or a device's number */
+    void *after = NULL;
+    DRIVER(cuCtxGetCurrent, hipGetDevice, (void *), &before);
+    const array y = vector_of(t, 10000, NULL);
+    walk(t->stream, test_rng(t->device, 0), &y);
+    DRIVER(cuCtxGetCurrent, hipGetDevice, (void *), &after);
+    EXPECT(!before && !after);
+}

@@ -1,0 +1,144 @@
+#include "arrays.h"
+#include "philox_reference.h"
+
+#include <float.h>
+#include <math.h>
+
+typedef iso_status distribution(iso_stream *, const iso_tensor *, iso_rng *, double, double);
+
+static float *draw(const target *t, distribution *d, iso_rng *rng, int64_t count, double a, double b)
+{
+    array y = vector_of(t, count, NULL);
+    OK(d(t->stream, &y.view, rng, a, b));
+    return array_read(&y);
+}
+
+TEST(random_begins_with_tensorflows_words)
+{
+    /* tests/vectors/tensorflow.txt, case seed0_n8 */
+    static const uint32_t words[] = {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8,
+                                     0xf8e4cca4, 0x5cb200db, 0xb1a574eb, 0x097eff67};
+    const float *y = draw(t, iso_random_uniform, test_rng(t->device, 0), 8, 0, 1);
+    for (uint64_t i = 0; i < 8; i++) {
+        EXPECT(reference_word(0, 0, i) == words[i]);
+        EXPECT(y[i] * 0x1p24F == (float)(words[i] >> 8));
+    }
+}
+
+TEST(random_uniforms_go_by_index_in_any_view)
+{
+    const uint64_t seed = 0x0123456789abcdef;
+    for (int round = 0; round < 100; round++) {
+        int64_t shape[ISO_MAX_DIMS];
+        const int ndim = random_shape(shape, t->emulated ? 1 << 14 : 1 << 18);
+        array y = random_array(t, ndim, shape, false);
+        /* Most draws carry out of the counter's low word, and some wrap around. */
+        const uint64_t position = ((uint64_t)random_below(2) << 32) - (uint64_t)random_below(y.count / 3 + 1);
+        test_case("y %s at %" PRIu64, describe_view(&y.view), position);
+        iso_rng *rng = test_rng(t->device, seed);
+        OK(iso_set_num_threads(1 + (int)random_below(4)));
+        OK(iso_rng_skip(t->stream, rng, position));
+        OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1));
+        EXPECT_BITS(array_read(&y), reference_uniforms(seed, position, y.count), y.count);
+        EXPECT_BITS(draw(t, iso_random_uniform, rng, 3, 0, 1),
+                    reference_uniforms(seed, position + (uint64_t)(y.count + 3) / 4, 3), 3);
+        test_free_all();
+    }
+}
+
+TEST(random_uniforms_larger_than_the_caches_are_right)
+{
+    if (t->emulated)
+        test_skip("too large for the stand-in");
+    const int64_t count = 4500007;
+    array y = dense_array(t, 1, &count, t->device.kind == ISO_CPU ? 3 : 0);
+    OK(iso_random_uniform(t->stream, &y.view, test_rng(t->device, 5), 0, 1));
+    EXPECT_BITS(array_read(&y), reference_uniforms(5, 0, count), count);
+}
+
+TEST(random_normals_follow_box_muller_with_the_same_bits_in_any_view)
+{
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        int64_t shape[ISO_MAX_DIMS];
+        const int ndim = random_shape(shape, t->emulated ? 1 << 14 : 1 << 17);
+        array y = random_array(t, ndim, shape, false);
+        test_case("y %s", describe_view(&y.view));
+        OK(iso_random_normal(t->stream, &y.view, test_rng(t->device, seed), 1.5, 0.3));
+        const target host = {.device = cpu, .stream = test_stream(cpu)};
+        float *z = draw(&host, iso_random_normal, test_rng(cpu, seed), y.count, 0, 1);
+        for (int64_t i = 0; i < y.count; i++) {
+            EXPECT(fabs(z[i] - reference_normal(seed, 0, (uint64_t)i)) < 1.5e-6);
+            z[i] = fmaf(z[i], 0.3F, 1.5F);
+        }
+        EXPECT_BITS(array_read(&y), z, y.count);
+        test_free_all();
+    }
+}
+
+TEST(random_normals_from_extreme_words_are_finite_and_reach_far)
+{
+    /* Blocks of seed 0 that were searched for: a word that makes a radius is all 0s or all 1s. */
+    static const struct {
+        uint64_t block, index;
+        uint32_t word;
+    } cases[] = {{3230741590, 2, 0}, {2024541361, 2, 0xffffffff}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        EXPECT(reference_word(0, cases[i].block, cases[i].index) == cases[i].word);
+        iso_rng *rng = test_rng(t->device, 0);
+        OK(iso_rng_skip(t->stream, rng, cases[i].block));
+        const float *z = draw(t, iso_random_normal, rng, 4, 0, 1) + cases[i].index;
+        const double radius = cases[i].word ? 0x1p-16 : sqrt(66 * M_LN2);
+        EXPECT(fabs(hypotf(z[0], z[1]) / radius - 1) < 1e-6);
+    }
+}
+
+TEST(random_uniforms_stay_within_their_bounds)
+{
+    enum { N = 20000 };
+    static const double bounds[][2] = {{100, 100.0001}, {0.7, 0.7000002}, {-FLT_MAX, FLT_MAX}, {0, 1e-40},
+                                       {-1e-44, 0}, {-5, -4}, {16777215, 16777216}};
+    for (size_t b = 0; b < COUNT(bounds); b++) {
+        const double low = bounds[b][0];
+        const double high = bounds[b][1];
+        test_case("[%g, %g)", low, high);
+        const float *y = draw(t, iso_random_uniform, test_rng(t->device, 1), N, low, high);
+        const float *u = reference_uniforms(1, 0, N);
+        const double slack = fmax(fmax(fabs(low), fabs(high)) * 0x1p-22, 0x1p-148);
+        for (int i = 0; i < N; i++) {
+            EXPECT(y[i] >= low && y[i] < high && y[i] < (float)high);
+            EXPECT(fabs(y[i] - (low + u[i] * (high - low))) <= slack);
+        }
+    }
+    EXPECT_BITS(draw(t, iso_random_uniform, test_rng(t->device, 1), 2, 0.1, 0.1), ((float[]){0.1F, 0.1F}), 2);
+    EXPECT_BITS(draw(t, iso_random_normal, test_rng(t->device, 1), 2, 0.1, 0), ((float[]){0.1F, 0.1F}), 2);
+}
+
+TEST(random_refuses_bad_parameters_and_does_not_advance)
+{
+    static const struct {
+        distribution *draw;
+        double a, b;
+        const char *words;
+    } cases[] = {
+        {iso_random_uniform, 2, 1, "low is 2, above high, 1"},
+        {iso_random_uniform, NAN, 1, "low is nan"},
+        {iso_random_uniform, 0, INFINITY, "high is inf"},
+        {iso_random_uniform, 0, 1e39, "float32 holds"},
+        {iso_random_uniform, 1, 1 + 1e-12, "cannot tell them apart"},
+        {iso_random_normal, 0, -1, "std is -1"},
+        {iso_random_normal, 0, NAN, "std is nan"},
+        {iso_random_normal, NAN, 1, "mean is nan"},
+        {iso_random_normal, 0, 1e38, "float32 needs"},
+    };
+    iso_rng *rng = test_rng(t->device, 9);
+    const array y = vector_of(t, 5, NULL);
+    for (size_t i = 0; i < COUNT(cases); i++)
+        REFUSED(cases[i].draw(t->stream, &y.view, rng, cases[i].a, cases[i].b), ISO_ERR_ARGUMENT, cases[i].words);
+    REFUSED(iso_random_normal(t->stream, &y.view, NULL, 0, 1), ISO_ERR_ARGUMENT, "rng is null");
+    if (t->device.kind != ISO_CPU)
+        REFUSED(iso_random_normal(t->stream, &y.view, test_rng(cpu, 0), 0, 1), ISO_ERR_ARGUMENT,
+                "the generator is on cpu");
+    expect_untouched(&y);
+    draw(t, iso_random_uniform, rng, 0, 0, 1);
+    EXPECT_BITS(draw(t, iso_random_uniform, rng, 4, 0, 1), reference_uniforms(9, 0, 4), 4);
+}

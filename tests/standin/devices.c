@@ -1,0 +1,122 @@
+/* The stand-in's two devices, and how CUDA and HIP each make one current. */
+#include "fibers.h"
+#include "queue.h"
+
+#include <stdio.h>
+#include <string.h>
+
+_Thread_local int standin_current_device = NO_DEVICE;
+
+static int check_device(int device) { return device >= 0 && device < STANDIN_DEVICES ? 0 : INVALID_DEVICE; }
+
+static int device_count(int *count)
+{
+    *count = STANDIN_DEVICES;
+    return 0;
+}
+EXPORT(device_count, cuDeviceGetCount, hipGetDeviceCount);
+
+static int device_get(int *device, int index)
+{
+    *device = index;
+    return check_device(index);
+}
+EXPORT(device_get, cuDeviceGet, hipDeviceGet);
+
+static int device_name(char *name, int size, int device)
+{
+    snprintf(name, (size_t)size, "stand-in");
+    return check_device(device);
+}
+EXPORT(device_name, cuDeviceGetName, hipDeviceGetName);
+
+static int device_memory(size_t *bytes, int device)
+{
+    *bytes = (size_t)1 << 30;
+    return check_device(device);
+}
+EXPORT(device_memory, cuDeviceTotalMem_v2, hipDeviceTotalMem);
+
+STANDIN_API const char *hipGetErrorString(int code)
+{
+    return code == OUT_OF_MEMORY ? "out of memory" : "refused by the stand-in";
+}
+
+/* ---- HIP: a current device, at first 0 ---- */
+
+STANDIN_API int hipDeviceGetAttribute(int *value, int attribute, int device)
+{
+    *value = STANDIN_RESIDENT;
+    return attribute == 63 ? check_device(device) : INVALID_VALUE;
+}
+
+STANDIN_API int hipGetDevicePropertiesR0600(char *properties, int device)
+{
+    memset(properties, 0, 1472);
+    snprintf(properties + 1160, 256, "gfx942:sramecc+:xnack-");
+    return check_device(device);
+}
+
+STANDIN_API int hipGetDevice(int *device)
+{
+    if (standin_current_device == NO_DEVICE)
+        standin_current_device = 0;
+    *device = standin_current_device;
+    return 0;
+}
+
+STANDIN_API int hipSetDevice(int device)
+{
+    standin_current_device = device;
+    return check_device(device);
+}
+
+/* ---- CUDA: a stack of contexts, at first empty ---- */
+
+static int contexts[STANDIN_DEVICES] = {0, 1};
+static _Thread_local int pushed[8];
+static _Thread_local size_t depth;
+
+STANDIN_API int cuInit(unsigned flags) { return flags ? INVALID_VALUE : 0; }
+
+STANDIN_API int cuGetErrorString(int code, const char **text)
+{
+    *text = hipGetErrorString(code);
+    return 0;
+}
+
+STANDIN_API int cuDeviceGetAttribute(int *value, int attribute, int device)
+{
+    *value = attribute == 16 ? STANDIN_RESIDENT : attribute == 75 ? 9 : 0;
+    return attribute == 16 || attribute == 75 || attribute == 76 ? check_device(device) : INVALID_VALUE;
+}
+
+STANDIN_API int cuDevicePrimaryCtxRetain(int **context, int device)
+{
+    *context = contexts + device;
+    return check_device(device);
+}
+
+STANDIN_API int cuCtxGetCurrent(int **context)
+{
+    *context = standin_current_device == NO_DEVICE ? NULL : contexts + standin_current_device;
+    return 0;
+}
+
+STANDIN_API int cuCtxPushCurrent_v2(const int *context)
+{
+    if (depth == sizeof pushed / sizeof *pushed)
+        return INVALID_CONTEXT;
+    pushed[depth++] = standin_current_device;
+    standin_current_device = *context;
+    return 0;
+}
+
+STANDIN_API int cuCtxPopCurrent_v2(int **context)
+{
+    if (!depth)
+        return INVALID_CONTEXT;
+    cuCtxGetCurrent(context);
+    standin_current_device = pushed[--depth];
+    return 0;
+}

@@ -1,0 +1,23 @@
+/* src/gpu/kernels/port.h for the host, where each GPU thread is a fiber. */
+#pragma once
+
+#include "fibers.h"
+
+#define DEVICE static inline
+#define ISO_TABLE static const
+#define SHARED static thread_local /* one system thread runs one block at a time */
+#define KERNEL(name, Args, resident)                                                               \
+    static void name(const Args &args);                                                            \
+    extern "C" STANDIN_API const standin_kernel standin_##name = {                                 \
+        [](const void *args) { name(*(const Args *)args); }, sizeof(Args)};                        \
+    static void name(const Args &args)
+
+DEVICE uint64_t atomic_read(const uint64_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
+DEVICE void atomic_write(uint64_t *to, uint64_t value) { __atomic_store_n(to, value, __ATOMIC_RELAXED); }
+
+DEVICE uint64_t atomic_add(uint64_t *to, uint64_t value)
+{
+    return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
+}
+
+#include "gpu/kernels/port_plain.h"
