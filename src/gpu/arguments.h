@@ -20,16 +20,11 @@
 enum { GPU_THREADS = 256 };
 
 /* An elementwise kernel's block takes pieces of this many elements, `blocks` pieces apart. */
-#ifndef RANDOM_QUADS
-#define RANDOM_QUADS 4
-#endif
-#ifndef POW_QUADS
-#define POW_QUADS 2
-#endif
 enum {
     GPU_STRIDED_PIECE = 4 * GPU_THREADS,
-    GPU_RANDOM_PIECE = 4 * RANDOM_QUADS * GPU_THREADS,
-    GPU_POW_PIECE = 4 * POW_QUADS * GPU_THREADS
+    GPU_UNIFORM_PIECE = 32 * GPU_THREADS,
+    GPU_NORMAL_PIECE = 64 * GPU_THREADS,
+    GPU_POW_PIECE = 16 * GPU_THREADS
 };
 
 typedef struct gpu_copy_args {
@@ -63,6 +58,7 @@ enum {
     SCAN_TILE_BITS = SCAN_THREAD_BITS + SCAN_HELD_BITS,
     SCAN_MAX_COLUMN_BITS = 5,
     SCAN_RADIX_BITS = 3,
+    SCAN_ROW_RADIX_BITS = 5,
     SCAN_MAX_LEVELS = GPU_THREADS / 32
 };
 
@@ -83,7 +79,7 @@ typedef struct gpu_scan_dim {
 typedef struct gpu_scan_args {
     char *y;
     const char *x;
-    uint64_t *ticket; /* null if each line lies within one tile */
+    uint64_t *ticket; /* if null, a block takes every `blocks`-th tile */
     uint64_t *slots;
     uint32_t tiles, blocks;
     uint32_t column_bits, axis_bits, padding;

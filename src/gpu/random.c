@@ -1,7 +1,6 @@
 #include "gpu/memory.h"
 #include "gpu/operators.h"
 #include "runtime/layout.h"
-#include <stdlib.h>
 
 static iso_status launch_change(iso_stream *stream, iso_rng_state *state, iso_rng_change change,
                                 iso_rng_state *before)
@@ -30,15 +29,16 @@ iso_status iso_gpu_rng_change(iso_stream *stream, iso_rng_state *state, iso_rng_
 iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
 {
     const iso_layout *layout = &plan->layout;
-    const bool dense = iso_layout_is_dense(layout) && gpu_quad_aligned(layout->y);
-    const gpu_kernel kernel = !dense                                  ? KERNEL_random_strided
-                              : plan->distribution.kind == ISO_UNIFORM ? KERNEL_uniform_dense
-                                                                       : KERNEL_normal_dense;
-    uint32_t resident = 0;
-    ISO_TRY(iso_gpu_load(stream, kernel, &resident));
-    uint32_t most = getenv("WAVES") ? resident * atoi(getenv("WAVES")) : GPU_MAX_BLOCKS; // TUNE
-    gpu_random_args args = {
-        *plan, NULL, gpu_blocks(layout->count, dense ? GPU_RANDOM_PIECE : GPU_STRIDED_PIECE, most)};
+    const bool dense = iso_layout_is_dense(layout) && gpu_quad_aligned(layout->y) && plan->distribution.unit == 1;
+    gpu_kernel kernel = KERNEL_random_strided;
+    int64_t piece = GPU_STRIDED_PIECE;
+    if (dense) {
+        const bool uniform = plan->distribution.kind == ISO_UNIFORM;
+        kernel = uniform ? KERNEL_uniform_dense : KERNEL_normal_dense;
+        piece = uniform ? GPU_UNIFORM_PIECE : GPU_NORMAL_PIECE;
+    }
+    ISO_TRY(iso_gpu_load(stream, kernel, NULL));
+    gpu_random_args args = {*plan, NULL, gpu_blocks(layout->count, piece, GPU_MAX_BLOCKS)};
     if (args.blocks == 1)
         return iso_gpu_launch(stream, kernel, 1, &args);
 

@@ -6,6 +6,9 @@
 
 enum { TICKET_WORDS = 16 }; /* the counter has a cache line to itself */
 
+/* Chains need tickets. From here on they also pay without: multiprocessors differ in speed. */
+enum { MANY_TILES = 2048 };
+
 typedef struct tiling {
     gpu_scan_args args;
     /* Bit b of a slot's number stands for 2^power elements along dims[dim]. */
@@ -76,10 +79,10 @@ static iso_status count_tiles(tiling *t)
     args->tiles = (uint32_t)tiles;
 
     const uint32_t along = args->dims[args->axis].tiles;
-    for (uint32_t nodes = along; nodes > 1; nodes = ((nodes - 1) >> SCAN_RADIX_BITS) + 1, args->levels++)
+    for (uint32_t nodes = along; nodes > 1; nodes = ((nodes - 1) >> (args->column_bits ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS)) + 1, args->levels++)
         args->level_start[args->levels + 1] = args->level_start[args->levels] + nodes;
     const size_t nodes = (size_t)(args->tiles / along) * args->level_start[args->levels];
-    t->scratch_words = nodes ? TICKET_WORDS + (nodes << args->column_bits) : 0;
+    t->scratch_words = nodes || args->tiles >= MANY_TILES ? TICKET_WORDS + (nodes << args->column_bits) : 0;
     return ISO_OK;
 }
 

@@ -23,7 +23,7 @@ ISO_OPAQUE static iso_status prepare_uniform(iso_distribution *d, const double *
                         high, FLT_MAX);
     if (low > high)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "low is %.17g, above high, %.17g", low, high);
-    *d = (iso_distribution){.kind = ISO_UNIFORM, .shift = (float)low, .top = INFINITY};
+    *d = (iso_distribution){.kind = ISO_UNIFORM, .shift = (float)low, .unit = 1, .top = INFINITY};
     if (low == high)
         return ISO_OK;
 
@@ -37,9 +37,10 @@ ISO_OPAQUE static iso_status prepare_uniform(iso_distribution *d, const double *
     if (d->top == 0) /* the one zero for which every device's minimum agrees */
         d->top = -0.0F;
     const double span = (double)(float)high - d->shift;
-    const bool halve = span > FLT_MAX;
-    d->scale = (float)(halve ? span / 2 : span);
-    d->unit = halve ? 0x1p-23F : 0x1p-24F;
+    /* The 2^-24 goes into the scale, unless that would leave it subnormal. */
+    const bool tiny = span < 0x1p24 * FLT_MIN;
+    d->scale = (float)(tiny ? span : span * 0x1p-24);
+    d->unit = tiny ? 0x1p-24F : 1;
     return ISO_OK;
 }
 
@@ -53,7 +54,7 @@ ISO_OPAQUE static iso_status prepare_normal(iso_distribution *d, const double *p
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "mean is %g and std is %g; float32 needs |mean| + %d std within %g", mean,
                         std, NORMAL_REACH, FLT_MAX);
-    *d = (iso_distribution){.kind = ISO_NORMAL, .scale = (float)std, .shift = (float)mean};
+    *d = (iso_distribution){.kind = ISO_NORMAL, .scale = (float)std, .shift = (float)mean, .unit = 1};
     return ISO_OK;
 }
 

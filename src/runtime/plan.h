@@ -43,7 +43,7 @@ typedef enum iso_distribution_kind { ISO_UNIFORM, ISO_NORMAL } iso_distribution_
 typedef struct iso_distribution {
     iso_distribution_kind kind;
     float scale, shift;
-    float unit, top; /* uniform only */
+    float unit, top; /* for a uniform; unit is 1 unless its range is tiny */
 } iso_distribution;
 
 typedef struct iso_random_plan {

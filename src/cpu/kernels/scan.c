@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-enum { VECTORS = REGISTERS / 2, BLOCK = VECTORS * LANES, BUFFER = 1024, AHEAD = 1024 };
+enum { VECTORS = 8, BLOCK = VECTORS * LANES, BUFFER = 1024, AHEAD = 1024 };
 
 typedef struct totals {
     int64_t position;
@@ -34,7 +34,7 @@ ISO_MATH void scan_block(vf32 *v, int count, totals *t, bool exclusive)
     for (int i = 0; i < count; i++)
         v[i] = v_prefix(v[i]);
     UNROLL
-    for (int level = 0; level < 4; level++) {
+    for (int level = 0; level < 3; level++) {
         UNROLL
         for (int i = 0; i < count; i++)
             if (i >> level & 1)

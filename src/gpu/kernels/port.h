@@ -6,6 +6,7 @@
  *   shuffle_xor                   by a whole warp; mask < 32
  *   atomic_*                      relaxed, across the device
  *   fetch, fetch_quad             global to shared memory, done by fetch_wait
+ *   prefetch                      128 bytes into the L2 cache, if the GPU can
  *   load_quad, store_quad         16 aligned bytes that will not be used again soon
  *   v_any                         true if this lane's is; may be true if another's is
  *   v_sqrt_normal                 correctly rounded, for 2^-100 <= a < infinity */

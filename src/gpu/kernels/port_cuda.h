@@ -48,6 +48,7 @@ DEVICE void fetch_quad(float *to, const float *from)
                  : "memory");
 }
 
+DEVICE void prefetch(const float *from) { asm volatile("prefetch.global.L2 [%0];" : : "l"(from)); }
 DEVICE void fetch_wait() { asm volatile("cp.async.wait_all;" : : : "memory"); }
 
 DEVICE quad load_quad(const float *from)

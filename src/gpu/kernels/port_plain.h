@@ -6,6 +6,7 @@ DEVICE void store_quad(float *to, quad q) { *(quad *)to = q; }
 DEVICE void store_one(float *to, float value) { *to = value; }
 DEVICE void fetch(float *to, const float *from) { *to = *from; }
 DEVICE void fetch_quad(float *to, const float *from) { store_quad(to, load_quad(from)); }
+DEVICE void prefetch(const float * /*from*/) {}
 DEVICE void fetch_wait() {}
 DEVICE int count_trailing_zeros(uint32_t bits) { return __builtin_ctz(bits); }
 DEVICE uint64_t v_mul_wide(uint32_t a, uint32_t b) { return (uint64_t)a * b; }

@@ -54,12 +54,8 @@ KERNEL(pow_strided, gpu_pow_args, 1)
         raise_strided(args.plan, start, tables);
 }
 
-#ifndef POW_RESIDENT
-#define POW_RESIDENT 6
-#endif
-
 /* For x and y without gaps that are aligned to 16 bytes. Each block takes one piece. */
-KERNEL(pow_dense, gpu_pow_args, POW_RESIDENT)
+KERNEL(pow_dense, gpu_pow_args, 4)
 {
     enum { COUNT = GPU_POW_PIECE / GPU_THREADS };
     const iso_layout &layout = args.plan.layout;

@@ -33,40 +33,47 @@ DEVICE iso_rng_state starting_state(const gpu_random_args &args)
     return found;
 }
 
-DEVICE quad draw(iso_distribution_kind kind, const iso_distribution &d, iso_rng_state state,
-                 uint64_t block)
+DEVICE quad draw(iso_distribution_kind kind, const iso_distribution &d, uint64_t key, uint64_t position)
 {
-    const philox_words r = philox(philox_counter(state.position + block, 0), state.key);
+    const philox_words r = philox(philox_counter(position, 0), key);
     const value_pair a = distribute_f32(kind, &d, r.w[0], r.w[1]);
     const value_pair b = distribute_f32(kind, &d, r.w[2], r.w[3]);
     return {{a.first, a.second, b.first, b.second}};
 }
 
-/* For a y without gaps that is aligned to 16 bytes. */
-DEVICE void fill_dense(iso_distribution_kind kind, const gpu_random_args &args)
+/* For a y without gaps that is aligned to 16 bytes, and a uniform whose unit is 1. */
+template <int PIECE> DEVICE void fill_dense(iso_distribution_kind kind, const gpu_random_args &args)
 {
     const iso_rng_state state = starting_state(args);
-    const iso_distribution &d = args.plan.distribution;
+    iso_distribution d = args.plan.distribution;
+    d.unit = 1;
     float *y = (float *)args.plan.layout.y;
     const int64_t count = args.plan.layout.count;
-    int64_t start = (int64_t)block_id() * GPU_RANDOM_PIECE;
-    for (; start + GPU_RANDOM_PIECE <= count; start += (int64_t)args.blocks * GPU_RANDOM_PIECE) {
-        const int64_t first = start / 4 + thread_id();
-        UNROLL
-        for (int64_t i = 0; i < GPU_RANDOM_PIECE / 4; i += GPU_THREADS)
-            store_quad(y + 4 * (first + i), draw(kind, d, state, first + i));
-    }
-    for (int64_t at = start + 4 * (int64_t)thread_id(); at < count; at += GPU_STRIDED_PIECE) {
-        const quad q = draw(kind, d, state, (uint64_t)at / 4);
-        UNROLL
-        for (int i = 0; i < 4; i++)
-            if (at + i < count)
-                y[at + i] = q.v[i];
+    for (int64_t start = (int64_t)block_id() * PIECE; start < count;
+         start += (int64_t)args.blocks * PIECE) {
+        const int64_t end = start + PIECE;
+        const int64_t first = start + 4 * (int64_t)thread_id();
+        const uint64_t position = state.position + (uint64_t)first / 4;
+        /* Without a carry into the counter's second word, the blocks share a multiply. */
+        if (end <= count && (uint32_t)position <= UINT32_MAX - PIECE / 4) {
+            UNROLL
+            for (uint32_t i = 0; i < PIECE / 4; i += GPU_THREADS)
+                store_quad(y + first + 4 * (size_t)i,
+                           draw(kind, d, state.key, position >> 32 << 32 | ((uint32_t)position + i)));
+            continue;
+        }
+        for (int64_t at = first; at < count && at < end; at += GPU_STRIDED_PIECE) {
+            const quad q = draw(kind, d, state.key, state.position + (uint64_t)at / 4);
+            UNROLL
+            for (int i = 0; i < 4; i++)
+                if (at + i < count)
+                    y[at + i] = q.v[i];
+        }
     }
 }
 
-KERNEL(uniform_dense, gpu_random_args, 4) { fill_dense(ISO_UNIFORM, args); }
-KERNEL(normal_dense, gpu_random_args, 4) { fill_dense(ISO_NORMAL, args); }
+KERNEL(uniform_dense, gpu_random_args, 4) { fill_dense<GPU_UNIFORM_PIECE>(ISO_UNIFORM, args); }
+KERNEL(normal_dense, gpu_random_args, 4) { fill_dense<GPU_NORMAL_PIECE>(ISO_NORMAL, args); }
 
 /* Values change hands in shared memory, so that neighbouring threads store neighbours. */
 KERNEL(random_strided, gpu_random_args, 1)
@@ -77,7 +84,7 @@ KERNEL(random_strided, gpu_random_args, 1)
     const iso_layout &layout = args.plan.layout;
     for (int64_t start = (int64_t)block_id() * GPU_STRIDED_PIECE; start < layout.count;
          start += (int64_t)args.blocks * GPU_STRIDED_PIECE) {
-        drawn[thread_id()] = draw(d.kind, d, state, start / 4 + thread_id());
+        drawn[thread_id()] = draw(d.kind, d, state.key, state.position + start / 4 + thread_id());
         barrier();
         for (uint32_t i = thread_id(); i < GPU_STRIDED_PIECE && start + i < layout.count; i += GPU_THREADS)
             ((float *)layout.y)[locate(layout, start + i).y] = drawn[i / 4].v[i % 4];

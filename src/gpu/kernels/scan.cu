@@ -7,18 +7,24 @@
  * into registers. Slots past the tensor's edge hold junk that no sum reads,
  * because they follow every real position of their line.
  *
- * A line that spans several tiles is a chain. Each tile publishes its total, and
- * each group of 8 totals is published one level up, so a tile reads at most 7
- * totals a level and never waits for another's finished sums. It does so one turn
- * late, while the next tile is being fetched.
+ * A line that spans several tiles is a chain. A tile publishes its total as soon
+ * as it arrives, and the last of a group publishes the group's one level up. The
+ * carries are gathered a whole turn later, one group to a level, when they have
+ * long been there. A block never waits while it holds a ticket whose total is
+ * unpublished: such waits feed on each other, and cost half of the bandwidth.
  *
- * No wait is endless: tiles are claimed in order from a ticket counter, by blocks
- * that are already running, and a tile waits only for earlier ones. */
+ * No wait is endless: tiles are claimed in order from the ticket counter, by
+ * blocks that are already running, and a tile waits only for earlier ones. */
 #include "gpu/kernels/port.h"
 #include "math/f32.h"
 
 enum { RADIX = 1 << SCAN_RADIX_BITS, WARPS = GPU_THREADS / 32 };
 static_assert((int)WARPS == (int)RADIX, "the warps of a block are summed like the tiles of a group");
+
+/* Prefetching runs this many tiles ahead of the newest ticket: 6 MiB. */
+enum { PREFETCH_LEAD = 192 };
+
+#define READY (UINT64_C(1) << 32)
 
 typedef struct tile {
     char *y;
@@ -26,20 +32,23 @@ typedef struct tile {
     uint32_t bias;  /* added to a place, it reaches a guard bit if the slot is past the edge */
     uint32_t along; /* its number within its chain */
     uint32_t chain;
-    uint32_t exists;
+    uint32_t number;
+    bool exists;
 } tile;
 
 typedef struct block_memory {
     __attribute__((aligned(16))) float values[(1 << SCAN_TILE_BITS) + 4 * GPU_THREADS];
-    float warp_totals[WARPS][32];
-    float carries[SCAN_MAX_LEVELS * SCAN_RADIX_BITS][32]; /* by bit of tile.along, and column */
+    /* By column. The odd lengths spread columns over the banks. */
+    float warp_totals[32][WARPS + 1];
+    float carries[32][SCAN_MAX_LEVELS * SCAN_RADIX_BITS + 1]; /* for each bit of tile.along */
     tile tiles[3];
+    tile ahead; /* to prefetch */
     gpu_scan_step starts[GPU_THREADS]; /* here, because registers are short */
 } block_memory;
 
 DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
 {
-    tile t = {args.y, args.x, 0, 0, 0, ticket < args.tiles};
+    tile t = {args.y, args.x, 0, 0, 0, (uint32_t)ticket, ticket < args.tiles};
     uint32_t rest = t.exists ? (uint32_t)ticket : 0;
     uint32_t chains = 1;
     NO_UNROLL
@@ -81,11 +90,15 @@ DEVICE gpu_scan_step thread_start(const gpu_scan_args &args)
     return start;
 }
 
-template <bool STORE, int WIDTH> DEVICE void move(float *global, float *shared)
+enum action { FETCH, STORE, PREFETCH };
+
+template <action ACTION, int WIDTH> DEVICE void move(float *global, float *shared)
 {
-    if (STORE && WIDTH == 4)
+    if (ACTION == PREFETCH)
+        prefetch(global);
+    else if (ACTION == STORE && WIDTH == 4)
         store_quad(global, *(const quad *)shared);
-    else if (STORE)
+    else if (ACTION == STORE)
         store_one(global, *shared);
     else if (WIDTH == 4)
         fetch_quad(shared, global);
@@ -93,18 +106,18 @@ template <bool STORE, int WIDTH> DEVICE void move(float *global, float *shared)
         fetch(shared, global);
 }
 
-/* Fetches or stores this thread's share of a tile, WIDTH slots at a time. */
-template <bool STORE, int WIDTH>
+/* Moves this thread's share of a tile, WIDTH slots at a time. */
+template <action ACTION, int WIDTH>
 DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory &memory)
 {
     const gpu_scan_step start = memory.starts[thread_id()];
-    char *global = STORE ? t.y + start.y : (char *)t.x + start.x;
-    float *shared = memory.values + start.shared + (STORE ? 0 : args.padding);
+    char *global = ACTION == STORE ? t.y + start.y : (char *)t.x + start.x;
+    float *shared = memory.values + start.shared + (ACTION == STORE ? 0 : args.padding);
     if (t.bias == 0) {
         UNROLL
         for (int i = 0; i < SCAN_HELD / WIDTH; i++) {
             const gpu_scan_step &step = args.access_steps[i];
-            move<STORE, WIDTH>((float *)(global + (STORE ? step.y : step.x)), shared + step.shared);
+            move<ACTION, WIDTH>((float *)(global + (ACTION == STORE ? step.y : step.x)), shared + step.shared);
         }
         return;
     }
@@ -112,16 +125,24 @@ DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory &me
     UNROLL
     for (int i = 0; i < SCAN_HELD / WIDTH; i++) {
         const gpu_scan_step &step = args.access_steps[i];
-        float *at = (float *)(global + (STORE ? step.y : step.x));
+        float *at = (float *)(global + (ACTION == STORE ? step.y : step.x));
         if (!((place + step.place + WIDTH - 1) & args.guards)) {
-            move<STORE, WIDTH>(at, shared + step.shared);
-        } else {
+            move<ACTION, WIDTH>(at, shared + step.shared);
+        } else if (ACTION != PREFETCH) {
             UNROLL
             for (int k = 0; k < WIDTH - 1; k++)
                 if (!((place + step.place + k) & args.guards))
-                    move<STORE, 1>(at + k, shared + step.shared + k);
+                    move<ACTION, 1>(at + k, shared + step.shared + k);
         }
     }
+}
+
+template <bool COLUMNS> DEVICE quad load_slots(const float *slots, int first, uint32_t column_bits)
+{
+    if (!COLUMNS)
+        return *(const quad *)(slots + first);
+    return {{slots[first << column_bits], slots[(first + 1) << column_bits],
+             slots[(first + 2) << column_bits], slots[(first + 3) << column_bits]}};
 }
 
 /* Exchanges the thread's registers with its 32 slots. The sums go back `padding`
@@ -151,6 +172,11 @@ DEVICE void add_to_all(float *v, float carry)
         v[i] += carry;
 }
 
+DEVICE float sum_of_eight(const float *t)
+{
+    return ((t[0] + t[1]) + (t[2] + t[3])) + ((t[4] + t[5]) + (t[6] + t[7]));
+}
+
 /* From the totals of a group's members: for each set bit of `digit`, the total
  * of the block that it steps over. Only totals[0 .. digit) matter. */
 DEVICE void group_carries(const float *totals, uint32_t digit, float *carries)
@@ -160,6 +186,31 @@ DEVICE void group_carries(const float *totals, uint32_t digit, float *carries)
     carries[0] = digit & 2 ? (upper ? totals[6] : totals[2]) : first;
     carries[1] = first + (upper ? totals[5] : totals[1]);
     carries[2] = (totals[0] + totals[1]) + (totals[2] + totals[3]);
+}
+
+/* The bits of a thread's number that count positions lie above the column's, and below this. */
+DEVICE int position_bits_end(const gpu_scan_args &args, uint32_t column_bits)
+{
+    return (int)(column_bits + args.axis_bits) - SCAN_HELD_BITS;
+}
+
+/* Leaves each warp's totals in shared memory, straight from the fetched slots. */
+template <bool COLUMNS>
+DEVICE void sum_warps(const float *slots, uint32_t column_bits, block_memory &memory)
+{
+    float sums[SCAN_HELD / 4];
+    UNROLL
+    for (int i = 0; i < SCAN_HELD; i += 4) {
+        const quad q = load_slots<COLUMNS>(slots, i, column_bits);
+        sums[i / 4] = (q.v[0] + q.v[1]) + (q.v[2] + q.v[3]);
+    }
+    float total = sum_of_eight(sums);
+    UNROLL
+    for (uint32_t bit = 0; bit < 5; bit++)
+        if (bit >= column_bits)
+            total += shuffle_xor(total, 1U << bit);
+    if (!(thread_id() % 32 >> column_bits))
+        memory.warp_totals[thread_id() % 32][thread_id() / 32] = total;
 }
 
 /* Gives the total of the thread's 32 values. */
@@ -184,14 +235,12 @@ DEVICE float scan_thread(float *v, const gpu_scan_args &args, bool starts_line)
     return total;
 }
 
-DEVICE float scan_warp(float *v, const gpu_scan_args &args, uint32_t column_bits, bool first_tile,
-                       block_memory &memory)
+DEVICE void scan_tile(float *v, const gpu_scan_args &args, uint32_t column_bits, const tile &t,
+                      const block_memory &memory)
 {
-    const uint32_t column = thread_id() & ((1U << column_bits) - 1);
-    /* The bits of the thread's number below `end`, and above the column's, count positions. */
-    const int end = (int)(column_bits + args.axis_bits) - SCAN_HELD_BITS;
+    const int end = position_bits_end(args, column_bits);
     const uint32_t position = (thread_id() >> column_bits << SCAN_HELD_BITS) & ((1U << args.axis_bits) - 1);
-    float total = scan_thread(v, args, first_tile && position == 0);
+    float total = scan_thread(v, args, t.along == 0 && position == 0);
     UNROLL
     for (int bit = 0; bit < 5; bit++) {
         if (bit >= (int)column_bits && bit < end) {
@@ -200,32 +249,21 @@ DEVICE float scan_warp(float *v, const gpu_scan_args &args, uint32_t column_bits
             total += other;
         }
     }
-    if (thread_id() % 32 == column)
-        memory.warp_totals[thread_id() / 32][column] = total;
-    return total;
-}
-
-/* Gives the total of the thread's column, if the tile is all one piece of a line. */
-DEVICE float scan_block(float *v, const gpu_scan_args &args, uint32_t column_bits, const block_memory &memory)
-{
-    const uint32_t column = thread_id() & ((1U << column_bits) - 1);
+    if (end <= 5)
+        return;
     const uint32_t warp = thread_id() / 32;
-    const int end = (int)(column_bits + args.axis_bits) - SCAN_HELD_BITS;
-    float totals[WARPS];
-    UNROLL
-    for (int i = 0; i < WARPS; i++)
-        totals[i] = memory.warp_totals[i][column];
     float carries[SCAN_RADIX_BITS];
-    group_carries(totals, warp, carries);
+    group_carries(memory.warp_totals[thread_id() & ((1U << column_bits) - 1)], warp, carries);
     UNROLL
     for (int bit = 0; bit < SCAN_RADIX_BITS; bit++)
         if (bit + 5 < end && warp >> bit & 1)
             add_to_all(v, carries[bit]);
-    return carries[2] + ((totals[4] + totals[5]) + (totals[6] + totals[7]));
 }
 
 /* ---- Sums between tiles ----
- * A slot holds a ready bit above a total's bits, so one relaxed access carries both. */
+ * A slot holds a ready bit above a total's bits, so one relaxed access carries both.
+ * With columns, a lane serves one column and reads a group of 8 by itself. Without,
+ * the lanes of a warp share a group of 32. */
 
 DEVICE uint64_t *slot_of(const gpu_scan_args &args, uint32_t column_bits, const tile &t,
                          uint32_t level, uint32_t node)
@@ -234,60 +272,79 @@ DEVICE uint64_t *slot_of(const gpu_scan_args &args, uint32_t column_bits, const 
     return args.slots + (index << column_bits) + thread_id() % 32;
 }
 
-DEVICE void publish(uint64_t *slot, float total) { atomic_write(slot, UINT64_C(1) << 32 | v_bits(total)); }
-
-DEVICE void await_carries(const gpu_scan_args &args, uint32_t column_bits, const tile &t,
-                          uint32_t level, float *carries)
+DEVICE float await_column_group(const uint64_t *group, uint32_t column_bits, uint32_t digit,
+                                float own, float *carries)
 {
-    const uint32_t node = t.along >> SCAN_RADIX_BITS * level;
-    const uint32_t digit = node % RADIX;
-    const uint64_t *group = slot_of(args, column_bits, t, level, node - digit);
-    float totals[RADIX - 1];
+    float totals[RADIX];
     for (;; nap()) {
         uint32_t ready = 1;
         UNROLL
         for (uint32_t i = 0; i < RADIX - 1; i++) {
-            const uint64_t word = i < digit ? atomic_read(group + (i << column_bits)) : UINT64_C(1) << 32;
+            const uint64_t word = i < digit ? atomic_read(group + (i << column_bits)) : READY;
             totals[i] = v_float((uint32_t)word);
             ready &= (uint32_t)(word >> 32);
         }
         if (ready)
             break;
     }
-    group_carries(totals, digit, carries);
+    totals[RADIX - 1] = own;
+    if (carries)
+        group_carries(totals, digit, carries);
+    return sum_of_eight(totals);
 }
 
-/* Warp l gathers the carries of level l, a column to a lane. If the tile ends a
- * group there, the warp also publishes that group. It reads the lower levels itself
- * for that: waiting for the whole block would chain each group to the one before. */
-DEVICE void look_back(const gpu_scan_args &args, uint32_t column_bits, const tile &t, float total,
-                      block_memory &memory)
+DEVICE float await_row_group(const uint64_t *slot, uint32_t digit, float own, float *carries)
 {
-    const uint32_t level = thread_id() / 32;
-    const uint32_t column = thread_id() % 32;
-    if (level >= args.levels || column >> column_bits)
-        return;
-    const uint32_t group_bits = SCAN_RADIX_BITS * (level + 1);
-    const bool ends_group = level + 1 < args.levels && !((t.along + 1) & ((1U << group_bits) - 1));
-    float carries[SCAN_RADIX_BITS];
-    uint32_t below = ends_group ? 0 : level;
-    do {
-        await_carries(args, column_bits, t, below, carries);
-        total = ((total + carries[0]) + carries[1]) + carries[2];
-    } while (below++ < level);
-    if (ends_group)
-        publish(slot_of(args, column_bits, t, level + 1, t.along >> group_bits), total);
+    float total = own;
+    if (thread_id() % 32 < digit) {
+        uint64_t word = 0;
+        for (word = atomic_read(slot); word < READY; word = atomic_read(slot))
+            nap();
+        total = v_float((uint32_t)word);
+    }
     UNROLL
-    for (uint32_t bit = 0; bit < SCAN_RADIX_BITS; bit++)
-        memory.carries[SCAN_RADIX_BITS * level + bit][column] = carries[bit];
+    for (uint32_t bit = 0; bit < SCAN_ROW_RADIX_BITS; bit++) {
+        const float other = shuffle_xor(total, 1U << bit);
+        if (carries && thread_id() % 32 == digit)
+            carries[bit] = other;
+        total += other;
+    }
+    return total;
 }
 
-DEVICE void finish(float *v, const gpu_scan_args &args, uint32_t column, uint32_t along,
-                   const block_memory &memory)
+template <bool COLUMNS> constexpr uint32_t radix_bits = COLUMNS ? (int)SCAN_RADIX_BITS : (int)SCAN_ROW_RADIX_BITS;
+
+/* Waits for what precedes the tile in its group of one level, and stores the carries
+ * from that, if asked. If the tile ends the group with `own`, gives the group's total. */
+template <bool COLUMNS>
+DEVICE float await_group(const gpu_scan_args &args, uint32_t column_bits, const tile &t,
+                         uint32_t level, float own, float *carries)
+{
+    const uint32_t node = t.along >> radix_bits<COLUMNS> * level;
+    const uint32_t digit = node % (1U << radix_bits<COLUMNS>);
+    const uint64_t *group = slot_of(args, column_bits, t, level, node - digit);
+    return COLUMNS ? await_column_group(group, column_bits, digit, own, carries)
+                   : await_row_group(group, digit, own, carries);
+}
+
+/* Publishes the tile's total, and that of each group which the tile ends. */
+template <bool COLUMNS>
+DEVICE void publish(const gpu_scan_args &args, uint32_t column_bits, const tile &t, float total)
+{
+    for (uint32_t level = 0, node = t.along;; level++, node >>= radix_bits<COLUMNS>) {
+        if (COLUMNS || thread_id() % 32 == 0)
+            atomic_write(slot_of(args, column_bits, t, level, node), READY | v_bits(total));
+        if ((node + 1) % (1U << radix_bits<COLUMNS>) || level + 1 == args.levels)
+            return;
+        total = await_group<COLUMNS>(args, column_bits, t, level, total, nullptr);
+    }
+}
+
+DEVICE void finish(float *v, const gpu_scan_args &args, const float *carries, uint32_t along)
 {
     NO_UNROLL
     for (uint32_t bits = along; bits; bits &= bits - 1)
-        add_to_all(v, memory.carries[count_trailing_zeros(bits)][column]);
+        add_to_all(v, carries[count_trailing_zeros(bits)]);
     /* A NaN needs a value or block total that is not finite, and a line's later sums have them all. */
     if (args.axis_bits < SCAN_HELD_BITS || f32_not_finite(v[SCAN_HELD - 1])) {
         UNROLL
@@ -303,25 +360,18 @@ DEVICE uint64_t claim(const gpu_scan_args &args, uint32_t turn)
     return args.ticket ? atomic_add(args.ticket, 1) : block_id() + (uint64_t)turn * args.blocks;
 }
 
-#ifndef ORDER
-#define ORDER 0
-#endif
-#ifndef TICKET
-#define TICKET 0
-#endif
-#ifndef SCAN_RESIDENT
-#define SCAN_RESIDENT 4
-#endif
-
+/* Each turn finishes the tile held in registers, and scans the one that was fetched. */
 template <bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
 {
     SHARED block_memory memory;
     const uint32_t column_bits = COLUMNS ? args.column_bits : 0;
+    const uint32_t padding = COLUMNS ? args.padding : 4;
     const uint32_t column = thread_id() & ((1U << column_bits) - 1);
     const uint32_t run = thread_id() >> column_bits;
-    const uint32_t padding = COLUMNS ? args.padding : 4;
     float *own_slots = memory.values + padding + run * ((SCAN_HELD << column_bits) + padding) + column;
-    const bool claims = thread_id() == GPU_THREADS - 32; /* its warp has the rarest level */
+    const uint32_t warp = thread_id() / 32;
+    const bool links = !COLUMNS || thread_id() % 32 == column;
+    const bool claims = thread_id() == GPU_THREADS - 32;
 
     memory.starts[thread_id()] = thread_start(args);
     if (claims)
@@ -329,52 +379,48 @@ template <bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
     barrier();
     if (!memory.tiles[0].exists)
         return;
-    move_tile<false, WIDTH>(args, memory.tiles[0], memory);
+    move_tile<FETCH, WIDTH>(args, memory.tiles[0], memory);
 
-    /* Each turn finishes the tile in registers and scans the one being fetched. */
     float v[SCAN_HELD] = {0};
     for (uint32_t turn = 0;; turn++) {
         const tile &held = memory.tiles[(turn + 2) % 3];
         const tile &fetched = memory.tiles[turn % 3];
         tile &next = memory.tiles[(turn + 1) % 3];
-        uint64_t ticket = args.tiles;
         fetch_wait();
         barrier();
-        if (TICKET == 0 && claims && fetched.exists)
-            ticket = claim(args, turn + 1);
+        if (fetched.exists && position_bits_end(args, column_bits) > 5)
+            sum_warps<COLUMNS>(own_slots, column_bits, memory);
+        if (args.levels) {
+            barrier();
+            if (links && fetched.exists && warp == WARPS - 1)
+                publish<COLUMNS>(args, column_bits, fetched, sum_of_eight(memory.warp_totals[column]));
+            if (links && turn && warp < args.levels)
+                await_group<COLUMNS>(args, column_bits, held, warp, 0, &memory.carries[column][(size_t)radix_bits<COLUMNS> * warp]);
+            barrier();
+        }
+        const uint64_t ticket = claims && fetched.exists ? claim(args, turn + 1) : args.tiles;
         if (turn)
-            finish(v, args, column, held.along, memory);
+            finish(v, args, memory.carries[column], held.along);
         exchange<COLUMNS>(v, own_slots, column_bits, padding);
         barrier();
-        if (TICKET == 1 && claims && fetched.exists)
-            ticket = claim(args, turn + 1);
         if (turn)
-            move_tile<true, WIDTH>(args, held, memory);
+            move_tile<STORE, WIDTH>(args, held, memory);
         if (!fetched.exists)
             return;
-        if (ORDER == 0) {
-            if (claims)
-                next = find_tile(args, ticket);
-            barrier();
-            if (next.exists)
-                move_tile<false, WIDTH>(args, next, memory);
-        }
-        float total = scan_warp(v, args, column_bits, fetched.along == 0, memory);
-        if (ORDER == 1 && claims)
+        if (claims)
             next = find_tile(args, ticket);
+        if (WIDTH == 4 && thread_id() == 0)
+            memory.ahead = find_tile(args, args.ticket ? fetched.number + args.blocks + PREFETCH_LEAD : args.tiles);
         barrier();
-        if (ORDER == 1 && next.exists)
-            move_tile<false, WIDTH>(args, next, memory);
-        total = scan_block(v, args, column_bits, memory);
-        if (args.ticket) {
-            if (thread_id() == column)
-                publish(slot_of(args, column_bits, fetched, 0, fetched.along), total);
-            look_back(args, column_bits, fetched, total, memory);
-        }
+        if (next.exists)
+            move_tile<FETCH, WIDTH>(args, next, memory);
+        if (WIDTH == 4 && memory.ahead.exists && thread_id() % 8 == 0)
+            move_tile<PREFETCH, WIDTH>(args, memory.ahead, memory);
+        scan_tile(v, args, column_bits, fetched, memory);
     }
 }
 
-KERNEL(scan_rows, gpu_scan_args, SCAN_RESIDENT) { scan<false, 1>(args); }
-KERNEL(scan_rows_quads, gpu_scan_args, SCAN_RESIDENT) { scan<false, 4>(args); }
-KERNEL(scan_columns, gpu_scan_args, SCAN_RESIDENT) { scan<true, 1>(args); }
-KERNEL(scan_columns_quads, gpu_scan_args, SCAN_RESIDENT) { scan<true, 4>(args); }
+KERNEL(scan_rows, gpu_scan_args, 4) { scan<false, 1>(args); }
+KERNEL(scan_rows_quads, gpu_scan_args, 3) { scan<false, 4>(args); }
+KERNEL(scan_columns, gpu_scan_args, 4) { scan<true, 1>(args); }
+KERNEL(scan_columns_quads, gpu_scan_args, 3) { scan<true, 4>(args); }
