@@ -18,7 +18,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=OPERATORS, default=list(OPERATORS))
     parser.add_argument("--device", nargs="+", choices=["cpu", "cuda"], default=["cuda", "cpu"])
-    parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, isobit.get_num_threads()}))
+    parser.add_argument(
+        "--threads", nargs="+", type=int, default=sorted({1, isobit.get_num_threads()})
+    )
     options = parser.parse_args()
     subprocess.run([sys.executable, "-m", "isobit", "info"], check=True)
     print(f"NumPy {np.__version__}, torch {torch.__version__}")
@@ -28,7 +30,10 @@ def main() -> None:
             continue
         for threads in options.threads if device == "cpu" else [1]:
             setting = Setting(device, threads)
-            print(f"\n{device}, {setting.y.nbytes >> 20} MiB" + ("" if setting.gpu else f", threads: {threads}"))
+            print(
+                f"\n{device}, {setting.y.nbytes >> 20} MiB"
+                + ("" if setting.gpu else f", threads: {threads}")
+            )
             for name in options.only:
                 OPERATORS[name](setting)
 

@@ -5,7 +5,8 @@
 
 static __global__ void fill_kernel(float4 *y)
 {
-    y[(size_t)blockIdx.x * blockDim.x + threadIdx.x] = make_float4((float)threadIdx.x, (float)blockIdx.x, 2, 3);
+    y[(size_t)blockIdx.x * blockDim.x + threadIdx.x] =
+        make_float4((float)threadIdx.x, (float)blockIdx.x, 2, 3);
 }
 
 static __global__ void copy_kernel(float4 *y, const float4 *x)

@@ -12,7 +12,9 @@ from bench.setting import Setting
 
 def _case(s: Setting, exponent: float) -> None:
     ours = partial(isobit.powc, s.x, exponent, out=s.y)
-    torch.testing.assert_close(ours()[::999], (s.x[::999].double() ** exponent).float(), rtol=2**-22, atol=0)
+    torch.testing.assert_close(
+        ours()[::999], (s.x[::999].double() ** exponent).float(), rtol=2**-22, atol=0
+    )
     peers: dict[str, Work] = {"torch": partial(torch.pow, s.x, exponent, out=s.y)}
     if not s.gpu:
         peers["NumPy"] = s.split(lambda _, y, x: np.power(x.numpy(), exponent, out=y.numpy()))

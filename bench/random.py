@@ -18,7 +18,9 @@ def _cpu_peers(s: Setting, name: str) -> dict[str, Work]:
     """Both draw on one thread, so each thread gets a generator of its own."""
 
     def numpy_with(engine: type[np.random.BitGenerator]) -> Work:
-        draws = [getattr(np.random.Generator(engine(i)), NUMPY_METHODS[name]) for i in range(s.threads)]
+        draws = [
+            getattr(np.random.Generator(engine(i)), NUMPY_METHODS[name]) for i in range(s.threads)
+        ]
         return s.split(lambda i, y, _: draws[i](dtype=np.float32, out=y.numpy()))
 
     generators = [torch.Generator().manual_seed(i) for i in range(s.threads)]
@@ -34,5 +36,9 @@ def run(s: Setting) -> None:
         ours = partial(getattr(isobit.Generator(0, device=s.device), name), out=s.y)
         ours()
         np.testing.assert_allclose((s.y.mean().item(), s.y.std().item()), moments, atol=1e-3)
-        peers = nvidia.curand(name, s.y) | {"torch": getattr(s.y, f"{name}_")} if s.gpu else _cpu_peers(s, name)
+        peers = (
+            nvidia.curand(name, s.y) | {"torch": getattr(s.y, f"{name}_")}
+            if s.gpu
+            else _cpu_peers(s, name)
+        )
         s.against_fill(name, {"isobit": ours} | peers)

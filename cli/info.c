@@ -10,7 +10,8 @@ static void print_device(iso_device device)
         return;
     }
     printf("%-8s%s, %s, %d %s, %.0f GiB\n", info.name, info.model, info.target, info.processors,
-           device.kind == ISO_CPU ? "threads" : "multiprocessors", (double)info.memory_bytes / 0x1p30);
+           device.kind == ISO_CPU ? "threads" : "multiprocessors",
+           (double)info.memory_bytes / 0x1p30);
 }
 
 int command_info(int count, char **words)

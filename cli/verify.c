@@ -18,7 +18,10 @@ typedef struct test_case {
     uint64_t digest;
 } test_case;
 
-static bool is(const test_case *c, const char *name) { return strncmp(c->line, name, strlen(name)) == 0; }
+static bool is(const test_case *c, const char *name)
+{
+    return strncmp(c->line, name, strlen(name)) == 0;
+}
 
 static test_case parse(const char *line)
 {
@@ -58,19 +61,22 @@ static iso_status run_operator(iso_stream *stream, const test_case *c, const iso
     iso_rng *rng = NULL;
     iso_status status = iso_rng_create(&rng, y->device, NULL, c->seed);
     if (status == ISO_OK)
-        status = (is(c, "uniform") ? iso_random_uniform : iso_random_normal)(stream, y, rng, c->a, c->b);
+        status =
+            (is(c, "uniform") ? iso_random_uniform : iso_random_normal)(stream, y, rng, c->a, c->b);
     iso_rng_destroy(rng);
     return status;
 }
 
-static iso_status run_case(iso_stream *stream, iso_device device, const test_case *c, uint64_t *digest)
+static iso_status run_case(iso_stream *stream, iso_device device, const test_case *c,
+                           uint64_t *digest)
 {
     const iso_device cpu = {ISO_CPU, 0};
     const uint64_t count = (uint64_t)(c->shape[0] * c->shape[1]);
     iso_tensor host = iso_tensor_dense(NULL, cpu, ISO_F32, 2, c->shape);
     iso_tensor y = iso_tensor_dense(NULL, device, ISO_F32, 2, c->shape);
     iso_status status = iso_malloc(&host.data, cpu, ISO_MEMORY_DEVICE, count * sizeof(float));
-    status = status ? status : iso_malloc(&y.data, device, ISO_MEMORY_DEVICE, count * sizeof(float));
+    status =
+        status ? status : iso_malloc(&y.data, device, ISO_MEMORY_DEVICE, count * sizeof(float));
     uint32_t *words = host.data;
     for (uint64_t i = 0; !status && i < count; i++)
         words[i] = input_bits(c, i);
@@ -110,8 +116,8 @@ static bool verify(iso_device device)
         cases++;
     }
     iso_stream_destroy(stream);
-    printf("%-8s%s: %d of %d digests match (%s, %s)\n", info.name, matches == cases ? "ok" : "FAILED",
-           matches, cases, info.model, info.target);
+    printf("%-8s%s: %d of %d digests match (%s, %s)\n", info.name,
+           matches == cases ? "ok" : "FAILED", matches, cases, info.model, info.target);
     return matches == cases;
 }
 

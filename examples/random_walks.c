@@ -22,7 +22,8 @@ static void check(iso_status status)
 static iso_tensor allocate(iso_device device, int64_t rows, int64_t columns)
 {
     void *data = NULL;
-    check(iso_malloc(&data, device, ISO_MEMORY_DEVICE, (size_t)(rows * (columns ? columns : 1)) * sizeof(float)));
+    check(iso_malloc(&data, device, ISO_MEMORY_DEVICE,
+                     (size_t)(rows * (columns ? columns : 1)) * sizeof(float)));
     return iso_tensor_dense(data, device, ISO_F32, columns ? 2 : 1, (int64_t[]){rows, columns});
 }
 
@@ -37,7 +38,8 @@ static uint64_t digest(const iso_tensor *walks)
 }
 
 /* Leaves the walks and their mean squares in the two host tensors. Gives the seconds taken. */
-static double simulate(iso_device device, const iso_tensor *host_walks, const iso_tensor *host_means)
+static double simulate(iso_device device, const iso_tensor *host_walks,
+                       const iso_tensor *host_means)
 {
     iso_stream *stream = NULL;
     iso_rng *rng = NULL;
@@ -51,7 +53,8 @@ static double simulate(iso_device device, const iso_tensor *host_walks, const is
     const iso_tensor squares = allocate(device, WALKS, STEPS);
     const iso_tensor ones = allocate(device, WALKS, 0);
     const iso_tensor means = allocate(device, STEPS, 0);
-    const iso_tensor squares_by_step = {squares.data, device, ISO_F32, 2, {STEPS, WALKS}, {1, STEPS}};
+    const iso_tensor squares_by_step = {squares.data,   device,    ISO_F32, 2,
+                                        {STEPS, WALKS}, {1, STEPS}};
     check(iso_random_uniform(stream, &ones, rng, 1, 1));
 
     for (int pass = 0; pass < 2; pass++) { /* the first loads the kernels and touches the memory */
@@ -60,7 +63,8 @@ static double simulate(iso_device device, const iso_tensor *host_walks, const is
         check(iso_random_normal(stream, &walks, rng, 0, 1));
         check(iso_cumsum(stream, &walks, &walks, -1, 0));
         check(iso_powc(stream, &squares, &walks, 2));
-        check(iso_blas_gemv(stream, &means, &squares_by_step, &ones, iso_real(1.0 / WALKS), iso_real(0)));
+        check(iso_blas_gemv(stream, &means, &squares_by_step, &ones, iso_real(1.0 / WALKS),
+                            iso_real(0)));
         check(iso_event_record(end, stream));
     }
     check(iso_copy(stream, host_walks, &walks));
@@ -106,8 +110,8 @@ int main(void)
             check(iso_device_describe(device, &info));
             const double seconds = simulate(device, &walks, &means);
             const uint64_t hash = digest(&walks);
-            printf("%-8s %7.2f ms  %016" PRIx64 "  %8.1f %8.1f %8.1f\n", info.name, seconds * 1e3, hash,
-                   mean[15], mean[255], mean[STEPS - 1]);
+            printf("%-8s %7.2f ms  %016" PRIx64 "  %8.1f %8.1f %8.1f\n", info.name, seconds * 1e3,
+                   hash, mean[15], mean[255], mean[STEPS - 1]);
             first = devices++ ? first : hash;
             equal += hash == first;
         }

@@ -35,7 +35,9 @@ def from_model(prompts: list[str]) -> tuple[Floats, Callable[[int], str]]:
     model = AutoModelForCausalLM.from_pretrained(MODEL)
     context = model.config.n_positions
     with torch.no_grad():
-        inputs = [tokenizer(prompt, return_tensors="pt").input_ids[:, -context:] for prompt in prompts]
+        inputs = [
+            tokenizer(prompt, return_tensors="pt").input_ids[:, -context:] for prompt in prompts
+        ]
         rows = [model(ids).logits[0, -1].softmax(-1) for ids in inputs]
     return torch.stack(rows).numpy(), lambda token: repr(tokenizer.decode(token))
 
@@ -47,11 +49,15 @@ def from_file(path: Path) -> Floats:
         except ValueError as error:
             raise ValueError(f"{path} is not a .npy file of numbers: {error}") from None
     if rows.ndim != 2 or not rows.size or rows.dtype.kind not in "fiu":
-        raise ValueError(f"{path} holds {rows.dtype} {rows.shape}; it needs (rows, vocabulary) numbers")
+        raise ValueError(
+            f"{path} holds {rows.dtype} {rows.shape}; it needs (rows, vocabulary) numbers"
+        )
     rows = rows.astype(np.float32)
     usable = (np.isfinite(rows) & (rows >= 0)).all(axis=1) & rows.any(axis=1)
     if not usable.all():
-        raise ValueError(f"row {usable.argmin()} of {path} is not probabilities: finite, >= 0, not all 0")
+        raise ValueError(
+            f"row {usable.argmin()} of {path} is not probabilities: finite, >= 0, not all 0"
+        )
     return rows
 
 
@@ -76,7 +82,9 @@ def sample(
     # The CDF never falls, and a zero never moves it, so no token of probability 0 is found.
     if device != "cpu":
         return cdf.cpu().numpy(), torch.searchsorted(cdf, targets, right=True).cpu().numpy()
-    return cdf, np.array([row.searchsorted(t, "right") for row, t in zip(cdf, targets, strict=True)])
+    return cdf, np.array(
+        [row.searchsorted(t, "right") for row, t in zip(cdf, targets, strict=True)]
+    )
 
 
 def digest(parts: list[Floats] | list[Tokens]) -> str:
@@ -98,7 +106,9 @@ def compare(probabilities: Floats, options: argparse.Namespace) -> bool:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("prompts", nargs="*", help="texts for GPT-2 to continue")
     parser.add_argument("--probabilities", type=Path, help="a .npy file of rows, in place of GPT-2")
     parser.add_argument("--save", type=Path, help="write the probabilities to this .npy file")

@@ -91,7 +91,11 @@ def far_entry(index: int) -> tuple[float, float]:
 
 def print_normal() -> None:
     result = fit(
-        lambda m: (2 - 2 * mp.log1p(m) / m) / m, lambda m: m * m / (2 * mp.log1p(m)), -0.293, 0.415, 7
+        lambda m: (2 - 2 * mp.log1p(m) / m) / m,
+        lambda m: m * m / (2 * mp.log1p(m)),
+        -0.293,
+        0.415,
+        7,
     )
     print_polynomial("LOG_", "-2 ln(1 + m) = m (-2 + m P(m)), relative", result, "f")
     result = fit(lambda s: mp.sinpi(mp.sqrt(s)) / mp.sqrt(s), mp.sqrt, 0, 0.25, 5)
@@ -104,7 +108,9 @@ def print_pow() -> None:
     near = [near_entry(i) for i in range(TABLE_SIZE)]
     far = [far_entry(i) for i in range(TABLE_SIZE)]
     reach = max(
-        abs((1 + (i + end) / TABLE_SIZE) * near[i][0] - 1) for i in range(TABLE_SIZE) for end in (0, 1)
+        abs((1 + (i + end) / TABLE_SIZE) * near[i][0] - 1)
+        for i in range(TABLE_SIZE)
+        for end in (0, 1)
     )
     result = fit(lambda r: mp.log(1 + r, 2) / r, lambda r: r, -reach, reach, 4, single=False)
     about = f"log2(1 + r) = r P(r) for |r| <= {reach:.4f}, absolute"
@@ -132,7 +138,9 @@ def print_pow() -> None:
         "POW_EXP_HIGH",
         (from_bits(int(np.float32(p).view(np.uint32)) - (j << 18)) for j, p in enumerate(rounded)),
     )
-    print_column("POW_EXP_LOW", (f32(float(p / r - 1)) for p, r in zip(powers, rounded, strict=True)))
+    print_column(
+        "POW_EXP_LOW", (f32(float(p / r - 1)) for p, r in zip(powers, rounded, strict=True))
+    )
     print_column("POW_FAR_INVERSE", (inverse for inverse, _ in far))
     print_column("POW_FAR_LOG_HIGH", coarse)
     print_column("POW_FAR_LOG_LOW", (f32(float(a - b)) for a, b in zip(logs, coarse, strict=True)))

@@ -29,20 +29,22 @@ static const dl_tensor *open_capsule(PyObject *capsule)
     const dl_versioned *managed = PyCapsule_GetPointer(capsule, "dltensor_versioned");
     if (managed->major == 1)
         return &managed->tensor;
-    PyErr_Format(PyExc_ValueError, "the array has DLPack version %u; isobit reads 1", managed->major);
+    PyErr_Format(PyExc_ValueError, "the array has DLPack version %u; isobit reads 1",
+                 managed->major);
     return NULL;
 }
 
 static bool read_dtype(const dl_tensor *from, iso_dtype *dtype)
 {
     static const uint8_t codes[] = {
-        [ISO_BOOL] = DL_BOOL, [ISO_I8] = DL_INT, [ISO_U8] = DL_UINT, [ISO_I16] = DL_INT,
-        [ISO_U16] = DL_UINT, [ISO_I32] = DL_INT, [ISO_U32] = DL_UINT, [ISO_I64] = DL_INT,
-        [ISO_U64] = DL_UINT, [ISO_F16] = DL_FLOAT, [ISO_BF16] = DL_BFLOAT, [ISO_F32] = DL_FLOAT,
+        [ISO_BOOL] = DL_BOOL, [ISO_I8] = DL_INT,      [ISO_U8] = DL_UINT,      [ISO_I16] = DL_INT,
+        [ISO_U16] = DL_UINT,  [ISO_I32] = DL_INT,     [ISO_U32] = DL_UINT,     [ISO_I64] = DL_INT,
+        [ISO_U64] = DL_UINT,  [ISO_F16] = DL_FLOAT,   [ISO_BF16] = DL_BFLOAT,  [ISO_F32] = DL_FLOAT,
         [ISO_F64] = DL_FLOAT, [ISO_C64] = DL_COMPLEX, [ISO_C128] = DL_COMPLEX,
     };
     for (*dtype = ISO_BOOL; *dtype < sizeof codes; ++*dtype)
-        if (codes[*dtype] == from->code && 8 * iso_dtype_size(*dtype) == from->bits && from->lanes == 1)
+        if (codes[*dtype] == from->code && 8 * iso_dtype_size(*dtype) == from->bits &&
+            from->lanes == 1)
             return true;
     PyErr_Format(PyExc_TypeError, "isobit has no dtype for DLPack's type code %d with %d bits",
                  from->code, from->bits);
@@ -62,7 +64,8 @@ static bool read_device(const dl_tensor *from, iso_device *device)
         *device = (iso_device){from->device_type == DL_CUDA ? ISO_CUDA : ISO_HIP, from->device_id};
         return true;
     default:
-        PyErr_Format(PyExc_ValueError, "isobit cannot reach DLPack's device type %d", from->device_type);
+        PyErr_Format(PyExc_ValueError, "isobit cannot reach DLPack's device type %d",
+                     from->device_type);
         return false;
     }
 }

@@ -7,7 +7,10 @@ static int to_rng(PyObject *capsule, void *rng)
     return (*(iso_rng **)rng = PyCapsule_GetPointer(capsule, rng_name)) != NULL;
 }
 
-static void destroy_rng(PyObject *capsule) { iso_rng_destroy(PyCapsule_GetPointer(capsule, rng_name)); }
+static void destroy_rng(PyObject *capsule)
+{
+    iso_rng_destroy(PyCapsule_GetPointer(capsule, rng_name));
+}
 
 /* Takes the generator over, even if it fails. */
 static PyObject *own_rng(iso_rng *rng)
@@ -39,8 +42,14 @@ static PyObject *change(__typeof__(iso_rng_seed) *function, PyObject *args)
                    CALL(function(stream, rng, value)));
 }
 
-static PyObject *rng_seed(PyObject *Py_UNUSED(module), PyObject *args) { return change(iso_rng_seed, args); }
-static PyObject *rng_skip(PyObject *Py_UNUSED(module), PyObject *args) { return change(iso_rng_skip, args); }
+static PyObject *rng_seed(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return change(iso_rng_seed, args);
+}
+static PyObject *rng_skip(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return change(iso_rng_skip, args);
+}
 
 static PyObject *own_all(iso_rng **children, Py_ssize_t count)
 {
@@ -67,7 +76,8 @@ static PyObject *rng_spawn(PyObject *Py_UNUSED(module), PyObject *args)
     iso_rng **children = PyMem_Calloc((size_t)count, sizeof(iso_rng *));
     if (!children)
         return PyErr_Format(PyExc_MemoryError, "out of memory for %zd generators", count);
-    PyObject *list = CALL(iso_rng_spawn(stream, rng, children, (size_t)count)) ? own_all(children, count) : NULL;
+    PyObject *list =
+        CALL(iso_rng_spawn(stream, rng, children, (size_t)count)) ? own_all(children, count) : NULL;
     PyMem_Free(children);
     return list;
 }
@@ -93,8 +103,9 @@ static PyObject *rng_restore(PyObject *Py_UNUSED(module), PyObject *args)
     iso_rng *rng = NULL;
     const char *state = NULL;
     Py_ssize_t size = 0;
-    return none_if(PyArg_ParseTuple(args, "O&O&y#", to_stream, &stream, to_rng, &rng, &state, &size) &&
-                   CALL(iso_rng_restore(stream, rng, state, (size_t)size)));
+    return none_if(
+        PyArg_ParseTuple(args, "O&O&y#", to_stream, &stream, to_rng, &rng, &state, &size) &&
+        CALL(iso_rng_restore(stream, rng, state, (size_t)size)));
 }
 
 static PyObject *draw(__typeof__(iso_random_uniform) *function, PyObject *args)
@@ -104,12 +115,19 @@ static PyObject *draw(__typeof__(iso_random_uniform) *function, PyObject *args)
     iso_rng *rng = NULL;
     double first = 0;
     double second = 0;
-    return none_if(PyArg_ParseTuple(args, "O&O&O&dd", to_stream, &stream, to_tensor, &y, to_rng, &rng, &first, &second) &&
+    return none_if(PyArg_ParseTuple(args, "O&O&O&dd", to_stream, &stream, to_tensor, &y, to_rng,
+                                    &rng, &first, &second) &&
                    CALL(function(stream, &y, rng, first, second)));
 }
 
-static PyObject *uniform(PyObject *Py_UNUSED(module), PyObject *args) { return draw(iso_random_uniform, args); }
-static PyObject *normal(PyObject *Py_UNUSED(module), PyObject *args) { return draw(iso_random_normal, args); }
+static PyObject *uniform(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return draw(iso_random_uniform, args);
+}
+static PyObject *normal(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return draw(iso_random_normal, args);
+}
 
 PyMethodDef generator_methods[] = {
     {"rng_create", rng_create, METH_VARARGS, NULL},

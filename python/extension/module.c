@@ -31,7 +31,10 @@ int to_stream(PyObject *capsule, void *stream)
     return (*(iso_stream **)stream = PyCapsule_GetPointer(capsule, stream_name)) != NULL;
 }
 
-static void destroy_stream(PyObject *capsule) { iso_stream_destroy(PyCapsule_GetPointer(capsule, stream_name)); }
+static void destroy_stream(PyObject *capsule)
+{
+    iso_stream_destroy(PyCapsule_GetPointer(capsule, stream_name));
+}
 
 static PyObject *wrap_stream(PyObject *Py_UNUSED(module), PyObject *args)
 {
@@ -60,7 +63,8 @@ static PyObject *device_count(PyObject *Py_UNUSED(module), PyObject *args)
 {
     iso_device device;
     int count = 0;
-    if (!PyArg_ParseTuple(args, "O&", to_device, &device) || !CALL(iso_device_count(device.kind, &count)))
+    if (!PyArg_ParseTuple(args, "O&", to_device, &device) ||
+        !CALL(iso_device_count(device.kind, &count)))
         return NULL;
     return PyLong_FromLong(count);
 }
@@ -90,7 +94,8 @@ PyMODINIT_FUNC PyInit__core(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "isobit._core", .m_size = -1,
                                      .m_methods = methods};
     error_type = PyErr_NewExceptionWithDoc(
-        "isobit.Error", "A device or library is unavailable, or its driver failed.", PyExc_RuntimeError, NULL);
+        "isobit.Error", "A device or library is unavailable, or its driver failed.",
+        PyExc_RuntimeError, NULL);
     PyObject *module = error_type ? PyModule_Create(&definition) : NULL;
     if (module && (PyModule_AddFunctions(module, operator_methods) ||
                    PyModule_AddFunctions(module, generator_methods) ||

@@ -70,7 +70,11 @@ class _Torch(Operand):
                 f"{name} requires grad, and isobit records no gradients; "
                 f"pass {name}.detach() or use torch.no_grad()"
             )
-        if tensor.layout != torch.strided or tensor.is_nested or not (tensor.is_cpu or tensor.is_cuda):
+        if (
+            tensor.layout != torch.strided
+            or tensor.is_nested
+            or not (tensor.is_cpu or tensor.is_cuda)
+        ):
             raise ValueError(
                 f"{name} is a {tensor.layout} tensor on {tensor.device}; "
                 "isobit takes plain strided ones, on the CPU or a GPU"

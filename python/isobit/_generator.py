@@ -26,7 +26,9 @@ class Generator:
 
     def __init__(self, seed: int, engine: str = "philox", device: object = "cpu") -> None:
         self._device = _devices.parse(device)
-        self._rng = _core.rng_create(self._device, engine, _checks.integer("seed", seed, 0, _UINT64_MAX))
+        self._rng = _core.rng_create(
+            self._device, engine, _checks.integer("seed", seed, 0, _UINT64_MAX)
+        )
         self._engine = engine.lower()
 
     @property
@@ -74,7 +76,9 @@ class Generator:
         out: Array | None = None,
     ) -> Array:
         """float32 values in [low, high). With `out`, the shape and dtype come from it."""
-        return self._draw(_core.uniform, shape, dtype, out, _checks.real("low", low), _checks.real("high", high))
+        return self._draw(
+            _core.uniform, shape, dtype, out, _checks.real("low", low), _checks.real("high", high)
+        )
 
     def normal(
         self,
@@ -86,7 +90,9 @@ class Generator:
         out: Array | None = None,
     ) -> Array:
         """Normal float32 values. With `out`, the shape and dtype come from it."""
-        return self._draw(_core.normal, shape, dtype, out, _checks.real("mean", mean), _checks.real("std", std))
+        return self._draw(
+            _core.normal, shape, dtype, out, _checks.real("mean", mean), _checks.real("std", std)
+        )
 
     def _draw(
         self,

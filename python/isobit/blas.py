@@ -10,7 +10,12 @@ __all__ = ["gemm", "gemv"]
 
 
 def gemm(
-    a: Array, b: Array, *, alpha: complex | Array = 1, beta: complex | Array = 0, out: Array | None = None
+    a: Array,
+    b: Array,
+    *,
+    alpha: complex | Array = 1,
+    beta: complex | Array = 0,
+    out: Array | None = None,
 ) -> Array:
     """out = alpha * a @ b + beta * out, for float32 matrices.
 
@@ -20,7 +25,12 @@ def gemm(
 
 
 def gemv(
-    a: Array, x: Array, *, alpha: complex | Array = 1, beta: complex | Array = 0, out: Array | None = None
+    a: Array,
+    x: Array,
+    *,
+    alpha: complex | Array = 1,
+    beta: complex | Array = 0,
+    out: Array | None = None,
 ) -> Array:
     """out = alpha * a @ x + beta * out, for a float32 matrix and vectors. See `gemm`."""
     return _product(_core.gemv, a, _arrays.operand("x", x), alpha, beta, out)

@@ -33,8 +33,8 @@ static iso_status gemm(void *context, iso_stream *stream, const iso_gemm_call *c
     (void)context;
     (void)stream;
     cblas.sgemm(COLUMN_MAJOR, operation(c->transpose_a), operation(c->transpose_b), (int)c->m,
-                (int)c->n, (int)c->k, *(const float *)c->alpha, c->a, (int)c->lda, c->b, (int)c->ldb,
-                *(const float *)c->beta, c->c, (int)c->ldc);
+                (int)c->n, (int)c->k, *(const float *)c->alpha, c->a, (int)c->lda, c->b,
+                (int)c->ldb, *(const float *)c->beta, c->c, (int)c->ldc);
     return ISO_OK;
 }
 

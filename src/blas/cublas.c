@@ -41,8 +41,8 @@ static const iso_library library = {"ISOBIT_CUBLAS", files,
 static iso_status check(const char *call, int code)
 {
     if (code)
-        return ISO_FAIL(code == ALLOCATION_FAILED ? ISO_ERR_MEMORY : ISO_ERR_DEVICE, "%s failed: %s",
-                        call, cublas.status_name(code));
+        return ISO_FAIL(code == ALLOCATION_FAILED ? ISO_ERR_MEMORY : ISO_ERR_DEVICE,
+                        "%s failed: %s", call, cublas.status_name(code));
     return ISO_OK;
 }
 
@@ -69,18 +69,19 @@ static iso_status gemm(void *context, iso_stream *stream, const iso_gemm_call *c
 {
     (void)context;
     ISO_TRY(set_pointer_mode(stream, c->scalars_on_device));
-    return check("cublasSgemm", cublas.sgemm(stream->blas_handle, c->transpose_a, c->transpose_b,
-                                             (int)c->m, (int)c->n, (int)c->k, c->alpha, c->a,
-                                             (int)c->lda, c->b, (int)c->ldb, c->beta, c->c, (int)c->ldc));
+    return check("cublasSgemm",
+                 cublas.sgemm(stream->blas_handle, c->transpose_a, c->transpose_b, (int)c->m,
+                              (int)c->n, (int)c->k, c->alpha, c->a, (int)c->lda, c->b, (int)c->ldb,
+                              c->beta, c->c, (int)c->ldc));
 }
 
 static iso_status gemv(void *context, iso_stream *stream, const iso_gemv_call *c)
 {
     (void)context;
     ISO_TRY(set_pointer_mode(stream, c->scalars_on_device));
-    return check("cublasSgemv", cublas.sgemv(stream->blas_handle, c->transpose, (int)c->m, (int)c->n,
-                                             c->alpha, c->a, (int)c->lda, c->x, (int)c->incx,
-                                             c->beta, c->y, (int)c->incy));
+    return check("cublasSgemv",
+                 cublas.sgemv(stream->blas_handle, c->transpose, (int)c->m, (int)c->n, c->alpha,
+                              c->a, (int)c->lda, c->x, (int)c->incx, c->beta, c->y, (int)c->incy));
 }
 
 static const iso_blas_table *open_cublas(char why[ISO_MESSAGE_BYTES])

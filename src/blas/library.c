@@ -46,7 +46,8 @@ static iso_status require_built_in(iso_device_kind kind, const iso_blas_table **
 static iso_status enter(iso_stream *stream, gpu_scope *scope)
 {
     scope->device = NULL;
-    return stream->device.kind == ISO_CPU ? ISO_OK : iso_gpu_enter(scope, iso_gpu_device(stream->device));
+    return stream->device.kind == ISO_CPU ? ISO_OK
+                                          : iso_gpu_enter(scope, iso_gpu_device(stream->device));
 }
 
 static iso_status leave(const gpu_scope *scope, iso_status status)
@@ -89,7 +90,8 @@ static iso_status report(const iso_stream *stream, const iso_blas_table *table, 
     return status;
 }
 
-iso_status iso_blas_run_gemm(iso_stream *stream, const iso_blas_table *table, const iso_gemm_call *call)
+iso_status iso_blas_run_gemm(iso_stream *stream, const iso_blas_table *table,
+                             const iso_gemm_call *call)
 {
     const char *name = iso_current_call();
     gpu_scope scope;
@@ -97,7 +99,8 @@ iso_status iso_blas_run_gemm(iso_stream *stream, const iso_blas_table *table, co
     return leave(&scope, report(stream, table, name, table->gemm(table->context, stream, call)));
 }
 
-iso_status iso_blas_run_gemv(iso_stream *stream, const iso_blas_table *table, const iso_gemv_call *call)
+iso_status iso_blas_run_gemv(iso_stream *stream, const iso_blas_table *table,
+                             const iso_gemv_call *call)
 {
     const char *name = iso_current_call();
     gpu_scope scope;

@@ -19,8 +19,10 @@ extern const iso_blas_vendor iso_cblas, iso_cublas;
 iso_status iso_blas_find(iso_stream *stream, size_t offset, const iso_blas_table **table);
 
 /* These run a routine of that table, with the stream's device current. */
-iso_status iso_blas_run_gemm(iso_stream *stream, const iso_blas_table *table, const iso_gemm_call *call);
-iso_status iso_blas_run_gemv(iso_stream *stream, const iso_blas_table *table, const iso_gemv_call *call);
+iso_status iso_blas_run_gemm(iso_stream *stream, const iso_blas_table *table,
+                             const iso_gemm_call *call);
+iso_status iso_blas_run_gemv(iso_stream *stream, const iso_blas_table *table,
+                             const iso_gemv_call *call);
 
 iso_status iso_blas_prepare(iso_stream *stream);
 void iso_blas_close(iso_stream *stream);

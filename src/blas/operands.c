@@ -42,7 +42,8 @@ static int64_t increment(const iso_tensor *view)
 {
     if (view->shape[0] <= 1)
         return 1;
-    return view->strides[0] > 0 && view->strides[0] <= INT32_MAX / view->shape[0] ? view->strides[0] : 0;
+    return view->strides[0] > 0 && view->strides[0] <= INT32_MAX / view->shape[0] ? view->strides[0]
+                                                                                  : 0;
 }
 
 static void describe(blas_operand *operand)
@@ -68,7 +69,8 @@ blas_operand iso_blas_operand(const iso_tensor *view, bool is_output)
 
 static size_t packed_bytes(const blas_operand *operand)
 {
-    const size_t bytes = (size_t)iso_element_count(operand->given) * iso_dtype_size(operand->given->dtype);
+    const size_t bytes =
+        (size_t)iso_element_count(operand->given) * iso_dtype_size(operand->given->dtype);
     return operand->packed ? (bytes + PART_ALIGNMENT - 1) / PART_ALIGNMENT * PART_ALIGNMENT : 0;
 }
 
@@ -96,10 +98,10 @@ ISO_OPAQUE static iso_status convert(const char *name, const iso_scalar *scalar,
 iso_status iso_blas_scalars(const iso_stream *stream, iso_scalar alpha, iso_scalar beta,
                             blas_scalars *scalars)
 {
-    *scalars = (blas_scalars){
-        .alpha = alpha.address ? alpha.address : &scalars->host[0],
-        .beta = beta.address ? beta.address : &scalars->host[1],
-        .on_device = stream->device.kind != ISO_CPU && (alpha.address || beta.address)};
+    *scalars = (blas_scalars){.alpha = alpha.address ? alpha.address : &scalars->host[0],
+                              .beta = beta.address ? beta.address : &scalars->host[1],
+                              .on_device = stream->device.kind != ISO_CPU &&
+                                           (alpha.address || beta.address)};
     const iso_fpmode saved = iso_fpmode_standard();
     iso_status status = convert("alpha", &alpha, &scalars->host[0]);
     if (status == ISO_OK)
@@ -114,7 +116,8 @@ bool iso_blas_scalars_are_split(const blas_scalars *scalars)
            (scalars->alpha == &scalars->host[0] || scalars->beta == &scalars->host[1]);
 }
 
-iso_status iso_blas_pack(const iso_hold *hold, blas_operand *operands, int count, blas_scalars *scalars)
+iso_status iso_blas_pack(const iso_hold *hold, blas_operand *operands, int count,
+                         blas_scalars *scalars)
 {
     char *room = hold->scratch;
     const bool reads_output = scalars->beta != &scalars->host[1] || scalars->host[1] != 0;

@@ -7,10 +7,10 @@
 typedef struct blas_operand {
     const iso_tensor *given;
     bool is_output;
-    bool packed;      /* whether `view` lies in scratch */
-    iso_tensor view;  /* of the given shape, with strides that a BLAS takes */
-    bool row_major;   /* a BLAS sees it transposed */
-    int64_t leading;  /* a matrix's leading dimension, or a vector's increment */
+    bool packed;     /* whether `view` lies in scratch */
+    iso_tensor view; /* of the given shape, with strides that a BLAS takes */
+    bool row_major;  /* a BLAS sees it transposed */
+    int64_t leading; /* a matrix's leading dimension, or a vector's increment */
 } blas_operand;
 
 typedef struct blas_scalars {
@@ -35,5 +35,6 @@ iso_status iso_blas_scalars(const iso_stream *stream, iso_scalar alpha, iso_scal
 bool iso_blas_scalars_are_split(const blas_scalars *scalars);
 
 /* Copies what needs it into the hold's scratch, and `unpack` copies the output back. */
-iso_status iso_blas_pack(const iso_hold *hold, blas_operand *operands, int count, blas_scalars *scalars);
+iso_status iso_blas_pack(const iso_hold *hold, blas_operand *operands, int count,
+                         blas_scalars *scalars);
 iso_status iso_blas_unpack(iso_stream *stream, const blas_operand *output);

@@ -92,7 +92,8 @@ static iso_status run(const iso_hold *hold, const routine *r, blas_operand *oper
     iso_stream *stream = hold->stream;
     const bool by_gemv = r == &gemv && operands[LEFT].view.shape[1] > 0;
     const iso_blas_table *table = NULL;
-    ISO_TRY(iso_blas_find(stream, by_gemv ? offsetof(iso_blas_table, gemv) : offsetof(iso_blas_table, gemm), &table));
+    ISO_TRY(iso_blas_find(
+        stream, by_gemv ? offsetof(iso_blas_table, gemv) : offsetof(iso_blas_table, gemm), &table));
     ISO_TRY(iso_blas_pack(hold, operands, OPERANDS, scalars));
     if (by_gemv) {
         const iso_gemv_call call = gemv_call(operands, scalars);
@@ -121,8 +122,9 @@ static iso_status product(iso_stream *stream, const routine *r, const iso_tensor
     if (!iso_element_count(out))
         return ISO_OK;
     iso_hold hold;
-    ISO_TRY(iso_hold_begin(&hold, stream,
-                           iso_blas_scratch_bytes(operands, OPERANDS, iso_blas_scalars_are_split(&scalars))));
+    ISO_TRY(iso_hold_begin(
+        &hold, stream,
+        iso_blas_scratch_bytes(operands, OPERANDS, iso_blas_scalars_are_split(&scalars))));
     return iso_hold_end(&hold, run(&hold, r, operands, &scalars));
 }
 
@@ -150,15 +152,15 @@ iso_status iso_blas_gemv(iso_stream *stream, const iso_tensor *y, const iso_tens
     return product(stream, &gemv, y, a, x, alpha, beta);
 }
 
-iso_status iso_blas_gemm_workspace_size(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
-                                        const iso_tensor *b, size_t *bytes)
+iso_status iso_blas_gemm_workspace_size(iso_stream *stream, const iso_tensor *c,
+                                        const iso_tensor *a, const iso_tensor *b, size_t *bytes)
 {
     iso_begin(__func__);
     return workspace_size(stream, &gemm, c, a, b, bytes);
 }
 
-iso_status iso_blas_gemv_workspace_size(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
-                                        const iso_tensor *x, size_t *bytes)
+iso_status iso_blas_gemv_workspace_size(iso_stream *stream, const iso_tensor *y,
+                                        const iso_tensor *a, const iso_tensor *x, size_t *bytes)
 {
     iso_begin(__func__);
     return workspace_size(stream, &gemv, y, a, x, bytes);

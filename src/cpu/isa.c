@@ -50,7 +50,8 @@ iso_status iso_cpu_choose(const iso_cpu_isa **isa)
 {
     pthread_once(&once, choose);
     if (!chosen.name)
-        return ISO_FAIL(ISO_ERR_UNAVAILABLE, "ISOBIT_CPU is \"%s\"; this CPU runs %s", wanted, usable);
+        return ISO_FAIL(ISO_ERR_UNAVAILABLE, "ISOBIT_CPU is \"%s\"; this CPU runs %s", wanted,
+                        usable);
     *isa = &chosen;
     return ISO_OK;
 }

@@ -45,7 +45,8 @@ typedef struct gpu_rng_change_args {
 
 typedef struct gpu_random_args {
     iso_random_plan plan;
-    const iso_rng_state *reserved; /* from rng_change; if null, the only block reserves for itself */
+    const iso_rng_state
+        *reserved; /* from rng_change; if null, the only block reserves for itself */
     uint32_t blocks;
 } gpu_random_args;
 
@@ -86,7 +87,8 @@ typedef struct gpu_scan_args {
     uint32_t guards;
     uint32_t exclusive;
     uint32_t levels;
-    uint32_t level_start[SCAN_MAX_LEVELS + 1]; /* in nodes; the last used entry is a chain's length */
+    uint32_t
+        level_start[SCAN_MAX_LEVELS + 1]; /* in nodes; the last used entry is a chain's length */
     uint32_t ndim, axis;
     gpu_scan_dim dims[ISO_MAX_DIMS + 1]; /* in the order of tile numbers, fastest first */
     gpu_scan_step thread_steps[SCAN_THREAD_BITS];

@@ -21,7 +21,7 @@ static const iso_symbol symbols[] = {
 #define X(field, cuda, hip, parameters) {#cuda, offsetof(gpu_driver, field)},
     GPU_CALLS(X)
 #undef X
-    {"cuMemcpyAsync", offsetof(gpu_driver, transfer)},
+        {"cuMemcpyAsync", offsetof(gpu_driver, transfer)},
     {"cuInit", offsetof(struct table, init)},
     {"cuDeviceGetCount", offsetof(struct table, device_count)},
     {"cuCtxGetCurrent", offsetof(struct table, context_get)},

@@ -82,8 +82,9 @@ iso_status iso_gpu_describe(iso_device id, iso_device_info *info)
 {
     const gpu_device *device = iso_gpu_device(id);
     size_t bytes = 0;
-    ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, device_name),
-                           device->driver->device_name(info->model, sizeof info->model, device->handle)));
+    ISO_TRY(iso_gpu_status(
+        device, offsetof(gpu_driver, device_name),
+        device->driver->device_name(info->model, sizeof info->model, device->handle)));
     ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, device_memory),
                            device->driver->device_memory(&bytes, device->handle)));
     info->memory_bytes = bytes;
@@ -113,7 +114,8 @@ iso_status iso_gpu_status(const gpu_device *device, size_t offset, int code)
 static int attach(gpu_device *device)
 {
     pthread_mutex_lock(&device->lock);
-    const int code = device->attached ? 0 : device->driver->attach(device->handle, &device->context);
+    const int code =
+        device->attached ? 0 : device->driver->attach(device->handle, &device->context);
     device->attached = !code;
     pthread_mutex_unlock(&device->lock);
     return code;

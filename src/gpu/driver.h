@@ -9,30 +9,43 @@
     X(device_get, cuDeviceGet, hipDeviceGet, (int *handle, int index))                             \
     X(device_name, cuDeviceGetName, hipDeviceGetName, (char *name, int size, int handle))          \
     X(device_memory, cuDeviceTotalMem_v2, hipDeviceTotalMem, (size_t * bytes, int handle))         \
-    X(device_attribute, cuDeviceGetAttribute, hipDeviceGetAttribute, (int *value, int attribute, int handle)) \
+    X(device_attribute, cuDeviceGetAttribute, hipDeviceGetAttribute,                               \
+      (int *value, int attribute, int handle))                                                     \
     X(allocate, cuMemAlloc_v2, hipMalloc, (void **data, size_t bytes))                             \
     X(release, cuMemFree_v2, hipFree, (void *data))                                                \
     X(allocate_pinned, cuMemHostAlloc, hipHostMalloc, (void **data, size_t bytes, unsigned flags)) \
     X(release_pinned, cuMemFreeHost, hipHostFree, (void *data))                                    \
-    X(fill, cuMemsetD32Async, hipMemsetD32Async, (void *to, unsigned word, size_t count, void *stream)) \
+    X(fill, cuMemsetD32Async, hipMemsetD32Async,                                                   \
+      (void *to, unsigned word, size_t count, void *stream))                                       \
     X(stream_create, cuStreamCreate, hipStreamCreateWithFlags, (void **stream, unsigned flags))    \
     X(stream_destroy, cuStreamDestroy_v2, hipStreamDestroy, (void *stream))                        \
     X(stream_synchronize, cuStreamSynchronize, hipStreamSynchronize, (void *stream))               \
-    X(stream_wait, cuStreamWaitEvent, hipStreamWaitEvent, (void *stream, void *event, unsigned flags)) \
+    X(stream_wait, cuStreamWaitEvent, hipStreamWaitEvent,                                          \
+      (void *stream, void *event, unsigned flags))                                                 \
     X(event_create, cuEventCreate, hipEventCreateWithFlags, (void **event, unsigned flags))        \
     X(event_destroy, cuEventDestroy_v2, hipEventDestroy, (void *event))                            \
     X(event_record, cuEventRecord, hipEventRecord, (void *event, void *stream))                    \
     X(event_synchronize, cuEventSynchronize, hipEventSynchronize, (void *event))                   \
     X(event_elapsed, cuEventElapsedTime, hipEventElapsedTime, (float *ms, void *start, void *end)) \
     X(module_load, cuModuleLoadData, hipModuleLoadData, (void **module, const void *image))        \
-    X(module_function, cuModuleGetFunction, hipModuleGetFunction, (void **function, void *module, const char *name)) \
-    X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks, void *function, int threads, size_t shared)) \
-    X(launch, cuLaunchKernel, hipModuleLaunchKernel, (void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **arguments, void **extra)) \
-    X(capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, (int *mode)) \
-    X(capture_info, cuStreamGetCaptureInfo_v2, hipStreamGetCaptureInfo_v2, (void *stream, int *status, unsigned long long *id, void **graph, void **nodes, size_t *node_count)) \
-    X(object_create, cuUserObjectCreate, hipUserObjectCreate, (void **object, void *data, void (*destroy)(void *), unsigned count, unsigned flags)) \
+    X(module_function, cuModuleGetFunction, hipModuleGetFunction,                                  \
+      (void **function, void *module, const char *name))                                           \
+    X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor,                                      \
+      hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,                                          \
+      (int *blocks, void *function, int threads, size_t shared))                                   \
+    X(launch, cuLaunchKernel, hipModuleLaunchKernel,                                               \
+      (void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,            \
+       unsigned bz, unsigned shared, void *stream, void **arguments, void **extra))                \
+    X(capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode,         \
+      (int *mode))                                                                                 \
+    X(capture_info, cuStreamGetCaptureInfo_v2, hipStreamGetCaptureInfo_v2,                         \
+      (void *stream, int *status, unsigned long long *id, void **graph, void **nodes,              \
+       size_t *node_count))                                                                        \
+    X(object_create, cuUserObjectCreate, hipUserObjectCreate,                                      \
+      (void **object, void *data, void (*destroy)(void *), unsigned count, unsigned flags))        \
     X(object_release, cuUserObjectRelease, hipUserObjectRelease, (void *object, unsigned count))   \
-    X(graph_retain, cuGraphRetainUserObject, hipGraphRetainUserObject, (void *graph, void *object, unsigned count, unsigned flags))
+    X(graph_retain, cuGraphRetainUserObject, hipGraphRetainUserObject,                             \
+      (void *graph, void *object, unsigned count, unsigned flags))
 
 enum {
     GPU_OUT_OF_MEMORY = 2,
@@ -52,7 +65,8 @@ typedef struct gpu_driver {
     const char *compiler; /* that a build needs to make this vendor's kernels */
     int processors_attribute;
 
-#define X(field, cuda, hip, parameters) int(*field) parameters; // NOLINT(bugprone-macro-parentheses)
+#define X(field, cuda, hip, parameters)                                                            \
+    int(*field) parameters; // NOLINT(bugprone-macro-parentheses)
     GPU_CALLS(X)
 #undef X
 

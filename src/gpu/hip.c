@@ -26,7 +26,7 @@ static const iso_symbol symbols[] = {
 #define X(field, cuda, hip, parameters) {#hip, offsetof(gpu_driver, field)},
     GPU_CALLS(X)
 #undef X
-    {"hipMemcpyAsync", offsetof(struct table, copy)},
+        {"hipMemcpyAsync", offsetof(struct table, copy)},
     {"hipGetDeviceCount", offsetof(gpu_driver, count)},
     {"hipGetErrorString", offsetof(gpu_driver, error_text)},
     {"hipGetDevice", offsetof(struct table, get_device)},
@@ -44,7 +44,8 @@ static int target(int handle, char name[GPU_TARGET_BYTES])
 {
     properties found = {0};
     const int code = hip.get_properties(&found, handle);
-    snprintf(name, GPU_TARGET_BYTES, "%.*s", (int)strcspn(found.architecture, ":"), found.architecture);
+    snprintf(name, GPU_TARGET_BYTES, "%.*s", (int)strcspn(found.architecture, ":"),
+             found.architecture);
     return code;
 }
 

@@ -64,8 +64,9 @@ static iso_status load_kernel(gpu_device *device, gpu_kernel kernel)
     entry->module = module;
     void *function = NULL;
     int per_processor = 0;
-    ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, module_function),
-                           device->driver->module_function(&function, module, kernels[kernel].name)));
+    ISO_TRY(
+        iso_gpu_status(device, offsetof(gpu_driver, module_function),
+                       device->driver->module_function(&function, module, kernels[kernel].name)));
     ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, occupancy),
                            device->driver->occupancy(&per_processor, function, GPU_THREADS, 0)));
     entry->resident = (uint32_t)((per_processor ? per_processor : 1) * device->processors);
@@ -102,6 +103,6 @@ iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel kernel, uint32_t blocks
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     gpu_device *device = iso_gpu_device(stream->device);
     void *arguments[] = {(void *)args};
-    return GPU_CALL(device, launch, device->loaded[kernel].function, blocks, 1, 1, GPU_THREADS, 1, 1,
-                    0, stream->native, arguments, NULL);
+    return GPU_CALL(device, launch, device->loaded[kernel].function, blocks, 1, 1, GPU_THREADS, 1,
+                    1, 0, stream->native, arguments, NULL);
 }

@@ -8,7 +8,7 @@ typedef enum gpu_kernel {
 #define X(module, name) KERNEL_##name,
     GPU_KERNELS(X)
 #undef X
-    KERNEL_COUNT
+        KERNEL_COUNT
 } gpu_kernel;
 
 /* HIP keeps blocks * threads below 2^32. */

@@ -15,9 +15,9 @@ iso_status iso_gpu_allocate(iso_device id, iso_memory_kind kind, size_t bytes, v
 {
     gpu_device *device = iso_gpu_device(id);
     const bool pinned = kind == ISO_MEMORY_PINNED;
-    const iso_status status = pinned
-                                  ? GPU_CALL(device, allocate_pinned, data, bytes, GPU_PINNED_PORTABLE)
-                                  : GPU_CALL(device, allocate, data, bytes);
+    const iso_status status =
+        pinned ? GPU_CALL(device, allocate_pinned, data, bytes, GPU_PINNED_PORTABLE)
+               : GPU_CALL(device, allocate, data, bytes);
     if (status == ISO_ERR_MEMORY)
         return ISO_FAIL(status, "%s is out of %smemory for %zu bytes", iso_device_text(id).text,
                         pinned ? "pinned " : "", bytes);
@@ -87,7 +87,8 @@ static void retire(void *record)
 static gpu_buffer *reuse_retired(gpu_device *device, size_t bytes)
 {
     gpu_buffer *found = NULL;
-    for (gpu_buffer *buffer = atomic_exchange(&device->retired, NULL), *next; buffer; buffer = next) {
+    for (gpu_buffer *buffer = atomic_exchange(&device->retired, NULL), *next; buffer;
+         buffer = next) {
         next = buffer->next;
         if (!found && buffer->bytes >= bytes && buffer->bytes / 2 <= bytes)
             found = buffer;
@@ -105,7 +106,8 @@ static iso_status graph_scratch(gpu_device *device, void *graph, size_t bytes, v
         ISO_TRY(new_buffer(device, bytes, &buffer));
     *data = buffer->data;
     void *object = NULL;
-    iso_status status = GPU_CALL(device, object_create, &object, buffer, retire, 1, GPU_OBJECT_NO_SYNC);
+    iso_status status =
+        GPU_CALL(device, object_create, &object, buffer, retire, 1, GPU_OBJECT_NO_SYNC);
     if (status != ISO_OK) {
         retire(buffer);
         return status;
@@ -139,7 +141,8 @@ iso_status iso_gpu_cached_scratch(iso_stream *stream, size_t bytes, void **data)
 static iso_status free_buffers(gpu_buffer *buffer, iso_status status)
 {
     for (gpu_buffer *next; buffer; buffer = next) {
-        const iso_status freed = iso_gpu_release(buffer->device->id, ISO_MEMORY_DEVICE, buffer->data);
+        const iso_status freed =
+            iso_gpu_release(buffer->device->id, ISO_MEMORY_DEVICE, buffer->data);
         status = freed != ISO_OK ? freed : status;
         next = buffer->next;
         free(buffer);

@@ -29,7 +29,8 @@ iso_status iso_gpu_rng_change(iso_stream *stream, iso_rng_state *state, iso_rng_
 iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
 {
     const iso_layout *layout = &plan->layout;
-    const bool dense = iso_layout_is_dense(layout) && gpu_quad_aligned(layout->y) && plan->distribution.unit == 1;
+    const bool dense =
+        iso_layout_is_dense(layout) && gpu_quad_aligned(layout->y) && plan->distribution.unit == 1;
     gpu_kernel kernel = KERNEL_random_strided;
     int64_t piece = GPU_STRIDED_PIECE;
     if (dense) {

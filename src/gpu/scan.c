@@ -24,7 +24,8 @@ static uint32_t assign_bits(tiling *t, uint32_t dim, uint32_t most)
 {
     gpu_scan_dim *d = &t->args.dims[dim];
     uint32_t given = 0;
-    for (; given < most && t->assigned < SCAN_TILE_BITS && INT64_C(1) << d->bits < d->dim.size; given++) {
+    for (; given < most && t->assigned < SCAN_TILE_BITS && INT64_C(1) << d->bits < d->dim.size;
+         given++) {
         t->slot_bits[t->assigned].dim = dim;
         t->slot_bits[t->assigned++].power = d->bits++;
     }
@@ -67,10 +68,12 @@ static iso_status count_tiles(tiling *t)
         gpu_scan_dim *d = &args->dims[i];
         const int64_t count = ((d->dim.size - 1) >> d->bits) + 1;
         tiles *= count;
-        if (tiles > INT32_MAX || (i == args->axis && count > 1 << SCAN_RADIX_BITS * SCAN_MAX_LEVELS))
+        if (tiles > INT32_MAX ||
+            (i == args->axis && count > 1 << SCAN_RADIX_BITS * SCAN_MAX_LEVELS))
             return ISO_FAIL(ISO_ERR_ARGUMENT,
                             "the tensor is too large for a GPU: it takes more than 2^31 tiles of "
-                            "%d values, or 2^24 along the axis", 1 << SCAN_TILE_BITS);
+                            "%d values, or 2^24 along the axis",
+                            1 << SCAN_TILE_BITS);
         d->tiles = (uint32_t)count;
         d->shift = shift;
         args->guards |= 1U << (shift + d->bits);
@@ -79,10 +82,13 @@ static iso_status count_tiles(tiling *t)
     args->tiles = (uint32_t)tiles;
 
     const uint32_t along = args->dims[args->axis].tiles;
-    for (uint32_t nodes = along; nodes > 1; nodes = ((nodes - 1) >> (args->column_bits ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS)) + 1, args->levels++)
+    for (uint32_t nodes = along; nodes > 1;
+         nodes = ((nodes - 1) >> (args->column_bits ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS)) + 1,
+                  args->levels++)
         args->level_start[args->levels + 1] = args->level_start[args->levels] + nodes;
     const size_t nodes = (size_t)(args->tiles / along) * args->level_start[args->levels];
-    t->scratch_words = nodes || args->tiles >= MANY_TILES ? TICKET_WORDS + (nodes << args->column_bits) : 0;
+    t->scratch_words =
+        nodes || args->tiles >= MANY_TILES ? TICKET_WORDS + (nodes << args->column_bits) : 0;
     return ISO_OK;
 }
 
@@ -114,8 +120,9 @@ static void list_steps(tiling *t, uint32_t width_bits)
         const gpu_scan_step step = step_of_bit(t, bit++);
         for (uint32_t i = 0; i < known; i++) {
             const gpu_scan_step *from = &args->access_steps[i];
-            args->access_steps[known + i] = (gpu_scan_step){
-                from->y + step.y, from->x + step.x, from->place + step.place, from->shared + step.shared};
+            args->access_steps[known + i] =
+                (gpu_scan_step){from->y + step.y, from->x + step.x, from->place + step.place,
+                                from->shared + step.shared};
         }
     }
 }
@@ -124,8 +131,9 @@ static void list_steps(tiling *t, uint32_t width_bits)
 static bool moves_quads(const tiling *t)
 {
     const gpu_scan_args *args = &t->args;
-    bool quads = gpu_quad_aligned(args->y) && gpu_quad_aligned(args->x) && t->slot_bits[0].dim == 0 &&
-                 t->slot_bits[1].dim == 0 && args->dims[0].dim.y == 1 && args->dims[0].dim.x == 1;
+    bool quads = gpu_quad_aligned(args->y) && gpu_quad_aligned(args->x) &&
+                 t->slot_bits[0].dim == 0 && t->slot_bits[1].dim == 0 && args->dims[0].dim.y == 1 &&
+                 args->dims[0].dim.x == 1;
     for (uint32_t d = 1; d < args->ndim; d++)
         quads = quads && args->dims[d].dim.y % 4 == 0 && args->dims[d].dim.x % 4 == 0;
     return quads;

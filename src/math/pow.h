@@ -69,8 +69,8 @@ ISO_MATH pow_log pow_log_far(vu32 bits, const iso_exponent *e, pow_tables table)
     const vf32 ln_low = v_fma(r * r * r, p, v_fma(minus_half_r, r, r - ln_high));
 
     /* log2 x = head + low. `coarse` is exact unless the result is out of range anyway. */
-    const vf32 coarse = v_fma(v_from_i32((vi32)k), v_splat(0x1p-23F),
-                              v_lookup(table[POW_FAR_LOG_HIGH], index));
+    const vf32 coarse =
+        v_fma(v_from_i32((vi32)k), v_splat(0x1p-23F), v_lookup(table[POW_FAR_LOG_HIGH], index));
     pow_log log;
     log.head = v_fma(ln_high, v_splat(LOG2E_HIGH), coarse);
     vf32 low = v_fma(ln_high, v_splat(LOG2E_HIGH), coarse - log.head);
@@ -145,7 +145,8 @@ ISO_MATH vf32 pow_careful(iso_pow_method method, vf32 x, const iso_exponent *e, 
     /* Negative, finite and not zero, with no real power */
     const vu32 past_minus_zero = (v_bits(x) & e->base_mask) - (F32_SIGN + 1);
     const vmask unreal = v_less_u32(past_minus_zero, v_splat_u32(F32_INFINITY - 1));
-    return v_select(unreal, f32_constant(F32_NAN), v_select(v_is_nan(x), f32_constant(F32_NAN), result));
+    return v_select(unreal, f32_constant(F32_NAN),
+                    v_select(v_is_nan(x), f32_constant(F32_NAN), result));
 }
 
 /* The exponents for which one IEEE operation, or none, gives the answer. */

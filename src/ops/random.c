@@ -33,7 +33,8 @@ ISO_OPAQUE static iso_status prepare_uniform(iso_distribution *d, const double *
     d->top = nextafterf((float)high, -INFINITY);
     if (d->top < d->shift)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "low is %.17g and high is %.17g; float32 cannot tell them apart", low, high);
+                        "low is %.17g and high is %.17g; float32 cannot tell them apart", low,
+                        high);
     if (d->top == 0) /* the one zero for which every device's minimum agrees */
         d->top = -0.0F;
     const double span = (double)(float)high - d->shift;
@@ -54,7 +55,8 @@ ISO_OPAQUE static iso_status prepare_normal(iso_distribution *d, const double *p
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "mean is %g and std is %g; float32 needs |mean| + %d std within %g", mean,
                         std, NORMAL_REACH, FLT_MAX);
-    *d = (iso_distribution){.kind = ISO_NORMAL, .scale = (float)std, .shift = (float)mean, .unit = 1};
+    *d = (iso_distribution){
+        .kind = ISO_NORMAL, .scale = (float)std, .shift = (float)mean, .unit = 1};
     return ISO_OK;
 }
 

@@ -73,7 +73,8 @@ iso_status iso_state_decode(const uint8_t *bytes, size_t size, iso_rng_state *st
     if (version > VERSION)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the state has format %" PRIu64 ", from a newer isobit; this one reads up "
-                        "to format %d", version, VERSION);
+                        "to format %d",
+                        version, VERSION);
     if (memcmp(bytes + AT_ENGINE, engine, sizeof engine) != 0)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the state is for the engine \"%.16s\"; this generator's is \"%s\"",

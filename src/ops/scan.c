@@ -33,7 +33,8 @@ static iso_scan_plan make_plan(const iso_tensor *y, const iso_tensor *x, int axi
     if (x->ndim && x->shape[axis] > 1)
         plan.axis = (iso_dim){x->shape[axis], y->strides[axis], x->strides[axis]};
     if (flags & ISO_SCAN_REVERSE)
-        iso_layout_flip(&plan.lines, &plan.axis, iso_dtype_size(y->dtype), iso_dtype_size(x->dtype));
+        iso_layout_flip(&plan.lines, &plan.axis, iso_dtype_size(y->dtype),
+                        iso_dtype_size(x->dtype));
     return plan;
 }
 

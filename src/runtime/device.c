@@ -81,8 +81,8 @@ iso_status iso_device_parse(const char *name, iso_device *device)
             return ISO_OK;
         }
     }
-    return ISO_FAIL(ISO_ERR_ARGUMENT, "the device is \"%.64s\"; use cpu, cuda, cuda:N, hip or hip:N",
-                    name);
+    return ISO_FAIL(ISO_ERR_ARGUMENT,
+                    "the device is \"%.64s\"; use cpu, cuda, cuda:N, hip or hip:N", name);
 }
 
 iso_status iso_device_describe(iso_device device, iso_device_info *info)

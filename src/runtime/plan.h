@@ -64,8 +64,8 @@ typedef struct iso_scan_plan {
 /* ---- Powc ---- */
 
 #define ISO_POW_METHODS(X)                                                                         \
-    X(POW_ZERO) X(POW_NAN) X(POW_ONE) X(POW_SQUARE) X(POW_RECIPROCAL) X(POW_ROOT) X(POW_NEAR)      \
-    X(POW_FAR)
+    X(POW_ZERO)                                                                                    \
+    X(POW_NAN) X(POW_ONE) X(POW_SQUARE) X(POW_RECIPROCAL) X(POW_ROOT) X(POW_NEAR) X(POW_FAR)
 
 typedef enum iso_pow_method {
 #define X(method) method,
@@ -76,10 +76,10 @@ typedef enum iso_pow_method {
 /* An exponent c, classified. See math/pow.h. */
 typedef struct iso_exponent {
     iso_pow_method method;
-    float high, low;    /* c = high + low */
-    float series[4];    /* POW_NEAR: c log2(1 + r) / r, in powers of r */
-    uint32_t base_mask; /* clears the sign bit, if negative bases have real powers */
-    uint32_t sign_mask; /* the sign bit, if they keep it */
+    float high, low;                   /* c = high + low */
+    float series[4];                   /* POW_NEAR: c log2(1 + r) / r, in powers of r */
+    uint32_t base_mask;                /* clears the sign bit, if negative bases have real powers */
+    uint32_t sign_mask;                /* the sign bit, if they keep it */
     uint32_t plain_first, plain_count; /* bits of bases that are normal, as are their powers */
 } iso_exponent;
 

@@ -13,11 +13,12 @@ static iso_status acquire_from_allocator(iso_stream *stream, size_t bytes, void 
         allocator->release(allocator->context, stream, given);
     iso_begin(call);
     if (!given)
-        return ISO_FAIL(ISO_ERR_MEMORY, "the stream's allocator has no %zu bytes of scratch", bytes);
+        return ISO_FAIL(ISO_ERR_MEMORY, "the stream's allocator has no %zu bytes of scratch",
+                        bytes);
     if (!aligned)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "the stream's allocator gave %p; scratch must be aligned to %d bytes", given,
-                        SCRATCH_ALIGNMENT);
+                        "the stream's allocator gave %p; scratch must be aligned to %d bytes",
+                        given, SCRATCH_ALIGNMENT);
     *data = given;
     return ISO_OK;
 }
@@ -94,8 +95,8 @@ iso_status iso_stream_set_workspace(iso_stream *stream, void *data, size_t bytes
     if (bytes)
         ISO_REQUIRE(data);
     if ((uintptr_t)data % SCRATCH_ALIGNMENT)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "data is %p; a workspace must be aligned to %d bytes", data,
-                        SCRATCH_ALIGNMENT);
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "data is %p; a workspace must be aligned to %d bytes",
+                        data, SCRATCH_ALIGNMENT);
     pthread_mutex_lock(&stream->lock);
     stream->workspace = data;
     stream->workspace_bytes = bytes;

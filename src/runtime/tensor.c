@@ -13,13 +13,13 @@ static const struct {
     const char *name;
     uint8_t size, alignment;
 } dtypes[] = {
-    [ISO_BOOL] = {"bool", 1, 1},       [ISO_I8] = {"int8", 1, 1},
-    [ISO_U8] = {"uint8", 1, 1},        [ISO_I16] = {"int16", 2, 2},
-    [ISO_U16] = {"uint16", 2, 2},      [ISO_I32] = {"int32", 4, 4},
-    [ISO_U32] = {"uint32", 4, 4},      [ISO_I64] = {"int64", 8, 8},
-    [ISO_U64] = {"uint64", 8, 8},      [ISO_F16] = {"float16", 2, 2},
-    [ISO_BF16] = {"bfloat16", 2, 2},   [ISO_F32] = {"float32", 4, 4},
-    [ISO_F64] = {"float64", 8, 8},     [ISO_C64] = {"complex64", 8, 4},
+    [ISO_BOOL] = {"bool", 1, 1},        [ISO_I8] = {"int8", 1, 1},
+    [ISO_U8] = {"uint8", 1, 1},         [ISO_I16] = {"int16", 2, 2},
+    [ISO_U16] = {"uint16", 2, 2},       [ISO_I32] = {"int32", 4, 4},
+    [ISO_U32] = {"uint32", 4, 4},       [ISO_I64] = {"int64", 8, 8},
+    [ISO_U64] = {"uint64", 8, 8},       [ISO_F16] = {"float16", 2, 2},
+    [ISO_BF16] = {"bfloat16", 2, 2},    [ISO_F32] = {"float32", 4, 4},
+    [ISO_F64] = {"float64", 8, 8},      [ISO_C64] = {"complex64", 8, 4},
     [ISO_C128] = {"complex128", 16, 8},
 };
 
@@ -103,10 +103,10 @@ iso_status iso_check_descriptor(const char *name, const iso_tensor *tensor)
         empty |= tensor->shape[d] == 0;
     }
     if (!empty && !fits(tensor))
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "%s has shape %s and strides %s; its size overflows the limit of 2^60 bytes",
-                        name, iso_shape_text(tensor).text,
-                        iso_list_text(tensor->ndim, tensor->strides).text);
+        return ISO_FAIL(
+            ISO_ERR_ARGUMENT,
+            "%s has shape %s and strides %s; its size overflows the limit of 2^60 bytes", name,
+            iso_shape_text(tensor).text, iso_list_text(tensor->ndim, tensor->strides).text);
     return ISO_OK;
 }
 
@@ -123,8 +123,8 @@ iso_status iso_check_view(const iso_stream *stream, const char *name, const iso_
 iso_status iso_check_dtype(const char *name, const iso_tensor *tensor, iso_dtype dtype)
 {
     if (tensor->dtype != dtype)
-        return ISO_FAIL(ISO_ERR_DTYPE, "%s is %s; convert it to %s, the dtype that this call takes", name,
-                        iso_dtype_name(tensor->dtype), iso_dtype_name(dtype));
+        return ISO_FAIL(ISO_ERR_DTYPE, "%s is %s; convert it to %s, the dtype that this call takes",
+                        name, iso_dtype_name(tensor->dtype), iso_dtype_name(dtype));
     return ISO_OK;
 }
 
@@ -152,8 +152,10 @@ iso_status iso_check_input(const char *name, const iso_tensor *tensor)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s but its data is null", name,
                         iso_shape_text(tensor).text);
     if ((uintptr_t)tensor->data & (dtypes[tensor->dtype].alignment - 1U))
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is unaligned: its data is at %p, and %s needs a "
-                        "multiple of %d", name, tensor->data, dtypes[tensor->dtype].name,
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "%s is unaligned: its data is at %p, and %s needs a "
+                        "multiple of %d",
+                        name, tensor->data, dtypes[tensor->dtype].name,
                         dtypes[tensor->dtype].alignment);
     return ISO_OK;
 }
@@ -166,7 +168,8 @@ static const char *overlap_verb(iso_overlap overlap)
 iso_status iso_check_output(const char *name, const iso_tensor *tensor)
 {
     ISO_TRY(iso_check_input(name, tensor));
-    const iso_overlap overlap = iso_element_count(tensor) ? iso_self_overlap(tensor) : ISO_OVERLAP_NO;
+    const iso_overlap overlap =
+        iso_element_count(tensor) ? iso_self_overlap(tensor) : ISO_OVERLAP_NO;
     if (overlap != ISO_OVERLAP_NO)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "%s %s itself, with shape %s and strides %s; each element of an output "

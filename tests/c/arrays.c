@@ -25,7 +25,8 @@ static void upload(const array *a)
 
 static float *download(const array *a)
 {
-    const iso_tensor host = iso_tensor_dense(host_floats(a->block.shape[0]), cpu, ISO_F32, 1, a->block.shape);
+    const iso_tensor host =
+        iso_tensor_dense(host_floats(a->block.shape[0]), cpu, ISO_F32, 1, a->block.shape);
     OK(iso_copy(a->stream, &host, &a->block));
     OK(iso_stream_synchronize(a->stream));
     return host.data;
@@ -43,7 +44,8 @@ static array place(const target *t, iso_tensor view, int64_t offset)
         *(span < 0 ? &before : &after) += span < 0 ? -span : span;
     }
     const int64_t size = GUARD + offset + before + after + 1 + GUARD;
-    a.block = iso_tensor_dense(test_memory(t->device, (size_t)size * sizeof(float)), t->device, ISO_F32, 1, &size);
+    a.block = iso_tensor_dense(test_memory(t->device, (size_t)size * sizeof(float)), t->device,
+                               ISO_F32, 1, &size);
     a.view.data = (float *)a.block.data + GUARD + offset + before;
     a.mirror = host_floats(size);
     for (int64_t i = 0; i < size; i++)
@@ -96,13 +98,17 @@ int random_shape(int64_t *shape, int64_t most)
     for (int i = 0; i < ndim; i++) {
         const int taken = i + 1 == ndim ? bits : (int)random_below(bits + 1);
         const int64_t power = INT64_C(1) << taken;
-        shape[(first + i) % ndim] = random_below(3) ? power - random_below(power / 2 + !taken) : power;
+        shape[(first + i) % ndim] =
+            random_below(3) ? power - random_below(power / 2 + !taken) : power;
         bits -= taken;
     }
     return ndim;
 }
 
-static float *mirrored(const array *a) { return a->mirror + ((float *)a->view.data - (float *)a->block.data); }
+static float *mirrored(const array *a)
+{
+    return a->mirror + ((float *)a->view.data - (float *)a->block.data);
+}
 
 void array_write(array *a, const float *values)
 {
@@ -131,7 +137,8 @@ const char *describe_view(const iso_tensor *view)
     static char texts[4][256];
     static size_t next;
     char *text = texts[next++ % COUNT(texts)];
-    size_t used = (size_t)snprintf(text, sizeof *texts, "+%d", (int)((uintptr_t)view->data % 64 / 4));
+    size_t used =
+        (size_t)snprintf(text, sizeof *texts, "+%d", (int)((uintptr_t)view->data % 64 / 4));
     for (int d = 0; d < view->ndim; d++)
         used += (size_t)snprintf(text + used, sizeof *texts - used, " %" PRId64 "*%" PRId64,
                                  view->shape[d], view->strides[d]);

@@ -24,7 +24,8 @@ void test_register(const char *name, void (*run)(const target *));
     static void name(__attribute__((unused)) const target *t)
 
 /* Both end the test. Only its own thread may call them. */
-__attribute__((format(printf, 3, 4))) _Noreturn void test_fail(const char *file, int line, const char *format, ...);
+__attribute__((format(printf, 3, 4))) _Noreturn void test_fail(const char *file, int line,
+                                                               const char *format, ...);
 _Noreturn void test_skip(const char *reason);
 
 /* Names the case in hand, for a failure's message. */
@@ -41,7 +42,10 @@ void test_bits(const char *file, int line, const float *got, const float *want, 
 
 /* A seeded stream of numbers, started afresh for each test. */
 uint64_t test_random(void);
-static inline int64_t random_below(int64_t limit) { return (int64_t)(test_random() % (uint64_t)limit); }
+static inline int64_t random_below(int64_t limit)
+{
+    return (int64_t)(test_random() % (uint64_t)limit);
+}
 
 /* Memory and generators that the harness frees when the test ends. */
 void *test_memory(iso_device device, size_t bytes);

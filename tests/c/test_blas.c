@@ -24,7 +24,10 @@ static iso_scalar somewhere(const target *t, float value)
     return random_below(3) ? iso_real(value) : iso_scalar_at(vector_of(t, 1, &value).view.data);
 }
 
-static int64_t random_extent(void) { return random_below(4) ? 2 + random_below(40) : random_below(2); }
+static int64_t random_extent(void)
+{
+    return random_below(4) ? 2 + random_below(40) : random_below(2);
+}
 
 static void check_product(const target *t, int ndim)
 {
@@ -43,9 +46,11 @@ static void check_product(const target *t, int ndim)
     const float *before = fill(&c, beta == 0);
 
     size_t bytes = 0;
-    OK((ndim == 2 ? iso_blas_gemm_workspace_size : iso_blas_gemv_workspace_size)(t->stream, &c.view, &a.view, &b.view, &bytes));
+    OK((ndim == 2 ? iso_blas_gemm_workspace_size
+                  : iso_blas_gemv_workspace_size)(t->stream, &c.view, &a.view, &b.view, &bytes));
     OK(iso_stream_set_workspace(t->stream, test_memory(t->device, bytes), bytes));
-    OK((ndim == 2 ? iso_blas_gemm : iso_blas_gemv)(t->stream, &c.view, &a.view, &b.view, somewhere(t, alpha), somewhere(t, beta)));
+    OK((ndim == 2 ? iso_blas_gemm : iso_blas_gemv)(t->stream, &c.view, &a.view, &b.view,
+                                                   somewhere(t, alpha), somewhere(t, beta)));
     const float *got = array_read(&c);
     for (int64_t i = 0; i < m * n; i++) {
         float sum = 0;
@@ -100,15 +105,17 @@ TEST(blas_refuses_what_it_cannot_multiply)
             "a (2, 3), x (2) and y (2)");
     REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &a.view, one, one), ISO_ERR_ARGUMENT,
             "a (2, 3), b (2, 3) and c (2, 2)");
-    REFUSED(iso_blas_gemm(t->stream, &y.view, &square.view, &square.view, one, one), ISO_ERR_ARGUMENT,
-            "c has shape (2); it must be a matrix");
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &y.view, one, one), ISO_ERR_ARGUMENT, "y overlaps x");
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, iso_real(1e39), one), ISO_ERR_ARGUMENT,
-            "alpha is 1e+39");
+    REFUSED(iso_blas_gemm(t->stream, &y.view, &square.view, &square.view, one, one),
+            ISO_ERR_ARGUMENT, "c has shape (2); it must be a matrix");
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &y.view, one, one), ISO_ERR_ARGUMENT,
+            "y overlaps x");
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, iso_real(1e39), one),
+            ISO_ERR_ARGUMENT, "alpha is 1e+39");
     REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, one, (iso_scalar){1, 2, NULL}),
             ISO_ERR_ARGUMENT, "beta is 1+2i");
     const iso_tensor wide = {a.view.data, t->device, ISO_F32, 2, {2, INT64_C(1) << 31}, {0, 0}};
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &wide, &x.view, one, one), ISO_ERR_ARGUMENT, "up to 2147483647");
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &wide, &x.view, one, one), ISO_ERR_ARGUMENT,
+            "up to 2147483647");
     expect_untouched(&y);
     expect_untouched(&square);
 }
@@ -122,7 +129,8 @@ static iso_status note_gemm(void *context, iso_stream *stream, const iso_gemm_ca
 TEST(blas_calls_a_registered_table_in_column_major_terms)
 {
     static iso_gemm_call seen;
-    static const iso_blas_table table = {offsetof(iso_blas_table, gemv), "notes", &seen, note_gemm, NULL};
+    static const iso_blas_table table = {offsetof(iso_blas_table, gemv), "notes", &seen, note_gemm,
+                                         NULL};
     const array a = dense_array(t, 2, (int64_t[]){2, 3}, 0);
     const array b = dense_array(t, 2, (int64_t[]){3, 4}, 0);
     const array c = dense_array(t, 2, (int64_t[]){2, 4}, 0);
@@ -136,7 +144,8 @@ TEST(blas_calls_a_registered_table_in_column_major_terms)
     OK(iso_blas_gemm(t->stream, &c.view, &a.view, &b.view, iso_real(1), iso_real(0)));
     OK(iso_blas_register(t->device.kind, NULL));
     EXPECT(strcmp(name, "notes") == 0);
-    EXPECT(seen.m == 4 && seen.n == 2 && seen.k == 3 && seen.lda == 4 && seen.ldb == 3 && seen.ldc == 4);
+    EXPECT(seen.m == 4 && seen.n == 2 && seen.k == 3 && seen.lda == 4 && seen.ldb == 3 &&
+           seen.ldc == 4);
     EXPECT(seen.a == b.view.data && seen.b == a.view.data && seen.c == c.view.data);
     EXPECT(!seen.transpose_a && !seen.transpose_b);
 }

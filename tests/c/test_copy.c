@@ -30,18 +30,23 @@ TEST(copy_transposes_every_dtype_from_and_to_pinned_memory)
         test_case("%s", iso_dtype_name(dtype));
         const size_t size = iso_dtype_size(dtype);
         const iso_tensor from = iso_tensor_dense(pinned, cpu, dtype, 2, shape);
-        const iso_tensor rows = iso_tensor_dense(test_memory(t->device, 15 * size), t->device, dtype, 2, shape);
-        const iso_tensor columns = {test_memory(t->device, 15 * size), t->device, dtype, 2, {3, 5}, {1, 3}};
+        const iso_tensor rows =
+            iso_tensor_dense(test_memory(t->device, 15 * size), t->device, dtype, 2, shape);
+        const iso_tensor columns = {
+            test_memory(t->device, 15 * size), t->device, dtype, 2, {3, 5}, {1, 3}};
         const iso_tensor to = {pinned + room, cpu, dtype, 2, {3, 5}, {1, 3}};
         OK(iso_copy(t->stream, &rows, &from));
         OK(iso_copy(t->stream, &columns, &rows));
         OK(iso_copy(t->stream, &to, &columns));
         OK(iso_stream_synchronize(t->stream));
         for (size_t i = 0; i < 15; i++)
-            EXPECT(memcmp(pinned + room + (i / 5 + i % 5 * 3) * size, pinned + i * size, size) == 0);
+            EXPECT(memcmp(pinned + room + (i / 5 + i % 5 * 3) * size, pinned + i * size, size) ==
+                   0);
         if (t->device.kind != ISO_CPU) {
-            REFUSED(iso_copy(t->stream, &to, &rows), ISO_ERR_ARGUMENT, "the same layout without gaps");
-            REFUSED(iso_copy(test_stream(cpu), &rows, &from), ISO_ERR_ARGUMENT, "a stream on cpu cannot");
+            REFUSED(iso_copy(t->stream, &to, &rows), ISO_ERR_ARGUMENT,
+                    "the same layout without gaps");
+            REFUSED(iso_copy(test_stream(cpu), &rows, &from), ISO_ERR_ARGUMENT,
+                    "a stream on cpu cannot");
         }
     }
     OK(iso_free(pinned, t->device, ISO_MEMORY_PINNED));

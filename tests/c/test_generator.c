@@ -23,7 +23,8 @@ TEST(generator_is_seeded_and_skipped_in_stream_order)
 TEST(generator_takes_its_engine_in_any_case)
 {
     iso_rng *rng = NULL;
-    REFUSED(iso_rng_create(&rng, t->device, "mt", 3), ISO_ERR_ARGUMENT, "\"mt\"; the engines are: philox");
+    REFUSED(iso_rng_create(&rng, t->device, "mt", 3), ISO_ERR_ARGUMENT,
+            "\"mt\"; the engines are: philox");
     EXPECT(!rng);
     OK(iso_rng_create(&rng, t->device, "Philox", 3));
     expect_next(t, rng, 3, 0);

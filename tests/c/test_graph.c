@@ -25,16 +25,18 @@ static void *driver_call(const target *t, const char *cuda_name, const char *hip
 
 static void begin_capture(const target *t)
 {
-    DRIVER(cuStreamBeginCapture_v2, hipStreamBeginCapture, (void *, int), iso_stream_native(t->stream), 0);
+    DRIVER(cuStreamBeginCapture_v2, hipStreamBeginCapture, (void *, int),
+           iso_stream_native(t->stream), 0);
 }
 
 static void *end_capture(const target *t)
 {
     void *graph = NULL;
     void *instance = NULL;
-    DRIVER(cuStreamEndCapture, hipStreamEndCapture, (void *, void **), iso_stream_native(t->stream), &graph);
-    DRIVER(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags, (void **, void *, unsigned long long),
-           &instance, graph, 0);
+    DRIVER(cuStreamEndCapture, hipStreamEndCapture, (void *, void **), iso_stream_native(t->stream),
+           &graph);
+    DRIVER(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags,
+           (void **, void *, unsigned long long), &instance, graph, 0);
     DRIVER(cuGraphDestroy, hipGraphDestroy, (void *), graph);
     return instance;
 }
@@ -87,7 +89,8 @@ TEST(graph_replays_equal_plain_calls_and_outlive_the_stream)
                 OK(iso_rng_seed(t->stream, rng, 9));
                 OK(iso_rng_seed(host.stream, plain, 9));
             }
-            DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, iso_stream_native(t->stream));
+            DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+                   iso_stream_native(t->stream));
             walk(host.stream, plain, &want);
             EXPECT_BITS(array_read(&y), array_read(&want), N);
         }

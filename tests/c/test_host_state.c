@@ -38,7 +38,8 @@ TEST(threads_that_share_a_generator_and_a_stream_get_separate_values)
     for (int i = 0; i < THREADS; i++) {
         for (int k = 0; k < LENGTH; k++)
             steps[k] = (float)(i + 1);
-        workers[i] = (worker){.stream = i % 2 ? t->stream : test_stream(t->device), .rng = rng,
+        workers[i] = (worker){.stream = i % 2 ? t->stream : test_stream(t->device),
+                              .rng = rng,
                               .sums = vector_of(t, LENGTH, steps)};
         for (int d = 0; d < DRAWS; d++)
             workers[i].drawn[d] = vector_of(t, SIZE, NULL);
@@ -56,7 +57,9 @@ TEST(threads_that_share_a_generator_and_a_stream_get_separate_values)
         for (int d = 0; d < DRAWS; d++) {
             const float *y = array_read(&workers[i].drawn[d]);
             for (int64_t part = 0; part < (int64_t)THREADS * DRAWS; part++)
-                seen |= (uint32_t)(memcmp((const void *)y, (const void *)(whole + part * SIZE), SIZE * sizeof(float)) == 0) << part;
+                seen |= (uint32_t)(memcmp((const void *)y, (const void *)(whole + part * SIZE),
+                                          SIZE * sizeof(float)) == 0)
+                        << part;
         }
     }
     EXPECT(seen == (1U << THREADS * DRAWS) - 1);

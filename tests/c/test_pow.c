@@ -4,13 +4,51 @@
 #include <math.h>
 
 static const double exponents[] = {
-    2.2, 1 / 2.2, -2.2, 3.999, -4, 4, 3, -3, -2, 1.5, -0.5, 1.0 / 3, -1.0 / 3, (float)(1.0 / 3), 0.3333,
-    1e-30, -1e-300, 4.001, 5, -7, 12.25, 100, -127.5, 1000.5, 65537, -1e6, 1e9, 2147483649.0,
-    9007199254740991.0, 1e39, -1e300, INFINITY, -INFINITY, NAN, 0, -0.0, 1, 2, -1, 0.5,
+    2.2,
+    1 / 2.2,
+    -2.2,
+    3.999,
+    -4,
+    4,
+    3,
+    -3,
+    -2,
+    1.5,
+    -0.5,
+    1.0 / 3,
+    -1.0 / 3,
+    (float)(1.0 / 3),
+    0.3333,
+    1e-30,
+    -1e-300,
+    4.001,
+    5,
+    -7,
+    12.25,
+    100,
+    -127.5,
+    1000.5,
+    65537,
+    -1e6,
+    1e9,
+    2147483649.0,
+    9007199254740991.0,
+    1e39,
+    -1e300,
+    INFINITY,
+    -INFINITY,
+    NAN,
+    0,
+    -0.0,
+    1,
+    2,
+    -1,
+    0.5,
 };
 
-static const float specials[] = {0, 0x1p-149F, 0x1.fffffcp-127F, FLT_MIN, 0.5F, 0x1.fffffep-1F, 1,
-                                 0x1.000002p0F, 2, 8, 27, FLT_MAX, INFINITY, NAN};
+static const float specials[] = {
+    0, 0x1p-149F, 0x1.fffffcp-127F, FLT_MIN,  0.5F, 0x1.fffffep-1F, 1, 0x1.000002p0F, 2,
+    8, 27,        FLT_MAX,          INFINITY, NAN};
 
 /* libm, with at least 29 bits to spare. */
 static double exact_power(float x, double c)
@@ -100,12 +138,29 @@ TEST(pow_gives_known_values)
         double c;
         float x, want;
     } cases[] = {
-        {1.0 / 3, -8, -2}, {1.0 / 3, 27, 3}, {(float)(-1.0 / 3), -8, -0.5F}, {0.3333, -8, NAN},
-        {1.5, 4, 8}, {3, -2, -8}, {0, NAN, 1}, {NAN, 1, 1}, {INFINITY, -1, 1},
-        {0.5, -0.0F, 0}, {0.5, -INFINITY, INFINITY}, {-0.5, -0.0F, INFINITY}, {-1, 10, 0x1.99999ap-4F},
-        {2147483649.0, -1, -1}, {3, -0.0F, -0.0F}, {-3, -0.0F, -INFINITY}, {2, 0x1p-70F, 0x1p-140F},
-        {-2, 0x1p70F, 0x1p-140F}, {2, 0x1p64F, INFINITY}, {149, 0.5F, 0x1p-149F}, {127, 2, 0x1p127F},
-        {15, 3, 14348907}, {1e39, 0x1.fffffep-1F, 0},
+        {1.0 / 3, -8, -2},
+        {1.0 / 3, 27, 3},
+        {(float)(-1.0 / 3), -8, -0.5F},
+        {0.3333, -8, NAN},
+        {1.5, 4, 8},
+        {3, -2, -8},
+        {0, NAN, 1},
+        {NAN, 1, 1},
+        {INFINITY, -1, 1},
+        {0.5, -0.0F, 0},
+        {0.5, -INFINITY, INFINITY},
+        {-0.5, -0.0F, INFINITY},
+        {-1, 10, 0x1.99999ap-4F},
+        {2147483649.0, -1, -1},
+        {3, -0.0F, -0.0F},
+        {-3, -0.0F, -INFINITY},
+        {2, 0x1p-70F, 0x1p-140F},
+        {-2, 0x1p70F, 0x1p-140F},
+        {2, 0x1p64F, INFINITY},
+        {149, 0.5F, 0x1p-149F},
+        {127, 2, 0x1p127F},
+        {15, 3, 14348907},
+        {1e39, 0x1.fffffep-1F, 0},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         test_case("%g ^ %g", cases[i].x, cases[i].c);

@@ -6,7 +6,8 @@
 
 typedef iso_status distribution(iso_stream *, const iso_tensor *, iso_rng *, double, double);
 
-static float *draw(const target *t, distribution *d, iso_rng *rng, int64_t count, double a, double b)
+static float *draw(const target *t, distribution *d, iso_rng *rng, int64_t count, double a,
+                   double b)
 {
     array y = vector_of(t, count, NULL);
     OK(d(t->stream, &y.view, rng, a, b));
@@ -33,7 +34,8 @@ TEST(random_uniforms_go_by_index_in_any_view)
         const int ndim = random_shape(shape, t->emulated ? 1 << 14 : 1 << 18);
         array y = random_array(t, ndim, shape, false);
         /* Most draws carry out of the counter's low word, and some wrap around. */
-        const uint64_t position = ((uint64_t)random_below(2) << 32) - (uint64_t)random_below(y.count / 3 + 1);
+        const uint64_t position =
+            ((uint64_t)random_below(2) << 32) - (uint64_t)random_below(y.count / 3 + 1);
         test_case("y %s at %" PRIu64, describe_view(&y.view), position);
         iso_rng *rng = test_rng(t->device, seed);
         OK(iso_set_num_threads(1 + (int)random_below(4)));
@@ -95,8 +97,9 @@ TEST(random_normals_from_extreme_words_are_finite_and_reach_far)
 TEST(random_uniforms_stay_within_their_bounds)
 {
     enum { N = 20000 };
-    static const double bounds[][2] = {{100, 100.0001}, {0.7, 0.7000002}, {-FLT_MAX, FLT_MAX}, {0, 1e-40},
-                                       {-1e-44, 0}, {-5, -4}, {16777215, 16777216}};
+    static const double bounds[][2] = {{100, 100.0001},     {0.7, 0.7000002}, {-FLT_MAX, FLT_MAX},
+                                       {0, 1e-40},          {-1e-44, 0},      {-5, -4},
+                                       {16777215, 16777216}};
     for (size_t b = 0; b < COUNT(bounds); b++) {
         const double low = bounds[b][0];
         const double high = bounds[b][1];
@@ -109,8 +112,10 @@ TEST(random_uniforms_stay_within_their_bounds)
             EXPECT(fabs(y[i] - (low + u[i] * (high - low))) <= slack);
         }
     }
-    EXPECT_BITS(draw(t, iso_random_uniform, test_rng(t->device, 1), 2, 0.1, 0.1), ((float[]){0.1F, 0.1F}), 2);
-    EXPECT_BITS(draw(t, iso_random_normal, test_rng(t->device, 1), 2, 0.1, 0), ((float[]){0.1F, 0.1F}), 2);
+    EXPECT_BITS(draw(t, iso_random_uniform, test_rng(t->device, 1), 2, 0.1, 0.1),
+                ((float[]){0.1F, 0.1F}), 2);
+    EXPECT_BITS(draw(t, iso_random_normal, test_rng(t->device, 1), 2, 0.1, 0),
+                ((float[]){0.1F, 0.1F}), 2);
 }
 
 TEST(random_refuses_bad_parameters_and_does_not_advance)
@@ -133,7 +138,8 @@ TEST(random_refuses_bad_parameters_and_does_not_advance)
     iso_rng *rng = test_rng(t->device, 9);
     const array y = vector_of(t, 5, NULL);
     for (size_t i = 0; i < COUNT(cases); i++)
-        REFUSED(cases[i].draw(t->stream, &y.view, rng, cases[i].a, cases[i].b), ISO_ERR_ARGUMENT, cases[i].words);
+        REFUSED(cases[i].draw(t->stream, &y.view, rng, cases[i].a, cases[i].b), ISO_ERR_ARGUMENT,
+                cases[i].words);
     REFUSED(iso_random_normal(t->stream, &y.view, NULL, 0, 1), ISO_ERR_ARGUMENT, "rng is null");
     if (t->device.kind != ISO_CPU)
         REFUSED(iso_random_normal(t->stream, &y.view, test_rng(cpu, 0), 0, 1), ISO_ERR_ARGUMENT,

@@ -4,7 +4,8 @@
 
 TEST(runtime_reads_device_names)
 {
-    static const char *const bad[] = {"", "gpu", "cud", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999999999999"};
+    static const char *const bad[] = {
+        "", "gpu", "cud", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999999999999"};
     iso_device device;
     OK(iso_device_parse("CUDA:12", &device));
     EXPECT(device.kind == ISO_CUDA && device.index == 12);
@@ -34,9 +35,12 @@ TEST(runtime_refuses_what_does_not_exist)
 {
     iso_stream *stream = NULL;
     void *data = NULL;
-    REFUSED(iso_stream_create(&stream, (iso_device){t->device.kind, 64}), ISO_ERR_ARGUMENT, "there is no device");
-    REFUSED(iso_stream_create(&stream, (iso_device){t->device.kind, -1}), ISO_ERR_ARGUMENT, "there is no device");
-    REFUSED(iso_stream_create(NULL, t->device), ISO_ERR_ARGUMENT, "iso_stream_create: stream is null");
+    REFUSED(iso_stream_create(&stream, (iso_device){t->device.kind, 64}), ISO_ERR_ARGUMENT,
+            "there is no device");
+    REFUSED(iso_stream_create(&stream, (iso_device){t->device.kind, -1}), ISO_ERR_ARGUMENT,
+            "there is no device");
+    REFUSED(iso_stream_create(NULL, t->device), ISO_ERR_ARGUMENT,
+            "iso_stream_create: stream is null");
     REFUSED(iso_malloc(&data, t->device, ISO_MEMORY_DEVICE, (size_t)1 << 55), ISO_ERR_MEMORY,
             "out of memory for 36028797018963968 bytes");
     REFUSED(iso_malloc(&data, t->device, ISO_MEMORY_PINNED, SIZE_MAX), ISO_ERR_MEMORY, "overflow");

@@ -37,7 +37,8 @@ static float *reference(const float *x, const array *a, int axis, unsigned flags
 /* Sizes vary enough for any other order of additions to show. */
 static float *random_values(int64_t count, bool special)
 {
-    const float rare[] = {INFINITY, -INFINITY, float_of(0xffc01234), 3e38F, -3e38F, 3e38F, -3e38F, 1e-42F, -0.0F};
+    const float rare[] = {INFINITY, -INFINITY, float_of(0xffc01234), 3e38F, -3e38F, 3e38F, -3e38F,
+                          1e-42F,   -0.0F};
     float *x = host_floats(count);
     for (int64_t i = 0; i < count; i++)
         x[i] = float_of(((uint32_t)test_random() & 0x83ffffff) | 0x3c000000);
@@ -48,10 +49,12 @@ static float *random_values(int64_t count, bool special)
 
 static void check_scan(const target *t, array *y, array *x, int axis, unsigned flags, bool special)
 {
-    test_case("y %s, x %s, axis %d, flags %u", describe_view(&y->view), describe_view(&x->view), axis, flags);
+    test_case("y %s, x %s, axis %d, flags %u", describe_view(&y->view), describe_view(&x->view),
+              axis, flags);
     array_write(x, random_values(x->count, special));
     const float *want = reference(array_read(x), x, axis, flags);
-    OK(iso_cumsum(t->stream, &y->view, &x->view, axis - (int)random_below(2) * x->view.ndim, flags));
+    OK(iso_cumsum(t->stream, &y->view, &x->view, axis - (int)random_below(2) * x->view.ndim,
+                  flags));
     EXPECT_BITS(array_read(y), want, y->count);
     if (x != y)
         expect_untouched(x);
@@ -79,11 +82,16 @@ TEST(scan_of_long_lines_follows_the_defined_order)
         int64_t offset;
         unsigned flags;
     } cases[] = {
-        {{1, 1000003, 1}, 0, 0}, {{1, 600000, 1}, 1, ISO_SCAN_EXCLUSIVE},
-        {{3, 140001, 1}, 0, ISO_SCAN_REVERSE}, {{1, 20000, 32}, 0, 0},
-        {{2, 2100, 37}, 0, ISO_SCAN_EXCLUSIVE}, {{1, 150000, 3}, 0, 0},
-        {{1, 1 << 22, 2}, 0, 0}, {{1, 5000011, 1}, 5, 0},
-        {{1, 5000011, 1}, 0, ISO_SCAN_EXCLUSIVE}, {{90, 50257, 1}, 0, 0},
+        {{1, 1000003, 1}, 0, 0},
+        {{1, 600000, 1}, 1, ISO_SCAN_EXCLUSIVE},
+        {{3, 140001, 1}, 0, ISO_SCAN_REVERSE},
+        {{1, 20000, 32}, 0, 0},
+        {{2, 2100, 37}, 0, ISO_SCAN_EXCLUSIVE},
+        {{1, 150000, 3}, 0, 0},
+        {{1, 1 << 22, 2}, 0, 0},
+        {{1, 5000011, 1}, 5, 0},
+        {{1, 5000011, 1}, 0, ISO_SCAN_EXCLUSIVE},
+        {{90, 50257, 1}, 0, 0},
         {{1, 140000, 40}, 0, 0},
     };
     for (size_t i = 0; i < (t->emulated ? 6 : COUNT(cases)); i++) {
@@ -163,7 +171,8 @@ TEST(scan_refuses_a_wrong_axis_or_flag)
     const array y = dense_array(t, 2, (int64_t[]){2, 3}, 0);
     REFUSED(iso_cumsum(t->stream, &y.view, &y.view, 2, 0), ISO_ERR_ARGUMENT,
             "iso_cumsum: axis is 2; shape (2, 3) has axes -2 to 1");
-    REFUSED(iso_cumsum(t->stream, &y.view, &y.view, INT32_MIN, 0), ISO_ERR_ARGUMENT, "axis is -2147483648");
+    REFUSED(iso_cumsum(t->stream, &y.view, &y.view, INT32_MIN, 0), ISO_ERR_ARGUMENT,
+            "axis is -2147483648");
     REFUSED(iso_cumsum(t->stream, &y.view, &y.view, 0, 4), ISO_ERR_ARGUMENT, "flags is 0x4");
     expect_untouched(&y);
 }

@@ -27,7 +27,8 @@ TEST(scratch_of_the_queried_size_is_enough_and_less_is_refused)
     OK(iso_cumsum_workspace_size(t->stream, &blank, &blank, 0, 0, &bytes));
     EXPECT(bytes > 0 && bytes < LONG_LINE * sizeof(float) / 50);
     array workspace = vector_of(t, (int64_t)bytes / 4, NULL);
-    REFUSED(iso_stream_set_workspace(t->stream, (char *)workspace.view.data + 4, 8), ISO_ERR_ARGUMENT, "aligned");
+    REFUSED(iso_stream_set_workspace(t->stream, (char *)workspace.view.data + 4, 8),
+            ISO_ERR_ARGUMENT, "aligned");
     OK(iso_stream_set_workspace(t->stream, workspace.view.data, bytes - 1));
     REFUSED(iso_cumsum(t->stream, &a.view, &a.view, 0, 0), ISO_ERR_MEMORY, "this call needs");
     expect_untouched(&a);
@@ -39,7 +40,8 @@ TEST(scratch_of_the_queried_size_is_enough_and_less_is_refused)
     OK(iso_random_workspace_size(rng, &bytes));
     if (bytes) {
         OK(iso_stream_set_workspace(t->stream, NULL, 0));
-        REFUSED(iso_random_uniform(t->stream, &a.view, rng, 0, 1), ISO_ERR_MEMORY, "the workspace has 0");
+        REFUSED(iso_random_uniform(t->stream, &a.view, rng, 0, 1), ISO_ERR_MEMORY,
+                "the workspace has 0");
     }
     OK(iso_stream_set_workspace(t->stream, workspace.view.data, bytes));
     OK(iso_random_uniform(t->stream, &a.view, rng, 0, 1));
@@ -56,7 +58,8 @@ static void *lend(void *context, iso_stream *stream, size_t bytes)
 {
     lender *l = context;
     void *data = NULL;
-    if (stream && iso_malloc(&data, l->device, ISO_MEMORY_DEVICE, l->empty ? SIZE_MAX : bytes) == ISO_OK)
+    if (stream &&
+        iso_malloc(&data, l->device, ISO_MEMORY_DEVICE, l->empty ? SIZE_MAX : bytes) == ISO_OK)
         l->lent++;
     return data;
 }
@@ -71,10 +74,13 @@ TEST(scratch_comes_from_the_callers_allocator)
 {
     array a = ones(t);
     lender l = {.device = t->device, .empty = true};
-    REFUSED(iso_stream_set_allocator(t->stream, &(iso_allocator){sizeof(iso_allocator), &l, lend, NULL}),
+    REFUSED(iso_stream_set_allocator(t->stream,
+                                     &(iso_allocator){sizeof(iso_allocator), &l, lend, NULL}),
             ISO_ERR_ARGUMENT, "release is null");
-    OK(iso_stream_set_allocator(t->stream, &(iso_allocator){sizeof(iso_allocator), &l, lend, take_back}));
-    REFUSED(iso_cumsum(t->stream, &a.view, &a.view, 0, 0), ISO_ERR_MEMORY, "iso_cumsum: the stream's allocator has no");
+    OK(iso_stream_set_allocator(t->stream,
+                                &(iso_allocator){sizeof(iso_allocator), &l, lend, take_back}));
+    REFUSED(iso_cumsum(t->stream, &a.view, &a.view, 0, 0), ISO_ERR_MEMORY,
+            "iso_cumsum: the stream's allocator has no");
     expect_untouched(&a);
     l.empty = false;
     expect_counts(t, &a);

@@ -3,8 +3,14 @@
 
 typedef iso_status operation(iso_stream *, const iso_tensor *y, const iso_tensor *x);
 
-static iso_status cumsum(iso_stream *s, const iso_tensor *y, const iso_tensor *x) { return iso_cumsum(s, y, x, 0, 0); }
-static iso_status powc(iso_stream *s, const iso_tensor *y, const iso_tensor *x) { return iso_powc(s, y, x, 1); }
+static iso_status cumsum(iso_stream *s, const iso_tensor *y, const iso_tensor *x)
+{
+    return iso_cumsum(s, y, x, 0, 0);
+}
+static iso_status powc(iso_stream *s, const iso_tensor *y, const iso_tensor *x)
+{
+    return iso_powc(s, y, x, 1);
+}
 
 static iso_status gemm(iso_stream *s, const iso_tensor *y, const iso_tensor *x)
 {
@@ -41,9 +47,12 @@ TEST(views_that_are_malformed_are_refused_and_nothing_is_written)
         {{data, here, ISO_F32, 2, {4, -4}, {4, 1}}, ISO_ERR_ARGUMENT, "shape (4, -4)"},
         {{data, here, ISO_F32, 2, {big, big}, {0, 0}}, ISO_ERR_ARGUMENT, "overflows"},
         {{data, here, ISO_F32, 2, {4, 4}, {INT64_MIN, 1}}, ISO_ERR_ARGUMENT, "overflows"},
-        {iso_tensor_dense(data, here, ISO_F32, 3, (int64_t[]){big, big, big}), ISO_ERR_ARGUMENT, "overflows"},
+        {iso_tensor_dense(data, here, ISO_F32, 3, (int64_t[]){big, big, big}), ISO_ERR_ARGUMENT,
+         "overflows"},
         {{data, {here.kind, 70}, ISO_F32, 2, {4, 4}, {4, 1}}, ISO_ERR_ARGUMENT, ":70"},
-        {{data, {(iso_device_kind)7, 0}, ISO_F32, 2, {4, 4}, {4, 1}}, ISO_ERR_ARGUMENT, "device kind 7"},
+        {{data, {(iso_device_kind)7, 0}, ISO_F32, 2, {4, 4}, {4, 1}},
+         ISO_ERR_ARGUMENT,
+         "device kind 7"},
     };
     const iso_tensor repeated = {y.view.data, here, ISO_F32, 2, {4, 4}, {2, 1}};
     const iso_tensor narrow = {x.view.data, here, ISO_F32, 2, {4, 3}, {4, 1}};
@@ -99,7 +108,8 @@ TEST(views_overlap_exactly_when_they_share_an_element)
         for (int64_t i = 0; i < count && !same; i++)
             overlap |= written[(float *)x.data - data + offset_of(&x, i)];
         test_case("y %s, x %s", describe_view(&y), describe_view(&x));
-        REFUSED(powc(t->stream, &y, &x), overlap ? ISO_ERR_ARGUMENT : ISO_OK, overlap ? "overlaps" : "");
+        REFUSED(powc(t->stream, &y, &x), overlap ? ISO_ERR_ARGUMENT : ISO_OK,
+                overlap ? "overlaps" : "");
         accepted += !overlap;
     }
     EXPECT(accepted > 50);

@@ -56,7 +56,21 @@ STANDIN_API int cublasSgemm_v2(const handle *h, int ta, int tb, int m, int n, in
 {
     if ((ta | tb) & ~1 || !holds(lda, ta ? k : m) || !holds(ldb, tb ? n : k) || !holds(ldc, m))
         return STATUS_INVALID_VALUE;
-    return submit(h, (product){m, n, k, a, b, c, ta ? lda : 1, ta ? 1 : lda, tb ? ldb : 1, tb ? 1 : ldb, 1, ldc, {0}, {0}},
+    return submit(h,
+                  (product){m,
+                            n,
+                            k,
+                            a,
+                            b,
+                            c,
+                            ta ? lda : 1,
+                            ta ? 1 : lda,
+                            tb ? ldb : 1,
+                            tb ? 1 : ldb,
+                            1,
+                            ldc,
+                            {0},
+                            {0}},
                   alpha, beta);
 }
 
@@ -68,8 +82,11 @@ STANDIN_API int cublasSgemv_v2(const handle *h, int t, int m, int n, const float
         return STATUS_INVALID_VALUE;
     if (!m || !n)
         return 0;
-    return submit(h, (product){t ? n : m, 1, t ? m : n, a, x, y, t ? lda : 1, t ? 1 : lda, incx, 0, incy, 0, {0}, {0}},
-                  alpha, beta);
+    return submit(
+        h,
+        (product){
+            t ? n : m, 1, t ? m : n, a, x, y, t ? lda : 1, t ? 1 : lda, incx, 0, incy, 0, {0}, {0}},
+        alpha, beta);
 }
 
 STANDIN_API int cublasCreate_v2(handle **result)
@@ -106,5 +123,6 @@ STANDIN_API int cublasGetProperty(int property, int *value)
 
 STANDIN_API const char *cublasGetStatusName(int code)
 {
-    return code == STATUS_INVALID_VALUE ? "CUBLAS_STATUS_INVALID_VALUE" : "CUBLAS_STATUS_EXECUTION_FAILED";
+    return code == STATUS_INVALID_VALUE ? "CUBLAS_STATUS_INVALID_VALUE"
+                                        : "CUBLAS_STATUS_EXECUTION_FAILED";
 }

@@ -7,7 +7,10 @@
 
 _Thread_local int standin_current_device = NO_DEVICE;
 
-static int check_device(int device) { return device >= 0 && device < STANDIN_DEVICES ? 0 : INVALID_DEVICE; }
+static int check_device(int device)
+{
+    return device >= 0 && device < STANDIN_DEVICES ? 0 : INVALID_DEVICE;
+}
 
 static int device_count(int *count)
 {
@@ -88,7 +91,8 @@ STANDIN_API int cuGetErrorString(int code, const char **text)
 STANDIN_API int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
     *value = attribute == 16 ? STANDIN_RESIDENT : attribute == 75 ? 9 : 0;
-    return attribute == 16 || attribute == 75 || attribute == 76 ? check_device(device) : INVALID_VALUE;
+    return attribute == 16 || attribute == 75 || attribute == 76 ? check_device(device)
+                                                                 : INVALID_VALUE;
 }
 
 STANDIN_API int cuDevicePrimaryCtxRetain(int **context, int device)

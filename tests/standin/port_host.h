@@ -12,8 +12,14 @@
         [](const void *args) { name(*(const Args *)args); }, sizeof(Args)};                        \
     static void name(const Args &args)
 
-DEVICE uint64_t atomic_read(const uint64_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
-DEVICE void atomic_write(uint64_t *to, uint64_t value) { __atomic_store_n(to, value, __ATOMIC_RELAXED); }
+DEVICE uint64_t atomic_read(const uint64_t *from)
+{
+    return __atomic_load_n(from, __ATOMIC_RELAXED);
+}
+DEVICE void atomic_write(uint64_t *to, uint64_t value)
+{
+    __atomic_store_n(to, value, __ATOMIC_RELAXED);
+}
 
 DEVICE uint64_t atomic_add(uint64_t *to, uint64_t value)
 {

@@ -38,7 +38,8 @@ int standin_check_stream(const void *handle)
 {
     if (standin_current_device == NO_DEVICE)
         return INVALID_CONTEXT;
-    return handle && ((const stream *)handle)->device != standin_current_device ? INVALID_HANDLE : 0;
+    return handle && ((const stream *)handle)->device != standin_current_device ? INVALID_HANDLE
+                                                                                : 0;
 }
 
 int standin_check_unsafe_call(void)
@@ -83,7 +84,10 @@ static int destroy(void *handle)
 EXPORT(destroy, cuStreamDestroy_v2, hipStreamDestroy);
 EXPORT(destroy, cuEventDestroy_v2, hipEventDestroy);
 
-static int stream_synchronize(stream *s) { return s && s->capture ? CAPTURE_UNSUPPORTED : standin_check_stream(s); }
+static int stream_synchronize(stream *s)
+{
+    return s && s->capture ? CAPTURE_UNSUPPORTED : standin_check_stream(s);
+}
 EXPORT(stream_synchronize, cuStreamSynchronize, hipStreamSynchronize);
 
 /* ---- Events: each is the time at which it was recorded ---- */
@@ -102,7 +106,10 @@ static void stamp(const void *event)
     **(double *const *)event = (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-static int event_record(double *event, stream *s) { return standin_submit(s, stamp, &event, sizeof event); }
+static int event_record(double *event, stream *s)
+{
+    return standin_submit(s, stamp, &event, sizeof event);
+}
 EXPORT(event_record, cuEventRecord, hipEventRecord);
 
 static int event_synchronize(const double *event) { return event ? 0 : INVALID_HANDLE; }
@@ -141,7 +148,8 @@ static int begin_capture(stream *s, int mode)
 }
 EXPORT(begin_capture, cuStreamBeginCapture_v2, hipStreamBeginCapture);
 
-static int capture_info(stream *s, int *status, const void *id, graph **g, const void *nodes, const void *count)
+static int capture_info(stream *s, int *status, const void *id, graph **g, const void *nodes,
+                        const void *count)
 {
     *status = s && s->capture;
     if (*status)
@@ -175,7 +183,8 @@ static int graph_launch(const graph *g, const stream *s)
 }
 EXPORT(graph_launch, cuGraphLaunch, hipGraphLaunch);
 
-static int object_create(object **result, void *data, void (*callback)(void *), unsigned count, unsigned flags)
+static int object_create(object **result, void *data, void (*callback)(void *), unsigned count,
+                         unsigned flags)
 {
     if (count != 1 || flags != 1)
         return INVALID_VALUE;

@@ -54,7 +54,8 @@ STANDIN_API int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *st
     return standin_submit(stream, run_copy, &(transfer){to, from, bytes, 0}, sizeof(transfer));
 }
 
-STANDIN_API int hipMemcpyAsync(void *to, const void *from, size_t bytes, unsigned kind, void *stream)
+STANDIN_API int hipMemcpyAsync(void *to, const void *from, size_t bytes, unsigned kind,
+                               void *stream)
 {
     return kind == 4 ? cuMemcpyAsync(to, from, bytes, stream) : INVALID_VALUE;
 }
@@ -79,8 +80,14 @@ static int load(void **module, const void *image, const char *magic)
     return memcmp(image, magic, strlen(magic)) ? INVALID_IMAGE : standin_check_unsafe_call();
 }
 
-STANDIN_API int cuModuleLoadData(void **module, const void *image) { return load(module, image, "\x50\xed\x55\xba"); }
-STANDIN_API int hipModuleLoadData(void **module, const void *image) { return load(module, image, "\177ELF\2\1\1\100"); }
+STANDIN_API int cuModuleLoadData(void **module, const void *image)
+{
+    return load(module, image, "\x50\xed\x55\xba");
+}
+STANDIN_API int hipModuleLoadData(void **module, const void *image)
+{
+    return load(module, image, "\177ELF\2\1\1\100");
+}
 
 static int get_function(void **function, const void *module, const char *name)
 {
@@ -99,7 +106,8 @@ static int occupancy(int *blocks, const void *function, int threads, size_t shar
     *blocks = 2;
     return function && threads == STANDIN_THREADS && !shared ? 0 : INVALID_VALUE;
 }
-EXPORT(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
+EXPORT(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor,
+       hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
 
 typedef struct launch {
     const standin_kernel *kernel;
@@ -117,8 +125,8 @@ static int launch_kernel(const standin_kernel *kernel, unsigned gx, unsigned gy,
                          unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream,
                          void **arguments, void **extra)
 {
-    if (!gx || (uint64_t)gx * bx >> 32 || bx != STANDIN_THREADS || gy * gz * by * bz != 1 || shared ||
-        extra || kernel->args_bytes > MAX_ARGUMENT_BYTES)
+    if (!gx || (uint64_t)gx * bx >> 32 || bx != STANDIN_THREADS || gy * gz * by * bz != 1 ||
+        shared || extra || kernel->args_bytes > MAX_ARGUMENT_BYTES)
         return INVALID_VALUE;
     launch l = {kernel, gx, {0}};
     memcpy(l.args, arguments[0], kernel->args_bytes);

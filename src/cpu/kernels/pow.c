@@ -1,8 +1,8 @@
+#include "math/pow.h"
 #include "cpu/cursor.h"
 #include "cpu/kernels/entry.h"
 #include "cpu/kernels/writer.h"
 #include "cpu/pool.h"
-#include "math/pow.h"
 
 enum { VECTORS = REGISTERS / 8, STEP = VECTORS * LANES, BUFFER = 512, AHEAD = 1024 };
 
@@ -22,7 +22,8 @@ ISO_MATH void raise_steps(iso_pow_method method, const iso_exponent *exponent, w
     writer_close(&w);
 }
 
-static void raise_run(const iso_exponent *e, float *y, bool streaming, const float *x, int64_t steps)
+static void raise_run(const iso_exponent *e, float *y, bool streaming, const float *x,
+                      int64_t steps)
 {
     switch (e->method) {
 #define X(method)                                                                                  \

@@ -6,8 +6,8 @@
 #include "math/philox.h"
 
 enum {
-    CHAINS = REGISTERS / 8,     /* Philox computations side by side, to hide the multiplier's delay */
-    STEP = CHAINS * 2 * LANES,  /* values per turn of the loop */
+    CHAINS = REGISTERS / 8, /* Philox computations side by side, to hide the multiplier's delay */
+    STEP = CHAINS * 2 * LANES, /* values per turn of the loop */
     BUFFER = 1024
 };
 

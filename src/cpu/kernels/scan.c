@@ -101,7 +101,8 @@ static void scan_line(const iso_scan_plan *plan, const cursor *line, totals *t, 
     float *y = (float *)plan->lines.y + line->y;
     const float *x = (const float *)plan->lines.x + line->x;
     if (axis.y == 1 && axis.x == 1) {
-        const bool streaming = should_stream(&plan->lines, plan->lines.count * axis.size, axis.size);
+        const bool streaming =
+            should_stream(&plan->lines, plan->lines.count * axis.size, axis.size);
         scan_run(y + t->position, x + t->position, end - t->position, t, plan->exclusive, streaming,
                  ahead);
         return;
@@ -215,10 +216,12 @@ static void scan_chunks(void *context, int64_t worker)
             push(&before, await(r, k), ISO_SCAN_CHUNK);
 
         const int64_t fetched = r->next++;
-        const int64_t ahead = fetched < r->count ? chunk_offset(r, fetched) - chunk_offset(r, chunk) : 0;
+        const int64_t ahead =
+            fetched < r->count ? chunk_offset(r, fetched) - chunk_offset(r, chunk) : 0;
         const cursor line = cursor_at(&r->plan->lines, chunk / r->per_line);
         totals t = before;
-        scan_line(r->plan, &line, &t, min_i64(t.position + ISO_SCAN_CHUNK, r->plan->axis.size), ahead);
+        scan_line(r->plan, &line, &t, min_i64(t.position + ISO_SCAN_CHUNK, r->plan->axis.size),
+                  ahead);
         chunk = following;
         following = fetched;
     }
@@ -231,11 +234,13 @@ void PER_ISA(iso_cpu_scan)(const iso_scan_plan *plan, void *scratch)
     if (across.y == 1 && across.x == 1 && across.size >= 4) {
         PER_ISA(iso_cpu_scan_columns)(plan);
     } else if (scratch && threads > 1 && plan->lines.count < 4 * threads) {
-        relay r = {.plan = plan, .per_line = ceil_div(plan->axis.size, ISO_SCAN_CHUNK), .slots = scratch};
+        relay r = {
+            .plan = plan, .per_line = ceil_div(plan->axis.size, ISO_SCAN_CHUNK), .slots = scratch};
         r.count = r.per_line * plan->lines.count;
         memset(scratch, 0, iso_cpu_scan_workspace(plan));
         iso_parallel(min_i64(threads, r.count / 4), scan_chunks, &r);
     } else {
-        iso_parallel(ceil_div(plan->lines.count, lines_per_task(plan)), scan_whole_lines, (void *)plan);
+        iso_parallel(ceil_div(plan->lines.count, lines_per_task(plan)), scan_whole_lines,
+                     (void *)plan);
     }
 }

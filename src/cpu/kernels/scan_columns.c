@@ -90,9 +90,11 @@ void PER_ISA(iso_cpu_scan_columns)(const iso_scan_plan *plan)
     const int64_t line_values = 16; /* in a cache line, which two threads should not share */
     const int64_t columns = plan->lines.dims[0].size;
     const int64_t slabs = plan->lines.count / columns;
-    job j = {.plan = plan, .levels = 64 - __builtin_clzll((uint64_t)ceil_div(plan->axis.size, ROWS))};
+    job j = {.plan = plan,
+             .levels = 64 - __builtin_clzll((uint64_t)ceil_div(plan->axis.size, ROWS))};
     const int64_t widest = (int64_t)STACK_VECTORS / j.levels * LANES / line_values * line_values;
-    const int64_t parts = max_i64(ceil_div(columns, widest), ceil_div(iso_get_num_threads(), slabs));
+    const int64_t parts =
+        max_i64(ceil_div(columns, widest), ceil_div(iso_get_num_threads(), slabs));
     j.width = ceil_div(ceil_div(columns, parts), line_values) * line_values;
     j.across = ceil_div(columns, j.width);
     j.count = j.across * slabs;

@@ -16,8 +16,14 @@ ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
 ISO_MATH vf32 v_sqrt(vf32 a) { return _mm512_sqrt_ps(a); }
 ISO_MATH vf32 v_min(vf32 a, vf32 b) { return _mm512_min_ps(a, b); }
 ISO_MATH vmask v_less(vf32 a, vf32 b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
-ISO_MATH vmask v_less_u32(vu32 a, vu32 b) { return _mm512_cmplt_epu32_mask((__m512i)a, (__m512i)b); }
-ISO_MATH vmask v_equal_u32(vu32 a, vu32 b) { return _mm512_cmpeq_epu32_mask((__m512i)a, (__m512i)b); }
+ISO_MATH vmask v_less_u32(vu32 a, vu32 b)
+{
+    return _mm512_cmplt_epu32_mask((__m512i)a, (__m512i)b);
+}
+ISO_MATH vmask v_equal_u32(vu32 a, vu32 b)
+{
+    return _mm512_cmpeq_epu32_mask((__m512i)a, (__m512i)b);
+}
 ISO_MATH vmask v_is_nan(vf32 a) { return _mm512_cmp_ps_mask(a, a, _CMP_UNORD_Q); }
 ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b) { return _mm512_mask_blend_ps(mask, b, a); }
 ISO_MATH bool v_any(vmask mask) { return mask != 0; }

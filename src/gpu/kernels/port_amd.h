@@ -23,7 +23,8 @@ DEVICE void nap() { __builtin_amdgcn_s_sleep(1); }
 DEVICE float shuffle_xor(float value, uint32_t mask)
 {
     const uint32_t lane = __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0));
-    const int bits = __builtin_amdgcn_ds_bpermute((lane ^ mask) * 4, __builtin_bit_cast(int, value));
+    const int bits =
+        __builtin_amdgcn_ds_bpermute((lane ^ mask) * 4, __builtin_bit_cast(int, value));
     return __builtin_bit_cast(float, bits);
 }
 

@@ -81,7 +81,8 @@ KERNEL(pow_dense, gpu_pow_args, 4)
     if (whole) {
         UNROLL
         for (int64_t i = 0; i < COUNT; i += 4)
-            store_quad(y + i * GPU_THREADS, {{values[i], values[i + 1], values[i + 2], values[i + 3]}});
+            store_quad(y + i * GPU_THREADS,
+                       {{values[i], values[i + 1], values[i + 2], values[i + 3]}});
     } else {
         UNROLL
         for (int64_t i = 0; i < COUNT; i++) {

@@ -33,7 +33,8 @@ DEVICE iso_rng_state starting_state(const gpu_random_args &args)
     return found;
 }
 
-DEVICE quad draw(iso_distribution_kind kind, const iso_distribution &d, uint64_t key, uint64_t position)
+DEVICE quad draw(iso_distribution_kind kind, const iso_distribution &d, uint64_t key,
+                 uint64_t position)
 {
     const philox_words r = philox(philox_counter(position, 0), key);
     const value_pair a = distribute_f32(kind, &d, r.w[0], r.w[1]);
@@ -58,8 +59,9 @@ template <int PIECE> DEVICE void fill_dense(iso_distribution_kind kind, const gp
         if (end <= count && (uint32_t)position <= UINT32_MAX - PIECE / 4) {
             UNROLL
             for (uint32_t i = 0; i < PIECE / 4; i += GPU_THREADS)
-                store_quad(y + first + 4 * (size_t)i,
-                           draw(kind, d, state.key, position >> 32 << 32 | ((uint32_t)position + i)));
+                store_quad(
+                    y + first + 4 * (size_t)i,
+                    draw(kind, d, state.key, position >> 32 << 32 | ((uint32_t)position + i)));
             continue;
         }
         for (int64_t at = first; at < count && at < end; at += GPU_STRIDED_PIECE) {
@@ -86,7 +88,8 @@ KERNEL(random_strided, gpu_random_args, 1)
          start += (int64_t)args.blocks * GPU_STRIDED_PIECE) {
         drawn[thread_id()] = draw(d.kind, d, state.key, state.position + start / 4 + thread_id());
         barrier();
-        for (uint32_t i = thread_id(); i < GPU_STRIDED_PIECE && start + i < layout.count; i += GPU_THREADS)
+        for (uint32_t i = thread_id(); i < GPU_STRIDED_PIECE && start + i < layout.count;
+             i += GPU_THREADS)
             ((float *)layout.y)[locate(layout, start + i).y] = drawn[i / 4].v[i % 4];
         barrier();
     }

@@ -19,7 +19,8 @@
 #include "math/f32.h"
 
 enum { RADIX = 1 << SCAN_RADIX_BITS, WARPS = GPU_THREADS / 32 };
-static_assert((int)WARPS == (int)RADIX, "the warps of a block are summed like the tiles of a group");
+static_assert((int)WARPS == (int)RADIX,
+              "the warps of a block are summed like the tiles of a group");
 
 /* Prefetching runs this many tiles ahead of the newest ticket: 6 MiB. */
 enum { PREFETCH_LEAD = 192 };
@@ -42,7 +43,7 @@ typedef struct block_memory {
     float warp_totals[32][WARPS + 1];
     float carries[32][SCAN_MAX_LEVELS * SCAN_RADIX_BITS + 1]; /* for each bit of tile.along */
     tile tiles[3];
-    tile ahead; /* to prefetch */
+    tile ahead;                        /* to prefetch */
     gpu_scan_step starts[GPU_THREADS]; /* here, because registers are short */
 } block_memory;
 
@@ -117,7 +118,8 @@ DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory &me
         UNROLL
         for (int i = 0; i < SCAN_HELD / WIDTH; i++) {
             const gpu_scan_step &step = args.access_steps[i];
-            move<ACTION, WIDTH>((float *)(global + (ACTION == STORE ? step.y : step.x)), shared + step.shared);
+            move<ACTION, WIDTH>((float *)(global + (ACTION == STORE ? step.y : step.x)),
+                                shared + step.shared);
         }
         return;
     }
@@ -147,7 +149,8 @@ template <bool COLUMNS> DEVICE quad load_slots(const float *slots, int first, ui
 
 /* Exchanges the thread's registers with its 32 slots. The sums go back `padding`
  * words lower, each into room just vacated, so no value needs a second register. */
-template <bool COLUMNS> DEVICE void exchange(float *v, float *slots, uint32_t column_bits, uint32_t padding)
+template <bool COLUMNS>
+DEVICE void exchange(float *v, float *slots, uint32_t column_bits, uint32_t padding)
 {
     float *lower = slots - padding;
     UNROLL
@@ -239,7 +242,8 @@ DEVICE void scan_tile(float *v, const gpu_scan_args &args, uint32_t column_bits,
                       const block_memory &memory)
 {
     const int end = position_bits_end(args, column_bits);
-    const uint32_t position = (thread_id() >> column_bits << SCAN_HELD_BITS) & ((1U << args.axis_bits) - 1);
+    const uint32_t position =
+        (thread_id() >> column_bits << SCAN_HELD_BITS) & ((1U << args.axis_bits) - 1);
     float total = scan_thread(v, args, t.along == 0 && position == 0);
     UNROLL
     for (int bit = 0; bit < 5; bit++) {
@@ -268,7 +272,8 @@ DEVICE void scan_tile(float *v, const gpu_scan_args &args, uint32_t column_bits,
 DEVICE uint64_t *slot_of(const gpu_scan_args &args, uint32_t column_bits, const tile &t,
                          uint32_t level, uint32_t node)
 {
-    const uint64_t index = (uint64_t)t.chain * args.level_start[args.levels] + args.level_start[level] + node;
+    const uint64_t index =
+        (uint64_t)t.chain * args.level_start[args.levels] + args.level_start[level] + node;
     return args.slots + (index << column_bits) + thread_id() % 32;
 }
 
@@ -312,7 +317,8 @@ DEVICE float await_row_group(const uint64_t *slot, uint32_t digit, float own, fl
     return total;
 }
 
-template <bool COLUMNS> constexpr uint32_t radix_bits = COLUMNS ? (int)SCAN_RADIX_BITS : (int)SCAN_ROW_RADIX_BITS;
+template <bool COLUMNS>
+constexpr uint32_t radix_bits = COLUMNS ? (int)SCAN_RADIX_BITS : (int)SCAN_ROW_RADIX_BITS;
 
 /* Waits for what precedes the tile in its group of one level, and stores the carries
  * from that, if asked. If the tile ends the group with `own`, gives the group's total. */
@@ -345,7 +351,8 @@ DEVICE void finish(float *v, const gpu_scan_args &args, const float *carries, ui
     NO_UNROLL
     for (uint32_t bits = along; bits; bits &= bits - 1)
         add_to_all(v, carries[count_trailing_zeros(bits)]);
-    /* A NaN needs a value or block total that is not finite, and a line's later sums have them all. */
+    /* A NaN needs a value or block total that is not finite, and a line's later sums have them all.
+     */
     if (args.axis_bits < SCAN_HELD_BITS || f32_not_finite(v[SCAN_HELD - 1])) {
         UNROLL
         for (int i = 0; i < SCAN_HELD; i++)
@@ -368,7 +375,8 @@ template <bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
     const uint32_t padding = COLUMNS ? args.padding : 4;
     const uint32_t column = thread_id() & ((1U << column_bits) - 1);
     const uint32_t run = thread_id() >> column_bits;
-    float *own_slots = memory.values + padding + run * ((SCAN_HELD << column_bits) + padding) + column;
+    float *own_slots =
+        memory.values + padding + run * ((SCAN_HELD << column_bits) + padding) + column;
     const uint32_t warp = thread_id() / 32;
     const bool links = !COLUMNS || thread_id() % 32 == column;
     const bool claims = thread_id() == GPU_THREADS - 32;
@@ -393,9 +401,11 @@ template <bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
         if (args.levels) {
             barrier();
             if (links && fetched.exists && warp == WARPS - 1)
-                publish<COLUMNS>(args, column_bits, fetched, sum_of_eight(memory.warp_totals[column]));
+                publish<COLUMNS>(args, column_bits, fetched,
+                                 sum_of_eight(memory.warp_totals[column]));
             if (links && turn && warp < args.levels)
-                await_group<COLUMNS>(args, column_bits, held, warp, 0, &memory.carries[column][(size_t)radix_bits<COLUMNS> * warp]);
+                await_group<COLUMNS>(args, column_bits, held, warp, 0,
+                                     &memory.carries[column][(size_t)radix_bits<COLUMNS> * warp]);
             barrier();
         }
         const uint64_t ticket = claims && fetched.exists ? claim(args, turn + 1) : args.tiles;
@@ -410,7 +420,8 @@ template <bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
         if (claims)
             next = find_tile(args, ticket);
         if (WIDTH == 4 && thread_id() == 0)
-            memory.ahead = find_tile(args, args.ticket ? fetched.number + args.blocks + PREFETCH_LEAD : args.tiles);
+            memory.ahead = find_tile(
+                args, args.ticket ? fetched.number + args.blocks + PREFETCH_LEAD : args.tiles);
         barrier();
         if (next.exists)
             move_tile<FETCH, WIDTH>(args, next, memory);

@@ -1,0 +1,45 @@
+# The everyday commands. CMake does the building; CMakePresets.json has its settings.
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+
+# tools/setup.sh writes this. It runs $(PYTHON), or a virtual environment if that lacks packages.
+PY = build/run-python
+WITH_PACKAGE = PYTHONPATH=$(CURDIR)/build/test/python
+SETUP = PYTHON=$(PYTHON) tools/setup.sh
+
+.PHONY: demo test bench sanitize lint clean test-build
+
+demo:
+	@$(SETUP) demo
+	cmake --preset demo --log-level=NOTICE
+	cmake --build build/demo -j $(JOBS) --target random_walks isobit_cli
+	build/demo/random_walks
+
+test-build:
+	cmake --preset test --log-level=NOTICE -DPython_EXECUTABLE="$$($(PY) -c 'import sys; print(sys.executable)')"
+	cmake --build build/test -j $(JOBS)
+
+test:
+	@$(SETUP) test
+	@$(MAKE) --no-print-directory test-build
+	ctest --preset test -j $(JOBS)
+	@grep -h '^skipped' build/test/Testing/Temporary/LastTest.log | sort -u
+	$(WITH_PACKAGE) $(PY) -m pytest
+
+bench:
+	@$(SETUP) bench
+	@$(MAKE) --no-print-directory test-build
+	$(WITH_PACKAGE) $(PY) -m bench $(ARGS)
+
+sanitize:
+	cmake --preset sanitize --log-level=NOTICE
+	cmake --build build/sanitize -j $(JOBS)
+	ctest --preset sanitize -j $(JOBS)
+
+lint:
+	@$(SETUP) lint
+	@$(MAKE) --no-print-directory test-build
+	tools/lint.sh
+
+clean:
+	rm -rf build

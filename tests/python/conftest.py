@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import isobit
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+class Home:
+    """Where a test's arrays live: a framework and a device."""
+
+    def __init__(self, torch, device):
+        self.torch = torch
+        self.device = device
+
+    def put(self, values):
+        array = np.array(values, dtype=getattr(values, "dtype", np.float32), order="C")
+        return self.torch.from_numpy(array).to(self.device) if self.torch else array
+
+    def get(self, array):
+        assert isinstance(array, self.torch.Tensor if self.torch else np.ndarray)
+        if not self.torch:
+            return array
+        assert array.device.type == self.device
+        return array.cpu().numpy()
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def cuda(torch):
+    if "cuda:0" not in isobit.devices() or not torch.cuda.is_available():
+        pytest.skip("no NVIDIA GPU")
+    return torch
+
+
+@pytest.fixture(params=["numpy", "torch", "cuda"])
+def home(request):
+    if request.param == "numpy":
+        return Home(None, "cpu")
+    return Home(
+        request.getfixturevalue(request.param), "cuda" if request.param == "cuda" else "cpu"
+    )

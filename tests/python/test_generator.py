@@ -1,0 +1,118 @@
+import copy
+import math
+import pickle
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import isobit
+import reference
+from reference import assert_same_bits
+
+words64 = st.integers(0, 2**64 - 1)
+
+
+def draw(home, method, count, *parameters):
+    return home.get(method(None, *parameters, out=home.put(np.zeros(count, np.float32))))
+
+
+def state_of(key, position, version=1, engine=b"philox"):
+    body = struct.pack("<8sII16sQQ", b"isobitRG", version, 52, engine, key, position)
+    return body + struct.pack("<I", zlib.crc32(body))
+
+
+@given(words64, words64, st.integers(0, 9000), st.floats(-1e6, 1e6), st.floats(1, 1e6))
+def test_uniforms_and_the_state_follow_their_definitions(home, seed, position, count, low, width):
+    generator = isobit.Generator(seed, device=home.device)
+    generator.skip(position)
+    got = draw(home, generator.uniform, count, low, low + width)
+    assert_same_bits(got, reference.uniform(seed, count, low, low + width, position))
+    assert generator.state == state_of(seed, (position + -(-count // 4)) % 2**64)
+
+
+def test_chunks_of_whole_blocks_equal_one_draw(home):
+    generator = isobit.Generator(3, device=home.device)
+    parts = [draw(home, generator.normal, count) for count in (4, 20000, 8, 7)]
+    assert_same_bits(np.concatenate(parts), isobit.Generator(3).normal(20019))
+
+
+def test_normals_have_the_normal_distribution(home):
+    count = 4_000_000
+    z = draw(home, isobit.Generator(11, device=home.device).normal, count).astype(float)
+    for power, moment, variance in [(1, 0, 1), (2, 1, 2), (3, 0, 15), (4, 3, 96)]:
+        assert abs((z**power).mean() - moment) < 4 * math.sqrt(variance / count)
+    assert abs((z[::2] * z[1::2]).mean()) < 4 / math.sqrt(count / 2)
+    points = np.linspace(-4.5, 4.5, 181)
+    cdf = np.array([math.erfc(-point / math.sqrt(2)) / 2 for point in points])
+    seen = np.sort(z).searchsorted(points) / count
+    assert (abs(seen - cdf) < 4.5 * np.sqrt(cdf * (1 - cdf) / count)).all()
+
+
+def test_shapes_dtypes_and_names_as_users_write_them():
+    want = reference.uniform(5, 6)
+    for shape in [6, np.int64(6), np.array(6), (2, 3), [2, 3], np.array([2, 3])]:
+        assert_same_bits(
+            isobit.Generator(np.uint8(5), "PHILOX", "CPU").uniform(shape).ravel(), want
+        )
+    for dtype in ["float32", "Float32", "f4", np.float32, np.dtype("float32")]:
+        assert_same_bits(isobit.Generator(5).uniform(6, dtype=dtype), want)
+    assert isobit.Generator(5).uniform(()).tolist() == want[0]
+    assert isobit.Generator(5).normal((3, 0)).shape == (3, 0)
+
+
+def test_a_generator_pickles_copies_and_reseeds(home):
+    generator = isobit.Generator(8, device=home.device)
+    generator.skip(3)
+    for twin in (pickle.loads(pickle.dumps(generator)), copy.copy(generator)):
+        assert (twin.device, twin.engine) == (generator.device, "philox")
+        assert_same_bits(draw(home, twin.uniform, 5), reference.uniform(8, 5, position=3))
+    generator.seed(9)
+    assert generator.state == state_of(9, 0)
+    generator.state = bytearray(state_of(1, 2))
+    assert_same_bits(draw(home, generator.uniform, 5), reference.uniform(1, 5, position=2))
+
+
+def test_a_pickle_from_an_absent_gpu_opens_on_the_cpu():
+    generator = isobit.Generator.__new__(isobit.Generator)
+    generator.__setstate__({"engine": "philox", "device": "cuda:63", "state": state_of(4, 1)})
+    assert_same_bits(generator.uniform(4), reference.uniform(4, 4, position=1))
+
+
+def test_spawned_generators_are_unrelated():
+    values = np.array([child.uniform(2) for child in isobit.Generator(0).spawn(1000)])
+    assert len(np.unique(values, axis=0)) == 1000
+    assert 450 <= (values[:, 1] * 2**24 % 2).sum() <= 550
+
+
+def test_bad_arguments_are_named_and_leave_the_state_alone():
+    generator = isobit.Generator(6)
+    out = np.zeros(4, np.float32)
+    refusals = [
+        (ValueError, "seed is -1", lambda: generator.seed(-1)),
+        (ValueError, "seed is 18446744073709551616", lambda: isobit.Generator(2**64)),
+        (TypeError, "seed is 1.5", lambda: isobit.Generator(1.5)),
+        (ValueError, "the engines are: philox", lambda: isobit.Generator(0, "mt19937")),
+        (ValueError, 'the device is "tpu"', lambda: isobit.Generator(0, device="tpu")),
+        (ValueError, "delta is -1", lambda: generator.skip(-1)),
+        (ValueError, "an extent is -2", lambda: generator.normal((3, -2))),
+        (TypeError, "give a shape", generator.normal),
+        (TypeError, "float64", lambda: generator.normal(3, dtype="float64")),
+        (ValueError, r"shape is \(5,\) but out", lambda: generator.normal(5, out=out)),
+        (ValueError, "std is -1", lambda: generator.normal(std=-1, out=out)),
+        (MemoryError, "allocate", lambda: generator.normal(2**55)),
+        (
+            ValueError,
+            "a newer isobit",
+            lambda: setattr(generator, "state", state_of(1, 1, version=2)),
+        ),
+        (ValueError, '"jax"', lambda: setattr(generator, "state", state_of(1, 1, engine=b"jax"))),
+    ]
+    for kind, words, call in refusals:
+        with pytest.raises(kind, match=words):
+            call()
+    assert generator.state == state_of(6, 0)
+    assert not out.any()

@@ -1,0 +1,109 @@
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+import isobit
+import reference
+from reference import assert_same_bits
+
+floats = arrays(
+    np.float32, array_shapes(max_dims=4, min_side=0, max_side=9), elements=st.floats(width=32)
+)
+
+
+@given(floats, st.integers(0, 3), st.booleans(), st.booleans())
+def test_cumsum_follows_the_defined_order(home, x, axis, exclusive, reverse):
+    axis %= x.ndim
+    got = isobit.cumsum(home.put(x), axis, exclusive=exclusive, reverse=reverse)
+    assert_same_bits(home.get(got), reference.cumsum(x, axis, exclusive, reverse))
+
+
+def test_cumsum_gives_one_pattern_in_every_run(home):
+    x = (np.arange(1_000_003) * np.pi % 1).astype(np.float32)
+    source, want = home.put(x), reference.cumsum(x)
+    for _ in range(100):
+        assert home.get(isobit.cumsum(source)).tobytes() == want.tobytes()
+
+
+def test_cumsum_of_a_prefix_or_a_lone_row_is_part_of_the_whole(home):
+    x = home.put(np.random.default_rng(0).standard_normal((5, 50257), np.float32))
+    whole = home.get(isobit.cumsum(x))
+    assert_same_bits(home.get(isobit.cumsum(x[3])), whole[3])
+    assert_same_bits(home.get(isobit.cumsum(x[:, :20001])), whole[:, :20001])
+    assert_same_bits(home.get(isobit.cumsum(x.T, 0)), whole.T)
+
+
+@given(floats, st.floats() | st.floats(-9, 9) | st.integers(-9, 9) | st.sampled_from([0.5, 1 / 3]))
+def test_powc_is_within_an_ulp(home, x, exponent):
+    got = home.get(isobit.powc(home.put(x), exponent))
+    reference.assert_power(got, x, float(exponent))
+
+
+@pytest.mark.parametrize("exponent", [2.2, -3.9, 1e-30, 7.5, 1000.5, 1e9])
+def test_powc_agrees_with_mpmath(home, exponent):
+    reach = min(120, 70 / abs(exponent))
+    x = np.exp2(np.random.default_rng(1).uniform(-reach, reach, 300)).astype(np.float32)
+    y = home.get(isobit.powc(home.put(x), exponent))
+    with mpmath.workprec(100):
+        for base, got in zip(x.tolist(), y, strict=True):
+            assert abs(mpmath.power(base, exponent) - float(got)) < 0.76 * float(np.spacing(got))
+
+
+def test_operators_write_in_place_and_between_interleaved_views(home):
+    x = home.put([[1, 2, 0, 0], [3, 4, 0, 0]])
+    right = x[:, 2:]
+    assert isobit.cumsum(x[:, :2], out=right) is right
+    assert isobit.powc(x, 2, out=x) is x
+    assert home.get(x).tolist() == [[1, 4, 1, 9], [9, 16, 9, 49]]
+
+
+def test_a_scalar_is_a_line_of_one(home):
+    assert home.get(isobit.cumsum(home.put(3))).tolist() == 3
+    assert home.get(isobit.powc(home.put(3), 3)).tolist() == 27
+
+
+def test_gemm_and_gemv(home):
+    rng = np.random.default_rng(2)
+    a, b, c = (rng.integers(-5, 5, shape).astype(np.float32) for shape in [(7, 5), (9, 5), (7, 9)])
+    left, right, out = home.put(a), home.put(b).T, home.put(c)
+    np.testing.assert_array_equal(home.get(isobit.blas.gemm(left, right)), a @ b.T)
+    assert isobit.blas.gemm(left, right, alpha=home.put(2), beta=np.float32(-3), out=out) is out
+    np.testing.assert_array_equal(home.get(out), 2 * a @ b.T - 3 * c)
+    np.testing.assert_array_equal(
+        home.get(isobit.blas.gemv(left, right[:, 4], alpha=0.5)), a @ b[4] / 2
+    )
+
+
+def test_bad_arguments_are_named_and_leave_the_output_alone(home):
+    x, out = home.put([[1, 2, 3], [4, 5, 6]]), home.put(np.zeros((2, 3), np.float32))
+    refusals = [
+        (ValueError, r"axis is 2; shape \(2, 3\)", lambda: isobit.cumsum(x, 2, out=out)),
+        (ValueError, "axis is 4294967296", lambda: isobit.cumsum(x, 2**32, out=out)),
+        (TypeError, "axis is None", lambda: isobit.cumsum(x, None, out=out)),
+        (
+            TypeError,
+            "dtype is float64 but out is float32",
+            lambda: isobit.cumsum(x, dtype=float, out=out),
+        ),
+        (
+            TypeError,
+            "x is int64; convert it",
+            lambda: isobit.powc(home.put(np.ones((2, 3), int)), 2, out=out),
+        ),
+        (TypeError, "exponent is '2'", lambda: isobit.powc(x, "2", out=out)),
+        (TypeError, "one real number", lambda: isobit.powc(x, x, out=out)),
+        (ValueError, r"\(2, 3\) but x has shape \(3, 2\)", lambda: isobit.powc(x.T, 2, out=out)),
+        (ValueError, "overlaps x", lambda: isobit.powc(out[:, :2], 0, out=out[:, 1:])),
+        (ValueError, "9 dimensions", lambda: isobit.powc(x.reshape((1,) * 8 + (6,)), 2)),
+        (TypeError, "x is a list", lambda: isobit.cumsum([1.0], out=out)),
+        (ValueError, r"a \(2, 3\), b \(2, 3\)", lambda: isobit.blas.gemm(x, x, out=out)),
+        (ValueError, "must be 0 when out is not given", lambda: isobit.blas.gemm(x, x.T, beta=1)),
+        (ValueError, r"alpha has shape \(2, 3\)", lambda: isobit.blas.gemm(x, x.T, alpha=x)),
+    ]
+    for kind, words, call in refusals:
+        with pytest.raises(kind, match=words):
+            call()
+    assert not home.get(out).any()

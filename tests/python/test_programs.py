@@ -1,0 +1,90 @@
+"""The command, the example and the docs, run as a user runs them."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import isobit
+import reference
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(*words, **settings):
+    command = [sys.executable, *map(str, words)]
+    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_info_lists_devices_and_says_why_others_are_missing():
+    status, text = run(
+        "-m", "isobit", "info", ISOBIT_HIP_DRIVER="libabsent.so", ISOBIT_NUM_THREADS="3"
+    )
+    assert status == 0
+    assert all(f"\n{device} " in text for device in isobit.devices())
+    assert "3 threads" in text
+    assert re.search("hip is unavailable: libabsent.so: .*install ROCm", text)
+
+
+def test_verify_passes_here_and_fails_for_a_missing_device():
+    status, text = run("-m", "isobit", "verify", "CPU", ISOBIT_CPU="Generic")
+    assert status == 0
+    assert re.search(r"cpu +ok: (\d+) of \1 digests match .*generic", text)
+    assert run("-m", "isobit", "verify", "cuda:63")[0] == 1
+    assert run("-m", "isobit", "verify", "tpu")[0] == 2
+    assert run("-m", "isobit", "frobnicate")[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ({"ISOBIT_CPU": "sse9"}, 'ISOBIT_CPU is "sse9"; this CPU runs'),
+        ({"ISOBIT_NUM_THREADS": "many"}, 'ISOBIT_NUM_THREADS is "many"'),
+        ({"ISOBIT_BLAS": "libabsent.so"}, "libopenblas0"),
+        ({"ISOBIT_BLAS": "libm.so.6"}, "undefined symbol: cblas_sgemm"),
+    ],
+)
+def test_a_wrong_setting_is_named(setting, words):
+    code = "import isobit; x = isobit.Generator(0).normal((2, 2)); isobit.blas.gemm(x, x)"
+    status, text = run("-c", code, **setting)
+    assert status == 1
+    assert words in text
+
+
+def test_sample_tokens_inverts_the_cdf_and_avoids_impossible_tokens(tmp_path):
+    rows = np.random.default_rng(0).random((3, 50257), np.float32) ** 8
+    rows[:, ::2] = 0
+    np.save(tmp_path / "rows.npy", rows)
+    options = ["--probabilities", tmp_path / "rows.npy", "--temperature", 0.5, "--draws", 40]
+    status, text = run(ROOT / "examples" / "sample_tokens.py", *options, "--seed", 7)
+    assert status == 0, text
+    assert text.count(" alone ") == len(isobit.devices())
+    tokens = np.array([line.split() for line in re.findall(r"row \d: (.*)", text)], int)
+    cdf = reference.cumsum((rows / rows.max(axis=1, keepdims=True)) ** 2)
+    targets = reference.uniform(7, 120).reshape(3, 40) * cdf[:, -1:]
+    np.testing.assert_array_equal(tokens, (cdf[:, None] <= targets[..., None]).sum(axis=-1))
+    assert (tokens % 2 == 1).all()
+
+
+def test_sample_tokens_names_a_row_that_is_not_probabilities(tmp_path):
+    np.save(tmp_path / "rows.npy", [[0.5, 0.5], [-1.0, 2.0]])
+    status, text = run(
+        ROOT / "examples" / "sample_tokens.py", "--probabilities", tmp_path / "rows.npy"
+    )
+    assert status == 1
+    assert "row 1 of" in text
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", ROOT / "docs" / "python.md"], ids=lambda p: p.name
+)
+def test_python_in_the_docs_runs(page):
+    snippets = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    assert snippets
+    status, text = run("-c", "\n".join(snippets))
+    assert status == 0, text

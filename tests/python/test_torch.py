@@ -1,0 +1,96 @@
+"""Autograd, streams and graphs."""
+
+import numpy as np
+import pytest
+
+import isobit
+import reference
+from reference import assert_same_bits
+
+
+def test_autograd_notices_a_write(torch):
+    weight = torch.ones(4, requires_grad=True)
+    saved = torch.ones(4)
+    loss = (weight * saved).sum()
+    isobit.cumsum(saved, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_a_gradient_is_never_dropped_silently(torch):
+    weight = torch.nn.Parameter(torch.ones(4))
+    with pytest.raises(ValueError, match="x requires grad"):
+        isobit.powc(weight, 2)
+    with torch.no_grad():
+        isobit.Generator(1).uniform(out=weight, dtype=torch.float32)
+    assert_same_bits(weight.detach().numpy(), reference.uniform(1, 4))
+    with torch.inference_mode():
+        assert isobit.cumsum(torch.ones(3)).tolist() == [1, 2, 3]
+
+
+def test_unusual_tensors_are_read_rightly_or_refused(torch):
+    negated = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
+    assert isobit.cumsum(negated).tolist() == [-2, -6]
+    assert isobit.cumsum(torch.ones(1).expand(3)).tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match="sparse_coo"):
+        isobit.cumsum(torch.ones(3).to_sparse())
+    with pytest.raises(ValueError, match="on meta"):
+        isobit.cumsum(torch.ones(3, device="meta"))
+    with pytest.raises(TypeError, match="x is bfloat16"):
+        isobit.cumsum(torch.ones(3, dtype=torch.bfloat16))
+
+
+def test_devices_may_not_be_mixed(cuda):
+    with pytest.raises(ValueError, match="x is on cpu but the stream is on cuda:0"):
+        isobit.cumsum(cuda.ones(3), out=cuda.ones(3, device="cuda"))
+    with pytest.raises(ValueError, match="the generator is on cpu"):
+        isobit.Generator(0).normal(out=cuda.ones(3, device="cuda"))
+    assert isobit.cumsum(cuda.ones(3).pin_memory()).tolist() == [1, 2, 3]
+
+
+def test_work_goes_to_the_current_stream(cuda):
+    x = cuda.zeros(1 << 20, device="cuda")
+    isobit.cumsum(x)
+    cuda.cuda.synchronize()
+    with cuda.cuda.stream(cuda.cuda.Stream()):
+        cuda.cuda._sleep(200_000_000)
+        x.fill_(1)
+        assert isobit.cumsum(x)[-1].item() == 1 << 20
+
+
+def test_a_graph_draws_anew_at_each_replay(cuda):
+    def walk(generator, ones):
+        squares = isobit.powc(isobit.cumsum(generator.normal((8, 50000))), 2)
+        return squares, isobit.blas.gemv(squares.T, ones)
+
+    generator = isobit.Generator(4, device=cuda.device("cuda"))
+    ones = cuda.ones(8, device="cuda")
+    graph = cuda.cuda.CUDAGraph()
+    with cuda.cuda.graph(graph):
+        squares, sums = walk(generator, ones)
+        with pytest.raises(isobit.Error, match="capturing a graph"):
+            generator.spawn(1)
+    plain = isobit.Generator(4)
+    for _ in range(3):
+        graph.replay()
+        want_squares, want_sums = walk(plain, np.ones(8, np.float32))
+        assert_same_bits(squares.cpu().numpy(), want_squares)
+        np.testing.assert_allclose(sums.cpu().numpy(), want_sums, rtol=1e-5)
+
+
+def test_more_than_two_to_the_32_elements(cuda):
+    count = 2**32 + 2**20 + 3
+    if cuda.cuda.mem_get_info()[0] < 5 * count:
+        pytest.skip("needs 20 GiB of GPU memory")
+    y = isobit.Generator(2, device="cuda").uniform(count)
+    tail = reference.uniform(2, 2**20 + 3, position=2**30)
+    assert_same_bits(isobit.powc(y, 2, out=y)[2**32 :].cpu().numpy(), tail * tail)
+    isobit.cumsum(y.fill_(1), out=y)
+    assert y[[0, 2**31 - 1, 2**32 - 1, 2**32 + 2**20 - 1]].tolist() == [
+        1,
+        2**31,
+        2**32,
+        2**32 + 2**20,
+    ]
+    columns = y.fill_(1)[: count - 3].view(-1, 16384)
+    assert (isobit.cumsum(columns, 0, out=columns)[-1] == len(columns)).all()
