@@ -48,7 +48,7 @@ def fit(
     return found, float(np.abs(rest * scale).max())
 
 
-def literal(value: float, suffix: str = "f") -> str:
+def literal(value: float, suffix: str = "F") -> str:
     mantissa, exponent = value.hex().split("p")
     return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}{suffix}"
 
@@ -97,11 +97,11 @@ def print_normal() -> None:
         0.415,
         7,
     )
-    print_polynomial("LOG_", "-2 ln(1 + m) = m (-2 + m P(m)), relative", result, "f")
+    print_polynomial("LOG_", "-2 ln(1 + m) = m (-2 + m P(m)), relative", result, "F")
     result = fit(lambda s: mp.sinpi(mp.sqrt(s)) / mp.sqrt(s), mp.sqrt, 0, 0.25, 5)
-    print_polynomial("SIN_", "sin(pi t) = t P(t^2) for |t| <= 1/2, absolute", result, "f")
+    print_polynomial("SIN_", "sin(pi t) = t P(t^2) for |t| <= 1/2, absolute", result, "F")
     result = fit(lambda s: (mp.cospi(mp.sqrt(s)) - 1) / s, lambda s: s, 0, 0.25, 4)
-    print_polynomial("COS_", "cos(pi t) = 1 + t^2 P(t^2) for |t| <= 1/2, absolute", result, "f")
+    print_polynomial("COS_", "cos(pi t) = 1 + t^2 P(t^2) for |t| <= 1/2, absolute", result, "F")
 
 
 def print_pow() -> None:
@@ -118,9 +118,9 @@ def print_pow() -> None:
     reach = max(entry[1] for entry in far)
     result = fit(lambda r: (mp.log1p(r) - r + r * r / 2) / r**3, lambda r: r * r, -reach, reach, 4)
     about = f"ln(1 + r) = r - r^2/2 + r^3 P(r) for |r| <= {reach:.4f}, relative"
-    print_polynomial("POW_FAR_", about, result, "f")
+    print_polynomial("POW_FAR_", about, result, "F")
     result = fit(lambda f: (2**f - 1) / f, lambda f: f, -0.0157, 0.0157, 3)
-    print_polynomial("POW_EXP_", "2^f = 1 + f P(f) for |f| <= 1/64, absolute", result, "f")
+    print_polynomial("POW_EXP_", "2^f = 1 + f P(f) for |f| <= 1/64, absolute", result, "F")
     high = f32(float(1 / mp.ln2))
     print(f"\n#define LOG2E_HIGH ({literal(high)})")
     print(f"#define LOG2E_LOW ({literal(f32(float(1 / mp.ln2 - high)))})")

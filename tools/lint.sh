@@ -12,5 +12,5 @@ $python -m mypy
 # Each file is checked as the test build compiles it: CPU kernels once for each instruction
 # set, and GPU kernels as the stand-in's C++. bench/peers.cu has no build but nvcc's.
 git ls-files -z '*.c' 'src/*.cu' |
-    xargs -0 -n 4 -P "$(nproc)" clang-tidy-14 --quiet -p build/test 2>&1 |
+    xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/test 2>&1 |
     sed '/warnings\? generated\.$/d'

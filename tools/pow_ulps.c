@@ -1,5 +1,5 @@
 /* Measures iso_powc on every positive finite float32, against libm's double pow,
- * whose own error is 2^-29 of a float32 ulp.
+ * whose own error is about 2^-28 of a float32 ulp.
  *
  *   pow_ulps DEVICE EXPONENT...
  *
@@ -13,6 +13,7 @@
 #include <string.h>
 
 enum { BATCH = 1 << 23, BATCHES = 255 }; /* one for each finite exponent field */
+enum { ROOT_TWO = 0x3504f3 };            /* its fraction */
 
 static void check(iso_status status)
 {
@@ -32,13 +33,43 @@ static float from_bits(uint32_t bits)
 /* Infinity counts as 2^128, as does any exact result beyond it. */
 static double ulps(float got, double exact)
 {
-    exact = fmin(exact, 0x1p128);
-    const int exponent = ilogb(fmin(fmax(exact, FLT_MIN), FLT_MAX));
-    return isnan(got) ? INFINITY : ldexp(fabs(fmin(got, 0x1p128) - exact), 23 - exponent);
+    const float inside = exact > FLT_MAX ? FLT_MAX : exact < FLT_MIN ? FLT_MIN : (float)exact;
+    uint32_t bits = 0;
+    memcpy(&bits, &inside, sizeof bits);
+    const double power_of_two =
+        from_bits((bits - (inside > exact && exact > FLT_MIN)) & 0x7f800000U);
+    const double error = (isinf(got) ? 0x1p128 : got) - (exact > 0x1p128 ? 0x1p128 : exact);
+    return isnan(got) ? INFINITY : fabs(error) * 0x1p23 / power_of_two;
+}
+
+/* A normal x is 2^k z, with z within a factor sqrt(2) of 1, so x^c = (2^k)^c z^c. */
+typedef struct reference {
+    double c;
+    double octaves[BATCHES + 1];
+    double fractions[BATCH];
+} reference;
+
+static void prepare(reference *r, double c)
+{
+    r->c = c;
+    for (int field = 0; field <= BATCHES; field++)
+        r->octaves[field] = pow(ldexp(1, field - 127), c);
+    for (uint32_t i = 0; i < BATCH; i++)
+        r->fractions[i] = pow(ldexp(from_bits(0x3f800000U | i), -(i >= ROOT_TWO)), c);
+}
+
+static double exact_power(const reference *r, uint32_t bits)
+{
+    if (bits < BATCH)
+        return pow(from_bits(bits), r->c);
+    const double octaves = r->octaves[bits / BATCH + (bits % BATCH >= ROOT_TWO)];
+    return octaves == 0 || isinf(octaves) ? octaves : octaves * r->fractions[bits % BATCH];
 }
 
 static void sweep(iso_stream *stream, const iso_tensor *host, const iso_tensor *there, double c)
 {
+    static reference r;
+    prepare(&r, c);
     uint32_t *words = host->data;
     double worst[2] = {0}; /* for normal results, and for subnormal ones, which round twice */
     uint32_t worst_input[2] = {0};
@@ -51,14 +82,14 @@ static void sweep(iso_stream *stream, const iso_tensor *host, const iso_tensor *
         check(iso_copy(stream, host, there));
         check(iso_stream_synchronize(stream));
         for (uint32_t i = 0; i < BATCH; i++) {
-            const double exact = pow(from_bits(first + i), c);
+            const double exact = exact_power(&r, first + i);
             const double error = ulps(from_bits(words[i]), exact);
             const int tiny = exact < FLT_MIN;
             if (error > worst[tiny]) {
                 worst[tiny] = error;
                 worst_input[tiny] = first + i;
             }
-            digest = (digest ^ words[i]) * 0x100000001b3U;
+            digest = (digest << 5 | digest >> 59) * 0x100000001b3U + words[i];
         }
     }
     printf("%-20.17g %.3f ulp at %-16a subnormal %.3f ulp at %-16a digest %016" PRIx64 "\n", c,

@@ -16,7 +16,7 @@ apt_install() {
     local root=()
     [ "$(id -u)" = 0 ] || root=(sudo)
     echo "isobit: installing with apt-get: $*"
-    "${root[@]}" apt-get -qq -o Acquire::Retries=0 update &&
+    "${root[@]}" apt-get -qq -o Acquire::Retries=0 -o Acquire::http::Timeout=10 update &&
         "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install "$@"
 }
 

@@ -12,7 +12,9 @@ _UINT64_MAX = 2**64 - 1
 
 
 def _extents(shape: Shape) -> tuple[int, ...]:
-    extents = shape if isinstance(shape, Iterable) and getattr(shape, "ndim", 1) else [shape]
+    extents = (
+        shape if isinstance(shape, Iterable) and getattr(shape, "ndim", None) != 0 else [shape]
+    )
     return tuple(_checks.integer("an extent", extent, 0, 2**60) for extent in extents)  # type: ignore[arg-type]
 
 

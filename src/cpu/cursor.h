@@ -65,6 +65,7 @@ static inline void cursor_scatter(cursor *c, const float *from, int64_t count)
         const int64_t run = cursor_run(c, count);
         float *y = (float *)c->layout->y + c->y;
         for (int64_t i = 0; i < run; i++)
+            // NOLINTNEXTLINE(*.Assign): the analyzer loses count of the vectors stored at `from`
             y[i * c->layout->dims[0].y] = *from++;
         cursor_advance(c, run);
         count -= run;

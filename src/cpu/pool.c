@@ -36,7 +36,10 @@ static atomic_int chosen_threads;
 
 static void forget_workers(void)
 {
-    pool.workers = pool.seats = pool.sleepers = pool.working = 0;
+    pool.workers = 0;
+    pool.seats = 0;
+    pool.sleepers = 0;
+    pool.working = 0;
     pool.busy = false;
 }
 

@@ -16,6 +16,7 @@ DEVICE uint64_t atomic_read(const uint64_t *from)
 {
     return __atomic_load_n(from, __ATOMIC_RELAXED);
 }
+// NOLINTBEGIN(readability-non-const-parameter): the builtins do write
 DEVICE void atomic_write(uint64_t *to, uint64_t value)
 {
     __atomic_store_n(to, value, __ATOMIC_RELAXED);
@@ -25,5 +26,6 @@ DEVICE uint64_t atomic_add(uint64_t *to, uint64_t value)
 {
     return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
 }
+// NOLINTEND(readability-non-const-parameter)
 
 #include "gpu/kernels/port_plain.h"

@@ -1,8 +1,9 @@
-#include "math/pow.h"
 #include "cpu/cursor.h"
 #include "cpu/kernels/entry.h"
+#include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/writer.h"
 #include "cpu/pool.h"
+#include "math/pow.h"
 
 enum { VECTORS = REGISTERS / 8, STEP = VECTORS * LANES, BUFFER = 512, AHEAD = 1024 };
 

@@ -21,8 +21,8 @@ typedef struct job {
 ISO_MATH vu64 block_numbers(void)
 {
     vu64 numbers;
-    for (int lane = 0; lane < LANES / 2; lane++)
-        numbers[lane] = (uint64_t)(lane / 2 + lane % 2 * (LANES / 4));
+    for (uint64_t lane = 0; lane < LANES / 2; lane++)
+        numbers[lane] = lane / 2 + lane % 2 * (LANES / 4);
     return numbers;
 }
 

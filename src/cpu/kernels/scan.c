@@ -5,13 +5,15 @@
  * each set bit of the position. */
 #include "cpu/cursor.h"
 #include "cpu/kernels/entry.h"
+#include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/writer.h"
 #include "cpu/pool.h"
 #include "math/f32.h"
 
 #include <stdatomic.h>
 
-enum { VECTORS = 8, BLOCK = VECTORS * LANES, BUFFER = 1024, AHEAD = 1024 };
+enum { VECTOR_BITS = 3, VECTORS = 1 << VECTOR_BITS, BLOCK = VECTORS * LANES };
+enum { BUFFER = 1024, AHEAD = 1024 };
 
 typedef struct totals {
     int64_t position;
@@ -28,13 +30,14 @@ ISO_MATH void push(totals *t, float sum, int64_t size)
     t->position += size;
 }
 
-ISO_MATH void scan_block(vf32 *v, int count, totals *t, bool exclusive)
+/* Scans `count` vectors among themselves, and gives their total. */
+ISO_MATH float scan_vectors(vf32 *v, int count, bool exclusive, bool starts_line)
 {
     UNROLL
     for (int i = 0; i < count; i++)
         v[i] = v_prefix(v[i]);
     UNROLL
-    for (int level = 0; level < 3; level++) {
+    for (int level = 0; level < VECTOR_BITS; level++) {
         UNROLL
         for (int i = 0; i < count; i++)
             if (i >> level & 1)
@@ -45,16 +48,24 @@ ISO_MATH void scan_block(vf32 *v, int count, totals *t, bool exclusive)
         UNROLL
         for (int i = count - 1; i > 0; i--)
             v[i] = v_join(v[i - 1], v[i], LANES - 1);
-        v[0] = v_join(v_splat(t->position ? -0.0F : 0.0F), v[0], LANES - 1);
+        v[0] = v_join(v_splat(starts_line ? 0.0F : -0.0F), v[0], LANES - 1);
     }
-    for (int d = t->depth - 1; d >= 0; d--) {
-        const vf32 carry = v_splat(t->sums[d]);
-        UNROLL
-        for (int i = 0; i < count; i++)
-            v[i] += carry;
-    }
-    push(t, total, (int64_t)count * LANES);
+    return total;
+}
 
+ISO_MATH void add_to_all(vf32 *v, int count, float carry)
+{
+    UNROLL
+    for (int i = 0; i < count; i++)
+        v[i] += carry;
+}
+
+/* Adds the `left` carries at the bottom of the stack, and then pushes the vectors' total. */
+ISO_MATH void finish_vectors(vf32 *v, int count, totals *t, int left, float total)
+{
+    while (left > 0)
+        add_to_all(v, count, t->sums[--left]);
+    push(t, total, (int64_t)count * LANES);
     /* A NaN needs a value or block total that is not finite, and the last sum has them all. */
     if (v_any(f32_not_finite(v[count - 1]))) {
         UNROLL
@@ -63,26 +74,56 @@ ISO_MATH void scan_block(vf32 *v, int count, totals *t, bool exclusive)
     }
 }
 
+/* Adding the carries is most of the work, so the memory traffic is spread through
+ * it. If `late`, that includes the stores, which then trail by one block. */
+ISO_MATH void scan_blocks(writer w, const float *x, int64_t blocks, totals *t, bool exclusive,
+                          int64_t ahead, bool late)
+{
+    vf32 held[VECTORS] = {0};
+    for (int64_t block = 0; block < blocks; block++, x += BLOCK) {
+        vf32 v[VECTORS];
+        UNROLL
+        for (int64_t i = 0; i < VECTORS; i++)
+            v[i] = v_load(x + i * LANES);
+        const float total = scan_vectors(v, VECTORS, exclusive, t->position == 0);
+        const int depth = t->depth;
+        UNROLL
+        for (int64_t i = 0; i < VECTORS; i++) {
+            if (i * LANES % LINE_VALUES == 0) {
+                prefetch(x, ahead + i * LANES, LINE_VALUES);
+                __builtin_prefetch(address_ahead(x, BLOCK + i * LANES));
+            }
+            if (late && block)
+                writer_put(&w, held + i, 1);
+            if (i < depth)
+                add_to_all(v, VECTORS, t->sums[depth - 1 - i]);
+        }
+        finish_vectors(v, VECTORS, t, depth - VECTORS, total);
+        if (!late)
+            writer_put(&w, v, VECTORS);
+        UNROLL
+        for (int i = 0; i < VECTORS; i++)
+            held[i] = v[i];
+    }
+    if (late && blocks)
+        writer_put(&w, held, VECTORS);
+    writer_close(&w);
+}
+
 /* Continues a line by n values. Only its last run may end inside a block. */
 static void scan_run(float *y, const float *x, int64_t n, totals *t, bool exclusive, bool streaming,
                      int64_t ahead)
 {
-    int64_t at = 0;
-    writer w = writer_open(y, streaming);
-    for (; at + BLOCK <= n; at += BLOCK) {
-        prefetch(x + at, ahead, BLOCK);
-        vf32 v[VECTORS];
-        UNROLL
-        for (int64_t i = 0; i < VECTORS; i++)
-            v[i] = v_load(x + at + i * LANES);
-        scan_block(v, VECTORS, t, exclusive);
-        writer_put(&w, v, VECTORS);
-    }
-    writer_close(&w);
-    for (; at < n; at += LANES) {
+    if (streaming)
+        scan_blocks(writer_open(y, true), x, n / BLOCK, t, exclusive, ahead,
+                    REGISTERS > 2 * VECTORS);
+    else
+        scan_blocks(writer_open(y, false), x, n / BLOCK, t, exclusive, ahead, false);
+    for (int64_t at = n / BLOCK * BLOCK; at < n; at += LANES) {
         const int count = (int)min_i64(LANES, n - at);
         vf32 v = v_load_part(x + at, count);
-        scan_block(&v, 1, t, exclusive);
+        const float total = scan_vectors(&v, 1, exclusive, t->position == 0);
+        finish_vectors(&v, 1, t, t->depth, total);
         v_store_part(y + at, v, count);
     }
 }

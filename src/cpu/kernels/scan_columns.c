@@ -4,6 +4,7 @@
  * stack of block totals, one for each set bit of its row number. */
 #include "cpu/cursor.h"
 #include "cpu/kernels/entry.h"
+#include "cpu/kernels/prefetch.h"
 #include "cpu/pool.h"
 #include "math/f32.h"
 
@@ -85,17 +86,17 @@ static void run_task(void *context, int64_t task)
         scan_panel(j, panel);
 }
 
+/* Panels are whole cache lines wide, so that two threads seldom share one. */
 void PER_ISA(iso_cpu_scan_columns)(const iso_scan_plan *plan)
 {
-    const int64_t line_values = 16; /* in a cache line, which two threads should not share */
     const int64_t columns = plan->lines.dims[0].size;
     const int64_t slabs = plan->lines.count / columns;
     job j = {.plan = plan,
              .levels = 64 - __builtin_clzll((uint64_t)ceil_div(plan->axis.size, ROWS))};
-    const int64_t widest = (int64_t)STACK_VECTORS / j.levels * LANES / line_values * line_values;
+    const int64_t widest = (int64_t)STACK_VECTORS / j.levels * LANES / LINE_VALUES * LINE_VALUES;
     const int64_t parts =
         max_i64(ceil_div(columns, widest), ceil_div(iso_get_num_threads(), slabs));
-    j.width = ceil_div(ceil_div(columns, parts), line_values) * line_values;
+    j.width = ceil_div(ceil_div(columns, parts), LINE_VALUES) * LINE_VALUES;
     j.across = ceil_div(columns, j.width);
     j.count = j.across * slabs;
     j.per_task = ceil_div(TASK_VALUES, min_i64(j.width, columns) * plan->axis.size);

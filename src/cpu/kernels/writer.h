@@ -54,12 +54,3 @@ ISO_MATH void writer_close(const writer *w)
     v_store_part(w->at + w->skip - LANES, v_join(w->held, w->held, w->skip), LANES - (int)w->skip);
     v_stream_fence();
 }
-
-/* Asks for the lines of `count` values that lie `ahead` values on, mapped or not. */
-ISO_MATH void prefetch(const float *from, int64_t ahead, int count)
-{
-    const uintptr_t start = (uintptr_t)from + (uintptr_t)ahead * sizeof(float);
-    UNROLL
-    for (size_t at = 0; at < (size_t)count * sizeof(float); at += 64)
-        __builtin_prefetch((const void *)(start + at), 0, 2);
-}

@@ -12,7 +12,7 @@ ISO_MATH vf32 v_from_u32(vu32 a) { return __builtin_convertvector(a, vf32); }
 ISO_MATH vmask v_less(vf32 a, vf32 b) { return a < b; }
 ISO_MATH vmask v_less_u32(vu32 a, vu32 b) { return a < b; }
 ISO_MATH vmask v_equal_u32(vu32 a, vu32 b) { return a == b; }
-ISO_MATH vmask v_is_nan(vf32 a) { return a != a; }
+ISO_MATH vmask v_is_nan(vf32 a) { return ((vu32)a & 0x7fffffffU) > 0x7f800000U; }
 
 ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b)
 {
