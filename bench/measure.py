@@ -49,10 +49,11 @@ def measure(contenders: dict[str, Work], gpu: bool) -> dict[str, float]:
 def report(case: str, seconds: dict[str, float], limit: str, moved_bytes: int) -> None:
     """One line: our rate, each one's share of the limit, and our lead over the best peer."""
     ours = seconds["isobit"]
-    peers = {name: value for name, value in seconds.items() if name not in ("isobit", limit)}
-    shares = ", ".join(f"{name} {seconds[limit] / value:.1%}" for name, value in peers.items())
+    others = {name: value for name, value in seconds.items() if name not in ("isobit", limit)}
+    best_peer = min(value for name, value in others.items() if name != "memcpy")
+    shares = ", ".join(f"{name} {seconds[limit] / value:.1%}" for name, value in others.items())
     print(
         f"{case:28} {moved_bytes / ours / 1e9:7.1f} GB/s  {seconds[limit] / ours:6.1%} of a {limit}"
-        f"  {min(peers.values()) / ours:6.2f}x the best peer  ({shares})",
+        f"  {best_peer / ours:6.2f}x the best peer  ({shares})",
         flush=True,
     )

@@ -11,7 +11,7 @@ from bench.measure import Work
 from bench.setting import Setting
 
 # (shape, axis); -1 takes up the rest of the buffer.
-CASES = [((-1,), 0), ((-1, 131072), 1), ((-1, 1024), 1), ((-1, 16384), 0)]
+CASES = [((-1,), 0), ((-1, 131072), 1), ((-1, 1024), 1), ((-1, 16), 1), ((-1, 16384), 0)]
 
 
 def run(s: Setting) -> None:

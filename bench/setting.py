@@ -44,13 +44,16 @@ class Setting:
         else:
             plain = self.split(lambda _, y, x: ctypes.memmove(y.data_ptr(), x.data_ptr(), y.nbytes))
         return {
-            "copy/plain": plain,
-            "copy/torch": lambda: self.y.copy_(self.x),
-            "copy/ours": lambda: isobit.powc(self.x, 1, out=self.y),
+            "memcpy/plain": plain,
+            "memcpy/torch": lambda: self.y.copy_(self.x),
+            "copy": lambda: isobit.powc(self.x, 1, out=self.y),
         }
 
     def against_fill(self, case: str, contenders: dict[str, Work]) -> None:
         report(case, measure(contenders | self.fills(), self.gpu), "fill", self.y.nbytes)
 
     def against_copy(self, case: str, contenders: dict[str, Work]) -> None:
-        report(case, measure(contenders | self.copies(), self.gpu), "copy", 2 * self.y.nbytes)
+        """The limit is the fastest copy. On the CPU that is often our own, x^1."""
+        seconds = measure(contenders | self.copies(), self.gpu)
+        seconds["copy"] = min(seconds["copy"], seconds["memcpy"])
+        report(case, seconds, "copy", 2 * self.y.nbytes)

@@ -18,12 +18,12 @@ enum { MAX_THREADS = 1024, SPINS = 2048 };
  * back the unclaimed ones when the tasks run out, so it never waits for a worker
  * to wake. Futexes hold no state in the process, so fork leaves none half changed. */
 static struct {
-    atomic_bool busy;
-    int workers;
+    _Alignas(64) _Atomic int64_t next;
+    int64_t count;
     iso_task *task;
     void *context;
-    int64_t count;
-    _Alignas(64) _Atomic int64_t next;
+    int workers;
+    atomic_bool busy;
     _Alignas(64) atomic_int seats;
     atomic_int sleepers;
     atomic_int working; /* seats offered and not yet given up */
