@@ -15,3 +15,10 @@ foreach(isa ${isobit_isas})
   target_compile_options(isobit_${isa} PRIVATE ${isa_flags_${isa}})
   target_sources(isobit PRIVATE $<TARGET_OBJECTS:isobit_${isa}>)
 endforeach()
+
+# These kernels are long chains of dependent operations. Left alone, gcc neither interleaves
+# the chains nor keeps Philox's key off the critical path, which costs a third on AVX2.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(src/cpu/kernels/random.c src/cpu/kernels/pow.c PROPERTIES
+                              COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure;-fno-tree-reassoc")
+endif()

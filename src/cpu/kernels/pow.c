@@ -5,7 +5,7 @@
 #include "cpu/pool.h"
 #include "math/pow.h"
 
-enum { VECTORS = REGISTERS / 8, STEP = VECTORS * LANES, BUFFER = 512, AHEAD = 1024 };
+enum { VECTORS = 4, STEP = VECTORS * LANES, BUFFER = 512, AHEAD = 1024 };
 
 ISO_MATH void raise_steps(iso_pow_method method, const iso_exponent *exponent, writer w,
                           const float *x, int64_t steps)

@@ -6,7 +6,7 @@
 #include "math/philox.h"
 
 enum {
-    CHAINS = REGISTERS / 8, /* Philox computations side by side, to hide the multiplier's delay */
+    CHAINS = 4, /* Philox computations side by side, to hide the multiplier's delay */
     STEP = CHAINS * 2 * LANES, /* values per turn of the loop */
     BUFFER = 1024
 };

@@ -60,18 +60,23 @@ ISO_MATH void add_to_all(vf32 *v, int count, float carry)
         v[i] += carry;
 }
 
+/* A NaN needs a value or block total that is not finite, and the last sum has them all. */
+ISO_MATH void settle_nans(vf32 *v, int count)
+{
+    if (v_any(f32_not_finite(v[count - 1]))) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            v[i] = f32_canonical(v[i]);
+    }
+}
+
 /* Adds the `left` carries at the bottom of the stack, and then pushes the vectors' total. */
 ISO_MATH void finish_vectors(vf32 *v, int count, totals *t, int left, float total)
 {
     while (left > 0)
         add_to_all(v, count, t->sums[--left]);
     push(t, total, (int64_t)count * LANES);
-    /* A NaN needs a value or block total that is not finite, and the last sum has them all. */
-    if (v_any(f32_not_finite(v[count - 1]))) {
-        UNROLL
-        for (int i = 0; i < count; i++)
-            v[i] = f32_canonical(v[i]);
-    }
+    settle_nans(v, count);
 }
 
 /* Adding the carries is most of the work, so the memory traffic is spread through
@@ -165,16 +170,56 @@ static int64_t lines_per_task(const iso_scan_plan *plan)
     return ceil_div(TASK_VALUES, plan->axis.size);
 }
 
+/* Neighbouring lines, each of which fits in `vectors` registers and needs no stack. */
+ISO_MATH void scan_short_lines(const iso_scan_plan *plan, const cursor *first, int64_t lines,
+                               int vectors)
+{
+    const iso_dim next = plan->lines.dims[0];
+    const int n = (int)plan->axis.size;
+    const bool exclusive = plan->exclusive;
+    float *y = (float *)plan->lines.y + first->y;
+    const float *x = (const float *)plan->lines.x + first->x;
+    for (int64_t line = 0; line < lines; line++) {
+        prefetch(x + line * next.x, AHEAD, vectors * LANES);
+        prefetch(y + line * next.y, AHEAD, vectors * LANES);
+        vf32 v[VECTORS];
+        UNROLL
+        for (int i = 0, at = 0; i < vectors; i++, at += LANES)
+            v[i] = at < n ? v_load_part(x + line * next.x + at, (int)min_i64(LANES, n - at))
+                          : v_splat(0);
+        scan_vectors(v, vectors, exclusive, true);
+        settle_nans(v, vectors);
+        UNROLL
+        for (int i = 0, at = 0; i < vectors; i++, at += LANES)
+            if (at < n)
+                v_store_part(y + line * next.y + at, v[i], (int)min_i64(LANES, n - at));
+    }
+}
+
 static void scan_whole_lines(void *context, int64_t task)
 {
     const iso_scan_plan *plan = context;
     const int64_t first = task * lines_per_task(plan);
     cursor line = cursor_at(&plan->lines, first);
-    for (int64_t left = min_i64(lines_per_task(plan), plan->lines.count - first); left; left--) {
-        totals t;
-        t.position = t.depth = 0;
-        scan_line(plan, &line, &t, plan->axis.size, AHEAD);
-        cursor_advance(&line, 1);
+    const int64_t n = plan->axis.size;
+    const bool short_lines = n < BLOCK && plan->axis.y == 1 && plan->axis.x == 1;
+    for (int64_t left = min_i64(lines_per_task(plan), plan->lines.count - first); left;) {
+        const int64_t lines = short_lines ? cursor_run(&line, left) : 1;
+        if (!short_lines) {
+            totals t;
+            t.position = t.depth = 0;
+            scan_line(plan, &line, &t, n, AHEAD);
+        } else if (n <= LANES) {
+            scan_short_lines(plan, &line, lines, 1);
+        } else if (n <= BLOCK / 4) {
+            scan_short_lines(plan, &line, lines, VECTORS / 4);
+        } else if (n <= BLOCK / 2) {
+            scan_short_lines(plan, &line, lines, VECTORS / 2);
+        } else {
+            scan_short_lines(plan, &line, lines, VECTORS);
+        }
+        cursor_advance(&line, lines);
+        left -= lines;
     }
 }
 

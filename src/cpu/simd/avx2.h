@@ -53,7 +53,7 @@ ISO_MATH __m256i v_first_lanes(int count) { return (__m256i)((vi32)v_lane_number
 
 ISO_MATH vf32 v_load_part(const float *from, int count)
 {
-    return _mm256_maskload_ps(from, v_first_lanes(count));
+    return count == LANES ? v_load(from) : (vf32)_mm256_maskload_ps(from, v_first_lanes(count));
 }
 
 ISO_MATH void v_store_part(float *to, vf32 value, int count)
