@@ -61,8 +61,8 @@ static iso_status run_operator(iso_stream *stream, const test_case *c, const iso
     iso_rng *rng = NULL;
     iso_status status = iso_rng_create(&rng, y->device, NULL, c->seed);
     if (status == ISO_OK)
-        status =
-            (is(c, "uniform") ? iso_random_uniform : iso_random_normal)(stream, y, rng, c->a, c->b);
+        status = (is(c, "uniform") ? iso_random_uniform : iso_random_normal)(stream, y, rng, c->a,
+                                                                             c->b, NULL);
     iso_rng_destroy(rng);
     return status;
 }

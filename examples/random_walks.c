@@ -55,12 +55,12 @@ static double simulate(iso_device device, const iso_tensor *host_walks,
     const iso_tensor means = allocate(device, STEPS, 0);
     const iso_tensor squares_by_step = {squares.data,   device,    ISO_F32, 2,
                                         {STEPS, WALKS}, {1, STEPS}};
-    check(iso_random_uniform(stream, &ones, rng, 1, 1));
+    check(iso_random_uniform(stream, &ones, rng, 1, 1, NULL));
 
     for (int pass = 0; pass < 2; pass++) { /* the first loads the kernels and touches the memory */
         check(iso_rng_seed(stream, rng, SEED));
         check(iso_event_record(start, stream));
-        check(iso_random_normal(stream, &walks, rng, 0, 1));
+        check(iso_random_normal(stream, &walks, rng, 0, 1, NULL));
         check(iso_cumsum(stream, &walks, &walks, -1, 0));
         check(iso_powc(stream, &squares, &walks, 2));
         check(iso_blas_gemv(stream, &means, &squares_by_step, &ones, iso_real(1.0 / WALKS),

@@ -55,7 +55,7 @@ test) packages=(pytest hypothesis mpmath "$@") ;;
 bench) packages=(torch "$@") ;;
 lint) packages=(ruff==0.17.8 mypy==2.5.0 "$@") ;;
 esac
-if ! has_packages "$python" "${packages[@]}"; then
+if [ -x build/venv/bin/pip ] || ! has_packages "$python" "${packages[@]}"; then
     if [ ! -x build/venv/bin/pip ]; then
         "$python" -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
         "$python" -m venv build/venv

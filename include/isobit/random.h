@@ -43,17 +43,27 @@ ISO_API iso_status iso_rng_save(iso_stream *stream, iso_rng *rng, void *state, s
 ISO_API iso_status iso_rng_restore(iso_stream *stream, iso_rng *rng, const void *state,
                                    size_t size);
 
+/** Places an output within a larger tensor. The output gets the values that the
+ * whole would hold there, at its own cost alone, and the generator advances as for
+ * the whole, even if the output is empty. For a flattened shard, use the flat shape. */
+typedef struct iso_shard {
+    int32_t ndim;                 /**< The output's. */
+    int64_t shape[ISO_MAX_DIMS];  /**< Of the whole, which has fewer than 2^63 elements. */
+    int64_t offset[ISO_MAX_DIMS]; /**< Of the output's first element within it. */
+} iso_shard;
+
 /** Queues y = uniform values in [low, high), for float32 y.
  *
  * Values go by row-major index, whatever y's strides. A draw of n values
- * advances the generator by ceil(n / 4) blocks. low = high gives that constant. */
+ * advances the generator by ceil(n / 4) blocks. low = high gives that constant.
+ * `shard` is NULL if y is the whole tensor. */
 ISO_API iso_status iso_random_uniform(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
-                                      double low, double high);
+                                      double low, double high, const iso_shard *shard);
 
 /** Queues y = normal values, in the manner of iso_random_uniform. All are finite:
  * mean and std are refused if the dtype cannot hold |mean| + 7 std. */
 ISO_API iso_status iso_random_normal(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
-                                     double mean, double std);
+                                     double mean, double std, const iso_shard *shard);
 
 /** The most scratch that any call on this generator takes. */
 ISO_API iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes);

@@ -108,6 +108,17 @@ static PyObject *rng_restore(PyObject *Py_UNUSED(module), PyObject *args)
         CALL(iso_rng_restore(stream, rng, state, (size_t)size)));
 }
 
+/* From a tuple of (extent, offset) for each axis. One that is too long is left to the library to
+ * refuse. */
+static bool read_shard(PyObject *axes, iso_shard *shard)
+{
+    shard->ndim = (int32_t)PyTuple_Size(axes);
+    for (int d = 0; d < shard->ndim && d < ISO_MAX_DIMS; d++)
+        if (!PyArg_ParseTuple(PyTuple_GetItem(axes, d), "ll", &shard->shape[d], &shard->offset[d]))
+            return false;
+    return shard->ndim >= 0;
+}
+
 static PyObject *draw(__typeof__(iso_random_uniform) *function, PyObject *args)
 {
     iso_stream *stream = NULL;
@@ -115,9 +126,12 @@ static PyObject *draw(__typeof__(iso_random_uniform) *function, PyObject *args)
     iso_rng *rng = NULL;
     double first = 0;
     double second = 0;
-    return none_if(PyArg_ParseTuple(args, "O&O&O&dd", to_stream, &stream, to_tensor, &y, to_rng,
-                                    &rng, &first, &second) &&
-                   CALL(function(stream, &y, rng, first, second)));
+    PyObject *axes = NULL;
+    iso_shard shard;
+    return none_if(PyArg_ParseTuple(args, "O&O&O&ddO", to_stream, &stream, to_tensor, &y, to_rng,
+                                    &rng, &first, &second, &axes) &&
+                   (axes == Py_None || read_shard(axes, &shard)) &&
+                   CALL(function(stream, &y, rng, first, second, axes == Py_None ? NULL : &shard)));
 }
 
 static PyObject *uniform(PyObject *Py_UNUSED(module), PyObject *args)

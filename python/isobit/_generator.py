@@ -7,15 +7,27 @@ from isobit import _arrays, _checks, _core, _devices
 from isobit._arrays import Array
 
 Shape: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+Shard: TypeAlias = tuple[Shape, Shape]
 
 _UINT64_MAX = 2**64 - 1
 
 
-def _extents(shape: Shape) -> tuple[int, ...]:
+def _extents(shape: Shape, name: str = "an extent") -> tuple[int, ...]:
     extents = (
         shape if isinstance(shape, Iterable) and getattr(shape, "ndim", None) != 0 else [shape]
     )
-    return tuple(_checks.integer("an extent", extent, 0, 2**60) for extent in extents)  # type: ignore[arg-type]
+    return tuple(_checks.integer(name, extent, 0, 2**63 - 1) for extent in extents)  # type: ignore[arg-type]
+
+
+def _axes(shard: Shard | None) -> tuple[tuple[int, int], ...] | None:
+    if shard is None:
+        return None
+    if not isinstance(shard, tuple | list) or len(shard) != 2:
+        raise TypeError(f"shard is {shard!r}; it must be (global_shape, offset)")
+    whole, offset = _extents(shard[0]), _extents(shard[1], "an offset")
+    if len(whole) != len(offset):
+        raise ValueError(f"the shard's global shape is {whole} but its offset is {offset}")
+    return tuple(zip(whole, offset, strict=True))
 
 
 class Generator:
@@ -24,6 +36,9 @@ class Generator:
     `seed` is from 0 to 2**64 - 1. The state lives on `device`, and is advanced by the work that
     draws, so each replay of a CUDA graph gives new numbers. Without `out=`, a draw is a NumPy
     array on the CPU and a PyTorch tensor on a GPU.
+
+    With `shard=(global_shape, offset)`, a draw is that block of a larger one: it gets the values
+    that the whole would hold there, and the generator advances as for the whole.
     """
 
     def __init__(self, seed: int, engine: str = "philox", device: object = "cpu") -> None:
@@ -76,10 +91,17 @@ class Generator:
         *,
         dtype: object = None,
         out: Array | None = None,
+        shard: Shard | None = None,
     ) -> Array:
         """float32 values in [low, high). With `out`, the shape and dtype come from it."""
         return self._draw(
-            _core.uniform, shape, dtype, out, _checks.real("low", low), _checks.real("high", high)
+            _core.uniform,
+            shape,
+            dtype,
+            out,
+            shard,
+            _checks.real("low", low),
+            _checks.real("high", high),
         )
 
     def normal(
@@ -90,10 +112,17 @@ class Generator:
         *,
         dtype: object = None,
         out: Array | None = None,
+        shard: Shard | None = None,
     ) -> Array:
         """Normal float32 values. With `out`, the shape and dtype come from it."""
         return self._draw(
-            _core.normal, shape, dtype, out, _checks.real("mean", mean), _checks.real("std", std)
+            _core.normal,
+            shape,
+            dtype,
+            out,
+            shard,
+            _checks.real("mean", mean),
+            _checks.real("std", std),
         )
 
     def _draw(
@@ -102,6 +131,7 @@ class Generator:
         shape: Shape | None,
         dtype: object,
         out: Array | None,
+        shard: Shard | None,
         *parameters: float,
     ) -> Array:
         if out is not None:
@@ -113,7 +143,7 @@ class Generator:
         else:
             name = "float32" if dtype is None else _checks.dtype_name(dtype)
             result = _arrays.empty(self._device, _extents(shape), name)
-        return result.write(function, self._rng, *parameters)
+        return result.write(function, self._rng, *parameters, _axes(shard))
 
     def _stream(self) -> object:
         return _devices.current_stream(self._device)

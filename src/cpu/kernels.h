@@ -21,7 +21,7 @@ iso_status iso_cpu_choose(const iso_cpu_isa **isa);
 /* Threads share a long line in chunks of this many values. */
 enum { ISO_SCAN_CHUNK = 16384 };
 
-/* A word for each chunk's total, and no more than the input needs for any thread count. */
+/* A word for each chunk's total, whatever the thread count. Short lines are never shared. */
 static inline size_t iso_cpu_scan_workspace(const iso_scan_plan *plan)
 {
     const int64_t chunks = (plan->axis.size + ISO_SCAN_CHUNK - 1) / ISO_SCAN_CHUNK;

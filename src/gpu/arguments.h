@@ -48,6 +48,7 @@ typedef struct gpu_random_args {
     const iso_rng_state
         *reserved; /* from rng_change; if null, the only block reserves for itself */
     uint32_t blocks;
+    uint64_t per_run, draws; /* for random_strided: Philox blocks in one run, and in all */
 } gpu_random_args;
 
 /* ---- Cumsum: see kernels/scan.cu ---- */

@@ -29,17 +29,21 @@ iso_status iso_gpu_rng_change(iso_stream *stream, iso_rng_state *state, iso_rng_
 iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
 {
     const iso_layout *layout = &plan->layout;
-    const bool dense =
-        iso_layout_is_dense(layout) && gpu_quad_aligned(layout->y) && plan->distribution.unit == 1;
+    const bool dense = iso_layout_is_dense(layout) && gpu_quad_aligned(layout->y) &&
+                       plan->first % 4 == 0 && plan->distribution.unit == 1;
+    const bool uniform = plan->distribution.kind == ISO_UNIFORM;
+    gpu_random_args args = {.plan = *plan};
     gpu_kernel kernel = KERNEL_random_strided;
-    int64_t piece = GPU_STRIDED_PIECE;
     if (dense) {
-        const bool uniform = plan->distribution.kind == ISO_UNIFORM;
         kernel = uniform ? KERNEL_uniform_dense : KERNEL_normal_dense;
-        piece = uniform ? GPU_UNIFORM_PIECE : GPU_NORMAL_PIECE;
+        args.blocks = gpu_blocks(layout->count, uniform ? GPU_UNIFORM_PIECE : GPU_NORMAL_PIECE,
+                                 GPU_MAX_BLOCKS);
+    } else {
+        args.per_run = (uint64_t)(3 + plan->run + 3) / 4; /* it may start at a block's last word */
+        args.draws = args.per_run * (uint64_t)(layout->count / plan->run);
+        args.blocks = gpu_blocks((int64_t)args.draws, GPU_THREADS, GPU_MAX_BLOCKS);
     }
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
-    gpu_random_args args = {*plan, NULL, gpu_blocks(layout->count, piece, GPU_MAX_BLOCKS)};
     if (args.blocks == 1)
         return iso_gpu_launch(stream, kernel, 1, &args);
 

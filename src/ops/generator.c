@@ -25,7 +25,7 @@ static iso_status replace(iso_stream *stream, iso_rng *rng, iso_rng_state value)
     return rng->backend->rng_change(stream, rng->state, (iso_rng_change){value, true}, NULL);
 }
 
-static iso_status advance(iso_stream *stream, iso_rng *rng, uint64_t blocks, iso_rng_state *before)
+iso_status iso_rng_advance(iso_stream *stream, iso_rng *rng, uint64_t blocks, iso_rng_state *before)
 {
     const iso_rng_change change = {.value.position = blocks};
     return rng->backend->rng_change(stream, rng->state, change, before);
@@ -96,7 +96,7 @@ iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t blocks)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
-    return advance(stream, rng, blocks, NULL);
+    return iso_rng_advance(stream, rng, blocks, NULL);
 }
 
 /* Allocates first, so that running out of memory leaves the parent as it was. */
@@ -105,7 +105,7 @@ static iso_status spawn(iso_stream *stream, iso_rng *rng, iso_rng **children, si
     for (size_t i = 0; i < count; i++)
         ISO_TRY(allocate(&children[i], stream));
     iso_rng_state parent;
-    ISO_TRY(advance(stream, rng, count, &parent));
+    ISO_TRY(iso_rng_advance(stream, rng, count, &parent));
     for (size_t i = 0; i < count; i++) {
         const uint64_t key = philox_child_key(parent.key, parent.position + i);
         ISO_TRY(replace(stream, children[i], (iso_rng_state){.key = key}));
@@ -144,7 +144,7 @@ iso_status iso_rng_save(iso_stream *stream, iso_rng *rng, void *state, size_t *s
             return ISO_FAIL(ISO_ERR_ARGUMENT, "size is %zu; this state takes %d bytes", *size,
                             ISO_SAVED_STATE_BYTES);
         iso_rng_state value;
-        ISO_TRY(advance(stream, rng, 0, &value));
+        ISO_TRY(iso_rng_advance(stream, rng, 0, &value));
         iso_state_encode(state, value);
     }
     *size = ISO_SAVED_STATE_BYTES;

@@ -60,36 +60,78 @@ ISO_OPAQUE static iso_status prepare_normal(iso_distribution *d, const double *p
     return ISO_OK;
 }
 
+/* Gives the number of elements in the whole. */
+static iso_status check_shard(const iso_tensor *y, const iso_shard *shard, int64_t *whole)
+{
+    if (shard->ndim != y->ndim)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "the shard has %d dimensions but y has shape %s",
+                        shard->ndim, iso_shape_text(y).text);
+    bool overflow = false;
+    bool empty = false;
+    *whole = 1;
+    for (int d = 0; d < y->ndim; d++) {
+        if (shard->offset[d] < 0 || shard->shape[d] < y->shape[d] ||
+            shard->offset[d] > shard->shape[d] - y->shape[d])
+            return ISO_FAIL(ISO_ERR_ARGUMENT,
+                            "a shard of shape %s at offset %s does not lie within %s",
+                            iso_shape_text(y).text, iso_list_text(y->ndim, shard->offset).text,
+                            iso_list_text(y->ndim, shard->shape).text);
+        overflow |= __builtin_mul_overflow(*whole, shard->shape[d], whole);
+        empty |= shard->shape[d] == 0;
+    }
+    if (overflow && !empty)
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "the whole has shape %s; its size overflows the limit of 2^63 - 1",
+                        iso_list_text(y->ndim, shard->shape).text);
+    return ISO_OK;
+}
+
+static void place(iso_random_plan *plan, const iso_tensor *y, const iso_shard *shard)
+{
+    const iso_tensor whole =
+        iso_tensor_dense(NULL, y->device, y->dtype, y->ndim, shard ? shard->shape : y->shape);
+    for (int d = 0; shard && d < y->ndim; d++)
+        plan->first += shard->offset[d] * whole.strides[d];
+    plan->layout = iso_layout_by_index(y, &whole);
+    plan->run = 1;
+    for (int d = 0; d < plan->layout.ndim && plan->layout.dims[d].x == plan->run; d++)
+        plan->run *= plan->layout.dims[d].size;
+}
+
 static iso_status draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
-                       prepare_function *prepare, const double *parameters)
+                       const iso_shard *shard, prepare_function *prepare, const double *parameters)
 {
     ISO_TRY(iso_check_generator(stream, rng));
     ISO_TRY(iso_check_view(stream, "y", y));
     ISO_TRY(iso_check_dtype("y", y, ISO_F32));
     ISO_TRY(iso_check_output("y", y));
-    iso_random_plan plan = {.state = rng->state};
+    int64_t whole = iso_element_count(y);
+    if (shard)
+        ISO_TRY(check_shard(y, shard, &whole));
+    iso_random_plan plan = {.state = rng->state, .blocks = ((uint64_t)whole + 3) / 4};
     const iso_fpmode saved = iso_fpmode_standard();
     const iso_status status = prepare(&plan.distribution, parameters);
     iso_fpmode_set(saved);
-    if (status != ISO_OK || !iso_element_count(y))
+    if (status != ISO_OK || !whole)
         return status;
-    plan.layout = iso_layout_by_index(y);
-    plan.blocks = ((uint64_t)plan.layout.count + 3) / 4;
+    if (!iso_element_count(y))
+        return iso_rng_advance(stream, rng, plan.blocks, NULL);
+    place(&plan, y, shard);
     return stream->backend->random(stream, &plan);
 }
 
 iso_status iso_random_uniform(iso_stream *stream, const iso_tensor *y, iso_rng *rng, double low,
-                              double high)
+                              double high, const iso_shard *shard)
 {
     iso_begin(__func__);
-    return draw(stream, y, rng, prepare_uniform, (double[]){low, high});
+    return draw(stream, y, rng, shard, prepare_uniform, (double[]){low, high});
 }
 
 iso_status iso_random_normal(iso_stream *stream, const iso_tensor *y, iso_rng *rng, double mean,
-                             double std)
+                             double std, const iso_shard *shard)
 {
     iso_begin(__func__);
-    return draw(stream, y, rng, prepare_normal, (double[]){mean, std});
+    return draw(stream, y, rng, shard, prepare_normal, (double[]){mean, std});
 }
 
 iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes)

@@ -14,6 +14,13 @@ void iso_layout_flip(iso_layout *layout, iso_dim *dim, size_t y_bytes, size_t x_
     dim->x = -dim->x;
 }
 
+/* Without overflow, which the indices of a shard come close to. */
+static bool continues(int64_t size, int64_t stride, int64_t next_stride)
+{
+    int64_t span = 0;
+    return !__builtin_mul_overflow(size, stride, &span) && span == next_stride;
+}
+
 static void merge(iso_layout *layout)
 {
     int kept = 0;
@@ -22,7 +29,7 @@ static void merge(iso_layout *layout)
         const iso_dim dim = layout->dims[d];
         iso_dim *last = &layout->dims[kept ? kept - 1 : 0];
         layout->count *= dim.size;
-        if (kept && dim.y == last->y * last->size && dim.x == last->x * last->size)
+        if (kept && continues(last->size, last->y, dim.y) && continues(last->size, last->x, dim.x))
             last->size *= dim.size;
         else
             layout->dims[kept++] = dim;
@@ -50,12 +57,12 @@ iso_layout iso_layout_by_memory(const iso_tensor *y, const iso_tensor *x, int sk
     return layout;
 }
 
-iso_layout iso_layout_by_index(const iso_tensor *y)
+iso_layout iso_layout_by_index(const iso_tensor *y, const iso_tensor *x)
 {
-    iso_layout layout = {.y = y->data};
+    iso_layout layout = {.y = y->data, .x = x->data};
     for (int d = y->ndim - 1; d >= 0; d--)
         if (y->shape[d] != 1)
-            layout.dims[layout.ndim++] = (iso_dim){y->shape[d], y->strides[d], y->strides[d]};
+            layout.dims[layout.ndim++] = (iso_dim){y->shape[d], y->strides[d], x->strides[d]};
     merge(&layout);
     return layout;
 }

@@ -7,8 +7,8 @@
  * `skip` is left out; -1 keeps all. */
 iso_layout iso_layout_by_memory(const iso_tensor *y, const iso_tensor *x, int skip);
 
-/* Lists the elements of y in row-major order. */
-iso_layout iso_layout_by_index(const iso_tensor *y);
+/* Pairs them in row-major order. */
+iso_layout iso_layout_by_index(const iso_tensor *y, const iso_tensor *x);
 
 /* Turns an axis around, and moves the layout's pointers to its far end. */
 void iso_layout_flip(iso_layout *layout, iso_dim *dim, size_t y_bytes, size_t x_bytes);

@@ -47,9 +47,13 @@ typedef struct iso_distribution {
 } iso_distribution;
 
 typedef struct iso_random_plan {
-    iso_layout layout; /* in row-major order; has no x */
+    /* In row-major order. There is no x: its offsets, after `first`, are indices into the whole
+     * draw. */
+    iso_layout layout;
+    int64_t first;
+    int64_t run; /* each `run` elements have consecutive indices */
     iso_rng_state *state;
-    uint64_t blocks;
+    uint64_t blocks; /* of the whole draw */
     iso_distribution distribution;
 } iso_random_plan;
 

@@ -45,3 +45,10 @@ double reference_normal(uint64_t seed, uint64_t position, uint64_t index)
     const double angle = M_PI * ((b & 0x7fffff) / 0x1p23 - 0.5 + (b >> 31));
     return radius * (index & 1 ? cos(angle) : sin(angle));
 }
+
+void expect_next(const target *t, iso_rng *rng, uint64_t seed, uint64_t position)
+{
+    array y = vector_of(t, 7, NULL);
+    OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1, NULL));
+    EXPECT_BITS(array_read(&y), reference_uniforms(seed, position, 7), 7);
+}

@@ -1,13 +1,6 @@
 #include "arrays.h"
 #include "philox_reference.h"
 
-static void expect_next(const target *t, iso_rng *rng, uint64_t seed, uint64_t position)
-{
-    array y = vector_of(t, 7, NULL);
-    OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1));
-    EXPECT_BITS(array_read(&y), reference_uniforms(seed, position, 7), 7);
-}
-
 TEST(generator_is_seeded_and_skipped_in_stream_order)
 {
     iso_rng *rng = test_rng(t->device, 1);

@@ -60,7 +60,7 @@ static void undo_current(const target *t)
 
 static void walk(iso_stream *stream, iso_rng *rng, const array *y)
 {
-    OK(iso_random_normal(stream, &y->view, rng, 0, 1));
+    OK(iso_random_normal(stream, &y->view, rng, 0, 1, NULL));
     OK(iso_cumsum(stream, &y->view, &y->view, 0, 0));
     OK(iso_powc(stream, &y->view, &y->view, 3));
 }

@@ -22,7 +22,7 @@ static void *work(void *context)
 {
     worker *w = context;
     for (int i = 0; i < DRAWS && !w->status; i++)
-        w->status = iso_random_uniform(w->stream, &w->drawn[i].view, w->rng, 0, 1);
+        w->status = iso_random_uniform(w->stream, &w->drawn[i].view, w->rng, 0, 1, NULL);
     w->status = w->status ? w->status : iso_cumsum(w->stream, &w->sums.view, &w->sums.view, 0, 0);
     w->status = w->status ? w->status : iso_stream_synchronize(w->stream);
     return NULL;
@@ -73,11 +73,11 @@ TEST(a_forked_child_can_use_its_cpu_stream)
     const float *want = reference_uniforms(4, LENGTH / 4, LENGTH);
     iso_rng *rng = test_rng(cpu, 4);
     OK(iso_set_num_threads(3));
-    OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1));
+    OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1, NULL));
     const pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        _exit(iso_random_uniform(t->stream, &y.view, rng, 0, 1) ||
+        _exit(iso_random_uniform(t->stream, &y.view, rng, 0, 1, NULL) ||
               memcmp(y.view.data, (const void *)want, LENGTH * sizeof(float)) != 0);
     }
     int status = -1;
@@ -100,8 +100,8 @@ static void set_strange_mode(void)
 
 static iso_status run_all(const target *t, iso_rng *rng, const array *y)
 {
-    iso_status status = iso_random_uniform(t->stream, &y[0].view, rng, 1e-41, 3.3e-39);
-    status = status ? status : iso_random_normal(t->stream, &y[1].view, rng, 0.7, 0.9);
+    iso_status status = iso_random_uniform(t->stream, &y[0].view, rng, 1e-41, 3.3e-39, NULL);
+    status = status ? status : iso_random_normal(t->stream, &y[1].view, rng, 0.7, 0.9, NULL);
     status = status ? status : iso_powc(t->stream, &y[2].view, &y[0].view, 0.9);
     return status ? status : iso_cumsum(t->stream, &y[3].view, &y[0].view, 0, 0);
 }

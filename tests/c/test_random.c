@@ -4,13 +4,14 @@
 #include <float.h>
 #include <math.h>
 
-typedef iso_status distribution(iso_stream *, const iso_tensor *, iso_rng *, double, double);
+typedef iso_status distribution(iso_stream *, const iso_tensor *, iso_rng *, double, double,
+                                const iso_shard *);
 
 static float *draw(const target *t, distribution *d, iso_rng *rng, int64_t count, double a,
                    double b)
 {
     array y = vector_of(t, count, NULL);
-    OK(d(t->stream, &y.view, rng, a, b));
+    OK(d(t->stream, &y.view, rng, a, b, NULL));
     return array_read(&y);
 }
 
@@ -40,7 +41,7 @@ TEST(random_uniforms_go_by_index_in_any_view)
         iso_rng *rng = test_rng(t->device, seed);
         OK(iso_set_num_threads(1 + (int)random_below(4)));
         OK(iso_rng_skip(t->stream, rng, position));
-        OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1));
+        OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1, NULL));
         EXPECT_BITS(array_read(&y), reference_uniforms(seed, position, y.count), y.count);
         EXPECT_BITS(draw(t, iso_random_uniform, rng, 3, 0, 1),
                     reference_uniforms(seed, position + (uint64_t)(y.count + 3) / 4, 3), 3);
@@ -54,7 +55,7 @@ TEST(random_uniforms_larger_than_the_caches_are_right)
         test_skip("too large for the stand-in");
     const int64_t count = 4500007;
     array y = dense_array(t, 1, &count, t->device.kind == ISO_CPU ? 3 : 0);
-    OK(iso_random_uniform(t->stream, &y.view, test_rng(t->device, 5), 0, 1));
+    OK(iso_random_uniform(t->stream, &y.view, test_rng(t->device, 5), 0, 1, NULL));
     EXPECT_BITS(array_read(&y), reference_uniforms(5, 0, count), count);
 }
 
@@ -65,7 +66,7 @@ TEST(random_normals_follow_box_muller_with_the_same_bits_in_any_view)
         const int ndim = random_shape(shape, t->emulated ? 1 << 14 : 1 << 17);
         array y = random_array(t, ndim, shape, false);
         test_case("y %s", describe_view(&y.view));
-        OK(iso_random_normal(t->stream, &y.view, test_rng(t->device, seed), 1.5, 0.3));
+        OK(iso_random_normal(t->stream, &y.view, test_rng(t->device, seed), 1.5, 0.3, NULL));
         const target host = {.device = cpu, .stream = test_stream(cpu)};
         float *z = draw(&host, iso_random_normal, test_rng(cpu, seed), y.count, 0, 1);
         for (int64_t i = 0; i < y.count; i++) {
@@ -138,12 +139,13 @@ TEST(random_refuses_bad_parameters_and_does_not_advance)
     iso_rng *rng = test_rng(t->device, 9);
     const array y = vector_of(t, 5, NULL);
     for (size_t i = 0; i < COUNT(cases); i++)
-        REFUSED(cases[i].draw(t->stream, &y.view, rng, cases[i].a, cases[i].b), ISO_ERR_ARGUMENT,
-                cases[i].words);
-    REFUSED(iso_random_normal(t->stream, &y.view, NULL, 0, 1), ISO_ERR_ARGUMENT, "rng is null");
+        REFUSED(cases[i].draw(t->stream, &y.view, rng, cases[i].a, cases[i].b, NULL),
+                ISO_ERR_ARGUMENT, cases[i].words);
+    REFUSED(iso_random_normal(t->stream, &y.view, NULL, 0, 1, NULL), ISO_ERR_ARGUMENT,
+            "rng is null");
     if (t->device.kind != ISO_CPU)
-        REFUSED(iso_random_normal(t->stream, &y.view, test_rng(cpu, 0), 0, 1), ISO_ERR_ARGUMENT,
-                "the generator is on cpu");
+        REFUSED(iso_random_normal(t->stream, &y.view, test_rng(cpu, 0), 0, 1, NULL),
+                ISO_ERR_ARGUMENT, "the generator is on cpu");
     expect_untouched(&y);
     draw(t, iso_random_uniform, rng, 0, 0, 1);
     EXPECT_BITS(draw(t, iso_random_uniform, rng, 4, 0, 1), reference_uniforms(9, 0, 4), 4);

@@ -40,11 +40,11 @@ TEST(scratch_of_the_queried_size_is_enough_and_less_is_refused)
     OK(iso_random_workspace_size(rng, &bytes));
     if (bytes) {
         OK(iso_stream_set_workspace(t->stream, NULL, 0));
-        REFUSED(iso_random_uniform(t->stream, &a.view, rng, 0, 1), ISO_ERR_MEMORY,
+        REFUSED(iso_random_uniform(t->stream, &a.view, rng, 0, 1, NULL), ISO_ERR_MEMORY,
                 "the workspace has 0");
     }
     OK(iso_stream_set_workspace(t->stream, workspace.view.data, bytes));
-    OK(iso_random_uniform(t->stream, &a.view, rng, 0, 1));
+    OK(iso_random_uniform(t->stream, &a.view, rng, 0, 1, NULL));
     EXPECT_BITS(array_read(&a), reference_uniforms(3, 0, LONG_LINE), LONG_LINE);
 }
 

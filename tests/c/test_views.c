@@ -22,7 +22,7 @@ static iso_rng *rng;
 static iso_status uniform(iso_stream *s, const iso_tensor *y, const iso_tensor *x)
 {
     (void)x;
-    return iso_random_uniform(s, y, rng, 0, 1);
+    return iso_random_uniform(s, y, rng, 0, 1, NULL);
 }
 
 TEST(views_that_are_malformed_are_refused_and_nothing_is_written)

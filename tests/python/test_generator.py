@@ -40,6 +40,17 @@ def test_chunks_of_whole_blocks_equal_one_draw(home):
     assert_same_bits(np.concatenate(parts), isobit.Generator(3).normal(20019))
 
 
+@pytest.mark.parametrize(("axis", "cut"), [(0, 4), (1, 3), (1, 0)])
+def test_shards_make_the_whole_and_end_in_its_state(home, axis, cut):
+    whole = isobit.Generator(2).normal((6, 10))
+    for start, part in zip((0, cut), np.split(whole, [cut], axis), strict=True):
+        generator = isobit.Generator(2, device=home.device)
+        offset = (0, start) if axis else (start, 0)
+        got = generator.normal(out=home.put(part * 0), shard=((6, 10), offset))
+        assert_same_bits(home.get(got), part)
+        assert generator.state == state_of(2, 15)
+
+
 def test_normals_have_the_normal_distribution(home):
     count = 4_000_000
     z = draw(home, isobit.Generator(11, device=home.device).normal, count).astype(float)
@@ -103,6 +114,10 @@ def test_bad_arguments_are_named_and_leave_the_state_alone():
         (TypeError, "float64", lambda: generator.normal(3, dtype="float64")),
         (ValueError, r"shape is \(5,\) but out", lambda: generator.normal(5, out=out)),
         (ValueError, "std is -1", lambda: generator.normal(std=-1, out=out)),
+        (TypeError, "global_shape, offset", lambda: generator.normal(out=out, shard=8)),
+        (ValueError, r"offset is \(0, 0\)", lambda: generator.normal(out=out, shard=(8, (0, 0)))),
+        (ValueError, r"not lie within \(8\)", lambda: generator.normal(out=out, shard=(8, 5))),
+        (ValueError, "has 9 dimensions", lambda: generator.normal(out=out, shard=[[4] * 9] * 2)),
         (MemoryError, "allocate", lambda: generator.normal(2**55)),
         (
             ValueError,

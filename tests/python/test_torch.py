@@ -65,8 +65,10 @@ def test_a_graph_draws_anew_at_each_replay(cuda):
 
     generator = isobit.Generator(4, device=cuda.device("cuda"))
     ones = cuda.ones(8, device="cuda")
+    doomed = isobit.Generator(5, device="cuda")
     graph = cuda.cuda.CUDAGraph()
     with cuda.cuda.graph(graph):
+        del doomed  # as the garbage collector may do at any time
         squares, sums = walk(generator, ones)
         with pytest.raises(isobit.Error, match="capturing a graph"):
             generator.spawn(1)

@@ -74,16 +74,19 @@ static void run_task(void *context, int64_t task)
     const int64_t end = min_i64(at + TASK_VALUES, layout->count);
     cursor c = cursor_at(layout, at);
     while (at < end) {
-        int64_t count = layout->dims[0].y == 1 ? cursor_run(&c, end - at) / STEP * STEP : 0;
+        const int64_t index = j->plan->first + c.x;
+        const int64_t skip = index % 4;
+        const int64_t left = min_i64(end - at, j->plan->run - at % j->plan->run);
+        int64_t count = layout->dims[0].y == 1 && !skip ? cursor_run(&c, left) / STEP * STEP : 0;
         if (count) {
             const bool streaming = should_stream(layout, layout->count, count);
-            draw(j, (float *)layout->y + c.y, streaming, at, count / STEP);
+            draw(j, (float *)layout->y + c.y, streaming, index, count / STEP);
             cursor_advance(&c, count);
         } else {
             float buffer[BUFFER];
-            count = min_i64(BUFFER, end - at);
-            draw(j, buffer, false, at, ceil_div(count, STEP));
-            cursor_scatter(&c, buffer, count);
+            count = min_i64(BUFFER - skip, left);
+            draw(j, buffer, false, index - skip, ceil_div(skip + count, STEP));
+            cursor_scatter(&c, buffer + skip, count);
         }
         at += count;
     }

@@ -42,10 +42,11 @@ DEVICE quad draw(iso_distribution_kind kind, const iso_distribution &d, uint64_t
     return {{a.first, a.second, b.first, b.second}};
 }
 
-/* For a y without gaps that is aligned to 16 bytes, and a uniform whose unit is 1. */
+/* For one run of a y without gaps, which starts a block and 16 aligned bytes. d.unit is 1. */
 template <int PIECE> DEVICE void fill_dense(iso_distribution_kind kind, const gpu_random_args &args)
 {
-    const iso_rng_state state = starting_state(args);
+    iso_rng_state state = starting_state(args);
+    state.position += (uint64_t)args.plan.first / 4;
     iso_distribution d = args.plan.distribution;
     d.unit = 1;
     float *y = (float *)args.plan.layout.y;
@@ -77,20 +78,35 @@ template <int PIECE> DEVICE void fill_dense(iso_distribution_kind kind, const gp
 KERNEL(uniform_dense, gpu_random_args, 4) { fill_dense<GPU_UNIFORM_PIECE>(ISO_UNIFORM, args); }
 KERNEL(normal_dense, gpu_random_args, 4) { fill_dense<GPU_NORMAL_PIECE>(ISO_NORMAL, args); }
 
-/* Values change hands in shared memory, so that neighbouring threads store neighbours. */
+/* A thread draws one of the blocks that a run may touch. The values then change hands
+ * in shared memory, so that neighbouring threads store neighbours. */
 KERNEL(random_strided, gpu_random_args, 1)
 {
     SHARED quad drawn[GPU_THREADS];
+    SHARED int64_t run_start[GPU_THREADS]; /* the run's first element */
+    SHARED int64_t within[GPU_THREADS];    /* the block's first value, counted from there */
     const iso_rng_state state = starting_state(args);
-    const iso_distribution &d = args.plan.distribution;
-    const iso_layout &layout = args.plan.layout;
-    for (int64_t start = (int64_t)block_id() * GPU_STRIDED_PIECE; start < layout.count;
-         start += (int64_t)args.blocks * GPU_STRIDED_PIECE) {
-        drawn[thread_id()] = draw(d.kind, d, state.key, state.position + start / 4 + thread_id());
+    const iso_random_plan &plan = args.plan;
+    for (uint64_t start = (uint64_t)block_id() * GPU_THREADS; start < args.draws;
+         start += (uint64_t)args.blocks * GPU_THREADS) {
+        const uint64_t item = start + thread_id();
+        within[thread_id()] = plan.run;
+        if (item < args.draws) {
+            const uint64_t element = item / args.per_run * plan.run;
+            const uint64_t block = item % args.per_run;
+            const uint64_t index = plan.first + locate(plan.layout, element).x;
+            drawn[thread_id()] = draw(plan.distribution.kind, plan.distribution, state.key,
+                                      state.position + index / 4 + block);
+            run_start[thread_id()] = (int64_t)element;
+            within[thread_id()] = (int64_t)(4 * block - index % 4);
+        }
         barrier();
-        for (uint32_t i = thread_id(); i < GPU_STRIDED_PIECE && start + i < layout.count;
-             i += GPU_THREADS)
-            ((float *)layout.y)[locate(layout, start + i).y] = drawn[i / 4].v[i % 4];
+        for (uint32_t i = thread_id(); i < GPU_STRIDED_PIECE; i += GPU_THREADS) {
+            const int64_t at = within[i / 4] + i % 4;
+            if (at >= 0 && at < plan.run)
+                ((float *)plan.layout.y)[locate(plan.layout, run_start[i / 4] + at).y] =
+                    drawn[i / 4].v[i % 4];
+        }
         barrier();
     }
 }

@@ -1,0 +1,77 @@
+#include "arrays.h"
+#include "philox_reference.h"
+
+static void check_shard(const target *t, array *y, const iso_shard *shard)
+{
+    const iso_tensor whole = iso_tensor_dense(NULL, cpu, ISO_F32, shard->ndim, shard->shape);
+    iso_tensor block = whole;
+    uint64_t first = 0;
+    uint64_t count = 1;
+    for (int d = 0; d < shard->ndim; d++) {
+        block.shape[d] = y->view.shape[d];
+        first += (uint64_t)(shard->offset[d] * whole.strides[d]);
+        count *= (uint64_t)shard->shape[d];
+    }
+    test_case("y %s, whole %s, from %" PRIu64, describe_view(&y->view), describe_view(&whole),
+              first);
+    float *want = host_floats(y->count);
+    for (int64_t i = 0; i < y->count; i++)
+        want[i] =
+            (float)(reference_word(7, 3, first + (uint64_t)offset_of(&block, i)) >> 8) / 0x1p24F;
+    iso_rng *rng = test_rng(t->device, 7);
+    OK(iso_rng_skip(t->stream, rng, 3));
+    OK(iso_random_uniform(t->stream, &y->view, rng, 0, 1, shard));
+    EXPECT_BITS(array_read(y), want, y->count);
+    expect_next(t, rng, 7, 3 + (count + 3) / 4);
+    test_free_all();
+}
+
+TEST(shard_of_any_block_holds_the_values_of_the_whole)
+{
+    for (int round = 0; round < 150; round++) {
+        int64_t shape[ISO_MAX_DIMS];
+        iso_shard shard = {.ndim = random_shape(shape, t->emulated ? 1 << 14 : 1 << 18)};
+        for (int d = 0; d < shard.ndim; d++) {
+            const int64_t more = random_below(2) * random_below(10);
+            shard.shape[d] = shape[d] + more;
+            shard.offset[d] = random_below(more + 1);
+            shape[d] *= random_below(30) > 0; /* with uneven shards, a rank may hold nothing */
+        }
+        array y = random_array(t, shard.ndim, shape, false);
+        OK(iso_set_num_threads(1 + (int)random_below(4)));
+        check_shard(t, &y, &shard);
+    }
+}
+
+TEST(shard_at_the_end_of_a_vast_tensor_costs_only_itself)
+{
+    static const int64_t sizes[] = {INT64_C(1) << 40, INT64_MAX};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        array y = vector_of(t, 1000, NULL);
+        check_shard(t, &y, &(iso_shard){1, {sizes[i]}, {sizes[i] - 1000}});
+        y = dense_array(t, 2, (int64_t[]){2, 9}, 0);
+        check_shard(t, &y, &(iso_shard){2, {2, sizes[i] / 2}, {0, sizes[i] / 2 - 9}});
+    }
+}
+
+TEST(shard_that_lies_outside_the_whole_is_refused)
+{
+    static const struct {
+        iso_shard shard;
+        const char *words;
+    } cases[] = {
+        {{1, {6}, {0}}, "the shard has 1 dimensions but y has shape (2, 3)"},
+        {{2, {4, 5}, {3, 0}}, "shape (2, 3) at offset (3, 0) does not lie within (4, 5)"},
+        {{2, {4, 5}, {0, -1}}, "does not lie within"},
+        {{2, {4, 5}, {INT64_MAX, 0}}, "does not lie within"},
+        {{2, {INT64_MIN, 5}, {0, 0}}, "does not lie within"},
+        {{2, {INT64_C(1) << 32, INT64_C(1) << 32}, {0, 0}}, "overflows"},
+    };
+    const array y = dense_array(t, 2, (int64_t[]){2, 3}, 0);
+    iso_rng *rng = test_rng(t->device, 1);
+    for (size_t i = 0; i < COUNT(cases); i++)
+        REFUSED(iso_random_normal(t->stream, &y.view, rng, 0, 1, &cases[i].shard), ISO_ERR_ARGUMENT,
+                cases[i].words);
+    expect_untouched(&y);
+    expect_next(t, rng, 1, 0);
+}
