@@ -18,10 +18,7 @@ static struct table {
 } cuda;
 
 static const iso_symbol symbols[] = {
-#define X(field, cuda, hip, parameters) {#cuda, offsetof(gpu_driver, field)},
-    GPU_CALLS(X)
-#undef X
-        {"cuMemcpyAsync", offsetof(gpu_driver, transfer)},
+    {"cuMemcpyAsync", offsetof(gpu_driver, transfer)},
     {"cuInit", offsetof(struct table, init)},
     {"cuDeviceGetCount", offsetof(struct table, device_count)},
     {"cuCtxGetCurrent", offsetof(struct table, context_get)},
@@ -29,6 +26,9 @@ static const iso_symbol symbols[] = {
     {"cuCtxPopCurrent_v2", offsetof(struct table, context_pop)},
     {"cuDevicePrimaryCtxRetain", offsetof(struct table, primary_retain)},
     {"cuGetErrorString", offsetof(struct table, error_string)},
+#define X(field, cuda, hip, parameters) {#cuda, offsetof(gpu_driver, field)},
+    GPU_CALLS(X)
+#undef X
 };
 
 static const char *const files[] = {"libcuda.so.1", NULL};

@@ -23,15 +23,15 @@ static struct table {
 
 /* hipInit's answer to a missing card varies between versions; the count's does not. */
 static const iso_symbol symbols[] = {
-#define X(field, cuda, hip, parameters) {#hip, offsetof(gpu_driver, field)},
-    GPU_CALLS(X)
-#undef X
-        {"hipMemcpyAsync", offsetof(struct table, copy)},
+    {"hipMemcpyAsync", offsetof(struct table, copy)},
     {"hipGetDeviceCount", offsetof(gpu_driver, count)},
     {"hipGetErrorString", offsetof(gpu_driver, error_text)},
     {"hipGetDevice", offsetof(struct table, get_device)},
     {"hipSetDevice", offsetof(struct table, set_device)},
     {"hipGetDevicePropertiesR0600", offsetof(struct table, get_properties)},
+#define X(field, cuda, hip, parameters) {#hip, offsetof(gpu_driver, field)},
+    GPU_CALLS(X)
+#undef X
 };
 
 static const char *const files[] = {"libamdhip64.so.7", "libamdhip64.so.6", NULL};

@@ -68,8 +68,14 @@ typedef struct iso_scan_plan {
 /* ---- Powc ---- */
 
 #define ISO_POW_METHODS(X)                                                                         \
-    X(POW_ZERO)                                                                                    \
-    X(POW_NAN) X(POW_ONE) X(POW_SQUARE) X(POW_RECIPROCAL) X(POW_ROOT) X(POW_NEAR) X(POW_FAR)
+    X(POW_ZERO)       /* c = 0 */                                                                  \
+    X(POW_NAN)        /* NaN */                                                                    \
+    X(POW_ONE)        /* 1 */                                                                      \
+    X(POW_SQUARE)     /* 2 */                                                                      \
+    X(POW_RECIPROCAL) /* -1 */                                                                     \
+    X(POW_ROOT)       /* 1/2 */                                                                    \
+    X(POW_NEAR)       /* any other up to POW_NEAR_LIMIT in size */                                 \
+    X(POW_FAR)        /* the rest */
 
 typedef enum iso_pow_method {
 #define X(method) method,

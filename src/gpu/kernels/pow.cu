@@ -54,17 +54,21 @@ KERNEL(pow_strided, gpu_pow_args, 1)
         raise_strided(args.plan, start, tables);
 }
 
-/* For x and y without gaps that are aligned to 16 bytes. Each block takes one piece. */
+/* For x and y without gaps. Each block takes one piece. */
 KERNEL(pow_dense, gpu_pow_args, 4)
 {
     enum { COUNT = GPU_POW_PIECE / GPU_THREADS };
     const iso_layout &layout = args.plan.layout;
-    const int64_t first = (int64_t)block_id() * GPU_POW_PIECE + 4 * (int64_t)thread_id();
-    const bool whole = ((int64_t)block_id() + 1) * GPU_POW_PIECE <= layout.count;
+    const int64_t start = (int64_t)block_id() * GPU_POW_PIECE;
+    const uint32_t count = layout.count - start < GPU_POW_PIECE ? (uint32_t)(layout.count - start)
+                                                                : (uint32_t)GPU_POW_PIECE;
+    const bool quads =
+        count == GPU_POW_PIECE && ((uintptr_t)layout.x | (uintptr_t)layout.y) % sizeof(quad) == 0;
+    const int64_t first = start + (int64_t)thread_id() * (quads ? 4 : 1);
     const float *x = (const float *)layout.x + first;
     float *y = (float *)layout.y + first;
     float values[COUNT];
-    if (whole) {
+    if (quads) {
         UNROLL
         for (int64_t i = 0; i < COUNT; i += 4) {
             const quad q = load_quad(x + i * GPU_THREADS);
@@ -72,23 +76,19 @@ KERNEL(pow_dense, gpu_pow_args, 4)
         }
     } else {
         UNROLL
-        for (int64_t i = 0; i < COUNT; i++) {
-            const int64_t at = i / 4 * GPU_STRIDED_PIECE + i % 4;
-            values[i] = first + at < layout.count ? x[at] : 1;
-        }
+        for (uint32_t i = 0, at = 0; i < COUNT; i++, at += GPU_THREADS)
+            values[i] = at + thread_id() < count ? x[at] : 1;
     }
     raise<COUNT>(values, args.plan.exponent, share_tables());
-    if (whole) {
+    if (quads) {
         UNROLL
         for (int64_t i = 0; i < COUNT; i += 4)
             store_quad(y + i * GPU_THREADS,
                        {{values[i], values[i + 1], values[i + 2], values[i + 3]}});
     } else {
         UNROLL
-        for (int64_t i = 0; i < COUNT; i++) {
-            const int64_t at = i / 4 * GPU_STRIDED_PIECE + i % 4;
-            if (first + at < layout.count)
+        for (uint32_t i = 0, at = 0; i < COUNT; i++, at += GPU_THREADS)
+            if (at + thread_id() < count)
                 y[at] = values[i];
-        }
     }
 }
