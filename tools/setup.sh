@@ -25,7 +25,7 @@ has_packages() {
     "$1" - "${@:2}" <<'END' 2>/dev/null
 import importlib.util, sys, numpy
 assert tuple(map(int, numpy.__version__.split(".")[:2])) >= (2, 1)
-assert all(importlib.util.find_spec(name.split("=")[0].replace("-", "_")) for name in sys.argv[1:])
+assert all(importlib.util.find_spec(name.split("=")[0]) for name in sys.argv[1:])
 END
 }
 

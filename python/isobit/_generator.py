@@ -94,15 +94,7 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """float32 values in [low, high). With `out`, the shape and dtype come from it."""
-        return self._draw(
-            _core.uniform,
-            shape,
-            dtype,
-            out,
-            shard,
-            _checks.real("low", low),
-            _checks.real("high", high),
-        )
+        return self._draw(_core.uniform, shape, dtype, out, shard, low=low, high=high)
 
     def normal(
         self,
@@ -115,15 +107,7 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """Normal float32 values. With `out`, the shape and dtype come from it."""
-        return self._draw(
-            _core.normal,
-            shape,
-            dtype,
-            out,
-            shard,
-            _checks.real("mean", mean),
-            _checks.real("std", std),
-        )
+        return self._draw(_core.normal, shape, dtype, out, shard, mean=mean, std=std)
 
     def _draw(
         self,
@@ -132,8 +116,9 @@ class Generator:
         dtype: object,
         out: Array | None,
         shard: Shard | None,
-        *parameters: float,
+        **parameters: float,
     ) -> Array:
+        values = [_checks.real(name, value) for name, value in parameters.items()]
         if out is not None:
             result = _arrays.output(out, dtype)
             if shape is not None and _extents(shape) != result.shape:
@@ -143,7 +128,7 @@ class Generator:
         else:
             name = "float32" if dtype is None else _checks.dtype_name(dtype)
             result = _arrays.empty(self._device, _extents(shape), name)
-        return result.write(function, self._rng, *parameters, _axes(shard))
+        return result.write(function, self._rng, *values, _axes(shard))
 
     def _stream(self) -> object:
         return _devices.current_stream(self._device)

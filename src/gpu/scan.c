@@ -82,10 +82,11 @@ static iso_status count_tiles(tiling *t)
     args->tiles = (uint32_t)tiles;
 
     const uint32_t along = args->dims[args->axis].tiles;
-    for (uint32_t nodes = along; nodes > 1;
-         nodes = ((nodes - 1) >> (args->column_bits ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS)) + 1,
-                  args->levels++)
+    const uint32_t radix_bits = args->column_bits ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS;
+    for (uint32_t nodes = along; nodes > 1; nodes = ((nodes - 1) >> radix_bits) + 1) {
         args->level_start[args->levels + 1] = args->level_start[args->levels] + nodes;
+        args->levels++;
+    }
     const size_t nodes = (size_t)(args->tiles / along) * args->level_start[args->levels];
     t->scratch_words =
         nodes || args->tiles >= MANY_TILES ? TICKET_WORDS + (nodes << args->column_bits) : 0;

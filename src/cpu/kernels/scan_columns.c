@@ -7,6 +7,7 @@
 #include "cpu/kernels/prefetch.h"
 #include "cpu/pool.h"
 #include "math/f32.h"
+#include "math/scan.h"
 
 enum { ROWS = 8, STACK_VECTORS = 8192 / LANES };
 
@@ -28,12 +29,8 @@ ISO_MATH void scan_patch(const iso_scan_plan *plan, float *y, const float *x, vf
     for (int i = 0; i < ROWS; i++)
         v[i] = i < rows ? v_load_part(x + (row + i) * plan->axis.x, lanes) : v_splat(-0.0F);
     UNROLL
-    for (int level = 0; level < 3; level++) {
-        UNROLL
-        for (int i = 0; i < ROWS; i++)
-            if (i >> level & 1)
-                v[i] += v[(i >> level << level) - 1];
-    }
+    for (int level = 0; level < 3; level++)
+        scan_level(v, ROWS, level);
     vf32 total = v[ROWS - 1];
     if (plan->exclusive) {
         UNROLL
@@ -42,11 +39,8 @@ ISO_MATH void scan_patch(const iso_scan_plan *plan, float *y, const float *x, vf
         v[0] = v_splat(row ? -0.0F : 0.0F);
     }
     int depth = __builtin_popcountll((uint64_t)row);
-    for (int d = depth - 1; d >= 0; d--) {
-        UNROLL
-        for (int i = 0; i < ROWS; i++)
-            v[i] += stack[d];
-    }
+    for (int d = depth - 1; d >= 0; d--)
+        add_to_all(v, ROWS, stack[d]);
     for (int64_t bit = ROWS; row & bit; bit *= 2)
         total += stack[--depth];
     stack[depth] = total;

@@ -9,6 +9,7 @@
 #include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/writer.h"
 #include "math/f32.h"
+#include "math/scan.h"
 
 enum { VECTOR_BITS = 3, VECTORS = 1 << VECTOR_BITS, BLOCK = VECTORS * LANES };
 enum { BUFFER = 1024, AHEAD = 1024 };
@@ -51,13 +52,6 @@ ISO_MATH float scan_vectors(vf32 *v, int count, bool exclusive, bool starts_line
     return total;
 }
 
-ISO_MATH void add_to_all(vf32 *v, int count, float carry)
-{
-    UNROLL
-    for (int i = 0; i < count; i++)
-        v[i] += carry;
-}
-
 /* A NaN needs a value or block total that is not finite, and the last sum has them all. */
 ISO_MATH void settle_nans(vf32 *v, int count)
 {
@@ -72,7 +66,7 @@ ISO_MATH void settle_nans(vf32 *v, int count)
 ISO_MATH void finish_vectors(vf32 *v, int count, totals *t, int left, float total)
 {
     while (left > 0)
-        add_to_all(v, count, t->sums[--left]);
+        add_to_all(v, count, v_splat(t->sums[--left]));
     push(t, total, (int64_t)count * LANES);
     settle_nans(v, count);
 }
@@ -99,7 +93,7 @@ ISO_MATH void scan_blocks(writer w, const float *x, int64_t blocks, totals *t, b
             if (late && block)
                 writer_put(&w, held + i, 1);
             if (i < depth)
-                add_to_all(v, VECTORS, t->sums[depth - 1 - i]);
+                add_to_all(v, VECTORS, v_splat(t->sums[depth - 1 - i]));
         }
         finish_vectors(v, VECTORS, t, depth - VECTORS, total);
         if (!late)

@@ -3,16 +3,10 @@
 
 #include "gpu/kernels/scan_tile.h"
 #include "math/f32.h"
+#include "math/scan.h"
 
 enum { RADIX = 1 << SCAN_RADIX_BITS };
 static_assert((int)WARPS == (int)RADIX, "a block's warps are summed like the tiles of a group");
-
-DEVICE void add_to_all(float *v, float carry)
-{
-    UNROLL
-    for (int i = 0; i < SCAN_HELD; i++)
-        v[i] += carry;
-}
 
 DEVICE float sum_of_eight(const float *t)
 {
@@ -59,14 +53,9 @@ DEVICE void sum_warps(const float *slots, uint32_t column_bits, block_memory &me
 DEVICE float scan_thread(float *v, const gpu_scan_args &args, bool starts_line)
 {
     UNROLL
-    for (int level = 0; level < SCAN_HELD_BITS; level++) {
-        if (level < (int)args.axis_bits) {
-            UNROLL
-            for (int i = 0; i < SCAN_HELD; i++)
-                if (i >> level & 1)
-                    v[i] += v[(i >> level << level) - 1];
-        }
-    }
+    for (int level = 0; level < SCAN_HELD_BITS; level++)
+        if (level < (int)args.axis_bits)
+            scan_level(v, SCAN_HELD, level);
     const float total = v[SCAN_HELD - 1];
     if (args.exclusive) {
         UNROLL
@@ -88,7 +77,7 @@ DEVICE void scan_tile(float *v, const gpu_scan_args &args, uint32_t column_bits,
     for (int bit = 0; bit < 5; bit++) {
         if (bit >= (int)column_bits && bit < end) {
             const float other = shuffle_xor(total, 1U << bit);
-            add_to_all(v, thread_id() >> bit & 1 ? other : -0.0F);
+            add_to_all(v, SCAN_HELD, thread_id() >> bit & 1 ? other : -0.0F);
             total += other;
         }
     }
@@ -100,7 +89,7 @@ DEVICE void scan_tile(float *v, const gpu_scan_args &args, uint32_t column_bits,
     UNROLL
     for (int bit = 0; bit < SCAN_RADIX_BITS; bit++)
         if (bit + 5 < end && warp >> bit & 1)
-            add_to_all(v, carries[bit]);
+            add_to_all(v, SCAN_HELD, carries[bit]);
 }
 
 /* Adds the carries from earlier tiles. */
@@ -108,9 +97,8 @@ DEVICE void finish(float *v, const gpu_scan_args &args, const float *carries, ui
 {
     NO_UNROLL
     for (uint32_t bits = along; bits; bits &= bits - 1)
-        add_to_all(v, carries[count_trailing_zeros(bits)]);
-    /* A NaN needs a value or block total that is not finite, and a line's later sums have them all.
-     */
+        add_to_all(v, SCAN_HELD, carries[count_trailing_zeros(bits)]);
+    /* A NaN needs a value or block total that is not finite, and later sums have them all. */
     if (args.axis_bits < SCAN_HELD_BITS || f32_not_finite(v[SCAN_HELD - 1])) {
         UNROLL
         for (int i = 0; i < SCAN_HELD; i++)
