@@ -11,7 +11,13 @@ import isobit
 from bench import pow, random, scan
 from bench.setting import Setting
 
-OPERATORS = {"random": random.run, "scan": scan.run, "pow": pow.run}
+OPERATORS = {
+    "random": random.distributions,
+    "engines": random.engines,
+    "views": random.views,
+    "scan": scan.run,
+    "pow": pow.run,
+}
 
 
 def main() -> None:

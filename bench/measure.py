@@ -10,6 +10,13 @@ Work = Callable[[], object]
 
 ROUNDS = 7
 ROUND_SECONDS = 0.02  # a contender slower than this runs once a round
+SLOW_SECONDS = 0.3  # and one that has taken this long in all stops after three rounds
+
+
+def _finish(result: object) -> None:
+    """JAX has a stream of its own, which events on torch's do not follow."""
+    if hasattr(result, "block_until_ready"):
+        result.block_until_ready()
 
 
 def _seconds(work: Work, repeats: int, gpu: bool) -> float:
@@ -19,10 +26,11 @@ def _seconds(work: Work, repeats: int, gpu: bool) -> float:
             work()
         return (time.perf_counter() - began) / repeats
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    work()  # keeps the card busy while the timed calls are queued
+    _finish(work())  # but for JAX, this keeps the card busy while the timed calls are queued
     start.record()
     for _ in range(repeats):
-        work()
+        result = work()
+    _finish(result)
     end.record()
     end.synchronize()
     return float(start.elapsed_time(end)) / 1e3 / repeats
@@ -32,11 +40,13 @@ def measure(contenders: dict[str, Work], gpu: bool) -> dict[str, float]:
     """The median seconds of each. Of those named "family/setting", only the fastest is kept."""
     repeats = {}
     for name, work in contenders.items():
-        work()
+        _finish(work())
         repeats[name] = max(1, min(10, int(ROUND_SECONDS / _seconds(work, 1, gpu))))
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(ROUNDS):
         for name, work in contenders.items():
+            if len(times[name]) >= 3 and sum(times[name]) > SLOW_SECONDS:
+                continue
             time.sleep(0.01)  # lets the last contender's threads stop spinning
             times[name].append(_seconds(work, repeats[name], gpu))
     best: dict[str, float] = {}
@@ -51,9 +61,9 @@ def report(case: str, seconds: dict[str, float], limit: str, moved_bytes: int) -
     ours = seconds["isobit"]
     others = {name: value for name, value in seconds.items() if name not in ("isobit", limit)}
     best_peer = min(value for name, value in others.items() if name != "memcpy")
-    shares = ", ".join(f"{name} {seconds[limit] / value:.1%}" for name, value in others.items())
+    shares = ", ".join(f"{name} {seconds[limit] / value:.2%}" for name, value in others.items())
     print(
-        f"{case:28} {moved_bytes / ours / 1e9:7.1f} GB/s  {seconds[limit] / ours:6.1%} of a {limit}"
+        f"{case:34} {moved_bytes / ours / 1e9:7.1f} GB/s  {seconds[limit] / ours:6.1%} of a {limit}"
         f"  {best_peer / ours:6.2f}x the best peer  ({shares})",
         flush=True,
     )

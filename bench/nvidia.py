@@ -34,16 +34,21 @@ def bind(name: str, *arguments: "int | torch.Tensor") -> Work:
     return work
 
 
-def curand(distribution: str, y: torch.Tensor) -> dict[str, Work]:
-    """cuRAND in each of its settings."""
-    found = {}
-    for engine, engine_code in ENGINES.items():
-        for ordering, ordering_code in ORDERINGS.items():
-            generator = ctypes.c_size_t()
-            bind("curand_open", ctypes.addressof(generator), engine_code, ordering_code)()
-            work = bind(f"curand_{distribution}_fill", generator.value, y, y.numel())
-            found[f"cuRAND/{engine}, {ordering}"] = work
-    return found
+def curand(distribution: str, y: torch.Tensor, engine: str, ordering: str) -> Work:
+    generator = ctypes.c_size_t()
+    bind("curand_open", ctypes.addressof(generator), ENGINES[engine], ORDERINGS[ordering])()
+    return bind(f"curand_{distribution}_{8 * y.itemsize}", generator.value, y, y.numel())
+
+
+def curand_settings(distribution: str, y: torch.Tensor) -> dict[str, Work]:
+    """cuRAND in each of its settings, if it has this distribution."""
+    if not hasattr(_library(), f"curand_{distribution}_{8 * y.itemsize}"):
+        return {}
+    return {
+        f"cuRAND/{engine}, {ordering}": curand(distribution, y, engine, ordering)
+        for engine in ENGINES
+        for ordering in ORDERINGS
+    }
 
 
 def cub_sum(y: torch.Tensor, x: torch.Tensor) -> Work:

@@ -39,12 +39,27 @@ extern "C" int curand_open(curandGenerator_t *generator, size_t type, size_t ord
     return code ? code : curandSetGeneratorOrdering(*generator, (curandOrdering_t)ordering);
 }
 
-extern "C" int curand_uniform_fill(curandGenerator_t generator, float *y, size_t count)
+extern "C" int curand_uniform_32(curandGenerator_t generator, float *y, size_t count)
 {
     return curandGenerateUniform(generator, y, count);
 }
 
-extern "C" int curand_normal_fill(curandGenerator_t generator, float *y, size_t count)
+extern "C" int curand_normal_32(curandGenerator_t generator, float *y, size_t count)
 {
     return curandGenerateNormal(generator, y, count, 0, 1);
+}
+
+extern "C" int curand_uniform_64(curandGenerator_t generator, double *y, size_t count)
+{
+    return curandGenerateUniformDouble(generator, y, count);
+}
+
+extern "C" int curand_normal_64(curandGenerator_t generator, double *y, size_t count)
+{
+    return curandGenerateNormalDouble(generator, y, count, 0, 1);
+}
+
+extern "C" int curand_bits_32(curandGenerator_t generator, unsigned *y, size_t count)
+{
+    return curandGenerate(generator, y, count);
 }

@@ -1,44 +1,85 @@
-"""Uniforms and normals."""
+"""Each distribution and dtype, the other engines, views, and the cost of a new generator."""
 
+import statistics
+import time
 from functools import partial
 
-import numpy as np
 import torch
 
 import isobit
-from bench import nvidia
+from bench import nvidia, random_peers
 from bench.measure import Work
+from bench.random_cases import CASES, Case
 from bench.setting import Setting
 
-NUMPY_METHODS = {"uniform": "random", "normal": "standard_normal"}
-MOMENTS = {"uniform": (0.5, 12**-0.5), "normal": (0.0, 1.0)}
+CPU_VALUES = 1 << 25
+ENGINES = ["philox", "tensorflow", "curand-xorwow", "rocrand-xorwow"]
 
 
-def _cpu_peers(s: Setting, name: str) -> dict[str, Work]:
-    """Both draw on one thread, so each thread gets a generator of its own."""
+def _output(s: Setting, dtype: str) -> torch.Tensor:
+    y = s.y.view(getattr(torch, dtype))
+    return y if s.gpu else y[:CPU_VALUES]
 
-    def numpy_with(engine: type[np.random.BitGenerator]) -> Work:
-        draws = [
-            getattr(np.random.Generator(engine(i)), NUMPY_METHODS[name]) for i in range(s.threads)
-        ]
-        return s.split(lambda i, y, _: draws[i](dtype=np.float32, out=y.numpy()))
 
-    generators = [torch.Generator().manual_seed(i) for i in range(s.threads)]
-    return {
-        "NumPy/PCG64": numpy_with(np.random.PCG64),
-        "NumPy/SFC64": numpy_with(np.random.SFC64),
-        "torch": s.split(lambda i, y, _: getattr(y, f"{name}_")(generator=generators[i])),
+def _ours(s: Setting, engine: str, case: Case, y: torch.Tensor) -> Work:
+    work = partial(getattr(isobit.Generator(0, engine, s.device), case.name), out=y, **case.options)
+    work()
+    case.check(y)
+    return work
+
+
+def distributions(s: Setting) -> None:
+    for case in CASES:
+        y = _output(s, case.dtype)
+        ours = {"isobit": _ours(s, "philox", case, y)}
+        s.against_fill(str(case), ours | random_peers.peers(s, case, y), y)
+
+
+def engines(s: Setting) -> None:
+    """The peer is cuRAND giving curand-xorwow's stream on a GPU, and on the CPU torch's own."""
+    for case in CASES:
+        if case.options or case.dtype not in ("int32", "float32", "float64"):
+            continue
+        y = _output(s, case.dtype)
+        for engine in ENGINES[1:2] if case.name == "truncated_normal" else ENGINES[1:]:
+            peers: dict[str, Work] = {"torch": partial(random_peers.with_torch, case, y, None)}
+            if s.gpu and "xorwow" in engine:
+                peers = {"cuRAND": nvidia.curand(case.name, y, "XORWOW", "default")}
+            elif case.dtype != "float32":
+                continue
+            s.against_fill(f"{engine} {case}", {"isobit": _ours(s, engine, case, y)} | peers, y)
+    _first_draws(s)
+
+
+def views(s: Setting) -> None:
+    """Uniforms, beside torch's into the same view."""
+    flat = _output(s, "float32")
+    rows, words = flat.view(-1, 4096), flat[: len(flat) // 50257 * 50257].view(-1, 50257)
+    draw = isobit.Generator(0, device=s.device).uniform
+    keys = torch.arange(len(rows), device=s.device)
+    cases: dict[str, tuple[torch.Tensor, partial[object]]] = {
+        "unaligned": (flat[1:], partial(draw)),
+        "transposed": (rows.T, partial(draw)),
+        "shard of 4096 columns": (rows, partial(draw, shard=((len(rows), 32768), (0, 4096)))),
+        "keyed rows of 4096": (rows, partial(isobit.keyed.uniform, keys=keys)),
+        "keyed rows of 50257": (words, partial(isobit.keyed.uniform, keys=keys[: len(words)])),
     }
+    for name, (y, ours) in cases.items():
+        ours(out=y.fill_(-1))
+        Case("uniform", "float32").check(y)
+        s.against_fill(name, {"isobit": partial(ours, out=y), "torch": y.uniform_}, flat)
 
 
-def run(s: Setting) -> None:
-    for name, moments in MOMENTS.items():
-        ours = partial(getattr(isobit.Generator(0, device=s.device), name), out=s.y)
-        ours()
-        np.testing.assert_allclose((s.y.mean().item(), s.y.std().item()), moments, atol=1e-3)
-        peers = (
-            nvidia.curand(name, s.y) | {"torch": getattr(s.y, f"{name}_")}
-            if s.gpu
-            else _cpu_peers(s, name)
+def _first_draws(s: Setting) -> None:
+    y = s.y[:16]
+    for engine in ENGINES:
+        times = []
+        for seed in range(200):
+            began = time.perf_counter()
+            isobit.Generator(seed, engine, s.device).uniform(out=y)
+            if s.gpu:
+                torch.cuda.synchronize()
+            times.append(time.perf_counter() - began)
+        print(
+            f"{engine}: create, draw 16, destroy and wait: {statistics.median(times) * 1e6:.0f} us"
         )
-        s.against_fill(name, {"isobit": ours} | peers)

@@ -26,31 +26,34 @@ class Setting:
         # On the CPU these are NumPy's allocations, which ask for huge pages.
         self.x, self.y = (torch.as_tensor(generator.uniform(count, 0.01, 4)) for _ in range(2))
 
-    def split(self, work: Callable[[int, torch.Tensor, torch.Tensor], object]) -> Work:
-        """For a peer without threads: runs work(part, its y, its x) on each thread's part."""
-        parts = range(self.threads), self.y.chunk(self.threads), self.x.chunk(self.threads)
+    def split(self, work: Callable[..., object], *tensors: torch.Tensor) -> Work:
+        """For a peer without threads: runs work(part, *its pieces) on each thread's part."""
+        parts = range(self.threads), *(tensor.chunk(self.threads) for tensor in tensors)
         return lambda: list(self.pool.map(work, *parts))
 
-    def fills(self) -> dict[str, Work]:
+    def fills(self, y: torch.Tensor) -> dict[str, Work]:
+        y = y.view(torch.float32)
         if self.gpu:
-            plain = nvidia.bind("plain_fill", self.y, self.y.numel())
+            plain = nvidia.bind("plain_fill", y, y.numel())
         else:
-            plain = self.split(lambda _, y, x: ctypes.memset(y.data_ptr(), 1, y.nbytes))
-        return {"fill/plain": plain, "fill/torch": lambda: self.y.fill_(1.5)}
+            plain = self.split(lambda _, part: ctypes.memset(part.data_ptr(), 1, part.nbytes), y)
+        return {"fill/plain": plain, "fill/torch": lambda: y.fill_(1.5)}
 
     def copies(self) -> dict[str, Work]:
         if self.gpu:
             plain = nvidia.bind("plain_copy", self.y, self.x, self.y.numel())
         else:
-            plain = self.split(lambda _, y, x: ctypes.memmove(y.data_ptr(), x.data_ptr(), y.nbytes))
+            plain = self.split(
+                lambda _, y, x: ctypes.memmove(y.data_ptr(), x.data_ptr(), y.nbytes), self.y, self.x
+            )
         return {
             "memcpy/plain": plain,
             "memcpy/torch": lambda: self.y.copy_(self.x),
             "copy": lambda: isobit.powc(self.x, 1, out=self.y),
         }
 
-    def against_fill(self, case: str, contenders: dict[str, Work]) -> None:
-        report(case, measure(contenders | self.fills(), self.gpu), "fill", self.y.nbytes)
+    def against_fill(self, case: str, contenders: dict[str, Work], y: torch.Tensor) -> None:
+        report(case, measure(contenders | self.fills(y), self.gpu), "fill", y.nbytes)
 
     def against_copy(self, case: str, contenders: dict[str, Work]) -> None:
         """The limit is the fastest copy. On the CPU that is often our own, x^1."""

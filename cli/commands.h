@@ -6,6 +6,7 @@
 enum { EXIT_USAGE = 2 };
 
 int command_info(int count, char **words);
+int command_rand(int count, char **words);
 int command_verify(int count, char **words);
 
 /* iso_last_error() without the name of the C call. */

@@ -7,6 +7,12 @@
 static const char usage[] =
     "usage: isobit info                list the devices and BLAS libraries\n"
     "       isobit verify [DEVICE...]  check devices against the built-in digests (default: all)\n"
+    "       isobit rand [OPTION...]    write raw random bytes to stdout\n"
+    "           --engine NAME          philox (default), tensorflow, curand-xorwow, "
+    "rocrand-xorwow\n"
+    "           --seed N               default: 0\n"
+    "           --interleave COUNT     a word in turn from each of COUNT seeds, from N up\n"
+    "           --bytes COUNT          default: no end\n"
     "       isobit --version\n";
 
 const char *last_reason(void)
@@ -28,6 +34,8 @@ int main(int argc, char **argv)
         return command_info(argc - 2, argv + 2);
     if (strcasecmp(command, "verify") == 0)
         return command_verify(argc - 2, argv + 2);
+    if (strcasecmp(command, "rand") == 0)
+        return command_rand(argc - 2, argv + 2);
     if (strcmp(command, "--version") == 0) {
         printf("isobit %s\n", iso_version());
         return 0;

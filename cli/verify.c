@@ -11,22 +11,28 @@ __asm__(".pushsection .rodata\ndigests:\n.incbin \"" DIGESTS "\"\n.byte 0\n.pops
 extern const char digests[];
 
 typedef struct test_case {
-    const char *line;
+    char engine[32]; /* empty, unless the operator draws */
+    char name[32];
+    iso_dtype dtype;
     int64_t shape[2];
     uint64_t seed;
     double a, b;
     uint64_t digest;
 } test_case;
 
-static bool is(const test_case *c, const char *name)
-{
-    return strncmp(c->line, name, strlen(name)) == 0;
-}
+static bool is(const test_case *c, const char *name) { return strcmp(c->name, name) == 0; }
 
 static test_case parse(const char *line)
 {
-    test_case c = {.line = line};
-    char *at = strchr(line, ' ');
+    test_case c = {.dtype = ISO_BOOL};
+    if (sscanf(line, "%31[^. ].%31s", c.engine, c.name) == 1) {
+        memcpy(c.name, c.engine, sizeof c.name);
+        c.engine[0] = 0;
+    }
+    const char *dtype = strchr(line, ' ') + 1;
+    char *at = strchr(dtype, ' ');
+    while (strncmp(dtype, iso_dtype_name(c.dtype), (size_t)(at - dtype)) != 0)
+        c.dtype++;
     c.shape[0] = strtoll(at, &at, 10);
     c.shape[1] = strtoll(at, &at, 10);
     c.seed = strtoull(at, &at, 10);
@@ -52,6 +58,20 @@ static uint32_t input_bits(const test_case *c, uint64_t index)
     return (word & 0x87ffffffU) | 0x38000000U;
 }
 
+static iso_status draw(iso_stream *stream, const test_case *c, const iso_tensor *y, iso_rng *rng)
+{
+    if (is(c, "bits"))
+        return iso_random_bits(stream, y, rng, NULL);
+    if (is(c, "truncated_normal"))
+        return iso_random_truncated_normal(stream, y, rng, 0, 1, c->a, c->b, NULL);
+    if (is(c, "integers"))
+        return iso_random_integers(stream, y, rng, (int64_t)c->a, (int64_t)c->b - 1, NULL);
+    if (is(c, "bernoulli"))
+        return iso_random_bernoulli(stream, y, rng, c->a, NULL);
+    return (is(c, "uniform") ? iso_random_uniform : iso_random_normal)(stream, y, rng, c->a, c->b,
+                                                                       NULL);
+}
+
 static iso_status run_operator(iso_stream *stream, const test_case *c, const iso_tensor *y)
 {
     if (is(c, "cumsum"))
@@ -59,10 +79,9 @@ static iso_status run_operator(iso_stream *stream, const test_case *c, const iso
     if (is(c, "powc"))
         return iso_powc(stream, y, y, c->a);
     iso_rng *rng = NULL;
-    iso_status status = iso_rng_create(&rng, y->device, NULL, c->seed);
+    iso_status status = iso_rng_create(&rng, y->device, c->engine, c->seed, NULL);
     if (status == ISO_OK)
-        status = (is(c, "uniform") ? iso_random_uniform : iso_random_normal)(stream, y, rng, c->a,
-                                                                             c->b, NULL);
+        status = draw(stream, c, y, rng);
     iso_rng_destroy(rng);
     return status;
 }
@@ -72,20 +91,22 @@ static iso_status run_case(iso_stream *stream, iso_device device, const test_cas
 {
     const iso_device cpu = {ISO_CPU, 0};
     const uint64_t count = (uint64_t)(c->shape[0] * c->shape[1]);
-    iso_tensor host = iso_tensor_dense(NULL, cpu, ISO_F32, 2, c->shape);
-    iso_tensor y = iso_tensor_dense(NULL, device, ISO_F32, 2, c->shape);
-    iso_status status = iso_malloc(&host.data, cpu, ISO_MEMORY_DEVICE, count * sizeof(float));
-    status =
-        status ? status : iso_malloc(&y.data, device, ISO_MEMORY_DEVICE, count * sizeof(float));
-    uint32_t *words = host.data;
+    const size_t size = iso_dtype_size(c->dtype);
+    iso_tensor host = iso_tensor_dense(NULL, cpu, c->dtype, 2, c->shape);
+    iso_tensor y = iso_tensor_dense(NULL, device, c->dtype, 2, c->shape);
+    iso_status status = iso_malloc(&host.data, cpu, ISO_MEMORY_DEVICE, count * size);
+    status = status ? status : iso_malloc(&y.data, device, ISO_MEMORY_DEVICE, count * size);
     for (uint64_t i = 0; !status && i < count; i++)
-        words[i] = input_bits(c, i);
+        memcpy((char *)host.data + i * size, &(uint64_t){input_bits(c, i)}, size);
     status = status ? status : iso_copy(stream, &y, &host);
     status = status ? status : run_operator(stream, c, &y);
     status = status ? status : iso_copy(stream, &host, &y);
     status = status ? status : iso_stream_synchronize(stream);
-    for (uint64_t i = 0; !status && i < count; i++)
-        *digest += mix(i << 32 | words[i]);
+    for (uint64_t i = 0; !status && i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, (char *)host.data + i * size, size);
+        *digest += mix(i << 32 ^ bits);
+    }
     iso_free(y.data, device, ISO_MEMORY_DEVICE);
     iso_free(host.data, cpu, ISO_MEMORY_DEVICE);
     return status;

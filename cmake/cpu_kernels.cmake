@@ -4,7 +4,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   set(isobit_isas generic neon)
 endif()
-set(isa_flags_avx2 -mavx2 -mfma)
+set(isa_flags_avx2 -mavx2 -mfma -mf16c)
 set(isa_flags_avx512 -mavx512f -mavx512dq -mfma)
 
 file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)

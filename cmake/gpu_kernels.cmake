@@ -1,6 +1,6 @@
 # Compiles each file of src/gpu/kernels for both vendors, and embeds the results.
 file(GLOB gpu_kernels CONFIGURE_DEPENDS src/gpu/kernels/*.cu)
-file(GLOB gpu_headers CONFIGURE_DEPENDS include/isobit/runtime.h src/runtime/plan.h src/math/*.h
+file(GLOB gpu_headers CONFIGURE_DEPENDS include/isobit/runtime.h src/runtime/*plan.h src/math/*.h
      src/gpu/arguments.h src/gpu/kernels/*.h)
 set(gpu_flags -std=c++17 -O3 -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src)
 set(image_files "")

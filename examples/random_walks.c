@@ -46,7 +46,7 @@ static double simulate(iso_device device, const iso_tensor *host_walks,
     iso_event *start = NULL;
     iso_event *end = NULL;
     check(iso_stream_create(&stream, device));
-    check(iso_rng_create(&rng, device, "philox", SEED));
+    check(iso_rng_create(&rng, device, "philox", SEED, NULL));
     check(iso_event_create(&start, device));
     check(iso_event_create(&end, device));
     const iso_tensor walks = allocate(device, WALKS, STEPS);
@@ -58,7 +58,7 @@ static double simulate(iso_device device, const iso_tensor *host_walks,
     check(iso_random_uniform(stream, &ones, rng, 1, 1, NULL));
 
     for (int pass = 0; pass < 2; pass++) { /* the first loads the kernels and touches the memory */
-        check(iso_rng_seed(stream, rng, SEED));
+        check(iso_rng_seed(stream, rng, SEED, NULL));
         check(iso_event_record(start, stream));
         check(iso_random_normal(stream, &walks, rng, 0, 1, NULL));
         check(iso_cumsum(stream, &walks, &walks, -1, 0));

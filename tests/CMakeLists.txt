@@ -14,6 +14,7 @@ target_link_libraries(standin PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/*.c)
 add_executable(isobit_tests ${test_sources})
+target_compile_definitions(isobit_tests PRIVATE VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
 target_link_libraries(isobit_tests PRIVATE isobit m Threads::Threads ${CMAKE_DL_LIBS})
 
 # Runs the suite and `isobit verify` on one kind of device. The rest is their environment.

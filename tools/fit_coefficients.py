@@ -10,9 +10,10 @@ from itertools import count
 import mpmath as mp
 import numpy as np
 
-mp.mp.prec = 120
+mp.mp.prec = 400
 
 Function = Callable[[mp.mpf], mp.mpf]
+CENTRE = 5.5
 TABLE_SIZE = 32
 FAR_START = 0x3F800000 - (37 << 17)  # puts 1 in the middle of an interval
 
@@ -46,6 +47,19 @@ def fit(
         found.append(f32(leading) if single else leading)
         rest = rest - found[-1] * x**first
     return found, float(np.abs(rest * scale).max())
+
+
+def fit_double(
+    target: Function, weight: Function, low: float, high: float, terms: int
+) -> tuple[list[float], float]:
+    """Least squares at Chebyshev's nodes, in long arithmetic. The error is before rounding."""
+    nodes = 8 * terms
+    x = [(low + high) / 2 + (high - low) / 2 * mp.cospi((i + 0.5) / nodes) for i in range(nodes)]
+    scale = [weight(v) for v in x]
+    basis = mp.matrix([[s * v**k for k in range(terms)] for v, s in zip(x, scale, strict=True)])
+    wanted = mp.matrix([s * target(v) for v, s in zip(x, scale, strict=True)])
+    solution = mp.lu_solve(basis.T * basis, basis.T * wanted)
+    return [float(c) for c in solution], float(mp.norm(basis * solution - wanted, mp.inf))
 
 
 def literal(value: float, suffix: str = "F") -> str:
@@ -89,19 +103,82 @@ def far_entry(index: int) -> tuple[float, float]:
     return inverse, reach
 
 
-def print_normal() -> None:
-    result = fit(
+def print_array(name: str, about: str, result: tuple[list[float], float]) -> None:
+    kind, suffix = ("ISO_TABLE float", "F") if "f32" in name else ("ISO_TERMS double", "")
+    values = ", ".join(literal(value, suffix) for value in result[0])
+    print(f"\n/* {about}; error {result[1]:.1e}. */")
+    print(f"{kind} {name}[] = {{{values}}};")
+
+
+def quantile_ratio(s: mp.mpf) -> mp.mpf:
+    x = mp.sqrt(-mp.expm1(-(s + CENTRE) / 2))
+    return mp.sqrt(2) * mp.erfinv(x) / x
+
+
+def quantile_rest(t: mp.mpf) -> mp.mpf:
+    v = mp.exp(t)
+    rough = v - mp.log(2 * mp.pi * v)
+    guesses = mp.sqrt(rough), mp.sqrt(rough + 1)
+    z = mp.findroot(lambda z: 1 + 2 * mp.log(mp.ncdf(-z)) / v, guesses)
+    return (z * z - rough) * v
+
+
+def mills_product(y: mp.mpf) -> mp.mpf:
+    x = 5 * (1 + y) / (1 - y)
+    return mp.ncdf(-x) * mp.exp(x * x / 2) * (x + 5)
+
+
+# Name, meaning, function, weight, range, and the terms for float32 and float64.
+RANDOM: list[tuple[str, str, Function, Function, tuple[float, float], tuple[int, int]]] = [
+    (
+        "log",
+        "-2 ln(1 + m) = m (-2 + m P(m)), relative",
         lambda m: (2 - 2 * mp.log1p(m) / m) / m,
         lambda m: m * m / (2 * mp.log1p(m)),
-        -0.293,
-        0.415,
-        7,
-    )
-    print_polynomial("LOG_", "-2 ln(1 + m) = m (-2 + m P(m)), relative", result, "F")
-    result = fit(lambda s: mp.sinpi(mp.sqrt(s)) / mp.sqrt(s), mp.sqrt, 0, 0.25, 5)
-    print_polynomial("SIN_", "sin(pi t) = t P(t^2) for |t| <= 1/2, absolute", result, "F")
-    result = fit(lambda s: (mp.cospi(mp.sqrt(s)) - 1) / s, lambda s: s, 0, 0.25, 4)
-    print_polynomial("COS_", "cos(pi t) = 1 + t^2 P(t^2) for |t| <= 1/2, absolute", result, "F")
+        (-0.293, 0.415),
+        (7, 19),
+    ),
+    (
+        "sine",
+        "sin(pi t) = t P(t^2) for |t| <= 1/2, absolute",
+        lambda s: mp.sinpi(mp.sqrt(s)) / mp.sqrt(s),
+        mp.sqrt,
+        (0, 0.25),
+        (5, 8),
+    ),
+    (
+        "cosine",
+        "cos(pi t) = 1 + t^2 P(t^2) for |t| <= 1/2, absolute",
+        lambda s: (mp.cospi(mp.sqrt(s)) - 1) / s,
+        lambda s: s,
+        (0, 0.25),
+        (4, 8),
+    ),
+    (
+        "centre",
+        f"sqrt(2) erfinv(x) = x P(v - {CENTRE}) for v = -2 ln(1 - x^2) <= {2 * CENTRE}, relative",
+        quantile_ratio,
+        lambda s: 1 / quantile_ratio(s),
+        (-CENTRE, CENTRE),
+        (10, 22),
+    ),
+    (
+        "tail",
+        "z^2 = v - ln(2 pi v) + P(ln v) / v for v = -2 ln Q(z) >= 13.7, relative in z",
+        quantile_rest,
+        lambda t: mp.exp(-2 * t) / 2,
+        (2.617, 42),
+        (4, 26),
+    ),
+]
+
+
+def print_random() -> None:
+    for name, about, target, weight, span, (short, long) in RANDOM:
+        print_array(f"{name}_terms_f32", about, fit(target, weight, *span, short))
+        print_array(f"{name}_terms_f64", about, fit_double(target, weight, *span, long))
+    about = "Q(x) exp(x^2 / 2) (x + 5) = P((x - 5) / (x + 5)) for x >= 0, absolute"
+    print_array("mills_terms_f64", about, fit_double(mills_product, lambda _: 1, -1, 1, 24))
 
 
 def print_pow() -> None:
@@ -150,5 +227,5 @@ def print_pow() -> None:
 if __name__ == "__main__":
     print("/* Written by tools/fit_coefficients.py. These values decide result bits. */")
     print("#pragma once")
-    print_normal()
+    print_random()
     print_pow()

@@ -51,7 +51,7 @@ fi
 
 case $target in
 demo) exit ;;
-test) packages=(pytest hypothesis mpmath "$@") ;;
+test) packages=(pytest hypothesis mpmath scipy ml_dtypes "$@") ;;
 bench) packages=(torch "$@") ;;
 lint) packages=(ruff==0.17.8 mypy==2.5.0 "$@") ;;
 esac

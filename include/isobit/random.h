@@ -8,28 +8,47 @@
 extern "C" {
 #endif
 
+/* ---- Generators ---- */
+
 /** A generator. Its state lives on its device and the work that draws advances
  * it, so each replay of a graph gives new numbers. Calls from several threads
  * or streams never get overlapping values, but only ordered calls are
  * reproducible: spawn a generator for each. */
 typedef struct iso_rng iso_rng;
 
-/** Makes a generator that any stream of `device` can use at once.
- * `engine` is "philox" in any letter case, or NULL for the same. */
-ISO_API iso_status iso_rng_create(iso_rng **rng, iso_device device, const char *engine,
-                                  uint64_t seed);
+/** Where an engine starts, besides its seed. Fields that it lacks must be 0. */
+typedef struct iso_rng_options {
+    size_t size;     /**< sizeof(iso_rng_options) */
+    uint64_t offset; /**< XORWOW: the library's generator offset. */
+    /** tensorflow: its three state words. The seed is another name for
+     * counter_lo, so one of those two must be 0. */
+    uint64_t counter_lo, counter_hi, key;
+} iso_rng_options;
 
-/** Frees a generator, waiting for work that uses it. Takes NULL. */
+/** Makes a generator that any stream of `device` can use at once.
+ *
+ * `engine` is "philox", "tensorflow", "curand-xorwow" or "rocrand-xorwow", in
+ * any letter case; NULL is "philox". `options` may be NULL. */
+ISO_API iso_status iso_rng_create(iso_rng **rng, iso_device device, const char *engine,
+                                  uint64_t seed, const iso_rng_options *options);
+
+/** Frees a generator. Work that is queued may still use it, but no graph that is
+ * replayed later. It may wait for the device. Takes NULL. */
 ISO_API iso_status iso_rng_destroy(iso_rng *rng);
 
-/** Queues a restart from `seed`. */
-ISO_API iso_status iso_rng_seed(iso_stream *stream, iso_rng *rng, uint64_t seed);
+/** Queues a restart, as iso_rng_create would make it. With `options` NULL, XORWOW
+ * does as its library does: rocRAND restarts at the offset last set, and cuRAND
+ * at that offset plus all items made since. */
+ISO_API iso_status iso_rng_seed(iso_stream *stream, iso_rng *rng, uint64_t seed,
+                                const iso_rng_options *options);
 
-/** Queues a jump over `blocks` blocks of four values. The position wraps at 2^64. */
-ISO_API iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t blocks);
+/** Queues a jump. For philox `delta` counts blocks of four words, and the
+ * position wraps at 2^64. For the others it counts 32-bit values. */
+ISO_API iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t delta);
 
-/** Makes `count` independent generators on rng's device, and advances rng by
- * `count` blocks. Waits for the stream. The caller destroys each child. */
+/** Makes `count` independent generators on rng's device, and advances rng as
+ * iso_rng_skip(count) does. For tensorflow this is `split`; XORWOW has none.
+ * Waits for the stream. The caller destroys each child. */
 ISO_API iso_status iso_rng_spawn(iso_stream *stream, iso_rng *rng, iso_rng **children,
                                  size_t count);
 
@@ -38,35 +57,76 @@ ISO_API iso_status iso_rng_spawn(iso_stream *stream, iso_rng *rng, iso_rng **chi
  * NULL, it only gets the bytes needed. */
 ISO_API iso_status iso_rng_save(iso_stream *stream, iso_rng *rng, void *state, size_t *size);
 
-/** Queues a return to a saved state. The bytes are read before the call returns.
- * A damaged, truncated or newer state is refused. */
+/** Queues a return to a saved state; XORWOW waits for the stream. The bytes are read
+ * before the call returns. A damaged, truncated or newer state is refused, as is
+ * another engine's. */
 ISO_API iso_status iso_rng_restore(iso_stream *stream, iso_rng *rng, const void *state,
                                    size_t size);
 
+/** The most scratch that any call on this generator takes. */
+ISO_API iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes);
+
+/* ---- Draws ----
+ *
+ * Each queues y = values of a distribution. They go by row-major index, whatever
+ * y's strides. `shard` is NULL if y is the whole tensor. Floats are ISO_F16,
+ * ISO_BF16, ISO_F32 or ISO_F64. Parameters that the dtype cannot hold are refused.
+ *
+ * What follows is philox's contract. The other engines give their libraries'
+ * values, faults included, and refuse what those lack: see docs/random.md. */
+
 /** Places an output within a larger tensor. The output gets the values that the
- * whole would hold there, at its own cost alone, and the generator advances as for
- * the whole, even if the output is empty. For a flattened shard, use the flat shape. */
+ * whole would hold there, and the generator advances as for the whole, even if the
+ * output is empty. For a flattened shard, use the flat shape. */
 typedef struct iso_shard {
     int32_t ndim;                 /**< The output's. */
     int64_t shape[ISO_MAX_DIMS];  /**< Of the whole, which has fewer than 2^63 elements. */
     int64_t offset[ISO_MAX_DIMS]; /**< Of the output's first element within it. */
 } iso_shard;
 
-/** Queues y = uniform values in [low, high), for float32 y.
- *
- * Values go by row-major index, whatever y's strides. A draw of n values
- * advances the generator by ceil(n / 4) blocks. low = high gives that constant.
- * `shard` is NULL if y is the whole tensor. */
+/** Raw words, as ISO_I32, ISO_U32, ISO_I64 or ISO_U64. */
+ISO_API iso_status iso_random_bits(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                   const iso_shard *shard);
+
+/** Floats in [low, high). low = high gives that constant. */
 ISO_API iso_status iso_random_uniform(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
                                       double low, double high, const iso_shard *shard);
 
-/** Queues y = normal values, in the manner of iso_random_uniform. All are finite:
- * mean and std are refused if the dtype cannot hold |mean| + 7 std. */
+/** Normal floats. All are finite: the dtype must hold |mean| + 7 std, or 10 std for ISO_F64. */
 ISO_API iso_status iso_random_normal(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
                                      double mean, double std, const iso_shard *shard);
 
-/** The most scratch that any call on this generator takes. */
-ISO_API iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes);
+/** Normal floats, conditioned on lying in [mean + low std, mean + high std]. The
+ * cuts count standard deviations, and may be infinite or far out in one tail. */
+ISO_API iso_status iso_random_truncated_normal(iso_stream *stream, const iso_tensor *y,
+                                               iso_rng *rng, double mean, double std, double low,
+                                               double high, const iso_shard *shard);
+
+/** ISO_I32 or ISO_I64 values from `min` to `max`, both included, without bias. */
+ISO_API iso_status iso_random_integers(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                       int64_t min, int64_t max, const iso_shard *shard);
+
+/** ISO_BOOL or ISO_U8 values that are 1 with probability p, rounded to a multiple of 2^-32. */
+ISO_API iso_status iso_random_bernoulli(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                        double p, const iso_shard *shard);
+
+/* ---- Keyed draws ----
+ *
+ * These have no generator and take no scratch. y[b] gets what a philox generator
+ * with the seed keys[b] would draw after skipping positions[b] blocks. Both are
+ * ISO_I64 or ISO_U64 vectors on y's device, as long as y's first axis. NULL
+ * positions are all 0. */
+
+ISO_API iso_status iso_random_keyed_bits(iso_stream *stream, const iso_tensor *y,
+                                         const iso_tensor *keys, const iso_tensor *positions);
+
+ISO_API iso_status iso_random_keyed_uniform(iso_stream *stream, const iso_tensor *y,
+                                            const iso_tensor *keys, const iso_tensor *positions,
+                                            double low, double high);
+
+ISO_API iso_status iso_random_keyed_normal(iso_stream *stream, const iso_tensor *y,
+                                           const iso_tensor *keys, const iso_tensor *positions,
+                                           double mean, double std);
 
 #ifdef __cplusplus
 }

@@ -72,14 +72,15 @@ static bool read_device(const dl_tensor *from, iso_device *device)
 
 int to_tensor(PyObject *capsule, void *tensor)
 {
-    const dl_tensor *from = open_capsule(capsule);
+    const bool bfloat16 = PyTuple_Check(capsule);
+    const dl_tensor *from = open_capsule(bfloat16 ? PyTuple_GetItem(capsule, 0) : capsule);
     iso_dtype dtype = ISO_F32;
     iso_device device;
     if (!from || !read_dtype(from, &dtype) || !read_device(from, &device))
         return false;
     iso_tensor *to = tensor;
-    *to = iso_tensor_dense(from->data ? from->data + from->byte_offset : NULL, device, dtype,
-                           from->ndim, from->shape);
+    *to = iso_tensor_dense(from->data ? from->data + from->byte_offset : NULL, device,
+                           bfloat16 ? ISO_BF16 : dtype, from->ndim, from->shape);
     for (int d = 0; from->strides && d < from->ndim && d < ISO_MAX_DIMS; d++)
         to->strides[d] = from->strides[d];
     return true;

@@ -23,7 +23,9 @@ static inline PyObject *none_if(bool success) { return success ? Py_NewRef(Py_No
 /* Converters for PyArg_ParseTuple's "O&". */
 int to_device(PyObject *pair, void *device);
 int to_stream(PyObject *capsule, void *stream);
-/* From a DLPack capsule, which is only borrowed: it still frees its tensor itself. */
+int to_rng(PyObject *capsule, void *rng);
+/* From a DLPack capsule, which is only borrowed: it still frees its tensor itself. One that is
+ * alone in a tuple holds bfloat16 values as uint16, since NumPy cannot export those. */
 int to_tensor(PyObject *capsule, void *tensor);
 
-extern PyMethodDef generator_methods[], operator_methods[];
+extern PyMethodDef draw_methods[], generator_methods[], operator_methods[];

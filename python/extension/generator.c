@@ -2,7 +2,7 @@
 
 static const char rng_name[] = "isobit.rng";
 
-static int to_rng(PyObject *capsule, void *rng)
+int to_rng(PyObject *capsule, void *rng)
 {
     return (*(iso_rng **)rng = PyCapsule_GetPointer(capsule, rng_name)) != NULL;
 }
@@ -21,34 +21,47 @@ static PyObject *own_rng(iso_rng *rng)
     return capsule;
 }
 
+/* From None, which leaves the size 0, or from (offset, counter_lo, counter_hi, key). */
+static int to_options(PyObject *words, void *options)
+{
+    iso_rng_options *o = options;
+    *o = (iso_rng_options){.size = words == Py_None ? 0 : sizeof *o};
+    return !o->size ||
+           PyArg_ParseTuple(words, "kkkk", &o->offset, &o->counter_lo, &o->counter_hi, &o->key);
+}
+
 static PyObject *rng_create(PyObject *Py_UNUSED(module), PyObject *args)
 {
     iso_device device;
     const char *engine = NULL;
-    unsigned long long seed = 0;
+    uint64_t seed = 0;
+    iso_rng_options options;
     iso_rng *rng = NULL;
-    if (!PyArg_ParseTuple(args, "O&sK", to_device, &device, &engine, &seed) ||
-        !CALL(iso_rng_create(&rng, device, engine, seed)))
+    if (!PyArg_ParseTuple(args, "O&skO&", to_device, &device, &engine, &seed, to_options,
+                          &options) ||
+        !CALL(iso_rng_create(&rng, device, engine, seed, options.size ? &options : NULL)))
         return NULL;
     return own_rng(rng);
 }
 
-static PyObject *change(__typeof__(iso_rng_seed) *function, PyObject *args)
+static PyObject *rng_seed(PyObject *Py_UNUSED(module), PyObject *args)
 {
     iso_stream *stream = NULL;
     iso_rng *rng = NULL;
-    unsigned long long value = 0;
-    return none_if(PyArg_ParseTuple(args, "O&O&K", to_stream, &stream, to_rng, &rng, &value) &&
-                   CALL(function(stream, rng, value)));
+    uint64_t seed = 0;
+    iso_rng_options options;
+    return none_if(PyArg_ParseTuple(args, "O&O&kO&", to_stream, &stream, to_rng, &rng, &seed,
+                                    to_options, &options) &&
+                   CALL(iso_rng_seed(stream, rng, seed, options.size ? &options : NULL)));
 }
 
-static PyObject *rng_seed(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    return change(iso_rng_seed, args);
-}
 static PyObject *rng_skip(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    return change(iso_rng_skip, args);
+    iso_stream *stream = NULL;
+    iso_rng *rng = NULL;
+    uint64_t delta = 0;
+    return none_if(PyArg_ParseTuple(args, "O&O&k", to_stream, &stream, to_rng, &rng, &delta) &&
+                   CALL(iso_rng_skip(stream, rng, delta)));
 }
 
 static PyObject *own_all(iso_rng **children, Py_ssize_t count)
@@ -108,41 +121,6 @@ static PyObject *rng_restore(PyObject *Py_UNUSED(module), PyObject *args)
         CALL(iso_rng_restore(stream, rng, state, (size_t)size)));
 }
 
-/* From a tuple of (extent, offset) for each axis. One that is too long is left to the library to
- * refuse. */
-static bool read_shard(PyObject *axes, iso_shard *shard)
-{
-    shard->ndim = (int32_t)PyTuple_Size(axes);
-    for (int d = 0; d < shard->ndim && d < ISO_MAX_DIMS; d++)
-        if (!PyArg_ParseTuple(PyTuple_GetItem(axes, d), "ll", &shard->shape[d], &shard->offset[d]))
-            return false;
-    return shard->ndim >= 0;
-}
-
-static PyObject *draw(__typeof__(iso_random_uniform) *function, PyObject *args)
-{
-    iso_stream *stream = NULL;
-    iso_tensor y;
-    iso_rng *rng = NULL;
-    double first = 0;
-    double second = 0;
-    PyObject *axes = NULL;
-    iso_shard shard;
-    return none_if(PyArg_ParseTuple(args, "O&O&O&ddO", to_stream, &stream, to_tensor, &y, to_rng,
-                                    &rng, &first, &second, &axes) &&
-                   (axes == Py_None || read_shard(axes, &shard)) &&
-                   CALL(function(stream, &y, rng, first, second, axes == Py_None ? NULL : &shard)));
-}
-
-static PyObject *uniform(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    return draw(iso_random_uniform, args);
-}
-static PyObject *normal(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    return draw(iso_random_normal, args);
-}
-
 PyMethodDef generator_methods[] = {
     {"rng_create", rng_create, METH_VARARGS, NULL},
     {"rng_seed", rng_seed, METH_VARARGS, NULL},
@@ -150,7 +128,5 @@ PyMethodDef generator_methods[] = {
     {"rng_spawn", rng_spawn, METH_VARARGS, NULL},
     {"rng_save", rng_save, METH_VARARGS, NULL},
     {"rng_restore", rng_restore, METH_VARARGS, NULL},
-    {"uniform", uniform, METH_VARARGS, NULL},
-    {"normal", normal, METH_VARARGS, NULL},
     {0},
 };

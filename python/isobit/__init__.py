@@ -4,7 +4,7 @@ They take NumPy arrays and PyTorch tensors without a copy, and queue GPU work on
 current stream.
 """
 
-from isobit import blas
+from isobit import blas, keyed
 from isobit._core import Error
 from isobit._core import version as __version__
 from isobit._devices import devices, get_num_threads, set_num_threads
@@ -19,6 +19,7 @@ __all__ = [
     "cumsum",
     "devices",
     "get_num_threads",
+    "keyed",
     "powc",
     "set_num_threads",
 ]

@@ -3,9 +3,11 @@
 import importlib
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from isobit import _checks, _devices
 from isobit._devices import CPU, Device
@@ -39,6 +41,17 @@ class Operand:
         return self.array
 
 
+def _needed(module: str, why: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise ImportError(f"{why}; install {module}") from None
+
+
+def _numpy_dtype(name: str) -> DTypeLike:
+    return _needed("ml_dtypes", "NumPy has no bfloat16").bfloat16 if name == "bfloat16" else name
+
+
 class _NumPy(Operand):
     def __init__(self, name: str, array: Array, output: bool) -> None:
         if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
@@ -52,14 +65,19 @@ class _NumPy(Operand):
         self.array = array
         self.device = CPU
         try:
-            self.capsule = array.__dlpack__(max_version=(1, 0))
+            if array.dtype.type.__name__ == "bfloat16":
+                self.capsule = (array.view(np.uint16).__dlpack__(max_version=(1, 0)),)
+            else:
+                self.capsule = array.__dlpack__(max_version=(1, 0))
         except BufferError as error:
             raise TypeError(f"{name} is {array.dtype}, which isobit cannot take: {error}") from None
 
     def new(self, shape: tuple[int, ...] | None = None, dtype: str | None = None) -> Operand:
         if shape is None:
-            return _NumPy("out", np.empty_like(self.array, dtype, subok=False), True)
-        return _NumPy("out", np.empty(shape, dtype or self.array.dtype), True)
+            return _NumPy(
+                "out", np.empty_like(self.array, dtype and _numpy_dtype(dtype), subok=False), True
+            )
+        return _NumPy("out", np.empty(shape, _numpy_dtype(dtype or self.dtype)), True)
 
 
 class _Torch(Operand):
@@ -120,12 +138,27 @@ def output(out: Array, dtype: object = None) -> Operand:
     return result
 
 
+def drawn(
+    shape: _checks.Shape | None,
+    dtype: object,
+    default: str,
+    out: Array | None,
+    new: Callable[[tuple[int, ...], str], Operand],
+) -> Operand:
+    """The output of a draw: `out`, which must agree with what else is given, or a new array."""
+    if out is not None:
+        result = output(out, dtype)
+        if shape is not None and _checks.extents(shape) != result.shape:
+            raise ValueError(f"shape is {_checks.extents(shape)} but out has shape {result.shape}")
+        return result
+    if shape is None:
+        raise TypeError("give a shape, or an array as out")
+    return new(_checks.extents(shape), default if dtype is None else _checks.dtype_name(dtype))
+
+
 def empty(device: Device, shape: tuple[int, ...], dtype: str) -> Operand:
     """A new NumPy array on the CPU, or a new PyTorch tensor on a GPU."""
     if device == CPU:
-        return output(np.empty(shape, dtype))
-    try:
-        torch = importlib.import_module("torch")
-    except ImportError:
-        raise ImportError("a result on a GPU is a PyTorch tensor; install torch") from None
+        return output(np.empty(shape, _numpy_dtype(dtype)))
+    torch = _needed("torch", "a result on a GPU is a PyTorch tensor")
     return output(torch.empty(shape, dtype=getattr(torch, dtype), device=f"cuda:{device[1]}"))

@@ -1,9 +1,12 @@
 """Checks on the arguments that C's types cannot carry as they are."""
 
 import operator
-from typing import SupportsIndex
+from collections.abc import Iterable
+from typing import SupportsIndex, TypeAlias
 
 import numpy as np
+
+Shape: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
 
 def integer(name: str, value: SupportsIndex, low: int, high: int) -> int:
@@ -14,6 +17,15 @@ def integer(name: str, value: SupportsIndex, low: int, high: int) -> int:
     if not low <= number <= high:
         raise ValueError(f"{name} is {number}; it must be from {low} to {high}")
     return number
+
+
+def extents(shape: Shape, name: str = "an extent") -> tuple[int, ...]:
+    each = shape if isinstance(shape, Iterable) and getattr(shape, "ndim", None) != 0 else [shape]
+    return tuple(integer(name, extent, 0, 2**63 - 1) for extent in each)  # type: ignore[arg-type]
+
+
+def reals(**values: float) -> list[float]:
+    return [real(name, value) for name, value in values.items()]
 
 
 def real(name: str, value: float) -> float:

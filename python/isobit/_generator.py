@@ -1,22 +1,15 @@
 """Random generators."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, SupportsIndex, TypeAlias
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
 
-from isobit import _arrays, _checks, _core, _devices
+from isobit import _arrays, _checks, _core, _devices, _seeds
 from isobit._arrays import Array
+from isobit._checks import Shape
+from isobit._seeds import Seed
 
-Shape: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Shard: TypeAlias = tuple[Shape, Shape]
-
-_UINT64_MAX = 2**64 - 1
-
-
-def _extents(shape: Shape, name: str = "an extent") -> tuple[int, ...]:
-    extents = (
-        shape if isinstance(shape, Iterable) and getattr(shape, "ndim", None) != 0 else [shape]
-    )
-    return tuple(_checks.integer(name, extent, 0, 2**63 - 1) for extent in extents)  # type: ignore[arg-type]
 
 
 def _axes(shard: Shard | None) -> tuple[tuple[int, int], ...] | None:
@@ -24,7 +17,7 @@ def _axes(shard: Shard | None) -> tuple[tuple[int, int], ...] | None:
         return None
     if not isinstance(shard, tuple | list) or len(shard) != 2:
         raise TypeError(f"shard is {shard!r}; it must be (global_shape, offset)")
-    whole, offset = _extents(shard[0]), _extents(shard[1], "an offset")
+    whole, offset = _checks.extents(shard[0]), _checks.extents(shard[1], "an offset")
     if len(whole) != len(offset):
         raise ValueError(f"the shard's global shape is {whole} but its offset is {offset}")
     return tuple(zip(whole, offset, strict=True))
@@ -33,20 +26,30 @@ def _axes(shard: Shard | None) -> tuple[tuple[int, int], ...] | None:
 class Generator:
     """Random numbers for which a seed gives the same bits on every device.
 
-    `seed` is from 0 to 2**64 - 1. The state lives on `device`, and is advanced by the work that
-    draws, so each replay of a CUDA graph gives new numbers. Without `out=`, a draw is a NumPy
-    array on the CPU and a PyTorch tensor on a GPU.
+    The engines are "philox", "tensorflow", "curand-xorwow" and "rocrand-xorwow". `seed` is from 0
+    to 2**64 - 1. For tensorflow it is whatever `from_seed` takes, such as its three state words,
+    or else is left out for the options `key`, `counter_lo` and `counter_hi`. XORWOW has the option
+    `offset`.
+
+    The state lives on `device`, and is advanced by the work that draws, so each replay of a CUDA
+    graph gives new numbers. Without `out=`, a draw is a NumPy array on the CPU and a PyTorch tensor
+    on a GPU. With it, the shape and dtype come from it. Floats are float32 (the default), float16,
+    bfloat16 or float64.
 
     With `shard=(global_shape, offset)`, a draw is that block of a larger one: it gets the values
     that the whole would hold there, and the generator advances as for the whole.
     """
 
-    def __init__(self, seed: int, engine: str = "philox", device: object = "cpu") -> None:
+    def __init__(
+        self, seed: Seed = None, engine: str = "philox", device: object = "cpu", **options: int
+    ) -> None:
+        if not isinstance(engine, str):
+            raise TypeError(f"engine is {engine!r}; it must be a name, such as 'philox'")
         self._device = _devices.parse(device)
-        self._rng = _core.rng_create(
-            self._device, engine, _checks.integer("seed", seed, 0, _UINT64_MAX)
-        )
         self._engine = engine.lower()
+        self._rng = _core.rng_create(
+            self._device, engine, *_seeds.start(self._engine, seed, options)
+        )
 
     @property
     def device(self) -> str:
@@ -66,22 +69,48 @@ class Generator:
     def state(self, state: bytes) -> None:
         _core.rng_restore(self._stream(), self._rng, memoryview(state).tobytes())
 
-    def seed(self, seed: int) -> None:
-        """Starts again from `seed`."""
-        _core.rng_seed(self._stream(), self._rng, _checks.integer("seed", seed, 0, _UINT64_MAX))
+    def seed(self, seed: Seed = None, **options: int) -> None:
+        """Starts again, as a new generator would.
+
+        Without `offset=`, XORWOW does as its library does: rocRAND restarts at the offset last
+        set, and cuRAND at that offset plus all items made since.
+        """
+        _core.rng_seed(self._stream(), self._rng, *_seeds.start(self._engine, seed, options))
 
     def skip(self, delta: int) -> None:
-        """Jumps over `delta` blocks of four values."""
-        _core.rng_skip(self._stream(), self._rng, _checks.integer("delta", delta, 0, _UINT64_MAX))
+        """Jumps over `delta` blocks of four words for philox, or else 32-bit values."""
+        _core.rng_skip(self._stream(), self._rng, _checks.integer("delta", delta, 0, 2**64 - 1))
 
     def spawn(self, n: int) -> list["Generator"]:
-        """`n` independent generators on this device. This one advances by `n` blocks."""
+        """`n` independent generators on this device. This one moves as by `skip(n)`.
+
+        For tensorflow, this is `split`.
+        """
         children = []
         for rng in _core.rng_spawn(self._stream(), self._rng, _checks.integer("n", n, 0, 2**31)):
             child = object.__new__(Generator)
             vars(child).update(vars(self), _rng=rng)
             children.append(child)
         return children
+
+    def make_seeds(self, count: int = 1) -> Array:
+        """TensorFlow's seeds for stateless operators: `count` int64 draws, above a row of zeros."""
+        shape = (2, _checks.integer("count", count, 0, 2**63 - 1))
+        seeds = _arrays.empty(self._device, shape, "int64").array
+        self.bits(out=seeds[0])
+        seeds[1] ^= seeds[1]  # zeros, with no value from the host to spoil a capture
+        return seeds
+
+    def bits(
+        self,
+        shape: Shape | None = None,
+        *,
+        dtype: object = None,
+        out: Array | None = None,
+        shard: Shard | None = None,
+    ) -> Array:
+        """Raw words, as uint32 (the default), int32, uint64 or int64."""
+        return self._draw(_core.bits, shape, dtype, "uint32", out, shard)
 
     def uniform(
         self,
@@ -93,8 +122,9 @@ class Generator:
         out: Array | None = None,
         shard: Shard | None = None,
     ) -> Array:
-        """float32 values in [low, high). With `out`, the shape and dtype come from it."""
-        return self._draw(_core.uniform, shape, dtype, out, shard, low=low, high=high)
+        """Floats in [low, high)."""
+        bounds = _checks.reals(low=low, high=high)
+        return self._draw(_core.uniform, shape, dtype, "float32", out, shard, *bounds)
 
     def normal(
         self,
@@ -106,29 +136,78 @@ class Generator:
         out: Array | None = None,
         shard: Shard | None = None,
     ) -> Array:
-        """Normal float32 values. With `out`, the shape and dtype come from it."""
-        return self._draw(_core.normal, shape, dtype, out, shard, mean=mean, std=std)
+        """Normal floats, all finite."""
+        moments = _checks.reals(mean=mean, std=std)
+        return self._draw(_core.normal, shape, dtype, "float32", out, shard, *moments)
+
+    def truncated_normal(
+        self,
+        shape: Shape | None = None,
+        mean: float = 0.0,
+        std: float = 1.0,
+        *,
+        sigmas: tuple[float, float] = (-2.0, 2.0),
+        dtype: object = None,
+        out: Array | None = None,
+        shard: Shard | None = None,
+    ) -> Array:
+        """Normal floats, conditioned on lying between mean + sigmas[i] * std.
+
+        The cuts count standard deviations. They may be infinite, or far out in one tail.
+        """
+        try:
+            low, high = sigmas
+        except (TypeError, ValueError):
+            raise TypeError(f"sigmas is {sigmas!r}; it must be a pair, such as (-2, 2)") from None
+        values = (
+            *_checks.reals(mean=mean, std=std),
+            *(_checks.real("a cut", c) for c in (low, high)),
+        )
+        return self._draw(_core.truncated_normal, shape, dtype, "float32", out, shard, *values)
+
+    def integers(
+        self,
+        shape: Shape | None = None,
+        low: int = 0,
+        high: int | None = None,
+        *,
+        dtype: object = None,
+        out: Array | None = None,
+        shard: Shard | None = None,
+    ) -> Array:
+        """Integers in [low, high), as int64 (the default) or int32, up to the whole span."""
+        if high is None:
+            raise TypeError("give both low and high, as in integers(shape, 0, 10)")
+        low = _checks.integer("low", low, -(2**63), 2**63 - 1)
+        high = _checks.integer("high", high, -(2**63), 2**63)
+        if low >= high:
+            raise ValueError(f"the range is empty: low is {low} and high is {high}")
+        return self._draw(_core.integers, shape, dtype, "int64", out, shard, low, high - 1)
+
+    def bernoulli(
+        self,
+        shape: Shape | None = None,
+        p: float = 0.5,
+        *,
+        dtype: object = None,
+        out: Array | None = None,
+        shard: Shard | None = None,
+    ) -> Array:
+        """A mask that is true with probability `p`, as bool (the default) or uint8."""
+        return self._draw(_core.bernoulli, shape, dtype, "bool", out, shard, _checks.real("p", p))
 
     def _draw(
         self,
         function: Callable[..., None],
         shape: Shape | None,
         dtype: object,
+        default: str,
         out: Array | None,
         shard: Shard | None,
-        **parameters: float,
+        *parameters: float,
     ) -> Array:
-        values = [_checks.real(name, value) for name, value in parameters.items()]
-        if out is not None:
-            result = _arrays.output(out, dtype)
-            if shape is not None and _extents(shape) != result.shape:
-                raise ValueError(f"shape is {_extents(shape)} but out has shape {result.shape}")
-        elif shape is None:
-            raise TypeError("give a shape, or an array as out")
-        else:
-            name = "float32" if dtype is None else _checks.dtype_name(dtype)
-            result = _arrays.empty(self._device, _extents(shape), name)
-        return result.write(function, self._rng, *values, _axes(shard))
+        result = _arrays.drawn(shape, dtype, default, out, partial(_arrays.empty, self._device))
+        return result.write(function, self._rng, _axes(shard), *parameters)
 
     def _stream(self) -> object:
         return _devices.current_stream(self._device)

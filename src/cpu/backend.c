@@ -2,6 +2,7 @@
 #include "cpu/copy.h"
 #include "cpu/kernels.h"
 #include "cpu/pool.h"
+#include "cpu/random.h"
 #include "runtime/stream.h"
 
 #include <stdio.h>
@@ -90,35 +91,6 @@ static iso_status release(iso_device device, iso_memory_kind kind, void *data)
     return ISO_OK;
 }
 
-static iso_rng_state advance(iso_rng_state *state, uint64_t blocks)
-{
-    return (iso_rng_state){__atomic_load_n(&state->key, __ATOMIC_RELAXED),
-                           __atomic_fetch_add(&state->position, blocks, __ATOMIC_RELAXED)};
-}
-
-static iso_status rng_change(iso_stream *stream, iso_rng_state *state, iso_rng_change change,
-                             iso_rng_state *before)
-{
-    (void)stream;
-    const iso_rng_state found = advance(state, change.replace ? 0 : change.value.position);
-    if (change.replace) {
-        __atomic_store_n(&state->key, change.value.key, __ATOMIC_RELAXED);
-        __atomic_store_n(&state->position, change.value.position, __ATOMIC_RELAXED);
-    }
-    if (before)
-        *before = found;
-    return ISO_OK;
-}
-
-static iso_status run_random(iso_stream *stream, const iso_random_plan *plan)
-{
-    (void)stream;
-    const iso_cpu_isa *isa = NULL;
-    ISO_TRY(iso_cpu_choose(&isa));
-    isa->kernels->random(plan, advance(plan->state, plan->blocks));
-    return ISO_OK;
-}
-
 static iso_status scan_workspace(const iso_scan_plan *plan, size_t *bytes)
 {
     *bytes = iso_cpu_scan_workspace(plan);
@@ -162,8 +134,14 @@ const iso_backend iso_cpu_backend = {
     .transfer = iso_cpu_transfer,
     .fill = iso_cpu_fill,
     .copy = iso_cpu_copy,
-    .rng_change = rng_change,
-    .random = run_random,
+    .rng_open = iso_cpu_rng_open,
+    .rng_close = iso_cpu_rng_close,
+    .rng_change = iso_cpu_rng_change,
+    .random = iso_cpu_random,
+    .xorwow_seed = iso_cpu_xorwow_seed,
+    .xorwow = iso_cpu_xorwow,
+    .xorwow_save = iso_cpu_xorwow_save,
+    .xorwow_restore = iso_cpu_xorwow_restore,
     .scan_workspace = scan_workspace,
     .scan = run_scan,
     .pow = run_pow,

@@ -12,12 +12,6 @@ typedef struct job {
     int64_t per_task;
 } job;
 
-static inline void copy_run(char *y, const char *x, iso_dim dim, int64_t count, int64_t size)
-{
-    for (int64_t i = 0; i < count; i++)
-        memcpy(y + i * dim.y * size, x + i * dim.x * size, (size_t)size);
-}
-
 static void run_task(void *context, int64_t task)
 {
     const job *j = context;
@@ -27,16 +21,8 @@ static void run_task(void *context, int64_t task)
     cursor c = cursor_at(layout, task * j->per_task);
     for (int64_t left = min_i64(j->per_task, layout->count - task * j->per_task); left;) {
         const int64_t run = cursor_run(&c, left);
-        char *y = (char *)layout->y + c.y * size;
-        const char *x = (const char *)layout->x + c.x * size;
-        if (dim.y == 1 && dim.x == 1)
-            memcpy(y, x, (size_t)(run * size));
-        else if (size == 4) /* a constant size makes the memcpy one move */
-            copy_run(y, x, dim, run, 4);
-        else if (size == 8)
-            copy_run(y, x, dim, run, 8);
-        else
-            copy_run(y, x, dim, run, size);
+        copy_elements((char *)layout->y + c.y * size, dim.y, (const char *)layout->x + c.x * size,
+                      dim.x, run, size);
         cursor_advance(&c, run);
         left -= run;
     }

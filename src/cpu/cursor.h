@@ -1,6 +1,7 @@
 /* Walks a layout in order, a run along its fastest axis at a time. */
 #pragma once
 
+#include "cpu/elements.h"
 #include "runtime/plan.h"
 
 typedef struct cursor {
@@ -50,23 +51,21 @@ static inline void cursor_gather(cursor c, float *to, int64_t count)
 {
     while (count) {
         const int64_t run = cursor_run(&c, count);
-        const float *x = (const float *)c.layout->x + c.x;
-        for (int64_t i = 0; i < run; i++)
-            *to++ = x[i * c.layout->dims[0].x];
+        copy_elements(to, 1, (const float *)c.layout->x + c.x, c.layout->dims[0].x, run,
+                      sizeof *to);
+        to += run;
         cursor_advance(&c, run);
         count -= run;
     }
 }
 
-/* Writes `count` values of y, and moves past them. */
-static inline void cursor_scatter(cursor *c, const float *from, int64_t count)
+/* Writes `count` values of y, each of `size` bytes, and moves past them. */
+static inline void cursor_scatter(cursor *c, const void *values, int64_t count, int64_t size)
 {
-    while (count) {
+    for (const char *from = values; count;) {
         const int64_t run = cursor_run(c, count);
-        float *y = (float *)c->layout->y + c->y;
-        for (int64_t i = 0; i < run; i++)
-            // NOLINTNEXTLINE(*.Assign): the analyzer loses count of the vectors stored at `from`
-            y[i * c->layout->dims[0].y] = *from++;
+        copy_elements((char *)c->layout->y + c->y * size, c->layout->dims[0].y, from, 1, run, size);
+        from += run * size;
         cursor_advance(c, run);
         count -= run;
     }

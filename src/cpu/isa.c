@@ -12,7 +12,7 @@
 #define HAS __builtin_cpu_supports
 #define ISAS(X)                                                                                    \
     X(avx512, HAS("avx512f") && HAS("avx512dq"))                                                   \
-    X(avx2, HAS("avx2") && HAS("fma"))                                                             \
+    X(avx2, HAS("avx2") && HAS("fma")) /* every such CPU has F16C */                               \
     X(generic, true)
 #else
 #define ISAS(X) X(neon, true) X(generic, true)

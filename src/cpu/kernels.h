@@ -5,6 +5,9 @@
 
 typedef struct iso_cpu_kernels {
     void (*random)(const iso_random_plan *plan, iso_rng_state state);
+    void (*xorwow)(const iso_xorwow_plan *plan, uint64_t position);
+    /* Builds the tiles that no draw has needed yet. */
+    void (*xorwow_build)(const iso_xorwow *xorwow);
     /* `scratch` has iso_cpu_scan_workspace bytes. */
     void (*scan)(const iso_scan_plan *plan, void *scratch);
     void (*pow)(const iso_pow_plan *plan);

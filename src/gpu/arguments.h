@@ -1,15 +1,19 @@
 /* The kernels, and the one struct that each takes. Shared by host and device. */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/random_plan.h"
+
+#define GPU_RANDOM_KERNEL(X, formula, dtype) X(random, random_##formula##_##dtype)
+#define GPU_XORWOW_KERNEL(X, formula, dtype) X(xorwow, xorwow_##formula##_##dtype)
 
 /* X(module, kernel): the module is the kernel's file in gpu/kernels/. */
 #define GPU_KERNELS(X)                                                                             \
     X(copy, copy_strided)                                                                          \
     X(random, rng_change)                                                                          \
-    X(random, uniform_dense)                                                                       \
-    X(random, normal_dense)                                                                        \
-    X(random, random_strided)                                                                      \
+    ISO_PHILOX_RECIPES(GPU_RANDOM_KERNEL, X)                                                       \
+    X(random_strided, random_strided)                                                              \
+    X(xorwow, xorwow_seed)                                                                         \
+    ISO_XORWOW_RECIPES(GPU_XORWOW_KERNEL, X)                                                       \
     X(scan, scan_rows)                                                                             \
     X(scan, scan_rows_quads)                                                                       \
     X(scan, scan_columns)                                                                          \
@@ -20,12 +24,7 @@
 enum { GPU_THREADS = 256 };
 
 /* An elementwise kernel's block takes pieces of this many elements, `blocks` pieces apart. */
-enum {
-    GPU_STRIDED_PIECE = 4 * GPU_THREADS,
-    GPU_UNIFORM_PIECE = 32 * GPU_THREADS,
-    GPU_NORMAL_PIECE = 64 * GPU_THREADS,
-    GPU_POW_PIECE = 16 * GPU_THREADS
-};
+enum { GPU_STRIDED_PIECE = 4 * GPU_THREADS, GPU_POW_PIECE = 16 * GPU_THREADS };
 
 typedef struct gpu_copy_args {
     iso_copy_plan plan;
@@ -37,19 +36,60 @@ typedef struct gpu_pow_args {
     uint32_t blocks;
 } gpu_pow_args;
 
+/* ---- Random ---- */
+
 typedef struct gpu_rng_change_args {
-    iso_rng_state *state;
+    iso_rng_cell *cell;
     iso_rng_state *before; /* may be null */
     iso_rng_change change;
 } gpu_rng_change_args;
 
+#ifndef TUNE_UNROLLED
+#define TUNE_UNROLLED 4
+#endif
+enum { GPU_RANDOM_UNROLLED = TUNE_UNROLLED };
+
+/* `reserved` is from rng_change. If it is null, the only block reserves for itself. */
 typedef struct gpu_random_args {
     iso_random_plan plan;
-    const iso_rng_state
-        *reserved; /* from rng_change; if null, the only block reserves for itself */
+    const iso_rng_state *reserved;
     uint32_t blocks;
-    uint64_t per_run, draws; /* for random_strided: Philox blocks in one run, and in all */
+    uint32_t piece; /* in blocks of values; a multiple of GPU_RANDOM_UNROLLED * GPU_THREADS */
 } gpu_random_args;
+
+/* A run is `run` elements with consecutive indices, which lie `stride` apart. */
+typedef struct gpu_strided_random_args {
+    iso_random_plan plan;
+    const iso_rng_state *reserved;
+    uint32_t blocks;
+    uint32_t ndim, block_dim;
+    iso_dim
+        dims[ISO_MAX_DIMS + 1]; /* over runs, and at block_dim over one run's blocks of values */
+    uint64_t count;             /* of such blocks */
+    int64_t run, stride;
+} gpu_strided_random_args;
+
+enum { XORWOW_WARP = 32 };
+
+/* The engines that one block takes. */
+#define XORWOW_GPU_TILE(engines)                                                                   \
+    ((uint32_t)((engines) == XORWOW_CURAND_ENGINES ? (int)XORWOW_WARP : (int)XORWOW_TILE))
+
+typedef struct gpu_xorwow_seed_args {
+    iso_xorwow xorwow;
+    const iso_rng_cell *cell;
+    iso_jump_table table;
+} gpu_xorwow_seed_args;
+
+typedef struct gpu_xorwow_args {
+    iso_xorwow_plan plan;
+    const iso_rng_state *reserved;
+    uint64_t dense_first, dense_end; /* the items that lie whole, aligned and in order in y */
+    uint64_t segment_rounds;         /* the last segment has any more */
+    uint32_t segments;
+    iso_jump starts[GPU_THREADS / XORWOW_WARP];
+    iso_jump rest; /* over the whole rounds after end_round */
+} gpu_xorwow_args;
 
 /* ---- Cumsum: see kernels/scan.cu ---- */
 

@@ -1,4 +1,5 @@
 /* The table for NVIDIA and AMD GPUs, with their streams and events. */
+#include "gpu/generator.h"
 #include "gpu/memory.h"
 #include "gpu/operators.h"
 
@@ -77,9 +78,15 @@ const iso_backend iso_gpu_backend = {
     .transfer = iso_gpu_transfer,
     .fill = iso_gpu_fill,
     .copy = iso_gpu_copy,
+    .rng_open = iso_gpu_rng_open,
+    .rng_close = iso_gpu_rng_close,
     .rng_change = iso_gpu_rng_change,
     .random_workspace = sizeof(iso_rng_state),
     .random = iso_gpu_random,
+    .xorwow_seed = iso_gpu_xorwow_seed,
+    .xorwow = iso_gpu_xorwow,
+    .xorwow_save = iso_gpu_xorwow_save,
+    .xorwow_restore = iso_gpu_xorwow_restore,
     .scan_workspace = iso_gpu_scan_workspace,
     .scan = iso_gpu_scan,
     .pow = iso_gpu_pow,

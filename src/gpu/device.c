@@ -44,8 +44,10 @@ static void discover(struct vendor *vendor, iso_device_kind kind, const gpu_driv
     if (count > MAX_DEVICES)
         count = MAX_DEVICES;
     for (int index = 0; !code && index < count; index++) {
-        vendor->devices[index] =
-            (gpu_device){.id = {kind, index}, .driver = driver, .lock = PTHREAD_MUTEX_INITIALIZER};
+        vendor->devices[index] = (gpu_device){.id = {kind, index},
+                                              .driver = driver,
+                                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                                              .generator_lock = PTHREAD_MUTEX_INITIALIZER};
         code = identify(&vendor->devices[index]);
     }
     if (code)

@@ -16,6 +16,10 @@ typedef struct gpu_device {
     void *context;
     struct gpu_loaded *_Atomic loaded;
     struct gpu_buffer *_Atomic retired; /* scratch of graphs that are gone */
+
+    pthread_mutex_t generator_lock; /* for these two */
+    iso_stream *seeding;
+    struct gpu_slab *slab;
 } gpu_device;
 
 iso_status iso_gpu_count(iso_device_kind kind, int *count);

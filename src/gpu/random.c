@@ -1,58 +1,88 @@
-#include "gpu/memory.h"
+/* Launches the philox and tensorflow engines. */
+#include "gpu/generator.h"
 #include "gpu/operators.h"
 #include "runtime/layout.h"
 
-static iso_status launch_change(iso_stream *stream, iso_rng_state *state, iso_rng_change change,
-                                iso_rng_state *before)
+#include <stdlib.h>
+
+/* Blocks of values for each thread. More spread the cost of starting; fewer suit memory. */
+enum { LIGHT_BLOCKS = 8, HEAVY_BLOCKS = 16, STRIDED_BLOCKS = 4 };
+
+#define ENTRY(X, formula, dtype)                                                                   \
+    [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = KERNEL_random_##formula##_##dtype,
+static const gpu_kernel dense_kernels[] = {ISO_PHILOX_RECIPES(ENTRY, )};
+
+/* A single block reserves the draw's counters itself, which saves a launch. */
+static iso_status launch(iso_stream *stream, const iso_random_plan *plan, gpu_kernel kernel,
+                         uint32_t blocks, const void *args, const iso_rng_state **reserved)
 {
-    const gpu_rng_change_args args = {state, before, change};
-    return iso_gpu_launch(stream, KERNEL_rng_change, 1, &args);
+    if (blocks == 1 || !plan->cell)
+        return iso_gpu_launch(stream, kernel, blocks, args);
+    return iso_gpu_launch_reserved(stream, plan, kernel, blocks, args, reserved);
 }
 
-iso_status iso_gpu_rng_change(iso_stream *stream, iso_rng_state *state, iso_rng_change change,
-                              iso_rng_state *before)
+static bool is_dense(const iso_random_plan *plan, int64_t bytes, int64_t values)
 {
-    if (!before)
-        return launch_change(stream, state, change, NULL);
-    ISO_TRY(iso_gpu_check_can_wait(stream));
-    iso_hold hold;
-    ISO_TRY(iso_hold_begin(&hold, stream, sizeof *before));
-    iso_status status = launch_change(stream, state, change, hold.scratch);
-    if (status == ISO_OK)
-        status = iso_gpu_transfer(stream, before, hold.scratch, sizeof *before);
-    ISO_TRY(iso_hold_end(&hold, status));
-    return stream->backend->stream_synchronize(stream);
+    const iso_distribution *d = &plan->distribution;
+    const bool tiny =
+        d->formula == FORMULA_uniform && (bytes == 8 ? d->f64[REAL_UNIT] : d->f32[REAL_UNIT]) != 1;
+    return plan->cell && iso_layout_is_dense(&plan->layout) && plan->first % values == 0 &&
+           (uintptr_t)plan->layout.y % (uintptr_t)(values * bytes) == 0 && !tiny;
 }
 
-/* A draw reserves its blocks with one atomic add. A single block does that itself;
- * for more, a launch of one thread does it first and leaves the result in scratch. */
-iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
+static iso_status run_dense(iso_stream *stream, const iso_random_plan *plan, int64_t bytes,
+                            int64_t values)
+{
+    const iso_distribution *d = &plan->distribution;
+    const bool light = bytes >= 4 && (d->formula == FORMULA_bits || d->formula == FORMULA_uniform);
+    gpu_random_args args = {*plan, .piece = (light ? LIGHT_BLOCKS : HEAVY_BLOCKS) * GPU_THREADS};
+    if (getenv("PIECE"))
+        args.piece = (uint32_t)atoi(getenv("PIECE")) * GPU_THREADS; // TUNE
+    args.blocks = gpu_blocks(plan->layout.count, args.piece * values, GPU_MAX_BLOCKS);
+    return launch(stream, plan, dense_kernels[ISO_RECIPE(d->formula, d->dtype)], args.blocks, &args,
+                  &args.reserved);
+}
+
+/* Keeps the axes in the order of y's memory, so that neighbouring threads store neighbours. */
+static void add_axis(gpu_strided_random_args *args, int64_t *strides, iso_dim dim, int64_t stride)
+{
+    uint32_t at = args->ndim++;
+    for (; at > 0 && strides[at - 1] > llabs(stride); at--) {
+        args->dims[at] = args->dims[at - 1];
+        strides[at] = strides[at - 1];
+        args->block_dim += args->block_dim == at - 1;
+    }
+    args->dims[at] = dim;
+    strides[at] = llabs(stride);
+    args->count *= (uint64_t)dim.size;
+}
+
+static iso_status run_strided(iso_stream *stream, const iso_random_plan *plan, int64_t values)
 {
     const iso_layout *layout = &plan->layout;
-    const bool dense = iso_layout_is_dense(layout) && gpu_quad_aligned(layout->y) &&
-                       plan->first % 4 == 0 && plan->distribution.unit == 1;
-    const bool uniform = plan->distribution.kind == ISO_UNIFORM;
-    gpu_random_args args = {.plan = *plan};
-    gpu_kernel kernel = KERNEL_random_strided;
-    if (dense) {
-        kernel = uniform ? KERNEL_uniform_dense : KERNEL_normal_dense;
-        args.blocks = gpu_blocks(layout->count, uniform ? GPU_UNIFORM_PIECE : GPU_NORMAL_PIECE,
-                                 GPU_MAX_BLOCKS);
-    } else {
-        args.per_run = (uint64_t)(3 + plan->run + 3) / 4; /* it may start at a block's last word */
-        args.draws = args.per_run * (uint64_t)(layout->count / plan->run);
-        args.blocks = gpu_blocks((int64_t)args.draws, GPU_THREADS, GPU_MAX_BLOCKS);
-    }
-    ISO_TRY(iso_gpu_load(stream, kernel, NULL));
-    if (args.blocks == 1)
-        return iso_gpu_launch(stream, kernel, 1, &args);
+    const bool has_runs = layout->dims[0].x == 1;
+    gpu_strided_random_args args = {*plan, .count = 1, .run = has_runs ? layout->dims[0].size : 1,
+                                    .stride = layout->dims[0].y};
+    bool aligned = plan->first % values == 0;
+    for (int d = has_runs; d < layout->ndim; d++)
+        aligned &= layout->dims[d].x % values == 0;
+    /* Otherwise a run may start at a block's last value. */
+    const int64_t blocks = (args.run + (aligned ? 1 : 2) * (values - 1)) / values;
+    int64_t strides[ISO_MAX_DIMS + 1];
+    add_axis(&args, strides, (iso_dim){blocks, 0, 0}, blocks > 1 ? args.stride : INT64_MAX);
+    for (int d = has_runs; d < layout->ndim; d++)
+        add_axis(&args, strides, layout->dims[d], layout->dims[d].y);
+    int64_t per = STRIDED_BLOCKS;
+    if (getenv("PIECE"))
+        per = atoi(getenv("PIECE")); // TUNE
+    args.blocks = gpu_blocks((int64_t)args.count, per * GPU_THREADS, GPU_MAX_BLOCKS);
+    return launch(stream, plan, KERNEL_random_strided, args.blocks, &args, &args.reserved);
+}
 
-    iso_hold hold;
-    ISO_TRY(iso_hold_begin(&hold, stream, sizeof(iso_rng_state)));
-    args.reserved = hold.scratch;
-    const iso_rng_change advance = {.value.position = plan->blocks};
-    iso_status status = launch_change(stream, plan->state, advance, hold.scratch);
-    if (status == ISO_OK)
-        status = iso_gpu_launch(stream, kernel, args.blocks, &args);
-    return iso_hold_end(&hold, status);
+iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
+{
+    const int64_t bytes = (int64_t)iso_dtype_size(plan->distribution.dtype);
+    const int64_t values = bytes == 8 ? 2 : 4;
+    return is_dense(plan, bytes, values) ? run_dense(stream, plan, bytes, values)
+                                         : run_strided(stream, plan, values);
 }

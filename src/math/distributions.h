@@ -1,74 +1,130 @@
-/* From random words to values. Two neighbouring words make two neighbouring values. */
+/* The recipes of the philox and tensorflow engines: from a block of words to its values. */
 #pragma once
 
-#include "math/coefficients.h"
-#include "math/f32.h"
-#include "runtime/plan.h"
+#include "math/dtype.h"
+#include "math/gauss.h"
+#include "math/random_integers.h"
 
-typedef struct value_pair {
-    vf32 first, second;
-} value_pair;
+#define REAL_BITS 32
+#include "math/random_floats.h"
+#undef REAL_BITS
 
-/* The word's top 24 bits, spread over [shift, top]. */
-ISO_MATH vf32 uniform_f32(vu32 word, const iso_distribution *d)
+#define REAL_BITS 64
+#include "math/random_floats.h"
+#undef REAL_BITS
+
+ISO_MATH int block_values(iso_dtype dtype) { return dtype_bytes(dtype) == 8 ? 2 : 4; }
+
+/* How far apart the counters of neighbouring blocks of values lie. */
+ISO_MATH uint32_t block_stride(iso_formula formula, iso_dtype dtype)
 {
-    const vf32 u = v_from_i32((vi32)(word >> 8)) * d->unit;
-    return v_min(v_fma(u, v_splat(d->scale), v_splat(d->shift)), v_splat(d->top));
+    return formula == FORMULA_tf_truncated ? 64 * (uint32_t)block_values(dtype) : 1;
 }
 
-/* sqrt(-2 ln u) for u = (word + 1/2) / 2^32, rounded to float.
- *
- * Method: u = 2^k (1 + m) with 1 + m in [sqrt(1/2), sqrt(2)), and a polynomial in
- * m. The term 2^-32 stands in for the logarithm when u has rounded to 1. */
-ISO_MATH vf32 box_muller_radius(vu32 word)
+/* The counter `offset` after a state's. Unless the stride is above 1, the sum of their lowest
+ * words must not carry: then three words, and two multiplies, are shared by all offsets. */
+ISO_MATH philox_words block_counter(iso_rng_state state, uint32_t stride, vword offset)
 {
-    const uint32_t root_half = 0x3f3504f3U;
-    const uint32_t times_2_to_32 = 32U << 23;
-    const vu32 bits = v_bits(v_from_u32(word) + 0.5F);
-    const vu32 k = (bits - (root_half + times_2_to_32)) & ~F32_FRACTION;
-    const vf32 m = v_float(bits - times_2_to_32 - k) - 1.0F;
-    vf32 p = f32_horner(v_splat(LOG_6), m, LOG_5);
-    p = f32_horner(p, m, LOG_4);
-    p = f32_horner(p, m, LOG_3);
-    p = f32_horner(p, m, LOG_2);
-    p = f32_horner(p, m, LOG_1);
-    p = f32_horner(p, m, LOG_0);
-    p = f32_horner(p, m, -2.0F);
-    const vf32 octaves = f32_horner(v_from_i32((vi32)k), v_splat(-0x1.62e43p-23F), 0x1p-32F);
-    return v_sqrt_normal(v_fma(p, m, octaves));
+    philox_words c = philox_counter(v_splat_u64(state.position), v_splat_u64(state.high));
+    if (stride > 1)
+        return philox_add(c, v_mul_wide(offset, stride));
+    c.w[0] += offset;
+    return c;
 }
 
-/* Two standard normals, (r sin t, r cos t). The low 23 bits of `angle` place t in
- * [-pi/2, pi/2), and its top bit adds half a turn. */
-ISO_MATH value_pair box_muller(vu32 radius, vu32 angle)
+/* The bits of the first normals within (-2, 2), from this block and those that follow. */
+ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, philox_words words)
 {
-    const vf32 r = v_float(v_bits(box_muller_radius(radius)) ^ (angle & F32_SIGN));
-    const vf32 t = v_float((angle & F32_FRACTION) | F32_ONE) - 1.5F;
-    const vf32 square = t * t;
-    vf32 sine = f32_horner(v_splat(SIN_4), square, SIN_3);
-    sine = f32_horner(sine, square, SIN_2);
-    sine = f32_horner(sine, square, SIN_1);
-    sine = f32_horner(sine, square, SIN_0) * t;
-    vf32 cosine = f32_horner(v_splat(COS_3), square, COS_2);
-    cosine = f32_horner(cosine, square, COS_1);
-    cosine = f32_horner(cosine, square, COS_0);
-    cosine = f32_horner(cosine, square, 1.0F);
-    const value_pair z = {r * sine, r * cosine};
-    return z;
-}
-
-/* `kind` repeats d->kind, so that a kernel can make it a constant. */
-ISO_MATH value_pair distribute_f32(iso_distribution_kind kind, const iso_distribution *d,
-                                   vu32 first, vu32 second)
-{
-    value_pair y;
-    if (kind == ISO_UNIFORM) {
-        y.first = uniform_f32(first, d);
-        y.second = uniform_f32(second, d);
-    } else {
-        const value_pair z = box_muller(first, second);
-        y.first = f32_horner(z.first, v_splat(d->scale), d->shift);
-        y.second = f32_horner(z.second, v_splat(d->scale), d->shift);
+    const int count = block_values(dtype);
+    vu64 kept[4] = {v_splat_u64(0), v_splat_u64(0), v_splat_u64(0), v_splat_u64(0)};
+    vu64 missing = v_splat_u64((uint64_t)count);
+    for (;;) {
+        vu64 z[4];
+        if (dtype == ISO_F64) {
+            const pair_f64 y =
+                tf_normals_f64(v_wide(words.w[1], words.w[0]), v_wide(words.w[3], words.w[2]));
+            z[0] = v_bits64(y.first);
+            z[1] = v_bits64(y.second);
+        } else {
+            vblock b = v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
+            UNROLL
+            for (int i = 0; i < BLOCK_VECTORS; i += 2) {
+                const pair_f32 y = tf_normals_f32(b.v[i], b.v[i + 1]);
+                b.v[i] = v_bits(y.first);
+                b.v[i + 1] = v_bits(y.second);
+            }
+            UNROLL
+            for (int i = 0; i < 4; i++)
+                z[i] = v_block_word(b, i);
+        }
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            /* The exponent's top bit is clear below 2. */
+            const vu64 taken = ~z[i] >> (dtype == ISO_F64 ? 62 : 30) & (missing + 3) >> 2 & 1;
+            UNROLL
+            for (int k = 0; k < count; k++)
+                kept[k] ^= (kept[k] ^ (k + 1 < count ? kept[k + 1] : z[i])) & (0 - taken);
+            missing -= taken;
+        }
+        if (!v_any64(v_less_u64(v_splat_u64(0), missing)))
+            break;
+        counter = philox_add(counter, v_splat_u64(1));
+        words = philox(counter, key);
     }
-    return y;
+    if (dtype == ISO_F64)
+        return v_block_of_wide(kept[0], kept[1]);
+    return v_block_of_words(v_low(kept[0]), v_low(kept[1]), v_low(kept[2]), v_low(kept[3]));
+}
+
+ISO_MATH vblock distribute_wide(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
+                                uint64_t key, philox_words counter, philox_words words)
+{
+    if (formula == FORMULA_integers || formula == FORMULA_short_integers)
+        return integers_u64(&d->range, formula == FORMULA_short_integers, key, counter, words);
+    if (formula == FORMULA_tf_integers)
+        return remainders_u64(&d->range, words);
+    vblock b = v_block_of_wide(philox_half(words, 0), philox_half(words, 1));
+    if (formula == FORMULA_bits)
+        return b;
+    if (formula == FORMULA_tf_truncated)
+        b = tf_kept(dtype, key, counter, words);
+    if (formula == FORMULA_tf_uniform || formula == FORMULA_tf_normal) /* the high word is first */
+        b = v_block_of_wide(v_wide(words.w[1], words.w[0]), v_wide(words.w[3], words.w[2]));
+    const pair_f64 y =
+        random_floats_f64(formula, dtype, v_block_wide(b, 0), v_block_wide(b, 1), d->f64);
+    return v_block_of_wide(v_bits64(y.first), v_bits64(y.second));
+}
+
+/* The values of the block `words`, which came from `key` and `counter`. Values of 1 or 2 bytes
+ * come in pairs, in the first half of the vectors. The formula and dtype repeat those of `d`, so
+ * that a kernel can make them constants. */
+ISO_MATH vblock distribute(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
+                           uint64_t key, philox_words counter, philox_words words)
+{
+    if (dtype_bytes(dtype) == 8)
+        return distribute_wide(formula, dtype, d, key, counter, words);
+    if (formula == FORMULA_integers)
+        return integers_u32(&d->range, key, counter, words);
+    if (formula == FORMULA_tf_integers)
+        return remainders_u32(&d->range, words);
+    vblock b = v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
+    if (formula == FORMULA_bits)
+        return b;
+    if (formula == FORMULA_tf_truncated)
+        b = tf_kept(dtype, key, counter, words);
+    UNROLL
+    for (int i = 0; i < BLOCK_VECTORS; i += 2) {
+        if (formula == FORMULA_bernoulli) {
+            b.v[i / 2] = bernoulli(&d->range, b.v[i], 1) | bernoulli(&d->range, b.v[i + 1], 256);
+            continue;
+        }
+        const pair_f32 y = random_floats_f32(formula, dtype, b.v[i], b.v[i + 1], d->f32);
+        if (dtype == ISO_F32) {
+            b.v[i] = v_bits(y.first);
+            b.v[i + 1] = v_bits(y.second);
+        } else {
+            b.v[i / 2] = half_pack(dtype, y.first, y.second);
+        }
+    }
+    return b;
 }

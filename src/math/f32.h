@@ -20,3 +20,17 @@ ISO_MATH vmask f32_not_finite(vf32 x)
 
 /* a * x + b, for a step of Horner's rule. */
 ISO_MATH vf32 f32_horner(vf32 a, vf32 x, float b) { return v_fma(a, x, v_splat(b)); }
+
+/* For a normal x > 0, splits x / 2^exponent into 2^k (1 + m), with 1 + m in
+ * [sqrt(1/2), sqrt(2)). Gives addend - 2 k ln 2. */
+ISO_MATH vf32 f32_log_split(vf32 x, int exponent, float addend, vf32 *m)
+{
+    const uint32_t root_half = 0x3f3504f3U;
+    const vu32 bits = v_bits(x) - ((uint32_t)exponent << 23);
+    const vu32 k = (bits - root_half) & ~F32_FRACTION;
+    *m = v_float(bits - k) - 1.0F;
+    return f32_horner(v_from_i32((vi32)k), v_splat(-0x1.62e43p-23F), addend);
+}
+
+/* An angle, given as a fraction of a turn, less the nearest multiple of pi. In units of pi. */
+ISO_MATH vf32 f32_half_turns(vu32 turn) { return v_from_i32((vi32)(turn << 1)) * 0x1p-32F; }

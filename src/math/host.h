@@ -2,12 +2,17 @@
 #pragma once
 
 #define ISO_MATH static inline
+#define ISO_MATH_COLD static inline
 #define ISO_TABLE static const
+#define ISO_TERMS static const
 #define UNROLL
+#define NO_UNROLL
 
 #include "math/scalar.h"
 
 ISO_MATH vf32 v_sqrt(vf32 a) { return __builtin_sqrtf(a); }
 ISO_MATH vf32 v_sqrt_normal(vf32 a) { return __builtin_sqrtf(a); }
+ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return __builtin_sqrt(a); }
 ISO_MATH vu64 v_mul_wide(vword a, uint32_t b) { return (uint64_t)a * b; }
 ISO_MATH bool v_any(vmask mask) { return mask; }
+ISO_MATH int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits); }

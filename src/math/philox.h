@@ -18,14 +18,6 @@ ISO_MATH philox_words philox_round(philox_words c, uint64_t key, int round)
     return next;
 }
 
-/* Draws leave the counter's high half at 0; other uses of a key set it. */
-ISO_MATH philox_words philox_counter(vu64 low, uint64_t high)
-{
-    const philox_words c = {
-        {v_low(low), v_high(low), v_low(v_splat_u64(high)), v_high(v_splat_u64(high))}};
-    return c;
-}
-
 ISO_MATH philox_words philox(philox_words c, uint64_t key)
 {
     UNROLL
@@ -34,9 +26,23 @@ ISO_MATH philox_words philox(philox_words c, uint64_t key)
     return c;
 }
 
-/* The key of the child that is spawned at `position`. */
-ISO_MATH vu64 philox_child_key(uint64_t key, vu64 position)
+ISO_MATH philox_words philox_counter(vu64 low, vu64 high)
 {
-    const philox_words r = philox(philox_counter(position, UINT64_C(1) << 63), key);
-    return (vu64)r.w[1] << 32 | (r.w[0] & 0xffffffffU);
+    const philox_words c = {{v_low(low), v_high(low), v_low(high), v_high(high)}};
+    return c;
+}
+
+/* The low (0) or high (1) 64 bits of a counter or a block. */
+ISO_MATH vu64 philox_half(philox_words c, int half)
+{
+    return v_wide(c.w[half ? 2 : 0], c.w[half ? 3 : 1]);
+}
+
+/* Modulo 2^128. */
+ISO_MATH philox_words philox_add(philox_words c, vu64 blocks)
+{
+    const vu64 low = philox_half(c, 0);
+    const vu64 sum = low + blocks;
+    const vu64 carry = ((low & blocks) | ((low | blocks) & ~sum)) >> 63;
+    return philox_counter(sum, philox_half(c, 1) + carry);
 }

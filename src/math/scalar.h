@@ -1,18 +1,24 @@
 /* The lane operations that the formulas in this folder are written in, for one
- * lane: a GPU thread, or host code. cpu/simd.h has the same for vectors.
+ * lane: a GPU thread, or host code. cpu/simd/ has the same for vectors.
  *
  * C's arithmetic and bitwise operators work on lanes too. The includer defines
- * ISO_MATH, ISO_TABLE and UNROLL, and supplies v_mul_wide, v_sqrt, v_sqrt_normal and v_any. */
+ * ISO_MATH, ISO_MATH_COLD (for a function to keep out of line), ISO_TABLE, ISO_TERMS (for a table
+ * that all lanes read alike), UNROLL and NO_UNROLL. It supplies v_mul_wide, v_sqrt, v_sqrt_normal,
+ * v_sqrt_normal64, v_any and count_trailing_zeros64. A vector has half as many lanes of 64 bits as
+ * of 32. */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef float vf32;
+typedef double vf64;
 typedef int32_t vi32;
 typedef uint32_t vu32;
 typedef uint64_t vu64;
 typedef bool vmask;
+typedef bool vmask64;
 
 /* A 32-bit word in the form that a widening multiply takes. In a vector that is
  * the low half of a 64-bit lane, whose high half is ignored. */
@@ -38,20 +44,89 @@ ISO_MATH vf32 v_float(vu32 bits)
 
 ISO_MATH vf32 v_from_i32(vi32 value) { return (float)value; }
 ISO_MATH vf32 v_from_u32(vu32 value) { return (float)value; }
+ISO_MATH vf32 v_from_digits(vu32 value) { return (float)(int32_t)value; } /* at most 24 bits */
 ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c) { return __builtin_fmaf(a, b, c); }
 
-/* For numbers only. If both are zeros, b must be -0. */
+/* For numbers only. If both are zeros, b must be -0 for a minimum and +0 for a maximum. */
 ISO_MATH vf32 v_min(vf32 a, vf32 b) { return __builtin_fminf(a, b); }
+ISO_MATH vf32 v_max(vf32 a, vf32 b) { return __builtin_fmaxf(a, b); }
 
 ISO_MATH vmask v_less(vf32 a, vf32 b) { return a < b; }
 ISO_MATH vmask v_less_u32(vu32 a, vu32 b) { return a < b; }
 ISO_MATH vmask v_equal_u32(vu32 a, vu32 b) { return a == b; }
 ISO_MATH vmask v_is_nan(vf32 a) { return a != a; }
 ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b) { return mask ? a : b; }
+ISO_MATH vu32 v_select_u32(vmask mask, vu32 a, vu32 b) { return mask ? a : b; }
+ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return a < b ? a : b; }
 ISO_MATH vu32 v_max_u32(vu32 a, vu32 b) { return a > b ? a : b; }
+
+ISO_MATH vu32 v_load_u32(const uint32_t *from) { return *from; }
+ISO_MATH void v_store_u32(uint32_t *to, vu32 value) { *to = value; }
+
+/* As v_any, for a mask that is seldom set. */
+ISO_MATH bool v_rare(vmask mask) { return __builtin_expect(mask, 0); }
 
 /* table[index mod 32] */
 ISO_MATH vf32 v_lookup(const float *table, vu32 index) { return table[index & 31]; }
 
 ISO_MATH vword v_low(vu64 a) { return (uint32_t)a; }
 ISO_MATH vword v_high(vu64 a) { return (uint32_t)(a >> 32); }
+ISO_MATH vu64 v_wide(vword low, vword high) { return (uint64_t)high << 32 | low; }
+
+/* ---- The same for 64 bits ---- */
+
+ISO_MATH vf64 v_splat64(double value) { return value; }
+
+ISO_MATH vu64 v_bits64(vf64 value)
+{
+    vu64 bits;
+    __builtin_memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+ISO_MATH vf64 v_float64(vu64 bits)
+{
+    vf64 value;
+    __builtin_memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+ISO_MATH vf64 v_from_u64(vu64 value) { return (double)value; }
+ISO_MATH vf64 v_from_digits64(vu64 value) { return (double)value; }
+ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return __builtin_fma(a, b, c); }
+ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return a < b ? a : b; }
+ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return a > b ? a : b; }
+ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return a < b; }
+ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return a < b; }
+ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b) { return mask ? a : b; }
+ISO_MATH vu64 v_select_u64(vmask64 mask, vu64 a, vu64 b) { return mask ? a : b; }
+ISO_MATH bool v_any64(vmask64 mask) { return mask; }
+ISO_MATH bool v_rare64(vmask64 mask) { return __builtin_expect(mask, 0); }
+
+/* ---- Blocks ---- */
+
+/* 16 bytes for each vword lane. Of four words, neighbours lie in the same lane of v[2 i] and
+ * v[2 i + 1]. */
+enum { BLOCK_VECTORS = 4 };
+
+typedef struct vblock {
+    vu32 v[BLOCK_VECTORS];
+} vblock;
+
+ISO_MATH vblock v_block_of_words(vword a, vword b, vword c, vword d)
+{
+    const vblock block = {{a, b, c, d}};
+    return block;
+}
+
+ISO_MATH vblock v_block_of_wide(vu64 a, vu64 b)
+{
+    return v_block_of_words(v_low(a), v_high(a), v_low(b), v_high(b));
+}
+
+/* Each reads what the like function above made. */
+ISO_MATH vword v_block_word(vblock block, int i) { return block.v[i]; }
+ISO_MATH vu64 v_block_wide(vblock block, int i)
+{
+    return v_wide(block.v[i ? 2 : 0], block.v[i ? 3 : 1]);
+}

@@ -1,14 +1,9 @@
 /* A generator's life: making it, moving it, and deriving others from it. */
 #include "ops/generator.h"
 
-#include "math/host.h"
-#include "math/philox.h"
-#include "ops/saved_state.h"
 #include "runtime/stream.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 iso_status iso_check_generator(const iso_stream *stream, const iso_rng *rng)
 {
@@ -20,58 +15,66 @@ iso_status iso_check_generator(const iso_stream *stream, const iso_rng *rng)
     return ISO_OK;
 }
 
-static iso_status replace(iso_stream *stream, iso_rng *rng, iso_rng_state value)
+/* philox advances by one atomic add, so its threads draw side by side and a forked child cannot
+ * find it locked. */
+void iso_rng_lock(iso_rng *rng)
 {
-    return rng->backend->rng_change(stream, rng->state, (iso_rng_change){value, true}, NULL);
+    if (rng->engine != ISO_PHILOX)
+        pthread_mutex_lock(&rng->lock);
 }
 
-iso_status iso_rng_advance(iso_stream *stream, iso_rng *rng, uint64_t blocks, iso_rng_state *before)
+iso_status iso_rng_unlock(iso_rng *rng, iso_status status)
 {
-    const iso_rng_change change = {.value.position = blocks};
-    return rng->backend->rng_change(stream, rng->state, change, before);
+    if (rng->engine != ISO_PHILOX)
+        pthread_mutex_unlock(&rng->lock);
+    return status;
 }
 
 static iso_status destroy(iso_rng *rng)
 {
-    iso_status status = ISO_OK;
-    if (rng && rng->state)
-        status = rng->backend->release(rng->device, ISO_MEMORY_DEVICE, rng->state);
+    if (!rng)
+        return ISO_OK;
+    iso_status status = rng->cell ? rng->backend->rng_close(rng) : ISO_OK;
+    if (rng->xorwow.head) {
+        const iso_status freed =
+            rng->backend->release(rng->device, ISO_MEMORY_DEVICE, rng->xorwow.head);
+        status = status != ISO_OK ? status : freed;
+    }
     free(rng);
     return status;
 }
 
-/* Leaves the state undefined. After a failure, the caller still destroys *rng. */
-static iso_status allocate(iso_rng **rng, const iso_stream *stream)
+/* After a failure, the caller still destroys *made. */
+static iso_status create(iso_rng **made, iso_device device, iso_engine engine, iso_rng_state state)
 {
-    *rng = malloc(sizeof **rng);
-    if (!*rng)
+    const iso_backend *backend = NULL;
+    ISO_TRY(iso_backend_for(device, &backend));
+    iso_rng *rng = *made = malloc(sizeof *rng);
+    if (!rng)
         return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for a generator");
-    **rng = (iso_rng){stream->device, stream->backend, NULL};
-    return stream->backend->allocate(stream->device, ISO_MEMORY_DEVICE, sizeof(iso_rng_state),
-                                     (void **)&(*rng)->state);
+    *rng = (iso_rng){device, backend, engine, PTHREAD_MUTEX_INITIALIZER,
+                     .xorwow.engines = iso_xorwow_engines(engine)};
+    if (rng->xorwow.engines) {
+        const size_t bytes = sizeof(iso_xorwow_head) + iso_xorwow_bytes(rng->xorwow.engines);
+        void *memory = NULL;
+        ISO_TRY(backend->allocate(device, ISO_MEMORY_DEVICE, bytes, &memory));
+        rng->xorwow.head = memory;
+        rng->xorwow.words = (uint32_t *)(rng->xorwow.head + 1);
+    }
+    return backend->rng_open(rng, state);
 }
 
-static iso_status create(iso_rng **rng, iso_stream *stream, uint64_t seed)
-{
-    const iso_rng_state state = {.key = seed};
-    ISO_TRY(allocate(rng, stream));
-    ISO_TRY(stream->backend->transfer(stream, (*rng)->state, &state, sizeof state));
-    return stream->backend->stream_synchronize(stream);
-}
-
-iso_status iso_rng_create(iso_rng **rng, iso_device device, const char *engine, uint64_t seed)
+iso_status iso_rng_create(iso_rng **rng, iso_device device, const char *engine, uint64_t seed,
+                          const iso_rng_options *options)
 {
     iso_begin(__func__);
     ISO_REQUIRE(rng);
-    if (engine && strcasecmp(engine, "philox") != 0)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "the engine is \"%.64s\"; the engines are: philox",
-                        engine);
-    /* A stream of its own, so that seeding waits for nobody's work. */
-    iso_stream *stream = NULL;
-    ISO_TRY(iso_stream_open(&stream, device, NULL, true));
+    iso_engine kind = ISO_PHILOX;
+    iso_rng_state state;
+    ISO_TRY(iso_engine_named(engine, &kind));
+    ISO_TRY(iso_engine_start(kind, seed, options, &state));
     iso_rng *made = NULL;
-    const iso_status status = create(&made, stream, seed);
-    iso_stream_close(stream);
+    const iso_status status = create(&made, device, kind, state);
     if (status == ISO_OK)
         *rng = made;
     else
@@ -85,38 +88,63 @@ iso_status iso_rng_destroy(iso_rng *rng)
     return destroy(rng);
 }
 
-iso_status iso_rng_seed(iso_stream *stream, iso_rng *rng, uint64_t seed)
+iso_status iso_rng_seed(iso_stream *stream, iso_rng *rng, uint64_t seed,
+                        const iso_rng_options *options)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
-    return replace(stream, rng, (iso_rng_state){.key = seed});
+    iso_rng_change change = {.move = ISO_REPLACE};
+    ISO_TRY(iso_engine_start(rng->engine, seed, options, &change.value));
+    if (!options && iso_is_xorwow(rng->engine))
+        change.move = rng->engine == ISO_CURAND ? ISO_REKEY : ISO_REWIND;
+    iso_rng_lock(rng);
+    iso_status status = rng->backend->rng_change(stream, rng->cell, change, NULL);
+    if (status == ISO_OK && iso_is_xorwow(rng->engine))
+        status = rng->backend->xorwow_seed(stream, rng);
+    return iso_rng_unlock(rng, status);
 }
 
-iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t blocks)
+iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t delta)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
-    return iso_rng_advance(stream, rng, blocks, NULL);
+    const iso_rng_change change = iso_engine_skip(rng->engine, delta);
+    iso_rng_lock(rng);
+    if (!iso_is_xorwow(rng->engine))
+        return iso_rng_unlock(rng, rng->backend->rng_change(stream, rng->cell, change, NULL));
+    const iso_xorwow_plan no_output = {
+        .draw = {.cell = rng->cell, .advance = change, .distribution = {FORMULA_bits, ISO_U32}},
+        .xorwow = rng->xorwow};
+    return iso_rng_unlock(rng, rng->backend->xorwow(stream, &no_output));
 }
 
-/* Allocates first, so that running out of memory leaves the parent as it was. */
+/* Makes the children first, so that running out of memory leaves the parent as it was. */
 static iso_status spawn(iso_stream *stream, iso_rng *rng, iso_rng **children, size_t count)
 {
+    const iso_backend *backend = rng->backend;
     for (size_t i = 0; i < count; i++)
-        ISO_TRY(allocate(&children[i], stream));
+        ISO_TRY(create(&children[i], rng->device, rng->engine, (iso_rng_state){0}));
     iso_rng_state parent;
-    ISO_TRY(iso_rng_advance(stream, rng, count, &parent));
+    iso_rng_lock(rng);
+    ISO_TRY(iso_rng_unlock(
+        rng, backend->rng_change(stream, rng->cell, iso_engine_skip(rng->engine, count), &parent)));
     for (size_t i = 0; i < count; i++) {
-        const uint64_t key = philox_child_key(parent.key, parent.position + i);
-        ISO_TRY(replace(stream, children[i], (iso_rng_state){.key = key}));
+        const iso_rng_change change = {{.key = iso_engine_child_key(rng->engine, parent, i)},
+                                       ISO_REPLACE};
+        ISO_TRY(backend->rng_change(stream, children[i]->cell, change, NULL));
     }
-    return stream->backend->stream_synchronize(stream);
+    return backend->stream_synchronize(stream);
 }
 
 iso_status iso_rng_spawn(iso_stream *stream, iso_rng *rng, iso_rng **children, size_t count)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
+    if (iso_is_xorwow(rng->engine))
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "%s cannot spawn, as its library cannot; give generators offsets that lie "
+                        "far apart, or use philox",
+                        iso_engine_name(rng->engine));
     if (!count)
         return ISO_OK;
     ISO_REQUIRE(children);
@@ -132,31 +160,4 @@ iso_status iso_rng_spawn(iso_stream *stream, iso_rng *rng, iso_rng **children, s
     }
     free(made);
     return status;
-}
-
-iso_status iso_rng_save(iso_stream *stream, iso_rng *rng, void *state, size_t *size)
-{
-    iso_begin(__func__);
-    ISO_TRY(iso_check_generator(stream, rng));
-    ISO_REQUIRE(size);
-    if (state) {
-        if (*size < ISO_SAVED_STATE_BYTES)
-            return ISO_FAIL(ISO_ERR_ARGUMENT, "size is %zu; this state takes %d bytes", *size,
-                            ISO_SAVED_STATE_BYTES);
-        iso_rng_state value;
-        ISO_TRY(iso_rng_advance(stream, rng, 0, &value));
-        iso_state_encode(state, value);
-    }
-    *size = ISO_SAVED_STATE_BYTES;
-    return ISO_OK;
-}
-
-iso_status iso_rng_restore(iso_stream *stream, iso_rng *rng, const void *state, size_t size)
-{
-    iso_begin(__func__);
-    ISO_TRY(iso_check_generator(stream, rng));
-    ISO_REQUIRE(state);
-    iso_rng_state value;
-    ISO_TRY(iso_state_decode(state, size, &value));
-    return replace(stream, rng, value);
 }

@@ -1,64 +1,10 @@
-/* Drawing: checks a distribution's parameters and rounds them to the dtype. */
+/* Draws from a generator: which values of the whole the output gets, and how far the state moves.
+ */
+#include "ops/distribution.h"
 #include "ops/generator.h"
-#include "runtime/fpmode.h"
 #include "runtime/layout.h"
 #include "runtime/stream.h"
 #include "runtime/tensor.h"
-
-#include <float.h>
-#include <math.h>
-
-/* No normal lies further out: its radius is at most sqrt(-2 ln 2^-33) = 6.77. */
-#define NORMAL_REACH 7
-
-typedef iso_status prepare_function(iso_distribution *d, const double *parameters);
-
-ISO_OPAQUE static iso_status prepare_uniform(iso_distribution *d, const double *parameters)
-{
-    const double low = parameters[0];
-    const double high = parameters[1];
-    if (!(fabs(low) <= FLT_MAX && fabs(high) <= FLT_MAX))
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "low is %g and high is %g; float32 holds finite bounds up to +-%g", low,
-                        high, FLT_MAX);
-    if (low > high)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "low is %.17g, above high, %.17g", low, high);
-    *d = (iso_distribution){.kind = ISO_UNIFORM, .shift = (float)low, .unit = 1, .top = INFINITY};
-    if (low == high)
-        return ISO_OK;
-
-    /* The values lie in [low, high) whether a user compares in float or in double. */
-    if (d->shift < low)
-        d->shift = nextafterf(d->shift, INFINITY);
-    d->top = nextafterf((float)high, -INFINITY);
-    if (d->top < d->shift)
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "low is %.17g and high is %.17g; float32 cannot tell them apart", low,
-                        high);
-    if (d->top == 0) /* the one zero for which every device's minimum agrees */
-        d->top = -0.0F;
-    const double span = (double)(float)high - d->shift;
-    /* The 2^-24 goes into the scale, unless that would leave it subnormal. */
-    const bool tiny = span < 0x1p24 * FLT_MIN;
-    d->scale = (float)(tiny ? span : span * 0x1p-24);
-    d->unit = tiny ? 0x1p-24F : 1;
-    return ISO_OK;
-}
-
-ISO_OPAQUE static iso_status prepare_normal(iso_distribution *d, const double *parameters)
-{
-    const double mean = parameters[0];
-    const double std = parameters[1];
-    if (!(std >= 0))
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "std is %g; it must be 0 or more", std);
-    if (!(fabs(mean) + NORMAL_REACH * std <= FLT_MAX))
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "mean is %g and std is %g; float32 needs |mean| + %d std within %g", mean,
-                        std, NORMAL_REACH, FLT_MAX);
-    *d = (iso_distribution){
-        .kind = ISO_NORMAL, .scale = (float)std, .shift = (float)mean, .unit = 1};
-    return ISO_OK;
-}
 
 /* Gives the number of elements in the whole. */
 static iso_status check_shard(const iso_tensor *y, const iso_shard *shard, int64_t *whole)
@@ -86,6 +32,7 @@ static iso_status check_shard(const iso_tensor *y, const iso_shard *shard, int64
     return ISO_OK;
 }
 
+/* For a y that is not empty. */
 static void place(iso_random_plan *plan, const iso_tensor *y, const iso_shard *shard)
 {
     const iso_tensor whole =
@@ -93,45 +40,109 @@ static void place(iso_random_plan *plan, const iso_tensor *y, const iso_shard *s
     for (int d = 0; shard && d < y->ndim; d++)
         plan->first += shard->offset[d] * whole.strides[d];
     plan->layout = iso_layout_by_index(y, &whole);
-    plan->run = 1;
-    for (int d = 0; d < plan->layout.ndim && plan->layout.dims[d].x == plan->run; d++)
-        plan->run *= plan->layout.dims[d].size;
+}
+
+/* The values that one step of a skip passes. */
+static uint64_t values_per_step(iso_engine engine, const iso_distribution *d)
+{
+    if (engine == ISO_PHILOX)
+        return iso_dtype_size(d->dtype) == 8 ? 2 : 4;
+    return iso_is_xorwow(engine) && d->formula == FORMULA_normal ? 2 : 1;
+}
+
+static iso_status run_xorwow(iso_stream *stream, const iso_rng *rng, const iso_random_plan *draw)
+{
+    iso_xorwow_plan plan = {.draw = *draw, .xorwow = rng->xorwow};
+    const iso_layout *layout = &draw->layout;
+    if (layout->count) {
+        const uint64_t round =
+            values_per_step(rng->engine, &draw->distribution) * rng->xorwow.engines;
+        int64_t last = draw->first;
+        for (int d = 0; d < layout->ndim; d++)
+            last += (layout->dims[d].size - 1) * layout->dims[d].x;
+        plan.first_round = (uint64_t)draw->first / round;
+        plan.end_round = (uint64_t)last / round + 1;
+    }
+    return stream->backend->xorwow(stream, &plan);
+}
+
+static iso_status run(iso_stream *stream, const iso_rng *rng, const iso_random_plan *plan)
+{
+    if (iso_is_xorwow(rng->engine))
+        return run_xorwow(stream, rng, plan);
+    if (!plan->layout.count)
+        return stream->backend->rng_change(stream, plan->cell, plan->advance, NULL);
+    return stream->backend->random(stream, plan);
 }
 
 static iso_status draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
-                       const iso_shard *shard, prepare_function *prepare, const double *parameters)
+                       const iso_shard *shard, const iso_request *request)
 {
     ISO_TRY(iso_check_generator(stream, rng));
     ISO_TRY(iso_check_view(stream, "y", y));
-    ISO_TRY(iso_check_dtype("y", y, ISO_F32));
+    iso_random_plan plan = {.cell = rng->cell};
+    ISO_TRY(iso_prepare_distribution(&plan.distribution, rng->engine, y->dtype, request));
     ISO_TRY(iso_check_output("y", y));
     int64_t whole = iso_element_count(y);
     if (shard)
         ISO_TRY(check_shard(y, shard, &whole));
-    iso_random_plan plan = {.state = rng->state, .blocks = ((uint64_t)whole + 3) / 4};
-    const iso_fpmode saved = iso_fpmode_standard();
-    const iso_status status = prepare(&plan.distribution, parameters);
-    iso_fpmode_set(saved);
-    if (status != ISO_OK || !whole)
-        return status;
-    if (!iso_element_count(y))
-        return iso_rng_advance(stream, rng, plan.blocks, NULL);
-    place(&plan, y, shard);
-    return stream->backend->random(stream, &plan);
+    if (!whole)
+        return ISO_OK;
+    const uint64_t step = values_per_step(rng->engine, &plan.distribution);
+    plan.advance = iso_engine_skip(rng->engine, ((uint64_t)whole + step - 1) / step);
+    if (iso_element_count(y))
+        place(&plan, y, shard);
+    iso_rng_lock(rng);
+    return iso_rng_unlock(rng, run(stream, rng, &plan));
+}
+
+iso_status iso_random_bits(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                           const iso_shard *shard)
+{
+    iso_begin(__func__);
+    return draw(stream, y, rng, shard, &(iso_request){.formula = FORMULA_bits});
 }
 
 iso_status iso_random_uniform(iso_stream *stream, const iso_tensor *y, iso_rng *rng, double low,
                               double high, const iso_shard *shard)
 {
     iso_begin(__func__);
-    return draw(stream, y, rng, shard, prepare_uniform, (double[]){low, high});
+    return draw(stream, y, rng, shard,
+                &(iso_request){.formula = FORMULA_uniform, .low = low, .high = high});
 }
 
 iso_status iso_random_normal(iso_stream *stream, const iso_tensor *y, iso_rng *rng, double mean,
                              double std, const iso_shard *shard)
 {
     iso_begin(__func__);
-    return draw(stream, y, rng, shard, prepare_normal, (double[]){mean, std});
+    return draw(stream, y, rng, shard,
+                &(iso_request){.formula = FORMULA_normal, .mean = mean, .std = std});
+}
+
+iso_status iso_random_truncated_normal(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                       double mean, double std, double low, double high,
+                                       const iso_shard *shard)
+{
+    iso_begin(__func__);
+    return draw(
+        stream, y, rng, shard,
+        &(iso_request){
+            .formula = FORMULA_truncated, .mean = mean, .std = std, .low = low, .high = high});
+}
+
+iso_status iso_random_integers(iso_stream *stream, const iso_tensor *y, iso_rng *rng, int64_t min,
+                               int64_t max, const iso_shard *shard)
+{
+    iso_begin(__func__);
+    return draw(stream, y, rng, shard,
+                &(iso_request){.formula = FORMULA_integers, .min = min, .max = max});
+}
+
+iso_status iso_random_bernoulli(iso_stream *stream, const iso_tensor *y, iso_rng *rng, double p,
+                                const iso_shard *shard)
+{
+    iso_begin(__func__);
+    return draw(stream, y, rng, shard, &(iso_request){.formula = FORMULA_bernoulli, .p = p});
 }
 
 iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes)

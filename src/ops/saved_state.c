@@ -1,12 +1,19 @@
-#include "ops/saved_state.h"
+/* A generator's state as bytes. docs/random.md gives the format. */
+#include "ops/generator.h"
 
 #include <string.h>
 
 enum { VERSION = 1, ENGINE_BYTES = 16, CHECKSUM_BYTES = 4 };
-enum { AT_VERSION = 8, AT_SIZE = 12, AT_ENGINE = 16, AT_KEY = 32, AT_POSITION = 40 };
+enum { AT_VERSION = 8, AT_SIZE = 12, AT_ENGINE = 16, AT_STATE = 32, AT_XORWOW = 56 };
 
 static const char magic[AT_VERSION] = {'i', 's', 'o', 'b', 'i', 't', 'R', 'G'};
-static const char engine[ENGINE_BYTES] = "philox";
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "XORWOW's words are saved as they lie");
+
+static size_t saved_bytes(const iso_rng *rng)
+{
+    return AT_XORWOW + iso_xorwow_bytes(rng->xorwow.engines) + CHECKSUM_BYTES;
+}
 
 static void put(uint8_t *at, uint64_t value, int bytes)
 {
@@ -22,28 +29,56 @@ static uint64_t get(const uint8_t *at, int bytes)
     return value;
 }
 
-/* zlib's CRC-32; the library links only libc and libm. */
+/* zlib's CRC-32, four bits at a time; the library links only libc and libm. */
 static uint32_t checksum(const uint8_t *bytes, size_t size)
 {
+    uint32_t table[16];
+    for (uint32_t i = 0; i < ISO_COUNT(table); i++) {
+        table[i] = i;
+        for (int bit = 0; bit < 4; bit++)
+            table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xEDB88320U : 0);
+    }
     uint32_t crc = ~0U;
     for (size_t i = 0; i < size; i++) {
         crc ^= bytes[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320U : 0);
+        crc = crc >> 4 ^ table[crc & 15];
+        crc = crc >> 4 ^ table[crc & 15];
     }
     return ~crc;
 }
 
-void iso_state_encode(uint8_t *bytes, iso_rng_state state)
+static iso_status save(iso_stream *stream, iso_rng *rng, uint8_t *bytes)
 {
-    const size_t body = ISO_SAVED_STATE_BYTES - CHECKSUM_BYTES;
+    iso_rng_state state;
+    ISO_TRY(rng->backend->rng_change(stream, rng->cell, iso_engine_skip(rng->engine, 0), &state));
+    if (iso_is_xorwow(rng->engine))
+        ISO_TRY(rng->backend->xorwow_save(stream, &rng->xorwow, bytes + AT_XORWOW));
     memcpy(bytes, magic, sizeof magic);
     put(bytes + AT_VERSION, VERSION, 4);
-    put(bytes + AT_SIZE, ISO_SAVED_STATE_BYTES, 4);
-    memcpy(bytes + AT_ENGINE, engine, sizeof engine);
-    put(bytes + AT_KEY, state.key, 8);
-    put(bytes + AT_POSITION, state.position, 8);
+    put(bytes + AT_SIZE, saved_bytes(rng), 4);
+    strncpy((char *)bytes + AT_ENGINE, iso_engine_name(rng->engine), ENGINE_BYTES);
+    put(bytes + AT_STATE, state.position, 8);
+    put(bytes + AT_STATE + 8, state.high, 8);
+    put(bytes + AT_STATE + 16, state.key, 8);
+    const size_t body = saved_bytes(rng) - CHECKSUM_BYTES;
     put(bytes + body, checksum(bytes, body), CHECKSUM_BYTES);
+    return ISO_OK;
+}
+
+iso_status iso_rng_save(iso_stream *stream, iso_rng *rng, void *state, size_t *size)
+{
+    iso_begin(__func__);
+    ISO_TRY(iso_check_generator(stream, rng));
+    ISO_REQUIRE(size);
+    if (state) {
+        if (*size < saved_bytes(rng))
+            return ISO_FAIL(ISO_ERR_ARGUMENT, "size is %zu; this state takes %zu bytes", *size,
+                            saved_bytes(rng));
+        iso_rng_lock(rng);
+        ISO_TRY(iso_rng_unlock(rng, save(stream, rng, state)));
+    }
+    *size = saved_bytes(rng);
+    return ISO_OK;
 }
 
 /* The parts that every version shares: magic, size and checksum. */
@@ -53,7 +88,7 @@ static iso_status check_envelope(const uint8_t *bytes, size_t size)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the state is damaged or not isobit's: it does not begin with \"%.8s\"",
                         magic);
-    if (size < AT_KEY + CHECKSUM_BYTES)
+    if (size < AT_STATE + CHECKSUM_BYTES)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "the state is truncated: it has only %zu bytes", size);
     const uint64_t stated = get(bytes + AT_SIZE, 4);
     if (size != stated)
@@ -66,7 +101,8 @@ static iso_status check_envelope(const uint8_t *bytes, size_t size)
     return ISO_OK;
 }
 
-iso_status iso_state_decode(const uint8_t *bytes, size_t size, iso_rng_state *state)
+static iso_status decode(const iso_rng *rng, const uint8_t *bytes, size_t size,
+                         iso_rng_state *state)
 {
     ISO_TRY(check_envelope(bytes, size));
     const uint64_t version = get(bytes + AT_VERSION, 4);
@@ -75,14 +111,35 @@ iso_status iso_state_decode(const uint8_t *bytes, size_t size, iso_rng_state *st
                         "the state has format %" PRIu64 ", from a newer isobit; this one reads up "
                         "to format %d",
                         version, VERSION);
-    if (memcmp(bytes + AT_ENGINE, engine, sizeof engine) != 0)
+    const char *engine = (const char *)bytes + AT_ENGINE;
+    if (strncmp(engine, iso_engine_name(rng->engine), ENGINE_BYTES) != 0)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "the state is for the engine \"%.16s\"; this generator's is \"%s\"",
-                        (const char *)bytes + AT_ENGINE, engine);
-    if (!version || size != ISO_SAVED_STATE_BYTES)
+                        "the state is for the engine \"%.16s\"; this generator's is \"%s\"", engine,
+                        iso_engine_name(rng->engine));
+    if (!version || size != saved_bytes(rng))
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the state is damaged: format %" PRIu64 " does not have %zu bytes", version,
                         size);
-    *state = (iso_rng_state){get(bytes + AT_KEY, 8), get(bytes + AT_POSITION, 8)};
+    *state = (iso_rng_state){get(bytes + AT_STATE, 8), get(bytes + AT_STATE + 8, 8),
+                             get(bytes + AT_STATE + 16, 8)};
+    if (rng->engine == ISO_PHILOX && state->high)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "the state is damaged: philox's second word is not 0");
     return ISO_OK;
+}
+
+iso_status iso_rng_restore(iso_stream *stream, iso_rng *rng, const void *state, size_t size)
+{
+    iso_begin(__func__);
+    ISO_TRY(iso_check_generator(stream, rng));
+    ISO_REQUIRE(state);
+    iso_rng_change change = {.move = ISO_REPLACE};
+    ISO_TRY(decode(rng, state, size, &change.value));
+    iso_rng_lock(rng);
+    iso_status status = ISO_OK;
+    if (iso_is_xorwow(rng->engine))
+        status =
+            rng->backend->xorwow_restore(stream, &rng->xorwow, (const char *)state + AT_XORWOW);
+    if (status == ISO_OK)
+        status = rng->backend->rng_change(stream, rng->cell, change, NULL);
+    return iso_rng_unlock(rng, status);
 }

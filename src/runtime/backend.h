@@ -1,7 +1,9 @@
 /* The back-end interface, and the registry that finds one for a device. */
 #pragma once
 
-#include "runtime/plan.h"
+#include <isobit/random.h>
+
+#include "runtime/random_plan.h"
 #include "runtime/status.h"
 
 /* `count` is called first, and the rest only with a device that it counted. */
@@ -31,11 +33,23 @@ typedef struct iso_backend {
     iso_status (*fill)(iso_stream *stream, void *to, uint32_t word, size_t count);
 
     iso_status (*copy)(iso_stream *stream, const iso_copy_plan *plan);
+
+    /* Gives a generator its cell, and seeds any engines. Any stream can then use it. After a
+     * failure it is still closed, if it has a cell. */
+    iso_status (*rng_open)(iso_rng *rng, iso_rng_state state);
+    iso_status (*rng_close)(iso_rng *rng);
     /* With `before` set, waits, and gives the state that the change found. */
-    iso_status (*rng_change)(iso_stream *stream, iso_rng_state *state, iso_rng_change change,
+    iso_status (*rng_change)(iso_stream *stream, iso_rng_cell *cell, iso_rng_change change,
                              iso_rng_state *before);
     size_t random_workspace;
     iso_status (*random)(iso_stream *stream, const iso_random_plan *plan);
+    /* Builds the engines anew from the cell's state. */
+    iso_status (*xorwow_seed)(iso_stream *stream, const iso_rng *rng);
+    iso_status (*xorwow)(iso_stream *stream, const iso_xorwow_plan *plan);
+    /* These copy the engines' words, and wait. */
+    iso_status (*xorwow_save)(iso_stream *stream, const iso_xorwow *xorwow, void *to);
+    iso_status (*xorwow_restore)(iso_stream *stream, const iso_xorwow *xorwow, const void *from);
+
     iso_status (*scan_workspace)(const iso_scan_plan *plan, size_t *bytes);
     iso_status (*scan)(iso_stream *stream, const iso_scan_plan *plan);
     iso_status (*pow)(iso_stream *stream, const iso_pow_plan *plan);

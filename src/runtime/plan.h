@@ -24,39 +24,6 @@ typedef struct iso_copy_plan {
     uint32_t element_bytes;
 } iso_copy_plan;
 
-/* ---- Random ---- */
-
-typedef struct iso_rng_state {
-    uint64_t key;
-    uint64_t position; /* the next block */
-} iso_rng_state;
-
-/* Either replaces a state by `value`, or advances it by value.position blocks. */
-typedef struct iso_rng_change {
-    iso_rng_state value;
-    bool replace;
-} iso_rng_change;
-
-typedef enum iso_distribution_kind { ISO_UNIFORM, ISO_NORMAL } iso_distribution_kind;
-
-/* See math/distributions.h. */
-typedef struct iso_distribution {
-    iso_distribution_kind kind;
-    float scale, shift;
-    float unit, top; /* for a uniform; unit is 1 unless its range is tiny */
-} iso_distribution;
-
-typedef struct iso_random_plan {
-    /* In row-major order. There is no x: its offsets, after `first`, are indices into the whole
-     * draw. */
-    iso_layout layout;
-    int64_t first;
-    int64_t run; /* each `run` elements have consecutive indices */
-    iso_rng_state *state;
-    uint64_t blocks; /* of the whole draw */
-    iso_distribution distribution;
-} iso_random_plan;
-
 /* ---- Cumsum ---- */
 
 typedef struct iso_scan_plan {

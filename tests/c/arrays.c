@@ -18,15 +18,15 @@ int64_t offset_of(const iso_tensor *view, int64_t index)
 
 static void upload(const array *a)
 {
-    const iso_tensor host = iso_tensor_dense(a->mirror, cpu, ISO_F32, 1, a->block.shape);
+    const iso_tensor host = iso_tensor_dense(a->mirror, cpu, ISO_U8, 1, a->block.shape);
     OK(iso_copy(a->stream, &a->block, &host));
     OK(iso_stream_synchronize(a->stream));
 }
 
-static float *download(const array *a)
+static char *download(const array *a)
 {
-    const iso_tensor host =
-        iso_tensor_dense(host_floats(a->block.shape[0]), cpu, ISO_F32, 1, a->block.shape);
+    const iso_tensor host = iso_tensor_dense(test_memory(cpu, (size_t)a->block.shape[0]), cpu,
+                                             ISO_U8, 1, a->block.shape);
     OK(iso_copy(a->stream, &host, &a->block));
     OK(iso_stream_synchronize(a->stream));
     return host.data;
@@ -43,20 +43,24 @@ static array place(const target *t, iso_tensor view, int64_t offset)
         const int64_t span = view.shape[d] ? (view.shape[d] - 1) * view.strides[d] : 0;
         *(span < 0 ? &before : &after) += span < 0 ? -span : span;
     }
-    const int64_t size = GUARD + offset + before + after + 1 + GUARD;
-    a.block = iso_tensor_dense(test_memory(t->device, (size_t)size * sizeof(float)), t->device,
-                               ISO_F32, 1, &size);
-    a.view.data = (float *)a.block.data + GUARD + offset + before;
-    a.mirror = host_floats(size);
-    for (int64_t i = 0; i < size; i++)
-        a.mirror[i] = float_of(0xffc0dead);
+    const int64_t element = (int64_t)iso_dtype_size(view.dtype);
+    const int64_t size = (GUARD + offset + before + after + 1 + GUARD) * element;
+    a.block = iso_tensor_dense(test_memory(t->device, (size_t)size), t->device, ISO_U8, 1, &size);
+    a.view.data = (char *)a.block.data + (GUARD + offset + before) * element;
+    a.mirror = memset(test_memory(cpu, (size_t)size), 0xff, (size_t)size); /* a NaN in any float */
     upload(&a);
     return a;
 }
 
+array dense_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *shape,
+                     int64_t offset)
+{
+    return place(t, iso_tensor_dense(NULL, t->device, dtype, ndim, shape), offset);
+}
+
 array dense_array(const target *t, int ndim, const int64_t *shape, int64_t offset)
 {
-    return place(t, iso_tensor_dense(NULL, t->device, ISO_F32, ndim, shape), offset);
+    return dense_array_of(t, ISO_F32, ndim, shape, offset);
 }
 
 array vector_of(const target *t, int64_t count, const float *values)
@@ -67,10 +71,10 @@ array vector_of(const target *t, int64_t count, const float *values)
     return a;
 }
 
-array random_array(const target *t, int ndim, const int64_t *shape, bool input)
+array random_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *shape, bool input)
 {
     if (random_below(3) == 0)
-        return dense_array(t, ndim, shape, random_below(2) * random_below(16));
+        return dense_array_of(t, dtype, ndim, shape, random_below(2) * random_below(16));
     int order[ISO_MAX_DIMS] = {0};
     const bool shuffle = random_below(2);
     for (int d = 0; d < ndim; d++) {
@@ -78,7 +82,7 @@ array random_array(const target *t, int ndim, const int64_t *shape, bool input)
         order[d] = order[other];
         order[other] = d;
     }
-    iso_tensor view = iso_tensor_dense(NULL, t->device, ISO_F32, ndim, shape);
+    iso_tensor view = iso_tensor_dense(NULL, t->device, dtype, ndim, shape);
     int64_t stride = random_below(5) ? 1 : 2;
     for (int i = ndim - 1; i >= 0; i--) {
         const int d = order[i];
@@ -87,6 +91,11 @@ array random_array(const target *t, int ndim, const int64_t *shape, bool input)
         stride += random_below(3) ? 0 : random_below(2) ? 1 : 4 - stride % 4;
     }
     return place(t, view, random_below(2) * random_below(16));
+}
+
+array random_array(const target *t, int ndim, const int64_t *shape, bool input)
+{
+    return random_array_of(t, ISO_F32, ndim, shape, input);
 }
 
 int random_shape(int64_t *shape, int64_t most)
@@ -105,40 +114,45 @@ int random_shape(int64_t *shape, int64_t most)
     return ndim;
 }
 
-static float *mirrored(const array *a)
+/* Where an element lies in the block. */
+static int64_t byte_of(const array *a, int64_t index, size_t size)
 {
-    return a->mirror + ((float *)a->view.data - (float *)a->block.data);
+    return (char *)a->view.data - (char *)a->block.data +
+           offset_of(&a->view, index) * (int64_t)size;
 }
 
-void array_write(array *a, const float *values)
+void array_write(array *a, const void *values)
 {
+    const size_t size = iso_dtype_size(a->view.dtype);
     for (int64_t i = 0; i < a->count; i++)
-        mirrored(a)[offset_of(&a->view, i)] = values[i];
+        memcpy(a->mirror + byte_of(a, i, size), (const char *)values + (size_t)i * size, size);
     upload(a);
 }
 
-float *array_read(array *a)
+void *array_values(array *a)
 {
-    const float *block = download(a);
-    float *values = host_floats(a->count);
-    float *first = mirrored(a);
-    for (int64_t i = 0; i < a->count; i++) {
-        float *at = first + offset_of(&a->view, i);
-        values[i] = *at = block[at - a->mirror];
+    const size_t size = iso_dtype_size(a->view.dtype);
+    const char *block = download(a);
+    char *values = test_memory(cpu, (size_t)a->count * size);
+    /* Without gaps, all elements move as one. */
+    const int64_t step = a->view.ndim == 1 && a->view.strides[0] == 1 ? a->count : 1;
+    for (int64_t i = 0; i < a->count; i += step) {
+        const int64_t at = byte_of(a, i, size);
+        memcpy(values + (size_t)i * size, block + at, (size_t)step * size);
+        memcpy(a->mirror + at, block + at, (size_t)step * size);
     }
-    EXPECT_BITS(block, a->mirror, a->block.shape[0]);
+    EXPECT_SAME(block, a->mirror, a->block.shape[0], 1);
     return values;
 }
 
-void expect_untouched(const array *a) { EXPECT_BITS(download(a), a->mirror, a->block.shape[0]); }
+void expect_untouched(const array *a) { EXPECT_SAME(download(a), a->mirror, a->block.shape[0], 1); }
 
 const char *describe_view(const iso_tensor *view)
 {
     static char texts[4][256];
     static size_t next;
     char *text = texts[next++ % COUNT(texts)];
-    size_t used =
-        (size_t)snprintf(text, sizeof *texts, "+%d", (int)((uintptr_t)view->data % 64 / 4));
+    size_t used = (size_t)snprintf(text, sizeof *texts, "+%d", (int)((uintptr_t)view->data % 64));
     for (int d = 0; d < view->ndim; d++)
         used += (size_t)snprintf(text + used, sizeof *texts - used, " %" PRId64 "*%" PRId64,
                                  view->shape[d], view->strides[d]);

@@ -1,4 +1,5 @@
-/* Float32 views on a target, each inside a block whose other words must not change. */
+/* Views on a target, each inside a block whose other bytes must not change. Where no dtype is
+ * given, it is float32. */
 #pragma once
 
 #include "harness.h"
@@ -8,24 +9,28 @@ typedef struct array {
     iso_stream *stream;
     int64_t count;
     iso_tensor block;
-    float *mirror; /* what the block is known to hold */
+    char *mirror; /* what the block is known to hold */
 } array;
 
 /* Row-major, `offset` values past an aligned address. */
+array dense_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *shape,
+                     int64_t offset);
 array dense_array(const target *t, int ndim, const int64_t *shape, int64_t offset);
 array vector_of(const target *t, int64_t count, const float *values);
 
 /* A random layout: axes in any order, with gaps, flips and offsets. An input may broadcast. */
+array random_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *shape, bool input);
 array random_array(const target *t, int ndim, const int64_t *shape, bool input);
 
 /* A shape of up to ISO_MAX_DIMS axes and about `most` elements at most. Gives its rank. */
 int random_shape(int64_t *shape, int64_t most);
 
 /* Values go in row-major order. */
-void array_write(array *a, const float *values);
+void array_write(array *a, const void *values);
 
 /* Waits, and checks that nothing outside the view has changed. */
-float *array_read(array *a);
+void *array_values(array *a);
+static inline float *array_read(array *a) { return array_values(a); }
 
 /* Waits, and checks that nothing at all has changed. */
 void expect_untouched(const array *a);

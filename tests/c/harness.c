@@ -66,12 +66,19 @@ void test_status(const char *file, int line, iso_status got, iso_status want, co
                   got ? iso_last_error() : "", iso_status_name(want), words);
 }
 
-void test_bits(const char *file, int line, const float *got, const float *want, int64_t count)
+void test_bits(const char *file, int line, const void *got, const void *want, int64_t count,
+               size_t size)
 {
-    for (int64_t i = 0; i < count; i++)
-        if (bits_of(got[i]) != bits_of(want[i]))
-            test_fail(file, line, "value %" PRId64 " is %.9g (%08x); wanted %.9g (%08x)", i, got[i],
-                      bits_of(got[i]), want[i], bits_of(want[i]));
+    if (!count || memcmp(got, want, (size_t)count * size) == 0)
+        return;
+    for (size_t i = 0;; i++) {
+        uint64_t bits[2] = {0};
+        memcpy(bits, (const char *)got + i * size, size);
+        memcpy(bits + 1, (const char *)want + i * size, size);
+        if (bits[0] != bits[1])
+            test_fail(file, line, "value %zu has the bits %" PRIx64 "; wanted %" PRIx64, i, bits[0],
+                      bits[1]);
+    }
 }
 
 uint64_t test_random(void)
@@ -94,12 +101,19 @@ void *test_memory(iso_device device, size_t bytes)
     return o->memory;
 }
 
-iso_rng *test_rng(iso_device device, uint64_t seed)
+iso_rng *test_engine(iso_device device, const char *engine, uint64_t seed,
+                     const iso_rng_options *options)
 {
     struct owned *o = own(device);
-    OK(iso_rng_create(&o->rng, device, NULL, seed));
+    OK(iso_rng_create(&o->rng, device, engine, seed, options));
     return o->rng;
 }
+
+iso_rng *test_rng(iso_device device, uint64_t seed)
+{
+    return test_engine(device, NULL, seed, NULL);
+}
+void test_own(iso_rng *rng) { own(cpu)->rng = rng; }
 
 iso_stream *test_stream(iso_device device)
 {

@@ -32,13 +32,16 @@ _Noreturn void test_skip(const char *reason);
 __attribute__((format(printf, 1, 2))) void test_case(const char *format, ...);
 
 void test_status(const char *file, int line, iso_status got, iso_status want, const char *words);
-void test_bits(const char *file, int line, const float *got, const float *want, int64_t count);
+void test_bits(const char *file, int line, const void *got, const void *want, int64_t count,
+               size_t size);
 
 #define EXPECT(condition) ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, "%s", #condition))
 #define OK(call) test_status(__FILE__, __LINE__, call, ISO_OK, "")
 /* The message must contain `words`. */
 #define REFUSED(call, status, words) test_status(__FILE__, __LINE__, call, status, words)
-#define EXPECT_BITS(got, want, count) test_bits(__FILE__, __LINE__, got, want, count)
+/* Compares `count` values of `size` bytes, or floats. */
+#define EXPECT_SAME(got, want, count, size) test_bits(__FILE__, __LINE__, got, want, count, size)
+#define EXPECT_BITS(got, want, count) test_bits(__FILE__, __LINE__, got, want, count, sizeof(float))
 
 /* A seeded stream of numbers, started afresh for each test. */
 uint64_t test_random(void);
@@ -49,7 +52,10 @@ static inline int64_t random_below(int64_t limit)
 
 /* Memory and generators that the harness frees when the test ends. */
 void *test_memory(iso_device device, size_t bytes);
+iso_rng *test_engine(iso_device device, const char *engine, uint64_t seed,
+                     const iso_rng_options *options);
 iso_rng *test_rng(iso_device device, uint64_t seed);
+void test_own(iso_rng *rng);
 iso_stream *test_stream(iso_device device);
 /* Frees them all now, but for the target's stream. */
 void test_free_all(void);

@@ -1,4 +1,4 @@
-#include "arrays.h"
+#include "draws.h"
 #include "philox_reference.h"
 
 TEST(generator_is_seeded_and_skipped_in_stream_order)
@@ -8,7 +8,7 @@ TEST(generator_is_seeded_and_skipped_in_stream_order)
     expect_next(t, rng, 1, 0);
     OK(iso_rng_skip(t->stream, rng, 10));
     expect_next(t, rng, 1, 12);
-    OK(iso_rng_seed(t->stream, rng, UINT64_MAX));
+    OK(iso_rng_seed(t->stream, rng, UINT64_MAX, NULL));
     expect_next(t, rng, UINT64_MAX, 0);
     expect_next(t, other, 1, 0);
 }
@@ -16,10 +16,10 @@ TEST(generator_is_seeded_and_skipped_in_stream_order)
 TEST(generator_takes_its_engine_in_any_case)
 {
     iso_rng *rng = NULL;
-    REFUSED(iso_rng_create(&rng, t->device, "mt", 3), ISO_ERR_ARGUMENT,
+    REFUSED(iso_rng_create(&rng, t->device, "mt", 3, NULL), ISO_ERR_ARGUMENT,
             "\"mt\"; the engines are: philox");
     EXPECT(!rng);
-    OK(iso_rng_create(&rng, t->device, "Philox", 3));
+    OK(iso_rng_create(&rng, t->device, "Philox", 3, NULL));
     expect_next(t, rng, 3, 0);
     OK(iso_rng_destroy(rng));
 }
@@ -74,4 +74,90 @@ TEST(generator_refuses_every_cut_and_every_flipped_bit_of_a_state)
         state[bit / 8] ^= 1 << bit % 8;
     }
     expect_next(t, rng, 8, 0);
+}
+
+static const char *const engines[] = {"philox", "tensorflow", "curand-xorwow", "rocrand-xorwow"};
+static const draw_call words = {BITS, .dtype = ISO_U32};
+
+TEST(generator_of_any_engine_goes_on_where_its_state_was_saved)
+{
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    const draw_call normals = {NORMAL, ISO_F64, .b = 1};
+    for (size_t i = 0; i < 2 * COUNT(engines); i++) {
+        test_case("%s", engines[i / 2]);
+        const target *from = i % 2 ? t : &host;
+        const target *to = i % 2 ? &host : t;
+        iso_rng *saved = test_engine(from->device, engines[i / 2], 42, NULL);
+        iso_rng *restored = test_engine(to->device, engines[i / 2], 0, NULL);
+        drawn(from, saved, &normals, 5);
+        size_t size = 0;
+        const void *state = state_of(from->stream, saved, &size);
+        OK(iso_rng_restore(to->stream, restored, state, size));
+        EXPECT_SAME(drawn(to, restored, &words, 5000), drawn(from, saved, &words, 5000), 5000, 4);
+        if (i >= 2)
+            REFUSED(iso_rng_restore(host.stream, test_rng(cpu, 0), state, size), ISO_ERR_ARGUMENT,
+                    engines[i / 2]);
+    }
+}
+
+TEST(generator_options_must_be_the_engines)
+{
+    static const struct {
+        const char *engine;
+        iso_rng_options options;
+        const char *words;
+    } cases[] = {
+        {"philox", {0}, "options->size is 0"},
+        {"philox", {sizeof(iso_rng_options), .offset = 1}, "offset is XORWOW's"},
+        {"curand-xorwow", {sizeof(iso_rng_options), .key = 1}, "tensorflow's options"},
+        {"tensorflow", {sizeof(iso_rng_options), .counter_lo = 1}, "give only one"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        iso_rng *rng = NULL;
+        REFUSED(iso_rng_create(&rng, t->device, cases[i].engine, 5, &cases[i].options),
+                ISO_ERR_ARGUMENT, cases[i].words);
+        rng = test_engine(t->device, cases[i].engine, 3, NULL);
+        REFUSED(iso_rng_seed(t->stream, rng, 5, &cases[i].options), ISO_ERR_ARGUMENT,
+                cases[i].words);
+        expect_same_state(t, rng, test_engine(cpu, cases[i].engine, 3, NULL));
+    }
+}
+
+TEST(generator_of_xorwow_skips_and_is_reseeded_as_its_library)
+{
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    for (size_t amd = 0; amd < 2; amd++) {
+        const char *engine = engines[2 + amd];
+        test_case("%s", engine);
+        iso_rng_options options = {sizeof options, .offset = 7};
+        iso_rng *rng = test_engine(t->device, engine, 1, &options);
+        OK(iso_rng_skip(t->stream, rng, 300000));
+        const uint32_t *stepped = drawn(&host, test_engine(cpu, engine, 1, NULL), &words, 300016);
+        EXPECT_SAME(drawn(t, rng, &words, 9), stepped + 300007, 9, 4);
+
+        stepped = drawn(&host, test_engine(cpu, engine, 2, NULL), &words, 300025);
+        OK(iso_rng_seed(t->stream, rng, 2, NULL));
+        EXPECT_SAME(drawn(t, rng, &words, 9), stepped + (amd ? 7 : 300016), 9, 4);
+        options.offset = 3;
+        OK(iso_rng_seed(t->stream, rng, 2, &options));
+        EXPECT_SAME(drawn(t, rng, &words, 9), stepped + 3, 9, 4);
+        REFUSED(iso_rng_spawn(t->stream, rng, &rng, 1), ISO_ERR_ARGUMENT, "cannot spawn");
+    }
+}
+
+TEST(generators_that_come_and_go_leave_the_others_alone)
+{
+    iso_rng *kept[5];
+    for (uint64_t seed = 0; seed < 1500; seed++) {
+        iso_rng *rng = NULL;
+        OK(iso_rng_create(&rng, t->device, NULL, seed, NULL));
+        if (seed < 400 && seed % 80 == 0) {
+            test_own(kept[seed / 80] = rng);
+            continue;
+        }
+        OK(seed % 16 ? ISO_OK : iso_rng_skip(t->stream, rng, 9));
+        OK(iso_rng_destroy(rng));
+    }
+    for (uint64_t i = 0; i < COUNT(kept); i++)
+        expect_next(t, kept[i], 80 * i, 0);
 }

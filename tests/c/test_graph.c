@@ -1,5 +1,5 @@
 /* Graph capture and the current device, through the driver that the library has loaded. */
-#include "arrays.h"
+#include "draws.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -72,9 +72,12 @@ TEST(graph_replays_equal_plain_calls_and_outlive_the_stream)
     array want = vector_of(&host, N, NULL);
     array y = vector_of(t, N, NULL);
     make_current(t);
-    for (int round = 0; round < 2; round++) {
-        iso_rng *plain = test_rng(cpu, 1);
-        iso_rng *rng = test_rng(t->device, 1);
+    static const char *const engines[] = {"philox", "tensorflow", "curand-xorwow",
+                                          "rocrand-xorwow"};
+    for (size_t e = 0; e < COUNT(engines) - t->emulated; e++) {
+        test_case("%s", engines[e]);
+        iso_rng *plain = test_engine(cpu, engines[e], 1, NULL);
+        iso_rng *rng = test_engine(t->device, engines[e], 1, NULL);
         driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
         target capturing = {.device = t->device};
         OK(iso_stream_create(&capturing.stream, t->device));
@@ -86,8 +89,8 @@ TEST(graph_replays_equal_plain_calls_and_outlive_the_stream)
 
         for (int replay = 0; replay < 3; replay++) {
             if (replay == 2) {
-                OK(iso_rng_seed(t->stream, rng, 9));
-                OK(iso_rng_seed(host.stream, plain, 9));
+                OK(iso_rng_seed(t->stream, rng, 9, NULL));
+                OK(iso_rng_seed(host.stream, plain, 9, NULL));
             }
             DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
                    iso_stream_native(t->stream));
@@ -105,10 +108,15 @@ TEST(graph_capture_refuses_calls_that_wait_and_survives_them)
     iso_rng *rng = test_rng(t->device, 1);
     char state[256];
     size_t size = sizeof state;
+    iso_rng *xorwow = test_engine(t->device, "curand-xorwow", 1, NULL);
+    size_t engine_bytes = 0;
+    const void *engines = state_of(t->stream, xorwow, &engine_bytes);
     make_current(t);
     begin_capture(t);
     REFUSED(iso_stream_synchronize(t->stream), ISO_ERR_CAPTURE, "capturing a graph");
     REFUSED(iso_rng_save(t->stream, rng, state, &size), ISO_ERR_CAPTURE, "capturing a graph");
+    REFUSED(iso_rng_restore(t->stream, xorwow, engines, engine_bytes), ISO_ERR_CAPTURE,
+            "capturing a graph");
     OK(iso_powc(t->stream, &y.view, &y.view, 2));
     void *graph = end_capture(t);
     expect_untouched(&y);

@@ -1,9 +1,10 @@
 /* Other threads, fork, and the caller's floating-point mode. */
-#include "arrays.h"
+#include "draws.h"
 #include "philox_reference.h"
 
 #include <fenv.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,6 +27,47 @@ static void *work(void *context)
     w->status = w->status ? w->status : iso_cumsum(w->stream, &w->sums.view, &w->sums.view, 0, 0);
     w->status = w->status ? w->status : iso_stream_synchronize(w->stream);
     return NULL;
+}
+
+static int by_bits(const void *a, const void *b) { return memcmp(a, b, sizeof(float)); }
+
+/* XORWOW's tiles may serve the calls in different orders, so only the set of values is fixed. */
+TEST(threads_that_share_any_engine_get_each_value_once)
+{
+    enum { SIZE = 131072 / 8, CALLS = THREADS * DRAWS };
+    static const char *const engines[] = {"tensorflow", "curand-xorwow", "rocrand-xorwow"};
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    for (size_t e = 0; e < COUNT(engines); e++) {
+        test_case("%s", engines[e]);
+        const uint64_t seed = 0 - 256 * (uint64_t)SIZE * CALLS / 2; /* a carry comes midway */
+        iso_rng *rng = test_engine(t->device, engines[e], seed, NULL);
+        iso_rng *plain = test_engine(cpu, engines[e], seed, NULL);
+        worker workers[THREADS];
+        pthread_t threads[THREADS];
+        for (int i = 0; i < THREADS; i++) {
+            workers[i] = (worker){test_stream(t->device), rng, .sums = vector_of(t, 0, NULL)};
+            for (int d = 0; d < DRAWS; d++)
+                workers[i].drawn[d] = vector_of(t, SIZE, NULL);
+        }
+        for (int i = 0; i < THREADS; i++)
+            EXPECT(pthread_create(&threads[i], NULL, work, &workers[i]) == 0);
+        for (int i = 0; i < THREADS; i++)
+            pthread_join(threads[i], NULL);
+        float *got = host_floats((int64_t)CALLS * SIZE);
+        float *want = host_floats((int64_t)CALLS * SIZE);
+        for (size_t call = 0; call < CALLS; call++) {
+            OK(workers[call / DRAWS].status);
+            memcpy(got + call * SIZE, array_read(&workers[call / DRAWS].drawn[call % DRAWS]),
+                   SIZE * sizeof *got);
+            memcpy(want + call * SIZE,
+                   drawn(&host, plain, &(draw_call){UNIFORM, ISO_F32, .b = 1}, SIZE),
+                   SIZE * sizeof *want);
+        }
+        qsort(got, (size_t)CALLS * SIZE, sizeof *got, by_bits);
+        qsort(want, (size_t)CALLS * SIZE, sizeof *want, by_bits);
+        EXPECT_BITS(got, want, (int64_t)CALLS * SIZE);
+        expect_same_state(t, rng, plain);
+    }
 }
 
 TEST(threads_that_share_a_generator_and_a_stream_get_separate_values)
@@ -102,6 +144,9 @@ static iso_status run_all(const target *t, iso_rng *rng, const array *y)
 {
     iso_status status = iso_random_uniform(t->stream, &y[0].view, rng, 1e-41, 3.3e-39, NULL);
     status = status ? status : iso_random_normal(t->stream, &y[1].view, rng, 0.7, 0.9, NULL);
+    status =
+        status ? status
+               : iso_random_truncated_normal(t->stream, &y[4].view, rng, 0.7, 0.9, -0.3, 4.1, NULL);
     status = status ? status : iso_powc(t->stream, &y[2].view, &y[0].view, 0.9);
     return status ? status : iso_cumsum(t->stream, &y[3].view, &y[0].view, 0, 0);
 }
@@ -110,9 +155,9 @@ TEST(the_callers_floating_point_mode_changes_nothing_and_is_kept)
 {
     if (t->emulated)
         test_skip("the stand-in's kernels run in the caller's mode");
-    array usual[4];
-    array strange[4];
-    for (int i = 0; i < 4; i++) {
+    array usual[5];
+    array strange[5];
+    for (int i = 0; i < 5; i++) {
         usual[i] = vector_of(t, LENGTH, NULL);
         strange[i] = vector_of(t, LENGTH, NULL);
     }
@@ -126,6 +171,6 @@ TEST(the_callers_floating_point_mode_changes_nothing_and_is_kept)
     fesetenv(FE_DFL_ENV);
     OK(status);
     EXPECT(kept);
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 5; i++)
         EXPECT_BITS(array_read(&strange[i]), array_read(&usual[i]), LENGTH);
 }

@@ -1,4 +1,4 @@
-#include "arrays.h"
+#include "draws.h"
 #include "philox_reference.h"
 
 #include <float.h>
@@ -92,6 +92,12 @@ TEST(random_normals_from_extreme_words_are_finite_and_reach_far)
         const float *z = draw(t, iso_random_normal, rng, 4, 0, 1) + cases[i].index;
         const double radius = cases[i].word ? 0x1p-16 : sqrt(66 * M_LN2);
         EXPECT(fabs(hypotf(z[0], z[1]) / radius - 1) < 1e-6);
+
+        rng = test_rng(t->device, 0);
+        OK(iso_rng_skip(t->stream, rng, cases[i].block));
+        const draw_call uncut = {TRUNCATED, ISO_F32, .b = 1, .cuts = {-INFINITY, INFINITY}};
+        const double quantile = ((float *)drawn(t, rng, &uncut, 4))[cases[i].index];
+        EXPECT(fabs(erfc((cases[i].word ? quantile : -quantile) / M_SQRT2) * 0x1p32 - 1) < 1e-5);
     }
 }
 
@@ -149,4 +155,51 @@ TEST(random_refuses_bad_parameters_and_does_not_advance)
     expect_untouched(&y);
     draw(t, iso_random_uniform, rng, 0, 0, 1);
     EXPECT_BITS(draw(t, iso_random_uniform, rng, 4, 0, 1), reference_uniforms(9, 0, 4), 4);
+}
+
+TEST(random_refuses_what_a_dtype_or_an_engine_lacks)
+{
+    static const struct {
+        const char *engine;
+        draw_call call;
+        const char *words;
+    } cases[] = {
+        {"philox",
+         {BITS, .dtype = ISO_F32},
+         "y is float32; philox draws raw bits as int32, uint32, int64 or uint64"},
+        {"philox", {NORMAL, .dtype = ISO_I32}, "y is int32"},
+        {"philox", {INTEGERS, .dtype = ISO_U32}, "y is uint32"},
+        {"curand-xorwow",
+         {NORMAL, .dtype = ISO_F16},
+         "y is float16; curand-xorwow draws normals as float32 or float64"},
+        {"philox", {UNIFORM, ISO_F16, .b = 70000}, "float16 holds finite bounds up to +-65504"},
+        {"philox", {UNIFORM, ISO_BF16, .a = 100.1, .b = 100.2}, "bfloat16 cannot tell them apart"},
+        {"philox", {NORMAL, ISO_F16, .b = 10000}, "float16 needs"},
+        {"philox", {NORMAL, ISO_F64, .b = 1e308}, "float64 needs"},
+        {"philox", {TRUNCATED, ISO_F32, .b = -1, .cuts = {-2, 2}}, "std is -1"},
+        {"philox", {TRUNCATED, ISO_F32, .b = 1, .cuts = {2, -2}}, "cuts are at 2 and -2"},
+        {"philox", {TRUNCATED, ISO_F32, .b = 1, .cuts = {NAN, 2}}, "cuts are at nan"},
+        {"philox", {TRUNCATED, ISO_F64, .b = 1, .cuts = {INFINITY, INFINITY}}, "float64 needs"},
+        {"philox", {TRUNCATED, ISO_F16, .b = 1, .cuts = {1e5, 2e5}}, "float16 needs"},
+        {"philox", {TRUNCATED, ISO_BF16, .b = 1, .cuts = {5.001, 5.002}}, "no value between"},
+        {"philox", {INTEGERS, ISO_I64, .min = 3, .max = 2}, "the range is empty"},
+        {"philox", {INTEGERS, ISO_I32, .max = 3000000000}, "int32 holds"},
+        {"philox", {BERNOULLI, ISO_BOOL, .a = 1.5}, "p is 1.5"},
+        {"philox", {BERNOULLI, ISO_BOOL, .a = NAN}, "p is nan"},
+        {"tensorflow", {BERNOULLI, .dtype = ISO_BOOL}, "tensorflow has no Bernoulli masks"},
+        {"tensorflow", {UNIFORM, ISO_F32, .a = 1}, "low is 1, above high"},
+        {"tensorflow", {UNIFORM, ISO_F16, .a = -6e4, .b = 6e4}, "hold high - low"},
+        {"tensorflow", {NORMAL, ISO_F32, .b = -1}, "std is -1"},
+        {"tensorflow", {TRUNCATED, ISO_F32, .b = 1, .cuts = {-3, 3}}, "cuts at -2 and 2 alone"},
+        {"curand-xorwow", {UNIFORM, ISO_F32, .b = 2}, "takes 0 and 1 alone"},
+        {"curand-xorwow", {INTEGERS, .dtype = ISO_I32}, "has no integers"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        iso_rng *rng = test_engine(t->device, cases[i].engine, 9, NULL);
+        const array y = dense_array_of(t, cases[i].call.dtype, 1, &(int64_t){5}, 0);
+        REFUSED(run_draw(t->stream, &y.view, rng, &cases[i].call, NULL),
+                strstr(cases[i].words, "y is ") ? ISO_ERR_DTYPE : ISO_ERR_ARGUMENT, cases[i].words);
+        expect_untouched(&y);
+        expect_same_state(t, rng, test_engine(cpu, cases[i].engine, 9, NULL));
+    }
 }

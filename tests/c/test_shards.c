@@ -1,4 +1,4 @@
-#include "arrays.h"
+#include "draws.h"
 #include "philox_reference.h"
 
 static void check_shard(const target *t, array *y, const iso_shard *shard)
@@ -51,6 +51,27 @@ TEST(shard_at_the_end_of_a_vast_tensor_costs_only_itself)
         check_shard(t, &y, &(iso_shard){1, {sizes[i]}, {sizes[i] - 1000}});
         y = dense_array(t, 2, (int64_t[]){2, 9}, 0);
         check_shard(t, &y, &(iso_shard){2, {2, sizes[i] / 2}, {0, sizes[i] / 2 - 9}});
+    }
+}
+
+TEST(shard_at_the_end_of_a_vast_tensor_is_where_a_skip_leads)
+{
+    static const char *const engines[] = {"tensorflow", "curand-xorwow", "rocrand-xorwow"};
+    const int64_t whole = INT64_C(1) << 40;
+    const draw_call words = {BITS, .dtype = ISO_U32};
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    for (size_t i = 0; i < COUNT(engines); i++) {
+        test_case("%s", engines[i]);
+        iso_rng *rng = test_engine(t->device, engines[i], 0, NULL);
+        array y = dense_array_of(t, ISO_U32, 1, &(int64_t){1000}, 0);
+        OK(iso_random_bits(t->stream, &y.view, rng, &(iso_shard){1, {whole}, {whole - 1000}}));
+        iso_rng_options there = {.size = sizeof there};
+        *(i ? &there.offset : &there.counter_lo) = (uint64_t)(whole - 1000) / (i ? 1 : 4);
+        EXPECT_SAME(array_values(&y),
+                    drawn(&host, test_engine(cpu, engines[i], 0, &there), &words, 1000), 1000, 4);
+        iso_rng *skipped = test_engine(cpu, engines[i], 0, NULL);
+        OK(iso_rng_skip(host.stream, skipped, (uint64_t)whole));
+        expect_same_state(t, rng, skipped);
     }
 }
 

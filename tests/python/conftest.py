@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -31,7 +32,17 @@ class Home:
         if not self.torch:
             return array
         assert array.device.type == self.device
+        if array.dtype == self.torch.bfloat16:
+            return array.cpu().view(self.torch.int16).numpy().view(ml_dtypes.bfloat16)
         return array.cpu().numpy()
+
+    def drawn(self, method, count, *arguments, dtype="float32", **options):
+        """The values that a generator's method puts in an array of this home."""
+        if self.torch:
+            out = self.torch.zeros(count, dtype=getattr(self.torch, dtype), device=self.device)
+        else:
+            out = np.zeros(count, dtype)
+        return self.get(method(None, *arguments, out=out, **options))
 
 
 @pytest.fixture

@@ -1,13 +1,15 @@
-"""The definitions in docs/, in NumPy and exact arithmetic."""
+"""The definitions of cumsum and powc in docs/, in NumPy and exact arithmetic."""
 
 import numpy as np
 
-LOW = np.uint64(0xFFFFFFFF)
+
+def bits_of(x):
+    return x.view(f"u{x.itemsize}")
 
 
 def assert_same_bits(got, want):
     assert (got.shape, got.dtype) == (want.shape, want.dtype)
-    np.testing.assert_array_equal(got.view(np.uint32), want.view(np.uint32))
+    np.testing.assert_array_equal(bits_of(got), bits_of(want))
 
 
 def cumsum(x, axis=-1, exclusive=False, reverse=False):
@@ -21,49 +23,6 @@ def cumsum(x, axis=-1, exclusive=False, reverse=False):
         y = np.concatenate([np.zeros_like(y[..., :1]), y[..., :-1]], axis=-1)
     y[np.isnan(y)] = np.nan
     return np.moveaxis(y[..., :: -1 if reverse else 1], -1, axis)
-
-
-def words(seed, count, position=0):
-    blocks = np.arange(-(-count // 4), dtype=np.uint64) + np.uint64(position)
-    c = [blocks & LOW, blocks >> 32, blocks * 0, blocks * 0]
-    for step in range(10):
-        k0 = (seed + step * 0x9E3779B9) % 2**32
-        k1 = ((seed >> 32) + step * 0xBB67AE85) % 2**32
-        p, q = c[0] * 0xD2511F53, c[2] * 0xCD9E8D57
-        c = [q >> 32 ^ c[1] ^ k0, q & LOW, p >> 32 ^ c[3] ^ k1, p & LOW]
-    return np.stack(c, axis=1).ravel()[:count].astype(np.uint32)
-
-
-def fma(a, b, c):
-    """float32's, for an exact double product: the sum is rounded to odd, then to float32."""
-    product = a.astype(float) * float(b)
-    total = product + float(c)
-    moved = total - product
-    error = (product - (total - moved)) + (float(c) - moved)
-    inexact_and_even = (error != 0) & (total.view(np.uint64) % 2 == 0)
-    odd = np.nextafter(total, np.where(error > 0, np.inf, -np.inf))
-    return np.where(inexact_and_even, odd, total).astype(np.float32)
-
-
-def uniform(seed, count, low=0.0, high=1.0, position=0):
-    first = np.float32(low)
-    if float(first) < low:
-        first = np.nextafter(first, np.float32(np.inf))
-    span = float(np.float32(high)) - float(first)
-    span = 2 * float(np.float32(span / 2)) if span > 1 else float(np.float32(span))
-    y = fma((words(seed, count, position) >> 8) * 2.0**-24, span, first)
-    top = np.nextafter(np.float32(high), np.float32(-np.inf)) or np.float32(-0.0)
-    return np.where(y < top, y, top)
-
-
-def normal(seed, count):
-    """In double precision."""
-    a, b = words(seed, count + count % 2).reshape(-1, 2).T
-    radius = np.sqrt(
-        2.0**-32 - 2 * np.log((a.astype(np.float32) + np.float32(0.5)).astype(float) / 2**32)
-    )
-    angle = np.pi * (b % 2**23 / 2**23 - 0.5 + (b >> 31))
-    return np.stack([radius * np.sin(angle), radius * np.cos(angle)], axis=1).ravel()[:count]
 
 
 def assert_power(got, x, exponent):

@@ -7,6 +7,7 @@ import pytest
 
 import isobit
 import reference
+import streams
 
 TESTS = Path(__file__).parents[1]
 LINES = [line for line in (TESTS / "digests.txt").read_text().splitlines() if line[:1].isalpha()]
@@ -18,14 +19,57 @@ def mix(z):
     return z ^ z >> 31
 
 
-def checked_result(operator, shape, seed, a, b):
+def near(z, exact, units):
+    """Gives z if it is within so many units in the last place of 1, or of itself."""
+    assert (abs(z - exact) <= units * np.finfo(z.dtype).eps * np.maximum(abs(exact), 1)).all()
+    return z
+
+
+def philox(name, dtype, count, seed, a, b):
+    generator, kind = isobit.Generator(seed), streams.working(dtype)
+    if name == "uniform":
+        return streams.uniform(seed, count, a, b, dtype=dtype)
+    if name == "integers":
+        return streams.integers(seed, count, int(a), int(b), dtype)
+    if name == "normal":
+        z = near(generator.normal(count, dtype=kind), streams.normal(seed, count, dtype), 10)
+        return (streams.fma if kind is np.float32 else streams.fma64)(z, kind(b), kind(a)).astype(
+            dtype
+        )
+    if name == "truncated_normal":
+        z = generator.truncated_normal(count, sigmas=(a, b), dtype=kind)
+        return near(z, streams.truncated_normal(seed, count, a, b, dtype), 6).astype(dtype)
+    words = streams.words(seed, count, wide=dtype.endswith("64"))
+    return words < round(a * 2**32) if name == "bernoulli" else words
+
+
+def tensorflow(name, dtype, count, seed, a, b):
+    if name == "uniform":
+        return streams.tf_uniform(seed, count, a, b, dtype)
+    if name == "integers":
+        return streams.tf_integers(seed, count, int(a), int(b), dtype)
+    z = getattr(isobit.Generator(seed, "tensorflow"), name)(count, dtype=streams.working(dtype))
+    near(z, getattr(streams, f"tf_{name}")(seed, count, dtype), 10)
+    return streams.tf_scaled(z, *((b, a) if name == "normal" else (1, 0)), dtype)
+
+
+def xorwow(engine, name, dtype, count, seed):
+    amd = engine.startswith("rocrand")
+    if name == "bits":
+        return streams.xorwow_items(amd, seed, count, 1)
+    if name == "uniform":
+        return streams.xorwow_uniform(amd, seed, count, dtype)
+    z = isobit.Generator(seed, engine).normal(count, dtype=dtype)
+    return near(z, streams.xorwow_normal(amd, seed, count, dtype), 16)
+
+
+def checked_result(operator, dtype, shape, seed, a, b):
     count = shape[0] * shape[1]
-    if operator == "uniform":
-        return reference.uniform(seed, count, a, b)
-    if operator == "normal":
-        z = isobit.Generator(seed).normal(count)
-        np.testing.assert_allclose(z, reference.normal(seed, count), rtol=0, atol=1.5e-6)
-        return reference.fma(z, np.float32(b), np.float32(a))
+    engine, _, name = operator.rpartition(".")
+    if engine.endswith("xorwow"):
+        return xorwow(engine, name, dtype, count, seed)
+    if engine:
+        return (philox if engine == "philox" else tensorflow)(name, dtype, count, seed, a, b)
     word = mix(np.arange(count, dtype=np.uint64) | seed << 32).astype(np.uint32)
     if operator == "cumsum":
         x = (word & 0x87FFFFFF | 0x38000000).view(np.float32).reshape(shape)
@@ -38,18 +82,7 @@ def checked_result(operator, shape, seed, a, b):
 
 @pytest.mark.parametrize("line", LINES)
 def test_digest_is_that_of_a_right_result(line):
-    operator, rows, columns, seed, a, b, digest = line.split()
-    y = checked_result(operator, (int(rows), int(columns)), int(seed), float(a), float(b))
+    operator, dtype, rows, columns, seed, a, b, digest = line.split()
+    y = checked_result(operator, dtype, (int(rows), int(columns)), int(seed), float(a), float(b))
     index = np.arange(y.size, dtype=np.uint64)
-    assert mix(index << 32 | y.ravel().view(np.uint32)).sum() == int(digest, 16)
-
-
-def test_philox_gives_tensorflows_words_across_a_carry():
-    lines = (TESTS / "vectors" / "tensorflow.txt").read_text().splitlines()
-    at = next(i for i, line in enumerate(lines) if line.startswith("case carry32_bits "))
-    case = {key: int(value) for key, value in (item.split("=") for item in lines[at].split()[2:])}
-    want = np.array([int(word, 16) for word in lines[at + 1].split(":")[1].split()])
-    generator = isobit.Generator(case["key"])
-    generator.skip(case["counter_lo"])
-    np.testing.assert_array_equal(generator.uniform(len(want)) * 2**24, want >> 8)
-    np.testing.assert_array_equal(reference.words(case["key"], len(want), case["counter_lo"]), want)
+    assert mix(index << 32 ^ reference.bits_of(y.ravel())).sum() == int(digest, 16)

@@ -1,5 +1,4 @@
 import copy
-import math
 import pickle
 import struct
 import zlib
@@ -10,18 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isobit
-import reference
+import streams
 from reference import assert_same_bits
 
 words64 = st.integers(0, 2**64 - 1)
 
 
-def draw(home, method, count, *parameters):
-    return home.get(method(None, *parameters, out=home.put(np.zeros(count, np.float32))))
-
-
 def state_of(key, position, version=1, engine=b"philox"):
-    body = struct.pack("<8sII16sQQ", b"isobitRG", version, 52, engine, key, position)
+    body = struct.pack("<8sII16sQQQ", b"isobitRG", version, 60, engine, position, 0, key)
     return body + struct.pack("<I", zlib.crc32(body))
 
 
@@ -29,14 +24,14 @@ def state_of(key, position, version=1, engine=b"philox"):
 def test_uniforms_and_the_state_follow_their_definitions(home, seed, position, count, low, width):
     generator = isobit.Generator(seed, device=home.device)
     generator.skip(position)
-    got = draw(home, generator.uniform, count, low, low + width)
-    assert_same_bits(got, reference.uniform(seed, count, low, low + width, position))
+    got = home.drawn(generator.uniform, count, low, low + width)
+    assert_same_bits(got, streams.uniform(seed, count, low, low + width, position))
     assert generator.state == state_of(seed, (position + -(-count // 4)) % 2**64)
 
 
 def test_chunks_of_whole_blocks_equal_one_draw(home):
     generator = isobit.Generator(3, device=home.device)
-    parts = [draw(home, generator.normal, count) for count in (4, 20000, 8, 7)]
+    parts = [home.drawn(generator.normal, count) for count in (4, 20000, 8, 7)]
     assert_same_bits(np.concatenate(parts), isobit.Generator(3).normal(20019))
 
 
@@ -51,20 +46,8 @@ def test_shards_make_the_whole_and_end_in_its_state(home, axis, cut):
         assert generator.state == state_of(2, 15)
 
 
-def test_normals_have_the_normal_distribution(home):
-    count = 4_000_000
-    z = draw(home, isobit.Generator(11, device=home.device).normal, count).astype(float)
-    for power, moment, variance in [(1, 0, 1), (2, 1, 2), (3, 0, 15), (4, 3, 96)]:
-        assert abs((z**power).mean() - moment) < 4 * math.sqrt(variance / count)
-    assert abs((z[::2] * z[1::2]).mean()) < 4 / math.sqrt(count / 2)
-    points = np.linspace(-4.5, 4.5, 181)
-    cdf = np.array([math.erfc(-point / math.sqrt(2)) / 2 for point in points])
-    seen = np.sort(z).searchsorted(points) / count
-    assert (abs(seen - cdf) < 4.5 * np.sqrt(cdf * (1 - cdf) / count)).all()
-
-
 def test_shapes_dtypes_and_names_as_users_write_them():
-    want = reference.uniform(5, 6)
+    want = streams.uniform(5, 6)
     for shape in [6, np.int64(6), np.array(6), (2, 3), [2, 3], np.array([2, 3])]:
         assert_same_bits(
             isobit.Generator(np.uint8(5), "PHILOX", "CPU").uniform(shape).ravel(), want
@@ -80,17 +63,17 @@ def test_a_generator_pickles_copies_and_reseeds(home):
     generator.skip(3)
     for twin in (pickle.loads(pickle.dumps(generator)), copy.copy(generator)):
         assert (twin.device, twin.engine) == (generator.device, "philox")
-        assert_same_bits(draw(home, twin.uniform, 5), reference.uniform(8, 5, position=3))
+        assert_same_bits(home.drawn(twin.uniform, 5), streams.uniform(8, 5, position=3))
     generator.seed(9)
     assert generator.state == state_of(9, 0)
     generator.state = bytearray(state_of(1, 2))
-    assert_same_bits(draw(home, generator.uniform, 5), reference.uniform(1, 5, position=2))
+    assert_same_bits(home.drawn(generator.uniform, 5), streams.uniform(1, 5, position=2))
 
 
 def test_a_pickle_from_an_absent_gpu_opens_on_the_cpu():
     generator = isobit.Generator.__new__(isobit.Generator)
     generator.__setstate__({"engine": "philox", "device": "cuda:63", "state": state_of(4, 1)})
-    assert_same_bits(generator.uniform(4), reference.uniform(4, 4, position=1))
+    assert_same_bits(generator.uniform(4), streams.uniform(4, 4, position=1))
 
 
 def test_spawned_generators_are_unrelated():
@@ -111,7 +94,14 @@ def test_bad_arguments_are_named_and_leave_the_state_alone():
         (ValueError, "delta is -1", lambda: generator.skip(-1)),
         (ValueError, "an extent is -2", lambda: generator.normal((3, -2))),
         (TypeError, "give a shape", generator.normal),
-        (TypeError, "float64", lambda: generator.normal(3, dtype="float64")),
+        (TypeError, "y is int32", lambda: generator.normal(3, dtype="int32")),
+        (TypeError, "engine is 3", lambda: isobit.Generator(0, 3)),
+        (TypeError, "sigmas is 2", lambda: generator.truncated_normal(3, sigmas=2)),
+        (TypeError, "give both low and high", lambda: generator.integers(3, 10)),
+        (TypeError, "high is 2.5", lambda: generator.integers(3, 0, 2.5)),
+        (ValueError, "empty: low is 4 and high is 4", lambda: generator.integers(3, 4, 4)),
+        (ValueError, "int32 holds", lambda: generator.integers(3, 0, 2**31 + 1, dtype="int32")),
+        (ValueError, "p is -0.5", lambda: generator.bernoulli(3, -0.5)),
         (ValueError, r"shape is \(5,\) but out", lambda: generator.normal(5, out=out)),
         (ValueError, "std is -1", lambda: generator.normal(std=-1, out=out)),
         (TypeError, "global_shape, offset", lambda: generator.normal(out=out, shard=8)),

@@ -7,6 +7,7 @@ import pytest
 
 import isobit
 import reference
+import streams
 from reference import assert_same_bits
 
 CLEAN = np.random.default_rng(0).random((6, 10), np.float32)
@@ -55,7 +56,7 @@ def test_any_output_is_filled_or_refused_by_its_cause(form):
         np.testing.assert_array_equal(out, CLEAN)
     else:
         isobit.Generator(1).uniform(out=out)
-        assert_same_bits(np.asarray(out), reference.uniform(1, 60).reshape(6, 10))
+        assert_same_bits(np.asarray(out), streams.uniform(1, 60).reshape(6, 10))
 
 
 def test_broadcast_and_mapped_inputs(tmp_path):

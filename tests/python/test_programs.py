@@ -11,6 +11,7 @@ import pytest
 
 import isobit
 import reference
+import streams
 
 ROOT = Path(__file__).parents[2]
 
@@ -40,6 +41,36 @@ def test_verify_passes_here_and_fails_for_a_missing_device():
     assert run("-m", "isobit", "frobnicate")[0] == 2
 
 
+def rand(*options):
+    command = [sys.executable, "-m", "isobit", "rand", *options]
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def test_rand_writes_one_stream_or_interleaved_seeds():
+    assert rand("--bytes", "600001") == streams.words(0, 150001).tobytes()[:600001]
+    columns = np.stack([streams.words(seed, 1000) for seed in (7, 8, 9)], axis=1)
+    assert rand("--seed=7", "--interleave=3", "--bytes=12000") == columns.tobytes()
+    want = streams.xorwow_items(False, 42, 70000, 1).tobytes()
+    assert rand("--engine", "cuRAND-XORWOW", "--seed", "42", "--bytes", "280000") == want
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--seed", "-1"], '--seed is "-1"'),
+        (["--bytes", "1k"], '--bytes is "1k"'),
+        (["--interleave", "0"], "from 1 to 1024"),
+        (["--engine", "mt"], "the engines are"),
+        (["--colour"], "unrecognized option"),
+        (["12"], 'only options, not "12"'),
+    ],
+)
+def test_rand_names_a_wrong_option(options, words):
+    status, text = run("-m", "isobit", "rand", "--bytes=0", *options)
+    assert status == 2
+    assert words in text
+
+
 @pytest.mark.parametrize(
     ("setting", "words"),
     [
@@ -66,7 +97,7 @@ def test_sample_tokens_inverts_the_cdf_and_avoids_impossible_tokens(tmp_path):
     assert text.count(" alone ") == len(isobit.devices())
     tokens = np.array([line.split() for line in re.findall(r"row \d: (.*)", text)], int)
     cdf = reference.cumsum((rows / rows.max(axis=1, keepdims=True)) ** 2)
-    targets = reference.uniform(7, 120).reshape(3, 40) * cdf[:, -1:]
+    targets = streams.uniform(7, 120).reshape(3, 40) * cdf[:, -1:]
     np.testing.assert_array_equal(tokens, (cdf[:, None] <= targets[..., None]).sum(axis=-1))
     assert (tokens % 2 == 1).all()
 

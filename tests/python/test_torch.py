@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import isobit
-import reference
+import streams
 from reference import assert_same_bits
 
 
@@ -23,7 +23,7 @@ def test_a_gradient_is_never_dropped_silently(torch):
         isobit.powc(weight, 2)
     with torch.no_grad():
         isobit.Generator(1).uniform(out=weight, dtype=torch.float32)
-    assert_same_bits(weight.detach().numpy(), reference.uniform(1, 4))
+    assert_same_bits(weight.detach().numpy(), streams.uniform(1, 4))
     with torch.inference_mode():
         assert isobit.cumsum(torch.ones(3)).tolist() == [1, 2, 3]
 
@@ -85,7 +85,7 @@ def test_more_than_two_to_the_32_elements(cuda):
     if cuda.cuda.mem_get_info()[0] < 5 * count:
         pytest.skip("needs 20 GiB of GPU memory")
     y = isobit.Generator(2, device="cuda").uniform(count)
-    tail = reference.uniform(2, 2**20 + 3, position=2**30)
+    tail = streams.uniform(2, 2**20 + 3, position=2**30)
     assert_same_bits(isobit.powc(y, 2, out=y)[2**32 :].cpu().numpy(), tail * tail)
     isobit.cumsum(y.fill_(1), out=y)
     assert y[[0, 2**31 - 1, 2**32 - 1, 2**32 + 2**20 - 1]].tolist() == [
@@ -96,3 +96,17 @@ def test_more_than_two_to_the_32_elements(cuda):
     ]
     columns = y.fill_(1)[: count - 3].view(-1, 16384)
     assert (isobit.cumsum(columns, 0, out=columns)[-1] == len(columns)).all()
+
+
+@pytest.mark.parametrize("engine", ["philox", "tensorflow", "curand-xorwow", "rocrand-xorwow"])
+@pytest.mark.parametrize("start", [0, 1])
+def test_each_engine_draws_past_two_to_the_32(cuda, engine, start):
+    count = 2**32 + 2**20 + 3
+    if cuda.cuda.mem_get_info()[0] < 5 * count:
+        pytest.skip("needs 20 GiB of GPU memory")
+    y = cuda.zeros(start + count + 1, device="cuda")
+    generator, plain = isobit.Generator(2, engine, "cuda"), isobit.Generator(2, engine)
+    generator.normal(out=y[start:-1])
+    want = plain.normal(2**21, shard=(count, count - 2**21))
+    assert_same_bits(y[-1 - 2**21 :].cpu().numpy(), np.append(want, np.float32(0)))
+    assert generator.state == plain.state

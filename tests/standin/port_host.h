@@ -5,6 +5,8 @@
 
 #define DEVICE static inline
 #define ISO_TABLE static const
+#define ISO_TERMS static const
+#define ISO_MATH_COLD static inline
 #define SHARED static thread_local /* one system thread runs one block at a time */
 #define KERNEL(name, Args, resident)                                                               \
     static void name(const Args &args);                                                            \
@@ -26,6 +28,13 @@ DEVICE uint64_t atomic_add(uint64_t *to, uint64_t value)
 {
     return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
 }
+
+DEVICE uint64_t atomic_exchange(uint64_t *to, uint64_t value)
+{
+    return __atomic_exchange_n(to, value, __ATOMIC_RELAXED);
+}
 // NOLINTEND(readability-non-const-parameter)
+
+DEVICE void fence() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
 
 #include "gpu/kernels/port_plain.h"

@@ -8,6 +8,8 @@
 enum { TASK_VALUES = 1 << 16 };
 
 void PER_ISA(iso_cpu_random)(const iso_random_plan *plan, iso_rng_state state);
+void PER_ISA(iso_cpu_xorwow)(const iso_xorwow_plan *plan, uint64_t position);
+void PER_ISA(iso_cpu_xorwow_build)(const iso_xorwow *generator);
 void PER_ISA(iso_cpu_scan)(const iso_scan_plan *plan, void *scratch);
 void PER_ISA(iso_cpu_scan_columns)(const iso_scan_plan *plan);
 void PER_ISA(iso_cpu_pow)(const iso_pow_plan *plan);

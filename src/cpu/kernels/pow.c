@@ -46,8 +46,8 @@ static void run_task(void *context, int64_t task)
         int64_t count = unit_strides ? cursor_run(&c, left) / STEP * STEP : 0;
         if (count) {
             raise_run(&plan->exponent, (float *)layout->y + c.y,
-                      should_stream(layout, layout->count, count), (const float *)layout->x + c.x,
-                      count / STEP);
+                      should_stream(layout, 4 * layout->count, 4 * count),
+                      (const float *)layout->x + c.x, count / STEP);
             cursor_advance(&c, count);
         } else {
             float buffer[BUFFER];
@@ -56,7 +56,7 @@ static void run_task(void *context, int64_t task)
             for (int64_t i = count; i % STEP; i++)
                 buffer[i] = 1;
             raise_run(&plan->exponent, buffer, false, buffer, ceil_div(count, STEP));
-            cursor_scatter(&c, buffer, count);
+            cursor_scatter(&c, buffer, count, sizeof *buffer);
         }
         left -= count;
     }

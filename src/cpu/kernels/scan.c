@@ -61,7 +61,7 @@ static float chunk_total(const float *x, int64_t stride)
         float buffer[8 * LANES];
         const float *from = x + i * 8 * LANES * stride;
         if (stride != 1) {
-            gather(buffer, from, stride, ISO_COUNT(buffer));
+            copy_elements(buffer, 1, from, stride, ISO_COUNT(buffer), sizeof *buffer);
             from = buffer;
         }
         vf32 v[4];

@@ -125,12 +125,6 @@ static void scan_run(float *y, const float *x, int64_t n, totals *t, bool exclus
     }
 }
 
-static void gather(float *to, const float *x, int64_t stride, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        to[i] = x[i * stride];
-}
-
 /* Continues the line at the cursor, from t->position up to `end`. */
 static void scan_line(const iso_scan_plan *plan, const cursor *line, totals *t, int64_t end,
                       int64_t ahead)
@@ -140,7 +134,7 @@ static void scan_line(const iso_scan_plan *plan, const cursor *line, totals *t, 
     const float *x = (const float *)plan->lines.x + line->x;
     if (axis.y == 1 && axis.x == 1) {
         const bool streaming =
-            should_stream(&plan->lines, plan->lines.count * axis.size, axis.size);
+            should_stream(&plan->lines, 4 * plan->lines.count * axis.size, 4 * axis.size);
         scan_run(y + t->position, x + t->position, end - t->position, t, plan->exclusive, streaming,
                  ahead);
         return;
@@ -148,10 +142,9 @@ static void scan_line(const iso_scan_plan *plan, const cursor *line, totals *t, 
     for (int64_t at = t->position; at < end; at += BUFFER) {
         float buffer[BUFFER];
         const int64_t count = min_i64(BUFFER, end - at);
-        gather(buffer, x + at * axis.x, axis.x, count);
+        copy_elements(buffer, 1, x + at * axis.x, axis.x, count, sizeof *x);
         scan_run(buffer, buffer, count, t, plan->exclusive, false, 0);
-        for (int64_t i = 0; i < count; i++)
-            y[(at + i) * axis.y] = buffer[i];
+        copy_elements(y + at * axis.y, axis.y, buffer, 1, count, sizeof *y);
     }
 }
 

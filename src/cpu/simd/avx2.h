@@ -1,16 +1,18 @@
-/* AVX2 with FMA. */
+/* AVX2 with FMA and F16C. */
 #pragma once
 
 #define LANES 8
 #define REGISTERS 16
 #define STREAMS true
+#define LANES_F16
 
 #include "cpu/simd/vector.h"
 
 #include <immintrin.h>
 
 /* Only the top bit of each lane counts. */
-typedef vf32 vmask;
+typedef vi32 vmask;
+typedef vi64 vmask64;
 
 ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c) { return _mm256_fmadd_ps(a, b, c); }
 
@@ -22,13 +24,41 @@ ISO_MATH vf32 v_from_u32(vu32 a)
 
 ISO_MATH vf32 v_sqrt(vf32 a) { return _mm256_sqrt_ps(a); }
 ISO_MATH vf32 v_min(vf32 a, vf32 b) { return _mm256_min_ps(a, b); }
-ISO_MATH vmask v_less(vf32 a, vf32 b) { return _mm256_cmp_ps(a, b, _CMP_LT_OQ); }
+ISO_MATH vf32 v_max(vf32 a, vf32 b) { return _mm256_max_ps(a, b); }
+ISO_MATH vmask v_less(vf32 a, vf32 b) { return (vmask)_mm256_cmp_ps(a, b, _CMP_LT_OQ); }
 ISO_MATH vmask v_less_u32(vu32 a, vu32 b) { return (vmask)(a < b); }
 ISO_MATH vmask v_equal_u32(vu32 a, vu32 b) { return (vmask)(a == b); }
-ISO_MATH vmask v_is_nan(vf32 a) { return _mm256_cmp_ps(a, a, _CMP_UNORD_Q); }
-ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b) { return _mm256_blendv_ps(b, a, mask); }
-ISO_MATH bool v_any(vmask mask) { return _mm256_movemask_ps(mask) != 0; }
+ISO_MATH vmask v_is_nan(vf32 a) { return (vmask)_mm256_cmp_ps(a, a, _CMP_UNORD_Q); }
+ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b) { return _mm256_blendv_ps(b, a, (vf32)mask); }
+ISO_MATH bool v_any(vmask mask) { return _mm256_movemask_ps((vf32)mask) != 0; }
+ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return (vu32)_mm256_min_epu32((__m256i)a, (__m256i)b); }
 ISO_MATH vu32 v_max_u32(vu32 a, vu32 b) { return (vu32)_mm256_max_epu32((__m256i)a, (__m256i)b); }
+
+ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return _mm256_fmadd_pd(a, b, c); }
+ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return _mm256_sqrt_pd(a); }
+ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return _mm256_min_pd(a, b); }
+ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return _mm256_max_pd(a, b); }
+ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return (vmask64)(a < b); }
+ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return (vmask64)(a < b); }
+ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b)
+{
+    return _mm256_blendv_pd(b, a, (vf64)mask);
+}
+ISO_MATH bool v_any64(vmask64 mask) { return _mm256_movemask_pd((vf64)mask) != 0; }
+
+ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
+{
+    const __m128i a = _mm256_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT);
+    const __m128i b = _mm256_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT);
+    return (vu32)_mm256_set_m128i(_mm_unpackhi_epi16(a, b), _mm_unpacklo_epi16(a, b));
+}
+
+ISO_MATH vf32 v_first_f16(vu32 pair)
+{
+    const __m256i low = (__m256i)(pair & 0xffff);
+    return _mm256_cvtph_ps(
+        _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
+}
 
 ISO_MATH vf32 v_pick(vf32 a, vu32 index) { return _mm256_permutevar8x32_ps(a, (__m256i)index); }
 
@@ -79,6 +109,8 @@ ISO_MATH vu32 v_low_words(vword a, vword b)
 
 ISO_MATH vf32 v_zip_low(vf32 a, vf32 b) { return _mm256_unpacklo_ps(a, b); }
 ISO_MATH vf32 v_zip_high(vf32 a, vf32 b) { return _mm256_unpackhi_ps(a, b); }
+ISO_MATH vf64 v_zip_low64(vf64 a, vf64 b) { return _mm256_unpacklo_pd(a, b); }
+ISO_MATH vf64 v_zip_high64(vf64 a, vf64 b) { return _mm256_unpackhi_pd(a, b); }
 
 ISO_MATH vf32 v_prefix(vf32 a)
 {

@@ -7,6 +7,7 @@
 #include "cpu/simd/vector.h"
 
 typedef vi32 vmask;
+typedef vi64 vmask64;
 
 ISO_MATH vf32 v_from_u32(vu32 a) { return __builtin_convertvector(a, vf32); }
 ISO_MATH vmask v_less(vf32 a, vf32 b) { return a < b; }
@@ -20,9 +21,21 @@ ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b)
 }
 
 ISO_MATH vf32 v_min(vf32 a, vf32 b) { return v_select(a < b, a, b); }
+ISO_MATH vf32 v_max(vf32 a, vf32 b) { return v_select(a > b, a, b); }
+ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return (vu32)v_select(a < b, (vf32)a, (vf32)b); }
 ISO_MATH vu32 v_max_u32(vu32 a, vu32 b) { return (vu32)v_select(a > b, (vf32)a, (vf32)b); }
 ISO_MATH bool v_any(vmask mask) { return (((vu64)mask)[0] | ((vu64)mask)[1]) != 0; }
 ISO_MATH vword v_high(vu64 a) { return a >> 32; }
+
+ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return (vmask64)(a < b); }
+ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return (vmask64)(a < b); }
+ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b)
+{
+    return (vf64)v_select((vmask)mask, (vf32)a, (vf32)b);
+}
+ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return v_select64(v_less64(a, b), a, b); }
+ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return v_select64(v_less64(b, a), a, b); }
+ISO_MATH bool v_any64(vmask64 mask) { return v_any((vmask)mask); }
 
 ISO_MATH vf32 v_load_part(const float *from, int count)
 {
@@ -53,6 +66,8 @@ ISO_MATH vf32 v_join(vf32 a, vf32 b, uint32_t skip)
 ISO_MATH vu32 v_low_words(vword a, vword b) { return (vu32)((a & 0xffffffffU) | b << 32); }
 ISO_MATH vf32 v_zip_low(vf32 a, vf32 b) { return (vf32){a[0], b[0], a[1], b[1]}; }
 ISO_MATH vf32 v_zip_high(vf32 a, vf32 b) { return (vf32){a[2], b[2], a[3], b[3]}; }
+ISO_MATH vf64 v_zip_low64(vf64 a, vf64 b) { return (vf64){a[0], b[0]}; }
+ISO_MATH vf64 v_zip_high64(vf64 a, vf64 b) { return (vf64){a[1], b[1]}; }
 
 ISO_MATH vf32 v_prefix(vf32 a)
 {

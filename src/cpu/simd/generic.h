@@ -1,4 +1,4 @@
-/* Plain C, for any CPU. Without an fma instruction, libm's exact fmaf stands in. */
+/* Plain C, for any CPU. Without an fma instruction, libm's exact one stands in. */
 #pragma once
 
 #define REGISTERS 16
@@ -14,6 +14,12 @@ ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c)
 }
 
 ISO_MATH vf32 v_sqrt(vf32 a) { return (vf32){sqrtf(a[0]), sqrtf(a[1]), sqrtf(a[2]), sqrtf(a[3])}; }
+
+ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c)
+{
+    return (vf64){fma(a[0], b[0], c[0]), fma(a[1], b[1], c[1])};
+}
+ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return (vf64){sqrt(a[0]), sqrt(a[1])}; }
 
 ISO_MATH vf32 v_lookup(const float *table, vu32 index)
 {

@@ -2,6 +2,8 @@
 #pragma once
 
 #define REGISTERS 32
+#define LANES_F16
+#define LANES_FROM_U64
 
 #include "cpu/simd/four_lanes.h"
 
@@ -9,6 +11,17 @@
 
 ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
 ISO_MATH vf32 v_sqrt(vf32 a) { return vsqrtq_f32(a); }
+ISO_MATH vf64 v_from_u64(vu64 a) { return vcvtq_f64_u64(a); }
+ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return vfmaq_f64(c, a, b); }
+ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return vsqrtq_f64(a); }
+
+ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
+{
+    return vmovl_u16((uint16x4_t)vcvt_f16_f32(first)) |
+           vshll_n_u16((uint16x4_t)vcvt_f16_f32(second), 16);
+}
+
+ISO_MATH vf32 v_first_f16(vu32 pair) { return vcvt_f32_f16((float16x4_t)vmovn_u32(pair)); }
 
 /* A byte lookup covers 16 floats, and leaves a lane alone if its index is past them. */
 ISO_MATH vf32 v_lookup(const float *table, vu32 index)

@@ -6,6 +6,7 @@
  *   v_join(a, b, skip)         LANES values of a followed by b, from index `skip` on
  *   v_low_words(a, b)          the low halves of a's and b's 64-bit lanes, alternating
  *   v_zip_low, v_zip_high      in each group of 4 lanes: a0 b0 a1 b1, and a2 b2 a3 b3
+ *   v_zip_low64, v_zip_high64  in each pair of 64-bit lanes: a0 b0, and a1 b1
  *   v_prefix                   the running sum of the lanes, in cumsum's order
  *   v_last                     the last lane, in every lane
  *   v_pair_sums(a, b)          a0 + a1, a2 + a3, ..., then the same of b
@@ -27,3 +28,47 @@
 #endif
 
 ISO_MATH vf32 v_sqrt_normal(vf32 a) { return v_sqrt(a); }
+ISO_MATH bool v_rare(vmask mask) { return __builtin_expect(v_any(mask), 0); }
+ISO_MATH bool v_rare64(vmask64 mask) { return __builtin_expect(v_any64(mask), 0); }
+ISO_MATH vu32 v_select_u32(vmask mask, vu32 a, vu32 b)
+{
+    return (vu32)v_select(mask, (vf32)a, (vf32)b);
+}
+ISO_MATH vu32 v_load_u32(const uint32_t *from) { return v_bits(v_load(from)); }
+ISO_MATH void v_store_u32(uint32_t *to, vu32 value) { v_store(to, v_float(value)); }
+ISO_MATH vu64 v_wide(vword low, vword high) { return (vu64)v_low_words(low, high); }
+
+#ifndef LANES_FROM_U64
+/* Both halves convert exactly, so the last sum is the only rounding. */
+ISO_MATH vf64 v_from_u64(vu64 a)
+{
+    const vf64 high = v_float64(a >> 32 | 0x4530000000000000U) - (0x1p84 + 0x1p52);
+    return high + v_float64(v_wide(a, v_splat_u64(0x43300000U)));
+}
+#endif
+
+ISO_MATH vf64 v_from_digits64(vu64 a) { return v_from_u64(a); }
+ISO_MATH vu64 v_select_u64(vmask64 mask, vu64 a, vu64 b)
+{
+    return (vu64)v_select64(mask, (vf64)a, (vf64)b);
+}
+
+/* Words 0 and 2 of a block share a 64-bit lane of v[0], and words 1 and 3 that of v[1]. */
+enum { BLOCK_VECTORS = 2 };
+
+typedef struct vblock {
+    vu32 v[BLOCK_VECTORS];
+} vblock;
+
+ISO_MATH vblock v_block_of_words(vword a, vword b, vword c, vword d)
+{
+    return (vblock){{v_low_words(a, c), v_low_words(b, d)}};
+}
+
+ISO_MATH vblock v_block_of_wide(vu64 a, vu64 b) { return (vblock){{(vu32)a, (vu32)b}}; }
+ISO_MATH vu64 v_block_wide(vblock block, int i) { return (vu64)block.v[i]; }
+
+ISO_MATH vword v_block_word(vblock block, int i)
+{
+    return i < 2 ? (vu64)block.v[i] : v_high((vu64)block.v[i - 2]);
+}

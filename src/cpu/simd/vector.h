@@ -6,10 +6,15 @@
 #include <string.h>
 
 #define ISO_MATH static inline __attribute__((always_inline))
+#define ISO_MATH_COLD static __attribute__((noinline, unused))
+#define ISO_TERMS static const
 #define ISO_TABLE static const __attribute__((aligned(64)))
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 32")
+#define NO_UNROLL _Pragma("GCC unroll 1")
 
 typedef float vf32 __attribute__((vector_size(4 * LANES)));
+typedef double vf64 __attribute__((vector_size(4 * LANES)));
+typedef int64_t vi64 __attribute__((vector_size(4 * LANES)));
 typedef int32_t vi32 __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vu32 __attribute__((vector_size(4 * LANES)));
 typedef uint64_t vu64 __attribute__((vector_size(4 * LANES)));
@@ -22,6 +27,11 @@ ISO_MATH vu32 v_bits(vf32 value) { return (vu32)value; }
 ISO_MATH vf32 v_float(vu32 bits) { return (vf32)bits; }
 ISO_MATH vword v_low(vu64 a) { return a; }
 ISO_MATH vf32 v_from_i32(vi32 value) { return __builtin_convertvector(value, vf32); }
+ISO_MATH vf32 v_from_digits(vu32 value) { return v_from_i32((vi32)value); }
+ISO_MATH vf64 v_splat64(double value) { return value - (vf64){0}; }
+ISO_MATH vu64 v_bits64(vf64 value) { return (vu64)value; }
+ISO_MATH vf64 v_float64(vu64 bits) { return (vf64)bits; }
+ISO_MATH int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits); }
 
 /* 0, 1, 2, ... */
 ISO_MATH vu32 v_lane_numbers(void)
@@ -32,11 +42,11 @@ ISO_MATH vu32 v_lane_numbers(void)
     return result;
 }
 
-ISO_MATH vf32 v_load(const float *from)
+ISO_MATH vf32 v_load(const void *from)
 {
     vf32 result;
     memcpy(&result, from, sizeof result);
     return result;
 }
 
-ISO_MATH void v_store(float *to, vf32 value) { memcpy(to, &value, sizeof value); }
+ISO_MATH void v_store(void *to, vf32 value) { memcpy(to, &value, sizeof value); }

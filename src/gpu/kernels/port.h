@@ -5,11 +5,12 @@
  *   KERNEL(name, Args, resident)  `resident` blocks should fit a multiprocessor
  *   shuffle_xor                   by a whole warp; mask < 32
  *   atomic_*                      relaxed, across the device
+ *   fence                         orders memory across the device; slow, so only for locks
  *   fetch, fetch_quad             global to shared memory, done by fetch_wait
  *   prefetch                      128 bytes into the L2 cache, if the GPU can
  *   load_quad, store_quad         16 aligned bytes that will not be used again soon
  *   v_any                         true if this lane's is; may be true if another's is
- *   v_sqrt_normal                 correctly rounded, for 2^-100 <= a < infinity */
+ *   v_sqrt_normal, and ...64      correctly rounded, for finite a from 2^-100, or 2^-200 */
 #pragma once
 
 #include "gpu/arguments.h"

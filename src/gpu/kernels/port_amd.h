@@ -3,6 +3,8 @@
 
 #define DEVICE static inline __attribute__((device, always_inline))
 #define ISO_TABLE static __attribute__((device)) const
+#define ISO_TERMS ISO_TABLE
+#define ISO_MATH_COLD static __attribute__((device, noinline, unused))
 #define SHARED __attribute__((shared))
 #define KERNEL(name, Args, resident)                                                               \
     extern "C" __attribute__((global, amdgpu_flat_work_group_size(GPU_THREADS, GPU_THREADS))) void \
@@ -42,5 +44,12 @@ DEVICE uint64_t atomic_add(uint64_t *to, uint64_t value)
 {
     return __hip_atomic_fetch_add(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
+
+DEVICE uint64_t atomic_exchange(uint64_t *to, uint64_t value)
+{
+    return __hip_atomic_exchange(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+DEVICE void fence() { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"); }
 
 #include "gpu/kernels/port_plain.h"

@@ -3,6 +3,8 @@
 
 #define DEVICE static __device__ __forceinline__
 #define ISO_TABLE static __device__ const
+#define ISO_TERMS [[maybe_unused]] static __constant__ /* one instruction loads a double */
+#define ISO_MATH_COLD [[maybe_unused]] static __device__ __noinline__
 #define SHARED __shared__
 #define KERNEL(name, Args, resident)                                                               \
     extern "C" __global__ __launch_bounds__(GPU_THREADS, resident) void name(                      \
@@ -13,6 +15,7 @@ DEVICE uint32_t block_id() { return blockIdx.x; }
 DEVICE void barrier() { __syncthreads(); }
 DEVICE void nap() { __nanosleep(40); }
 DEVICE int count_trailing_zeros(uint32_t bits) { return __ffs((int)bits) - 1; }
+DEVICE int count_trailing_zeros64(uint64_t bits) { return __ffsll((long long)bits) - 1; }
 DEVICE float shuffle_xor(float value, uint32_t mask) { return __shfl_xor_sync(~0U, value, mask); }
 
 DEVICE uint64_t atomic_read(const uint64_t *from)
@@ -31,6 +34,13 @@ DEVICE uint64_t atomic_add(uint64_t *to, uint64_t value)
 {
     return atomicAdd((unsigned long long *)to, value);
 }
+
+DEVICE uint64_t atomic_exchange(uint64_t *to, uint64_t value)
+{
+    return atomicExch((unsigned long long *)to, value);
+}
+
+DEVICE void fence() { __threadfence(); }
 
 DEVICE void fetch(float *to, const float *from)
 {
@@ -72,6 +82,30 @@ DEVICE uint64_t v_mul_wide(uint32_t a, uint32_t b)
     return product;
 }
 
+#define LANES_F16
+#define LANES_BF16
+
+DEVICE uint32_t v_pack_f16(float first, float second)
+{
+    uint32_t pair;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+    return pair;
+}
+
+DEVICE uint32_t v_pack_bf16(float first, float second)
+{
+    uint32_t pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+    return pair;
+}
+
+DEVICE float v_first_f16(uint32_t pair)
+{
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((uint16_t)pair));
+    return value;
+}
+
 DEVICE bool v_any(bool mask) { return __any_sync(__activemask(), mask); }
 DEVICE float v_sqrt(float a) { return __fsqrt_rn(a); }
 
@@ -82,4 +116,15 @@ DEVICE float v_sqrt_normal(float a)
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(a));
     const float root = a * inverse;
     return fmaf(fmaf(-root, root, a), 0.5F * inverse, root);
+}
+
+/* Likewise, after a step of the third order. Unlike __dsqrt_rn, it has no branch. */
+DEVICE double v_sqrt_normal64(double a)
+{
+    double rough;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(a));
+    const double error = fma(-a, rough * rough, 1.0);
+    const double inverse = fma(fma(error, 0.375, 0.5), rough * error, rough);
+    const double root = a * inverse;
+    return fma(fma(-root, root, a), 0.5 * inverse, root);
 }

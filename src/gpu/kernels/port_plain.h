@@ -9,7 +9,9 @@ DEVICE void fetch_quad(float *to, const float *from) { store_quad(to, load_quad(
 DEVICE void prefetch(const float * /*from*/) {}
 DEVICE void fetch_wait() {}
 DEVICE int count_trailing_zeros(uint32_t bits) { return __builtin_ctz(bits); }
+DEVICE int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits); }
 DEVICE uint64_t v_mul_wide(uint32_t a, uint32_t b) { return (uint64_t)a * b; }
 DEVICE bool v_any(bool mask) { return mask; }
+DEVICE double v_sqrt_normal64(double a) { return __builtin_sqrt(a); }
 DEVICE float v_sqrt(float a) { return __builtin_sqrtf(a); }
 DEVICE float v_sqrt_normal(float a) { return __builtin_sqrtf(a); }

@@ -1,112 +1,83 @@
-#include "gpu/kernels/locate.h"
-#include "math/distributions.h"
-#include "math/philox.h"
-
-/* Atomic, because other streams may be drawing from the same generator. */
-DEVICE iso_rng_state advance(iso_rng_state *state, uint64_t blocks)
-{
-    return {atomic_read(&state->key), atomic_add(&state->position, blocks)};
-}
+/* philox and tensorflow, for one run of a y without gaps that starts a block and is aligned to one.
+ * Each recipe has a kernel. A uniform's unit is 1. */
+#include "gpu/kernels/random_block.h"
 
 KERNEL(rng_change, gpu_rng_change_args, 1)
 {
     if (thread_id())
         return;
-    const iso_rng_change change = args.change;
-    const iso_rng_state found = advance(args.state, change.replace ? 0 : change.value.position);
-    if (change.replace) {
-        atomic_write(&args.state->key, change.value.key);
-        atomic_write(&args.state->position, change.value.position);
-    }
+    const iso_rng_state found = apply(args.cell, args.change);
     if (args.before)
         *args.before = found;
 }
 
-DEVICE iso_rng_state starting_state(const gpu_random_args &args)
+DEVICE vblock draw_at(iso_formula formula, iso_dtype dtype, const iso_distribution &d,
+                      iso_rng_state state, uint32_t offset)
 {
-    if (args.reserved)
-        return *args.reserved;
-    SHARED iso_rng_state found;
-    if (thread_id() == 0)
-        found = advance(args.plan.state, args.plan.blocks);
-    barrier();
-    return found;
+    const philox_words counter = block_counter(state, block_stride(formula, dtype), offset);
+    return draw(formula, dtype, d, state.key, counter, philox(counter, state.key));
 }
 
-DEVICE quad draw(iso_distribution_kind kind, const iso_distribution &d, uint64_t key,
-                 uint64_t position)
+template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE void fill(const gpu_random_args &args)
 {
-    const philox_words r = philox(philox_counter(position, 0), key);
-    const value_pair a = distribute_f32(kind, &d, r.w[0], r.w[1]);
-    const value_pair b = distribute_f32(kind, &d, r.w[2], r.w[3]);
-    return {{a.first, a.second, b.first, b.second}};
-}
+    constexpr uint32_t UNROLLED = FORMULA == FORMULA_tf_truncated ? 1
+                                  : FORMULA == FORMULA_truncated  ? 2
+                                                                  : GPU_RANDOM_UNROLLED;
+    const iso_random_plan &plan = args.plan;
+    const int bytes = dtype_bytes(DTYPE);
+    const uint32_t values = block_values(DTYPE);
+    const uint32_t stride = block_stride(FORMULA, DTYPE);
+    const uint64_t count = plan.layout.count;
+    const uint64_t first = (uint64_t)plan.first / values;
+    iso_distribution d = plan.distribution;
+    if (FORMULA == FORMULA_uniform && DTYPE == ISO_F64)
+        d.f64[REAL_UNIT] = 1;
+    else if (FORMULA == FORMULA_uniform)
+        d.f32[REAL_UNIT] = 1;
+    iso_rng_state found = starting_state(plan, args.reserved);
+#ifdef SHFL
+    found.key = __shfl_sync(~0U, found.key, 0);
+#endif
 
-/* For one run of a y without gaps, which starts a block and 16 aligned bytes. d.unit is 1. */
-template <int PIECE> DEVICE void fill_dense(iso_distribution_kind kind, const gpu_random_args &args)
-{
-    iso_rng_state state = starting_state(args);
-    state.position += (uint64_t)args.plan.first / 4;
-    iso_distribution d = args.plan.distribution;
-    d.unit = 1;
-    float *y = (float *)args.plan.layout.y;
-    const int64_t count = args.plan.layout.count;
-    for (int64_t start = (int64_t)block_id() * PIECE; start < count;
-         start += (int64_t)args.blocks * PIECE) {
-        const int64_t end = start + PIECE;
-        const int64_t first = start + 4 * (int64_t)thread_id();
-        const uint64_t position = state.position + (uint64_t)first / 4;
-        /* Without a carry into the counter's second word, the blocks share a multiply. */
-        if (end <= count && (uint32_t)position <= UINT32_MAX - PIECE / 4) {
-            UNROLL
-            for (uint32_t i = 0; i < PIECE / 4; i += GPU_THREADS)
-                store_quad(
-                    y + first + 4 * (size_t)i,
-                    draw(kind, d, state.key, position >> 32 << 32 | ((uint32_t)position + i)));
+    for (uint64_t start = (uint64_t)block_id() * args.piece; start * values < count;
+         start += (uint64_t)args.blocks * args.piece) {
+        const iso_rng_state state =
+            state_advanced(found, plan.advance.move, (first + start) * stride);
+        if ((start + args.piece) * values <= count &&
+            (uint32_t)state.position <= UINT32_MAX - args.piece) {
+            char *y = (char *)plan.layout.y + (start + thread_id()) * values * bytes;
+            NO_UNROLL
+            for (uint32_t at = thread_id(); at < args.piece; at += UNROLLED * GPU_THREADS) {
+                UNROLL
+                for (uint32_t i = 0; i < UNROLLED * GPU_THREADS; i += GPU_THREADS) {
+                    store_block(bytes, y, draw_at(FORMULA, DTYPE, d, state, at + i));
+                    y += (size_t)GPU_THREADS * values * bytes;
+                }
+            }
             continue;
         }
-        for (int64_t at = first; at < count && at < end; at += GPU_STRIDED_PIECE) {
-            const quad q = draw(kind, d, state.key, state.position + (uint64_t)at / 4);
-            UNROLL
-            for (int i = 0; i < 4; i++)
-                if (at + i < count)
-                    y[at + i] = q.v[i];
+        NO_UNROLL
+        for (uint64_t at = thread_id(); at < args.piece && (start + at) * values < count;
+             at += GPU_THREADS) {
+            const iso_rng_state own = state_advanced(state, plan.advance.move, at * stride);
+            store_values(bytes, (char *)plan.layout.y, (int64_t)((start + at) * values),
+                         (int64_t)count, 1, draw_at(FORMULA, DTYPE, d, own, 0));
         }
     }
 }
 
-KERNEL(uniform_dense, gpu_random_args, 4) { fill_dense<GPU_UNIFORM_PIECE>(ISO_UNIFORM, args); }
-KERNEL(normal_dense, gpu_random_args, 4) { fill_dense<GPU_NORMAL_PIECE>(ISO_NORMAL, args); }
-
-/* A thread draws one of the blocks that a run may touch. The values then change hands
- * in shared memory, so that neighbouring threads store neighbours. */
-KERNEL(random_strided, gpu_random_args, 1)
-{
-    SHARED quad drawn[GPU_THREADS];
-    SHARED int64_t run_start[GPU_THREADS]; /* the run's first element */
-    SHARED int64_t within[GPU_THREADS];    /* the block's first value, counted from there */
-    const iso_rng_state state = starting_state(args);
-    const iso_random_plan &plan = args.plan;
-    for (uint64_t start = (uint64_t)block_id() * GPU_THREADS; start < args.draws;
-         start += (uint64_t)args.blocks * GPU_THREADS) {
-        const uint64_t item = start + thread_id();
-        within[thread_id()] = plan.run;
-        if (item < args.draws) {
-            const uint64_t element = item / args.per_run * plan.run;
-            const uint64_t block = item % args.per_run;
-            const uint64_t index = plan.first + locate(plan.layout, element).x;
-            drawn[thread_id()] = draw(plan.distribution.kind, plan.distribution, state.key,
-                                      state.position + index / 4 + block);
-            run_start[thread_id()] = (int64_t)element;
-            within[thread_id()] = (int64_t)(4 * block - index % 4);
-        }
-        barrier();
-        for (uint32_t i = thread_id(); i < GPU_STRIDED_PIECE; i += GPU_THREADS) {
-            const int64_t at = within[i / 4] + i % 4;
-            if (at >= 0 && at < plan.run)
-                ((float *)plan.layout.y)[locate(plan.layout, run_start[i / 4] + at).y] =
-                    drawn[i / 4].v[i % 4];
-        }
-        barrier();
+#define DEFINE(X, formula, dtype)                                                                  \
+    KERNEL(random_##formula##_##dtype, gpu_random_args, RES)                                       \
+    {                                                                                              \
+        fill<FORMULA_##formula, ISO_##dtype>(args);                                                \
     }
-}
+#ifndef RES
+#define RES 4
+#endif
+#ifdef FEW
+DEFINE(, uniform, F32)
+DEFINE(, normal, F32) DEFINE(, normal, F64) DEFINE(, truncated, F32) DEFINE(, truncated, F64)
+    DEFINE(, integers, U32) DEFINE(, short_integers, U64) DEFINE(, uniform, F64)
+#else
+ISO_PHILOX_RECIPES(DEFINE, )
+#endif

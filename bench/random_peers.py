@@ -1,0 +1,148 @@
+"""The other libraries' ways to draw a case, each in every setting that may be its fastest."""
+
+import ctypes
+import functools
+import importlib
+import importlib.util
+import os
+from collections.abc import Callable
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from bench import nvidia
+from bench.measure import Work
+from bench.random_cases import Case
+from bench.setting import Setting
+
+NUMPY_CHUNK = 1 << 15
+MKL_PHILOX = 16 << 20
+
+
+def with_torch(case: Case, y: torch.Tensor, generator: torch.Generator | None) -> None:
+    if case.name == "truncated_normal":
+        torch.nn.init.trunc_normal_(y, generator=generator)
+    elif case.name == "bits":
+        y.random_(torch.iinfo(y.dtype).min, None, generator=generator)
+    else:
+        method = "random_" if case.name == "integers" else f"{case.name}_"
+        getattr(y, method)(*case.options.values(), generator=generator)
+
+
+def _with_numpy(case: Case, y: NDArray[Any], generator: np.random.Generator) -> None:
+    """Where NumPy has no `out`, it draws pieces that stay in the cache."""
+    floats = generator.standard_normal if case.name == "normal" else generator.random
+    if case.dtype in ("float32", "float64"):
+        floats(dtype=y.dtype, out=y)
+        return
+    for at in range(0, len(y), NUMPY_CHUNK):
+        piece = y[at : at + NUMPY_CHUNK]
+        if case.name == "bits":
+            piece[:] = generator.bit_generator.random_raw(piece.nbytes // 8).view(y.dtype)
+        elif case.name == "integers":
+            low, high = map(int, case.options.values())
+            piece[:] = generator.integers(low, high, len(piece), y.dtype)
+        elif case.name == "bernoulli":
+            np.less(floats(len(piece), np.float32), case.options["p"], out=piece)
+        else:
+            piece[:] = floats(len(piece), np.float32)
+
+
+def _numpy(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
+    def work(engine: type[np.random.BitGenerator]) -> Work:
+        generators = [np.random.Generator(engine(i)) for i in range(s.threads)]
+        return s.split(lambda i, part: _with_numpy(case, part.numpy(), generators[i]), y)
+
+    if case.dtype == "bfloat16" or case.name == "truncated_normal":
+        return {}
+    return {"NumPy/PCG64": work(np.random.PCG64), "NumPy/SFC64": work(np.random.SFC64)}
+
+
+@functools.cache
+def _mkl_library() -> ctypes.CDLL | None:
+    os.environ["MKL_THREADING_LAYER"] = "SEQUENTIAL"
+    try:
+        return ctypes.CDLL(os.environ.get("ISOBIT_BENCH_MKL", "libmkl_rt.so.3"))
+    except OSError as error:
+        print(f"MKL: skipped ({error}); ISOBIT_BENCH_MKL names its library")
+        return None
+
+
+def _mkl(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
+    """Its Philox, with a stream for each thread. Its masks are int32."""
+    library = _mkl_library()
+    real = ctypes.c_float if case.dtype == "float32" else ctypes.c_double
+    letter = {"float32": "s", "float64": "d"}.get(case.dtype)
+    arguments: list[object] = [real(0), real(1)]
+    if letter and case.name in ("uniform", "normal"):
+        name = f"v{letter}Rng" + ("Uniform" if case.name == "uniform" else "Gaussian")
+    elif case.name == "bits":
+        name, arguments = f"viRngUniformBits{8 * y.itemsize}", []
+    elif case.name == "integers" and case.dtype == "int32":
+        name, arguments = "viRngUniform", [*case.options.values()]
+    elif case.name == "bernoulli":
+        name, arguments = "viRngBernoulli", [real(case.options["p"])]
+        y = s.y.view(torch.int32)[: len(y)]
+    else:
+        return {}
+    if library is None:
+        return {}
+    streams = [ctypes.c_void_p() for _ in range(s.threads)]
+    for seed, stream in enumerate(streams):
+        library.vslNewStream(ctypes.byref(stream), MKL_PHILOX, seed)
+
+    def work(method: int, i: int, part: torch.Tensor) -> None:
+        address = ctypes.c_void_p(part.data_ptr())
+        if code := library[name](method, streams[i], len(part), address, *arguments):
+            raise RuntimeError(f"{name} failed with {code}")
+
+    methods = (1, 2) if case.name == "normal" else (0,)  # Box-Muller pairs, and the inverse CDF
+    return {f"MKL/{method}": s.split(partial(work, method), y) for method in methods}
+
+
+@functools.cache
+def _jax_library() -> ModuleType | None:
+    if not importlib.util.find_spec("jax"):
+        print("JAX: skipped, as it is not installed")
+        return None
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    jax = importlib.import_module("jax")
+    jax.config.update("jax_enable_x64", True)
+    if jax.default_backend() != "gpu":
+        print("JAX: skipped, as it finds no card")
+        return None
+    return jax
+
+
+def _jax(case: Case, count: int) -> dict[str, Work]:
+    jax = _jax_library()
+    if jax is None:
+        return {}
+    random, shape, values = jax.random, (count,), case.options.values()
+    draws: dict[str, Callable[[object], object]] = {
+        "uniform": lambda key: random.uniform(key, shape, case.dtype),
+        "normal": lambda key: random.normal(key, shape, case.dtype),
+        "truncated_normal": lambda key: random.truncated_normal(key, -2, 2, shape, case.dtype),
+        "bits": lambda key: random.bits(key, shape, f"u{case.dtype}"),
+        "integers": lambda key: random.randint(key, shape, *values, case.dtype),
+        "bernoulli": lambda key: random.bernoulli(key, np.float32(*values), shape),
+    }
+    compiled = jax.jit(draws[case.name])
+    return {
+        f"JAX/{kind}": partial(compiled, random.key(0, impl=kind))
+        for kind in ("threefry2x32", "rbg")
+    }
+
+
+def peers(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
+    found: dict[str, Work] = {"torch": partial(with_torch, case, y, None)}
+    if s.gpu:
+        return found | _jax(case, len(y)) | nvidia.curand_settings(case.name, y)
+    if s.threads > 1:  # it draws on one thread, so each thread gets a generator of its own
+        own = [torch.Generator().manual_seed(i) for i in range(s.threads)]
+        found = {"torch": s.split(lambda i, part: with_torch(case, part, own[i]), y)}
+    return found | _numpy(s, case, y) | _mkl(s, case, y)

@@ -1,0 +1,95 @@
+#include "cpu/random.h"
+
+#include "math/host.h"
+
+#include "cpu/kernels.h"
+#include "math/rng_state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+iso_status iso_cpu_rng_open(iso_rng *rng, iso_rng_state state)
+{
+    rng->cell = malloc(sizeof *rng->cell);
+    if (!rng->cell)
+        return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for a generator");
+    rng->cell->state = state;
+    return rng->xorwow.engines ? iso_cpu_xorwow_seed(NULL, rng) : ISO_OK;
+}
+
+iso_status iso_cpu_rng_close(iso_rng *rng)
+{
+    free(rng->cell);
+    return ISO_OK;
+}
+
+/* Gives the state that it found. The accesses are atomic for philox, which has no lock. */
+static iso_rng_state apply(iso_rng_cell *cell, iso_rng_change change)
+{
+    iso_rng_state *s = &cell->state;
+    const uint64_t blocks = change.move == ISO_ADVANCE ? change.value.position : 0;
+    const iso_rng_state found = {__atomic_fetch_add(&s->position, blocks, __ATOMIC_RELAXED),
+                                 __atomic_load_n(&s->high, __ATOMIC_RELAXED),
+                                 __atomic_load_n(&s->key, __ATOMIC_RELAXED)};
+    if (change.move != ISO_ADVANCE) {
+        const iso_rng_state next = state_changed(found, change);
+        __atomic_store_n(&s->position, next.position, __ATOMIC_RELAXED);
+        __atomic_store_n(&s->high, next.high, __ATOMIC_RELAXED);
+        __atomic_store_n(&s->key, next.key, __ATOMIC_RELAXED);
+    }
+    return found;
+}
+
+iso_status iso_cpu_rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_change change,
+                              iso_rng_state *before)
+{
+    (void)stream;
+    const iso_rng_state found = apply(cell, change);
+    if (before)
+        *before = found;
+    return ISO_OK;
+}
+
+iso_status iso_cpu_random(iso_stream *stream, const iso_random_plan *plan)
+{
+    (void)stream;
+    const iso_cpu_isa *isa = NULL;
+    ISO_TRY(iso_cpu_choose(&isa));
+    isa->kernels->random(plan, plan->cell ? apply(plan->cell, plan->advance) : (iso_rng_state){0});
+    return ISO_OK;
+}
+
+/* A tile is built when a draw first needs it, so a small one costs little. */
+iso_status iso_cpu_xorwow_seed(iso_stream *stream, const iso_rng *rng)
+{
+    (void)stream;
+    *rng->xorwow.head = (iso_xorwow_head){.seeded = rng->cell->state};
+    return ISO_OK;
+}
+
+iso_status iso_cpu_xorwow(iso_stream *stream, const iso_xorwow_plan *plan)
+{
+    (void)stream;
+    const iso_cpu_isa *isa = NULL;
+    ISO_TRY(iso_cpu_choose(&isa));
+    isa->kernels->xorwow(plan, apply(plan->draw.cell, plan->draw.advance).position);
+    return ISO_OK;
+}
+
+iso_status iso_cpu_xorwow_save(iso_stream *stream, const iso_xorwow *xorwow, void *to)
+{
+    (void)stream;
+    const iso_cpu_isa *isa = NULL;
+    ISO_TRY(iso_cpu_choose(&isa));
+    isa->kernels->xorwow_build(xorwow);
+    memcpy(to, xorwow->words, iso_xorwow_bytes(xorwow->engines));
+    return ISO_OK;
+}
+
+iso_status iso_cpu_xorwow_restore(iso_stream *stream, const iso_xorwow *xorwow, const void *from)
+{
+    (void)stream;
+    memcpy(xorwow->words, from, iso_xorwow_bytes(xorwow->engines));
+    memset(xorwow->head->tiles, 1, sizeof xorwow->head->tiles);
+    return ISO_OK;
+}

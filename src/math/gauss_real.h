@@ -1,0 +1,63 @@
+/* The functions behind normal values, for one float type (see real.h). */
+#include "math/real.h"
+
+typedef struct R(pair) {
+    vreal first, second;
+} R(pair);
+
+ISO_MATH vreal R(polynomial)(vreal x, const real *terms, int count)
+{
+    vreal sum = V(splat)(terms[count - 1]);
+    UNROLL
+    for (int i = count - 2; i >= 0; i--)
+        sum = V(fma)(sum, x, V(splat)(terms[i]));
+    return sum;
+}
+
+/* addend - 2 ln(x / 2^exponent), for a normal x > 0. */
+ISO_MATH vreal R(minus_two_log)(vreal x, int exponent, real addend)
+{
+    vreal m;
+    const vreal octaves = F(log_split)(x, exponent, addend, &m);
+    return V(fma)(V(fma)(POLYNOMIAL(log, m), m, V(splat)(-2)), m, octaves);
+}
+
+/* (r sin(pi t), r cos(pi t)) for |t| <= 1/2, where r^2 = square > 0 and r has the sign of
+ * `side`. */
+ISO_MATH R(pair) R(box_muller)(vreal square, vuint side, vreal t)
+{
+    const vreal r = V(float)(V(bits)(V(sqrt_normal)(square)) ^ (side & REAL_SIGN));
+    const vreal t2 = t * t;
+    const vreal sine = POLYNOMIAL(sine, t2) * t;
+    const vreal cosine = V(fma)(POLYNOMIAL(cosine, t2), t2, V(splat)(1));
+    const R(pair) z = {r * sine, r * cosine};
+    return z;
+}
+
+/* The libraries' pair from u in (0, 1] and an angle, which is `turn` / 2^bits of a whole turn and
+ * `more` times pi. The addend only keeps u = 1 within the square root's range. */
+ISO_MATH R(pair) R(box_muller_turn)(vreal u, vuint turn, real more)
+{
+    const vreal t = F(half_turns)(turn);
+    const real least = (real)(REAL_BITS == 32 ? 0x1p-100 : 0x1p-200);
+    return R(box_muller)(R(minus_two_log)(u, 0, least), turn + REAL_SIGN / 2,
+                         more != 0 ? t + more : t);
+}
+
+/* The normal quantile z of a probability p comes from x = 2 p - 1 and v = -2 ln(4 p (1 - p)).
+ * Each has its full precision where the other has lost it. This is z for v < QUANTILE_TAIL. */
+ISO_MATH vreal R(quantile_centre)(vreal x, vreal v)
+{
+    return POLYNOMIAL(centre, v - (real)(QUANTILE_TAIL / 2.0)) * x;
+}
+
+/* And this for any greater v up to 2^60: an asymptotic series, with its rest fitted. */
+ISO_MATH_COLD vreal R(quantile_tail)(vreal x, vreal v)
+{
+    const vuint sign = V(bits)(x) & REAL_SIGN;
+    const vreal size = V(float)(V(bits)(x) ^ sign);
+    const vreal w = v - R(minus_two_log)(size + 1, -1, 0); /* -2 ln of the tail's mass */
+    const vreal log_w = R(minus_two_log)(w, 0, 0) * (real)-0.5;
+    const vreal rest = POLYNOMIAL(tail, log_w) / w - (log_w + (real)0x1.d67f1c864beb5p0);
+    return V(float)(V(bits)(V(sqrt_normal)(w + rest)) ^ sign);
+}

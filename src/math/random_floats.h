@@ -1,0 +1,115 @@
+/* From random words to floats, for one float type (see real.h). Two neighbouring words of the
+ * type's size make two neighbouring values. `p` holds the distribution's parameters. */
+#include "math/real.h"
+
+ISO_MATH vreal R(scaled)(vreal z, const real *p)
+{
+    return V(fma)(z, V(splat)(p[REAL_SCALE]), V(splat)(p[REAL_SHIFT]));
+}
+
+ISO_MATH vreal R(bounded)(vreal y, const real *p)
+{
+    return V(min)(V(max)(y, V(splat)(p[REAL_BOTTOM])), V(splat)(p[REAL_TOP]));
+}
+
+/* ---- philox ---- */
+
+/* The word's top 24 or 53 bits, spread over [shift, top]. Only a 16-bit type has a higher bottom.
+ */
+ISO_MATH vreal R(uniform)(iso_dtype dtype, vuint word, const real *p)
+{
+    const vreal u = V(from_digits)(word >> (REAL_BITS - REAL_DIGITS));
+    const vreal y = R(scaled)(u * p[REAL_UNIT], p);
+    return dtype_bytes(dtype) == 2 ? R(bounded)(y, p) : V(min)(y, V(splat)(p[REAL_TOP]));
+}
+
+/* The radius comes from u = (word + 1/2) / 2^bits, and the addend stands in for its logarithm when
+ * u has rounded to 1. The low bits of `angle` place it in [-pi/2, pi/2), and its top bit adds pi.
+ */
+ISO_MATH R(pair) R(normals)(vuint radius, vuint angle)
+{
+    const real least = (real)0.5 / (real)REAL_SIGN;
+    const vreal square = R(minus_two_log)(v_from_uint(radius) + (real)0.5, REAL_BITS, least);
+    return R(box_muller)(square, angle, V(float)((angle & REAL_FRACTION) | REAL_ONE) - (real)1.5);
+}
+
+ISO_MATH vreal R(along)(vreal u, const real *line)
+{
+    return V(fma)(u, V(splat)(line[1]), V(splat)(line[0]));
+}
+
+/* The quantiles of probabilities spread evenly between those of the bounds. The masses below and
+ * above each come as a share of the most that they can be, so that no tail underflows. */
+ISO_MATH R(pair) R(truncated)(vuint first, vuint second, const real *p)
+{
+    vreal x[2];
+    vreal v[2];
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        const vuint word = i ? second : first;
+        const vreal u = v_from_uint(word);
+        const vreal masses =
+            R(along)(u, p + REAL_BELOW) * R(along)(v_from_uint(~word), p + REAL_ABOVE);
+        x[i] = R(along)(u, p + REAL_ERF);
+        v[i] = R(minus_two_log)(masses, 0, p[REAL_LOG]);
+    }
+    R(pair) z = {R(quantile_centre)(x[0], v[0]), R(quantile_centre)(x[1], v[1])};
+    const vreal tail = V(splat)(QUANTILE_TAIL);
+    if (V(rare)(V(less)(tail, v[0]) | V(less)(tail, v[1]))) {
+        z.first = V(select)(V(less)(tail, v[0]), R(quantile_tail)(x[0], v[0]), z.first);
+        z.second = V(select)(V(less)(tail, v[1]), R(quantile_tail)(x[1], v[1]), z.second);
+    }
+    return z;
+}
+
+/* ---- tensorflow ---- */
+
+/* The word's low `digits` bits, as a fraction. */
+ISO_MATH vreal R(tf_unit)(vuint word, int digits)
+{
+    return V(float)((word << (REAL_DIGITS - 1 - digits) & REAL_FRACTION) | REAL_ONE) - 1;
+}
+
+ISO_MATH R(pair) R(tf_normals)(vuint radius, vuint angle)
+{
+    const vreal u = V(max)(R(tf_unit)(radius, REAL_DIGITS - 1), V(splat)((real)1e-7));
+    return R(box_muller_turn)(u, angle << (REAL_BITS - REAL_DIGITS + 1), 0);
+}
+
+/* Each step rounds to the dtype; storing the result rounds the last. */
+ISO_MATH vreal R(tf_scaled)(iso_dtype dtype, vreal z, const real *p)
+{
+    return F(rounded)(dtype, F(rounded)(dtype, z) * p[REAL_SCALE]) + p[REAL_SHIFT];
+}
+
+/* ---- Both ---- */
+
+/* For FORMULA_tf_truncated, the words are the bits of the normals that were kept. */
+ISO_MATH R(pair)
+    R(random_floats)(iso_formula formula, iso_dtype dtype, vuint a, vuint b, const real *p)
+{
+    R(pair) y = {V(float)(a), V(float)(b)};
+    if (formula == FORMULA_uniform) {
+        y.first = R(uniform)(dtype, a, p);
+        y.second = R(uniform)(dtype, b, p);
+    } else if (formula == FORMULA_normal) {
+        y = R(normals)(a, b);
+        y.first = R(scaled)(y.first, p);
+        y.second = R(scaled)(y.second, p);
+    } else if (formula == FORMULA_truncated) {
+        y = R(truncated)(a, b, p);
+        y.first = R(bounded)(R(scaled)(y.first, p), p);
+        y.second = R(bounded)(R(scaled)(y.second, p), p);
+    } else {
+        if (formula == FORMULA_tf_uniform) {
+            const int digits = dtype == ISO_F16 ? 10 : dtype == ISO_BF16 ? 7 : REAL_DIGITS - 1;
+            y.first = R(tf_unit)(a, digits);
+            y.second = R(tf_unit)(b, digits);
+        } else if (formula == FORMULA_tf_normal) {
+            y = R(tf_normals)(a, b);
+        }
+        y.first = R(tf_scaled)(dtype, y.first, p);
+        y.second = R(tf_scaled)(dtype, y.second, p);
+    }
+    return y;
+}

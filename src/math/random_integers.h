@@ -1,0 +1,130 @@
+/* From a block of random words to integers in a range. */
+#pragma once
+
+#include "math/philox.h"
+#include "runtime/random_plan.h"
+
+/* The high and low halves of a product for each value of a block. */
+typedef struct products {
+    vblock high, low;
+} products;
+
+ISO_MATH products multiply_words(philox_words r, uint32_t factor)
+{
+    vu64 p[4];
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        p[i] = v_mul_wide(r.w[i], factor);
+    const products result = {
+        v_block_of_words(v_high(p[0]), v_high(p[1]), v_high(p[2]), v_high(p[3])),
+        v_block_of_words(v_low(p[0]), v_low(p[1]), v_low(p[2]), v_low(p[3]))};
+    return result;
+}
+
+/* Gives the high half of (low + 2^32 high) * factor. If `is_short`, the factor is below 2^32. */
+ISO_MATH vu64 multiply_wide(vword low, vword high, uint64_t factor, bool is_short, vu64 *rest)
+{
+    const vu64 bottom = v_mul_wide(low, (uint32_t)factor);
+    vu64 middle = v_mul_wide(high, (uint32_t)factor) + (bottom >> 32);
+    vu64 top = middle >> 32;
+    if (!is_short) {
+        middle = v_mul_wide(low, (uint32_t)(factor >> 32)) + (middle & 0xffffffffU);
+        top += v_mul_wide(high, (uint32_t)(factor >> 32)) + (middle >> 32);
+    }
+    *rest = v_wide(v_low(bottom), v_low(middle));
+    return top;
+}
+
+/* philox multiplies by the span and keeps the high half, unless the low half is below the limit
+ * (Lemire's method). Retry k of a value takes the same words of the block whose counter has k as
+ * its high half. */
+ISO_MATH_COLD philox_words retry(philox_words counter, uint64_t key, uint32_t k)
+{
+    return philox(philox_counter(philox_half(counter, 0), v_splat_u64(k)), key);
+}
+
+ISO_MATH vblock integers_u32(const iso_range *range, uint64_t key, philox_words counter,
+                             philox_words words)
+{
+    const vu32 limit = v_splat_u32((uint32_t)range->limit);
+    products p = multiply_words(words, (uint32_t)range->span);
+    for (uint32_t k = 1;; k++) {
+        vu32 least = p.low.v[0];
+        UNROLL
+        for (int i = 1; i < BLOCK_VECTORS; i++)
+            least = v_min_u32(least, p.low.v[i]);
+        if (!v_rare(v_less_u32(least, limit)))
+            break;
+        const products next = multiply_words(retry(counter, key, k), (uint32_t)range->span);
+        UNROLL
+        for (int i = 0; i < BLOCK_VECTORS; i++) {
+            const vmask rejected = v_less_u32(p.low.v[i], limit);
+            p.high.v[i] = v_select_u32(rejected, next.high.v[i], p.high.v[i]);
+            p.low.v[i] = v_select_u32(rejected, next.low.v[i], p.low.v[i]);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < BLOCK_VECTORS; i++)
+        p.high.v[i] += (uint32_t)range->low;
+    return p.high;
+}
+
+ISO_MATH vblock integers_u64(const iso_range *range, bool is_short, uint64_t key,
+                             philox_words counter, philox_words words)
+{
+    const vu64 limit = v_splat_u64(is_short ? (uint32_t)range->limit : range->limit);
+    vu64 value[2];
+    vu64 rest[2];
+    UNROLL
+    for (size_t i = 0; i < 2; i++)
+        value[i] =
+            multiply_wide(words.w[2 * i], words.w[2 * i + 1], range->span, is_short, rest + i);
+    for (uint32_t k = 1; v_rare64(v_less_u64(rest[0], limit) | v_less_u64(rest[1], limit)); k++) {
+        words = retry(counter, key, k);
+        UNROLL
+        for (size_t i = 0; i < 2; i++) {
+            vu64 low;
+            const vu64 high =
+                multiply_wide(words.w[2 * i], words.w[2 * i + 1], range->span, is_short, &low);
+            const vmask64 rejected = v_less_u64(rest[i], limit);
+            value[i] = v_select_u64(rejected, high, value[i]);
+            rest[i] = v_select_u64(rejected, low, rest[i]);
+        }
+    }
+    return v_block_of_wide(value[0] + range->low, value[1] + range->low);
+}
+
+/* tensorflow takes the remainder. The quotient that the inverse gives is at most 1 too small. */
+ISO_MATH vblock remainders_u32(const iso_range *range, philox_words words)
+{
+    const uint32_t span = (uint32_t)range->span;
+    const vblock quotient = multiply_words(words, (uint32_t)range->inverse).high;
+    vblock y = v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
+    UNROLL
+    for (int i = 0; i < BLOCK_VECTORS; i++) {
+        const vu32 rest = y.v[i] - quotient.v[i] * span;
+        y.v[i] = v_min_u32(rest, rest - span) + (uint32_t)range->low;
+    }
+    return y;
+}
+
+ISO_MATH vblock remainders_u64(const iso_range *range, philox_words words)
+{
+    vu64 y[2];
+    UNROLL
+    for (size_t i = 0; i < 2; i++) {
+        vu64 unused;
+        const vu64 quotient =
+            multiply_wide(words.w[2 * i], words.w[2 * i + 1], range->inverse, false, &unused);
+        const vu64 rest = philox_half(words, (int)i) - quotient * range->span;
+        y[i] = v_select_u64(v_less_u64(rest, v_splat_u64(range->span)), rest, rest - range->span);
+    }
+    return v_block_of_wide(y[0] + range->low, y[1] + range->low);
+}
+
+/* A word below the limit gives 1, and any other `low`, which is 1 only if all do. */
+ISO_MATH vu32 bernoulli(const iso_range *range, vu32 word, uint32_t one)
+{
+    return v_select_u32(v_less_u32(word, v_splat_u32((uint32_t)range->limit)), v_splat_u32(one),
+                        v_splat_u32((uint32_t)range->low * one));
+}

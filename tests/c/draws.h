@@ -1,0 +1,26 @@
+/* A call that draws, held as data. */
+#pragma once
+
+#include "arrays.h"
+
+typedef enum draw_kind { BITS, UNIFORM, NORMAL, TRUNCATED, INTEGERS, BERNOULLI } draw_kind;
+
+typedef struct draw_call {
+    draw_kind kind;
+    iso_dtype dtype;
+    double a, b;    /* low and high, mean and std, or p */
+    double cuts[2]; /* of a truncated normal */
+    int64_t min, max;
+} draw_call;
+
+iso_status run_draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng, const draw_call *call,
+                    const iso_shard *shard);
+
+/* The values of a draw into a vector. */
+void *drawn(const target *t, iso_rng *rng, const draw_call *call, int64_t count);
+
+/* Its saved bytes. */
+void *state_of(iso_stream *stream, iso_rng *rng, size_t *size);
+
+/* That `rng` on the target has the state of `host` on the CPU. */
+void expect_same_state(const target *t, iso_rng *rng, iso_rng *host);

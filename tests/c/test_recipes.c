@@ -1,0 +1,226 @@
+/* Every distribution and dtype, in any view, shard or keyed row, against the CPU's plain draw.
+ * The digests, the vectors and tests/python hold that draw to its references. */
+#include "draws.h"
+
+#include <math.h>
+
+#define FLOATS(kind, ...)                                                                          \
+    {kind, ISO_F16, __VA_ARGS__}, {kind, ISO_BF16, __VA_ARGS__}, {kind, ISO_F32, __VA_ARGS__},     \
+    {                                                                                              \
+        kind, ISO_F64, __VA_ARGS__                                                                 \
+    }
+
+/* Keyed draws have the first of these, tensorflow more, and philox all. */
+enum { KEYED_CALLS = 14, TENSORFLOW_CALLS = 23 };
+static const draw_call calls[] = {
+    {BITS, .dtype = ISO_I32},
+    {BITS, .dtype = ISO_U64},
+    FLOATS(UNIFORM, .a = -0.3, .b = 2.45),
+    FLOATS(NORMAL, .a = 1.1, .b = 0.3),
+    {UNIFORM, ISO_F32, .b = 1e-40},
+    {UNIFORM, ISO_F64, .b = 1e-310},
+    {UNIFORM, ISO_F16, .a = -1e-6, .b = 1e-6},
+    {UNIFORM, ISO_BF16, .a = 100, .b = 101},
+    FLOATS(TRUNCATED, .a = 1.1, .b = 0.3, .cuts = {-2, 2}),
+    {INTEGERS, ISO_I32, .min = -5, .max = 1000},
+    {INTEGERS, ISO_I32, .min = INT32_MIN, .max = 1000},
+    {INTEGERS, ISO_I64, .min = -5, .max = 3000000000},
+    {INTEGERS, ISO_I64, .min = -5, .max = INT64_MAX},
+    {INTEGERS, ISO_I64, .min = INT64_MIN, .max = INT64_MAX},
+    FLOATS(TRUNCATED, .b = 1, .cuts = {2.5, INFINITY}),
+    {BERNOULLI, ISO_BOOL, .a = 0.3},
+    {BERNOULLI, ISO_U8, .a = 1},
+};
+
+static const draw_call xorwow_calls[] = {
+    {BITS, .dtype = ISO_U32},
+    {UNIFORM, ISO_F32, .b = 1},
+    {UNIFORM, ISO_F64, .b = 1},
+    {NORMAL, ISO_F32, .a = 1.1, .b = 0.3},
+    {NORMAL, ISO_F64, .a = 1.1, .b = 0.3},
+};
+
+/* Draws a shard on the target and the whole on the CPU. */
+static void check_shard(const target *t, iso_rng *rng, iso_rng *plain, const draw_call *call,
+                        array *y, const iso_shard *shard)
+{
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    iso_tensor block = iso_tensor_dense(NULL, cpu, call->dtype, shard->ndim, shard->shape);
+    test_case("draw %d of %s, y %s, whole %s", call->kind, iso_dtype_name(call->dtype),
+              describe_view(&y->view), describe_view(&block));
+    const int64_t size = (int64_t)iso_dtype_size(call->dtype);
+    int64_t first = 0;
+    int64_t count = 1;
+    for (int d = 0; d < shard->ndim; d++) {
+        first += shard->offset[d] * block.strides[d];
+        count *= shard->shape[d];
+        block.shape[d] = y->view.shape[d];
+    }
+    OK(iso_set_num_threads(1));
+    const char *whole = drawn(&host, plain, call, count);
+    char *want = test_memory(cpu, (size_t)(y->count * size));
+    for (int64_t i = 0; i < y->count; i++)
+        memcpy(want + i * size, whole + (first + offset_of(&block, i)) * size, (size_t)size);
+    OK(iso_set_num_threads(1 + (int)random_below(4)));
+    OK(run_draw(t->stream, &y->view, rng, call, count == y->count ? NULL : shard));
+    EXPECT_SAME(array_values(y), want, y->count, (size_t)size);
+}
+
+static void check_any_shard(const target *t, iso_rng *rng, iso_rng *plain, const draw_call *call,
+                            int64_t most)
+{
+    int64_t shape[ISO_MAX_DIMS];
+    iso_shard shard = {.ndim = random_shape(shape, most)};
+    const bool part = random_below(2) && shard.ndim < 4;
+    for (int d = 0; d < shard.ndim; d++) {
+        const int64_t more = part * random_below(2) * random_below(d ? 4 : shape[d] + 4);
+        shard.shape[d] = shape[d] + more;
+        shard.offset[d] = random_below(more + 1);
+        shape[d] *= !part || random_below(20);
+    }
+    array y = random_array_of(t, call->dtype, shard.ndim, shape, false);
+    check_shard(t, rng, plain, call, &y, &shard);
+}
+
+/* Most draws carry out of the counter's lowest word, and half of those out of the next. */
+static void check_counters(const target *t, const char *engine, size_t call_count)
+{
+    for (size_t round = 0; round < (t->emulated ? 3 : 8) * call_count; round++) {
+        const draw_call *call = &calls[round % call_count];
+        const uint64_t start = ((uint64_t)random_below(2) << 32) - (uint64_t)random_below(12000);
+        const iso_rng_options options = {sizeof options, .counter_lo = start,
+                                         .counter_hi = UINT32_MAX, .key = round};
+        iso_rng *rngs[2];
+        for (int i = 0; i < 2; i++) {
+            const iso_device device = i ? cpu : t->device;
+            rngs[i] = engine ? test_engine(device, engine, 0, &options) : test_rng(device, round);
+            OK(iso_rng_skip(i ? test_stream(cpu) : t->stream, rngs[i], engine ? 0 : start));
+        }
+        if (round < call_count) { /* long enough for every kernel's fast loop */
+            const iso_shard all = {1, {50001}, {0}};
+            array y = dense_array_of(t, call->dtype, 1, all.shape, 0);
+            check_shard(t, rngs[0], rngs[1], call, &y, &all);
+        } else {
+            check_any_shard(t, rngs[0], rngs[1], call, t->emulated ? 1 << 13 : 1 << 16);
+        }
+        expect_same_state(t, rngs[0], rngs[1]);
+        test_free_all();
+    }
+}
+
+TEST(recipes_of_philox_go_by_index) { check_counters(t, NULL, COUNT(calls)); }
+TEST(recipes_of_tensorflow_go_by_index) { check_counters(t, "tensorflow", TENSORFLOW_CALLS); }
+
+TEST(recipes_of_xorwow_go_by_index)
+{
+    for (int round = 0; round < (t->emulated ? 2 : 8); round++) {
+        const char *engine = round % 2 ? "rocrand-xorwow" : "curand-xorwow";
+        const iso_rng_options options = {sizeof options, .offset = (uint64_t)random_below(300000)};
+        iso_rng *rng = test_engine(t->device, engine, (uint64_t)round, &options);
+        iso_rng *plain = test_engine(cpu, engine, (uint64_t)round, &options);
+        for (size_t i = 0; i < (round % 2 ? 1 : 3) * COUNT(xorwow_calls); i++)
+            check_any_shard(t, rng, plain, &xorwow_calls[i % COUNT(xorwow_calls)],
+                            round % 2 && !t->emulated ? 1 << 19 : 1 << 16);
+        expect_same_state(t, rng, plain);
+        test_free_all();
+    }
+}
+
+TEST(recipes_of_xorwow_jump_to_the_segments_of_a_long_shard)
+{
+    for (size_t i = 0; i < COUNT(xorwow_calls); i += t->emulated ? 4 : 1) {
+        const int64_t count = INT64_C(3400001) * 4 / (int64_t)iso_dtype_size(xorwow_calls[i].dtype);
+        iso_rng *rng = test_engine(t->device, "curand-xorwow", 3, NULL);
+        iso_rng *plain = test_engine(cpu, "curand-xorwow", 3, NULL);
+        array y = dense_array_of(t, xorwow_calls[i].dtype, 1, &count, 1);
+        check_shard(t, rng, plain, &xorwow_calls[i], &y, &(iso_shard){1, {count + 90000}, {30001}});
+        expect_same_state(t, rng, plain);
+        test_free_all();
+    }
+}
+
+TEST(recipes_larger_than_the_caches_are_right_at_any_address)
+{
+    if (t->device.kind != ISO_CPU)
+        test_skip("only the CPU stores these in another way");
+    static const size_t chosen[] = {1, 2, COUNT(calls) - 2};
+    for (size_t i = 0; i < 2 * COUNT(chosen); i++) {
+        const draw_call *call = &calls[chosen[i / 2]];
+        const int64_t size = (int64_t)iso_dtype_size(call->dtype);
+        const int64_t part = (1 << 20) / size;
+        char *y = (char *)test_memory(cpu, 18 << 20) + (i % 2 ? 12 : 1) * size;
+        const iso_tensor view = iso_tensor_dense(y, cpu, call->dtype, 1, &(int64_t){17 * part});
+        OK(run_draw(t->stream, &view, test_rng(cpu, 1), call, NULL));
+        iso_rng *plain = test_rng(cpu, 1);
+        for (int64_t at = 0; at < 17 * part; at += part)
+            EXPECT_SAME(y + at * size, drawn(t, plain, call, part), part, (size_t)size);
+        test_free_all();
+    }
+}
+
+static iso_status run_keyed(iso_stream *stream, const iso_tensor *y, const iso_tensor *keys,
+                            const iso_tensor *positions, const draw_call *call)
+{
+    if (call->kind == BITS)
+        return iso_random_keyed_bits(stream, y, keys, positions);
+    return (call->kind == UNIFORM ? iso_random_keyed_uniform : iso_random_keyed_normal)(
+        stream, y, keys, positions, call->a, call->b);
+}
+
+/* Some are just short of a carry, or of wrapping around. */
+static array random_words(const target *t, int64_t count)
+{
+    array words = random_array_of(t, random_below(2) ? ISO_I64 : ISO_U64, 1, &count, true);
+    uint64_t *values = test_memory(cpu, 8 * (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (test_random() << 32) * (uint64_t)random_below(2) - (uint64_t)random_below(99);
+    array_write(&words, values);
+    return words;
+}
+
+TEST(recipes_with_keys_give_each_row_its_seeds_values)
+{
+    for (size_t round = 0; round < 4 * (size_t)KEYED_CALLS; round++) {
+        const target host = {.device = cpu, .stream = test_stream(cpu)};
+        const draw_call *call = &calls[round % KEYED_CALLS];
+        const size_t size = iso_dtype_size(call->dtype);
+        int64_t shape[ISO_MAX_DIMS + 1] = {random_below(9)};
+        const int ndim = 1 + random_shape(shape + 1, 1 << 11) % ISO_MAX_DIMS;
+        array y = random_array_of(t, call->dtype, ndim, shape, false);
+        array keys = random_words(t, shape[0]);
+        array positions = random_words(t, shape[0]);
+        test_case("y %s, keys %s", describe_view(&y.view), describe_view(&keys.view));
+        OK(run_keyed(t->stream, &y.view, &keys.view, round % 5 ? &positions.view : NULL, call));
+        const char *got = array_values(&y);
+        const uint64_t *seeds = array_values(&keys);
+        const uint64_t *blocks = array_values(&positions);
+        for (int64_t b = 0; b < shape[0]; b++) {
+            const int64_t row = y.count / shape[0];
+            iso_rng *plain = test_rng(cpu, seeds[b]);
+            OK(iso_rng_skip(host.stream, plain, round % 5 ? blocks[b] : 0));
+            EXPECT_SAME(got + (size_t)(b * row) * size, drawn(&host, plain, call, row), row, size);
+        }
+        test_free_all();
+    }
+}
+
+TEST(recipes_with_wrong_keys_are_refused)
+{
+    const array y = dense_array_of(t, ISO_U64, 2, (int64_t[]){3, 2}, 0);
+    const array keys = random_words(t, 3);
+    const array two = random_words(t, 2);
+    const array floats = vector_of(t, 3, NULL);
+    const iso_tensor within = iso_tensor_dense(y.view.data, t->device, ISO_U64, 1, y.view.shape);
+    const iso_tensor scalar = iso_tensor_dense(y.view.data, t->device, ISO_U64, 0, NULL);
+    iso_stream *s = t->stream;
+    REFUSED(iso_random_keyed_bits(s, &y.view, NULL, NULL), ISO_ERR_ARGUMENT, "keys is null");
+    REFUSED(iso_random_keyed_bits(s, &y.view, &two.view, NULL), ISO_ERR_ARGUMENT,
+            "keys has shape (2) and y has (3, 2)");
+    REFUSED(iso_random_keyed_bits(s, &scalar, &keys.view, NULL), ISO_ERR_ARGUMENT, "y has ()");
+    REFUSED(iso_random_keyed_bits(s, &y.view, &keys.view, &floats.view), ISO_ERR_DTYPE,
+            "positions is float32");
+    REFUSED(iso_random_keyed_bits(s, &y.view, &within, NULL), ISO_ERR_ARGUMENT, "overlap");
+    REFUSED(iso_random_keyed_normal(s, &y.view, &keys.view, NULL, 0, 1), ISO_ERR_DTYPE,
+            "y is uint64");
+    expect_untouched(&y);
+}
