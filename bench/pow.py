@@ -17,7 +17,9 @@ def _case(s: Setting, exponent: float) -> None:
     )
     peers: dict[str, Work] = {"torch": partial(torch.pow, s.x, exponent, out=s.y)}
     if not s.gpu:
-        peers["NumPy"] = s.split(lambda _, y, x: np.power(x.numpy(), exponent, out=y.numpy()), s.y, s.x)
+        peers["NumPy"] = s.split(
+            lambda _, y, x: np.power(x.numpy(), exponent, out=y.numpy()), s.y, s.x
+        )
     s.against_copy(f"powc {exponent}", {"isobit": ours} | peers)
 
 

@@ -12,13 +12,12 @@ from bench.measure import Work
 from bench.random_cases import CASES, Case
 from bench.setting import Setting
 
-CPU_VALUES = 1 << 25
 ENGINES = ["philox", "tensorflow", "curand-xorwow", "rocrand-xorwow"]
 
 
 def _output(s: Setting, dtype: str) -> torch.Tensor:
     y = s.y.view(getattr(torch, dtype))
-    return y if s.gpu else y[:CPU_VALUES]
+    return y if s.gpu else y[: min(s.threads, 4) << 23]
 
 
 def _ours(s: Setting, engine: str, case: Case, y: torch.Tensor) -> Work:

@@ -19,7 +19,7 @@ from bench.measure import Work
 from bench.random_cases import Case
 from bench.setting import Setting
 
-NUMPY_CHUNK = 1 << 15
+NUMPY_CHUNK = 1 << 17
 MKL_PHILOX = 16 << 20
 
 

@@ -11,6 +11,11 @@ from bench import nvidia
 from bench.measure import Work, measure, report
 
 
+def _keep_torch_to_this_thread() -> None:
+    torch.get_num_threads()  # the first call in a thread would undo the setting
+    torch.set_num_threads(1)
+
+
 class Setting:
     """1 GiB of float32 on a GPU; 256 MiB on the CPU, where all get the same number of threads."""
 
@@ -18,7 +23,7 @@ class Setting:
         self.device = device
         self.gpu = device != "cpu"
         self.threads = threads
-        self.pool = ThreadPoolExecutor(threads)
+        self.pool = ThreadPoolExecutor(threads, initializer=_keep_torch_to_this_thread)
         torch.set_num_threads(threads)
         isobit.set_num_threads(threads)
         generator = isobit.Generator(1, device=device)

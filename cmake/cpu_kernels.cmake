@@ -13,6 +13,8 @@ foreach(isa ${isobit_isas})
   target_include_directories(isobit_${isa} PRIVATE include src)
   target_compile_definitions(isobit_${isa} PRIVATE ISA=${isa} ISA_${isa})
   target_compile_options(isobit_${isa} PRIVATE ${isa_flags_${isa}})
+  # gcc 12 turns `scalar ? a + b : a` on AVX-512 vectors into an add of the first lane alone.
+  target_compile_options(isobit_${isa} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-if-convert>)
   target_sources(isobit PRIVATE $<TARGET_OBJECTS:isobit_${isa}>)
 endforeach()
 

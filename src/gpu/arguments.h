@@ -11,7 +11,6 @@
     X(copy, copy_strided)                                                                          \
     X(random, rng_change)                                                                          \
     ISO_PHILOX_RECIPES(GPU_RANDOM_KERNEL, X)                                                       \
-    X(random_strided, random_strided)                                                              \
     X(xorwow, xorwow_seed)                                                                         \
     ISO_XORWOW_RECIPES(GPU_XORWOW_KERNEL, X)                                                       \
     X(scan, scan_rows)                                                                             \
@@ -44,30 +43,21 @@ typedef struct gpu_rng_change_args {
     iso_rng_change change;
 } gpu_rng_change_args;
 
-#ifndef TUNE_UNROLLED
-#define TUNE_UNROLLED 4
-#endif
-enum { GPU_RANDOM_UNROLLED = TUNE_UNROLLED };
-
-/* `reserved` is from rng_change. If it is null, the only block reserves for itself. */
-typedef struct gpu_random_args {
-    iso_random_plan plan;
-    const iso_rng_state *reserved;
-    uint32_t blocks;
-    uint32_t piece; /* in blocks of values; a multiple of GPU_RANDOM_UNROLLED * GPU_THREADS */
-} gpu_random_args;
+enum { GPU_RANDOM_TURNS = 16 };
 
 /* A run is `run` elements with consecutive indices, which lie `stride` apart. */
-typedef struct gpu_strided_random_args {
+typedef struct gpu_random_args {
     iso_random_plan plan;
-    const iso_rng_state *reserved;
-    uint32_t blocks;
-    uint32_t ndim, block_dim;
-    iso_dim
-        dims[ISO_MAX_DIMS + 1]; /* over runs, and at block_dim over one run's blocks of values */
-    uint64_t count;             /* of such blocks */
+    const iso_rng_state *reserved; /* from rng_change; if null, the only block reserves */
     int64_t run, stride;
-} gpu_strided_random_args;
+    uint64_t threads;
+    uint32_t blocks;
+    uint32_t turns; /* GPU_RANDOM_TURNS; for normals, a multiple of it */
+    uint32_t team;  /* 1 or 32 */
+    uint32_t plain; /* every run starts a block, is aligned to one, and has no gaps */
+    uint32_t ndim, piece_dim;
+    iso_dim dims[ISO_MAX_DIMS + 1]; /* over the runs, and at piece_dim over one run's pieces */
+} gpu_random_args;
 
 enum { XORWOW_WARP = 32 };
 

@@ -1,88 +1,82 @@
-/* Launches the philox and tensorflow engines. */
+/* Launches the philox and tensorflow engines: see kernels/random.cu. */
 #include "gpu/generator.h"
 #include "gpu/operators.h"
-#include "runtime/layout.h"
 
 #include <stdlib.h>
 
-/* Blocks of values for each thread. More spread the cost of starting; fewer suit memory. */
-enum { LIGHT_BLOCKS = 8, HEAVY_BLOCKS = 16, STRIDED_BLOCKS = 4 };
+/* In a shorter run, too few of a warp's threads would have a block. */
+enum { LEAST_WARP_BLOCKS = 8 };
+
+/* So long a run fills any card even in larger pieces, which spread the cost of finding one. */
+enum { LONG_RUN_BLOCKS = 1 << 24 };
 
 #define ENTRY(X, formula, dtype)                                                                   \
     [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = KERNEL_random_##formula##_##dtype,
-static const gpu_kernel dense_kernels[] = {ISO_PHILOX_RECIPES(ENTRY, )};
+static const gpu_kernel kernels[] = {ISO_PHILOX_RECIPES(ENTRY, )};
 
-/* A single block reserves the draw's counters itself, which saves a launch. */
-static iso_status launch(iso_stream *stream, const iso_random_plan *plan, gpu_kernel kernel,
-                         uint32_t blocks, const void *args, const iso_rng_state **reserved)
+/* Lists the axes of the runs in the order of y's memory, so that neighbouring teams store
+ * neighbours. Among them goes the axis of a run's pieces, whose size is left to the caller. */
+static void order_axes(gpu_random_args *args, bool has_runs)
 {
-    if (blocks == 1 || !plan->cell)
-        return iso_gpu_launch(stream, kernel, blocks, args);
-    return iso_gpu_launch_reserved(stream, plan, kernel, blocks, args, reserved);
-}
-
-static bool is_dense(const iso_random_plan *plan, int64_t bytes, int64_t values)
-{
-    const iso_distribution *d = &plan->distribution;
-    const bool tiny =
-        d->formula == FORMULA_uniform && (bytes == 8 ? d->f64[REAL_UNIT] : d->f32[REAL_UNIT]) != 1;
-    return plan->cell && iso_layout_is_dense(&plan->layout) && plan->first % values == 0 &&
-           (uintptr_t)plan->layout.y % (uintptr_t)(values * bytes) == 0 && !tiny;
-}
-
-static iso_status run_dense(iso_stream *stream, const iso_random_plan *plan, int64_t bytes,
-                            int64_t values)
-{
-    const iso_distribution *d = &plan->distribution;
-    const bool light = bytes >= 4 && (d->formula == FORMULA_bits || d->formula == FORMULA_uniform);
-    gpu_random_args args = {*plan, .piece = (light ? LIGHT_BLOCKS : HEAVY_BLOCKS) * GPU_THREADS};
-    if (getenv("PIECE"))
-        args.piece = (uint32_t)atoi(getenv("PIECE")) * GPU_THREADS; // TUNE
-    args.blocks = gpu_blocks(plan->layout.count, args.piece * values, GPU_MAX_BLOCKS);
-    return launch(stream, plan, dense_kernels[ISO_RECIPE(d->formula, d->dtype)], args.blocks, &args,
-                  &args.reserved);
-}
-
-/* Keeps the axes in the order of y's memory, so that neighbouring threads store neighbours. */
-static void add_axis(gpu_strided_random_args *args, int64_t *strides, iso_dim dim, int64_t stride)
-{
-    uint32_t at = args->ndim++;
-    for (; at > 0 && strides[at - 1] > llabs(stride); at--) {
-        args->dims[at] = args->dims[at - 1];
-        strides[at] = strides[at - 1];
-        args->block_dim += args->block_dim == at - 1;
+    const iso_layout *layout = &args->plan.layout;
+    for (int d = has_runs; d < layout->ndim; d++) {
+        uint32_t at = args->ndim++;
+        for (; at > 0 && llabs(args->dims[at - 1].y) > llabs(layout->dims[d].y); at--)
+            args->dims[at] = args->dims[at - 1];
+        args->dims[at] = layout->dims[d];
     }
-    args->dims[at] = dim;
-    strides[at] = llabs(stride);
-    args->count *= (uint64_t)dim.size;
+    uint32_t at = args->ndim++;
+    for (; at > 0 && llabs(args->dims[at - 1].y) > llabs(args->stride); at--)
+        args->dims[at] = args->dims[at - 1];
+    args->dims[at] = (iso_dim){0};
+    args->piece_dim = at;
 }
 
-static iso_status run_strided(iso_stream *stream, const iso_random_plan *plan, int64_t values)
+static bool is_tiny(const iso_distribution *d)
 {
+    return d->formula == FORMULA_uniform &&
+           (d->dtype == ISO_F64 ? d->f64[REAL_UNIT] : d->f32[REAL_UNIT]) != 1;
+}
+
+static void divide(gpu_random_args *args)
+{
+    const iso_random_plan *plan = &args->plan;
     const iso_layout *layout = &plan->layout;
+    const int64_t bytes = (int64_t)iso_dtype_size(plan->distribution.dtype);
+    const int64_t values = bytes == 8 ? 2 : 4;
     const bool has_runs = layout->dims[0].x == 1;
-    gpu_strided_random_args args = {*plan, .count = 1, .run = has_runs ? layout->dims[0].size : 1,
-                                    .stride = layout->dims[0].y};
-    bool aligned = plan->first % values == 0;
-    for (int d = has_runs; d < layout->ndim; d++)
-        aligned &= layout->dims[d].x % values == 0;
+    args->run = has_runs ? layout->dims[0].size : 1;
+    args->stride = layout->dims[0].y;
+    order_axes(args, has_runs);
+
+    bool starts_blocks = plan->first % values == 0;
+    bool aligned = (uintptr_t)layout->y % (uintptr_t)(values * bytes) == 0 && args->stride == 1;
+    for (uint32_t d = 0; d < args->ndim; d++) {
+        starts_blocks &= args->dims[d].x % values == 0;
+        aligned &= args->dims[d].y % values == 0;
+    }
     /* Otherwise a run may start at a block's last value. */
-    const int64_t blocks = (args.run + (aligned ? 1 : 2) * (values - 1)) / values;
-    int64_t strides[ISO_MAX_DIMS + 1];
-    add_axis(&args, strides, (iso_dim){blocks, 0, 0}, blocks > 1 ? args.stride : INT64_MAX);
-    for (int d = has_runs; d < layout->ndim; d++)
-        add_axis(&args, strides, layout->dims[d], layout->dims[d].y);
-    int64_t per = STRIDED_BLOCKS;
-    if (getenv("PIECE"))
-        per = atoi(getenv("PIECE")); // TUNE
-    args.blocks = gpu_blocks((int64_t)args.count, per * GPU_THREADS, GPU_MAX_BLOCKS);
-    return launch(stream, plan, KERNEL_random_strided, args.blocks, &args, &args.reserved);
+    const int64_t blocks = (args->run + (starts_blocks ? 1 : 2) * (values - 1)) / values;
+    const bool across = args->piece_dim > 0 && layout->count / args->run >= 32;
+    args->team = blocks < LEAST_WARP_BLOCKS || across ? 1 : 32;
+    args->plain = starts_blocks && aligned && args->team > 1 && !is_tiny(&plan->distribution);
+    const iso_formula formula = plan->distribution.formula;
+    const bool costly = formula == FORMULA_normal || formula == FORMULA_truncated;
+    args->turns = GPU_RANDOM_TURNS * (costly && blocks >= LONG_RUN_BLOCKS ? 2 : 1);
+    const int64_t pieces = (blocks - 1) / ((int64_t)args->turns * args->team) + 1;
+    args->dims[args->piece_dim].size = pieces;
+    args->threads = (uint64_t)(layout->count / args->run * pieces) * args->team;
+    args->blocks = gpu_blocks((int64_t)args->threads, GPU_THREADS, GPU_MAX_BLOCKS);
 }
 
 iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
 {
-    const int64_t bytes = (int64_t)iso_dtype_size(plan->distribution.dtype);
-    const int64_t values = bytes == 8 ? 2 : 4;
-    return is_dense(plan, bytes, values) ? run_dense(stream, plan, bytes, values)
-                                         : run_strided(stream, plan, values);
+    const gpu_kernel kernel =
+        kernels[ISO_RECIPE(plan->distribution.formula, plan->distribution.dtype)];
+    gpu_random_args args = {.plan = *plan};
+    divide(&args);
+    /* A single block reserves the draw's counters itself, which saves a launch. */
+    if (args.blocks == 1 || !plan->cell)
+        return iso_gpu_launch(stream, kernel, args.blocks, &args);
+    return iso_gpu_launch_reserved(stream, plan, kernel, args.blocks, &args, &args.reserved);
 }

@@ -21,6 +21,9 @@ ISO_MATH vmask f32_not_finite(vf32 x)
 /* a * x + b, for a step of Horner's rule. */
 ISO_MATH vf32 f32_horner(vf32 a, vf32 x, float b) { return v_fma(a, x, v_splat(b)); }
 
+/* 1 plus the low 23 bits as a fraction. */
+ISO_MATH vf32 f32_one_and(vu32 bits) { return v_float(v_and_or(bits, F32_FRACTION, F32_ONE)); }
+
 /* For a normal x > 0, splits x / 2^exponent into 2^k (1 + m), with 1 + m in
  * [sqrt(1/2), sqrt(2)). Gives addend - 2 k ln 2. */
 ISO_MATH vf32 f32_log_split(vf32 x, int exponent, float addend, vf32 *m)

@@ -5,6 +5,8 @@
 #define F64_FRACTION 0x000fffffffffffffU
 #define F64_ONE 0x3ff0000000000000U
 
+ISO_MATH vf64 f64_one_and(vu64 bits) { return v_float64((bits & F64_FRACTION) | F64_ONE); }
+
 ISO_MATH vf64 f64_log_split(vf64 x, int exponent, double addend, vf64 *m)
 {
     const uint64_t root_half = 0x3fe6a09e00000000U;
@@ -16,7 +18,7 @@ ISO_MATH vf64 f64_log_split(vf64 x, int exponent, double addend, vf64 *m)
 
 ISO_MATH vf64 f64_half_turns(vu64 turn)
 {
-    return v_float64(((turn >> 11 & F64_FRACTION) | F64_ONE) ^ UINT64_C(1) << 51) - 1.5;
+    return f64_one_and(turn >> 11 ^ UINT64_C(1) << 51) - 1.5;
 }
 
 ISO_MATH vf64 f64_rounded(iso_dtype dtype, vf64 x)

@@ -5,13 +5,23 @@ typedef struct R(pair) {
     vreal first, second;
 } R(pair);
 
-ISO_MATH vreal R(polynomial)(vreal x, const real *terms, int count)
+/* Horner's rule over every `step`-th term. */
+ISO_MATH vreal R(horner)(vreal x, const real *terms, int count, int step)
 {
-    vreal sum = V(splat)(terms[count - 1]);
+    const int last = (count - 1) / step * step;
+    vreal sum = V(splat)(terms[last]);
     UNROLL
-    for (int i = count - 2; i >= 0; i--)
+    for (int i = last - step; i >= 0; i -= step)
         sum = V(fma)(sum, x, V(splat)(terms[i]));
     return sum;
+}
+
+/* A long one is split into its even and odd terms, which a CPU can work on side by side. */
+ISO_MATH vreal R(polynomial)(vreal x, const real *terms, int count)
+{
+    if (count <= 10)
+        return R(horner)(x, terms, count, 1);
+    return V(fma)(R(horner)(x * x, terms + 1, count - 1, 2), x, R(horner)(x * x, terms, count, 2));
 }
 
 /* addend - 2 ln(x / 2^exponent), for a normal x > 0. */

@@ -30,7 +30,7 @@ ISO_MATH R(pair) R(normals)(vuint radius, vuint angle)
 {
     const real least = (real)0.5 / (real)REAL_SIGN;
     const vreal square = R(minus_two_log)(v_from_uint(radius) + (real)0.5, REAL_BITS, least);
-    return R(box_muller)(square, angle, V(float)((angle & REAL_FRACTION) | REAL_ONE) - (real)1.5);
+    return R(box_muller)(square, angle, F(one_and)(angle) - (real)1.5);
 }
 
 ISO_MATH vreal R(along)(vreal u, const real *line)
@@ -67,7 +67,7 @@ ISO_MATH R(pair) R(truncated)(vuint first, vuint second, const real *p)
 /* The word's low `digits` bits, as a fraction. */
 ISO_MATH vreal R(tf_unit)(vuint word, int digits)
 {
-    return V(float)((word << (REAL_DIGITS - 1 - digits) & REAL_FRACTION) | REAL_ONE) - 1;
+    return F(one_and)(word << (REAL_DIGITS - 1 - digits)) - 1;
 }
 
 ISO_MATH R(pair) R(tf_normals)(vuint radius, vuint angle)

@@ -9,6 +9,10 @@ typedef struct products {
     vblock high, low;
 } products;
 
+typedef struct wide_products {
+    vu64 high[2], low[2];
+} wide_products;
+
 ISO_MATH products multiply_words(philox_words r, uint32_t factor)
 {
     vu64 p[4];
@@ -36,9 +40,28 @@ ISO_MATH vu64 multiply_wide(vword low, vword high, uint64_t factor, bool is_shor
 }
 
 /* philox multiplies by the span and keeps the high half, unless the low half is below the limit
- * (Lemire's method). Retry k of a value takes the same words of the block whose counter has k as
- * its high half. */
-ISO_MATH_COLD philox_words retry(philox_words counter, uint64_t key, uint32_t k)
+ * (Lemire's method). These two make one try, with `low` already added to the high halves. */
+ISO_MATH products try_u32(const iso_range *range, philox_words words)
+{
+    products p = multiply_words(words, (uint32_t)range->span);
+    UNROLL
+    for (int i = 0; i < BLOCK_VECTORS; i++)
+        p.high.v[i] += (uint32_t)range->low;
+    return p;
+}
+
+ISO_MATH wide_products try_u64(const iso_range *range, bool is_short, philox_words words)
+{
+    wide_products p;
+    UNROLL
+    for (size_t i = 0; i < 2; i++)
+        p.high[i] = range->low + multiply_wide(words.w[2 * i], words.w[2 * i + 1], range->span,
+                                               is_short, p.low + i);
+    return p;
+}
+
+/* Retry k of a value takes the same words of the block whose counter has k as its high half. */
+ISO_MATH philox_words retry(philox_words counter, uint64_t key, uint32_t k)
 {
     return philox(philox_counter(philox_half(counter, 0), v_splat_u64(k)), key);
 }
@@ -47,15 +70,15 @@ ISO_MATH vblock integers_u32(const iso_range *range, uint64_t key, philox_words 
                              philox_words words)
 {
     const vu32 limit = v_splat_u32((uint32_t)range->limit);
-    products p = multiply_words(words, (uint32_t)range->span);
+    products p = try_u32(range, words);
     for (uint32_t k = 1;; k++) {
         vu32 least = p.low.v[0];
         UNROLL
         for (int i = 1; i < BLOCK_VECTORS; i++)
             least = v_min_u32(least, p.low.v[i]);
         if (!v_rare(v_less_u32(least, limit)))
-            break;
-        const products next = multiply_words(retry(counter, key, k), (uint32_t)range->span);
+            return p.high;
+        const products next = try_u32(range, retry(counter, key, k));
         UNROLL
         for (int i = 0; i < BLOCK_VECTORS; i++) {
             const vmask rejected = v_less_u32(p.low.v[i], limit);
@@ -63,35 +86,23 @@ ISO_MATH vblock integers_u32(const iso_range *range, uint64_t key, philox_words 
             p.low.v[i] = v_select_u32(rejected, next.low.v[i], p.low.v[i]);
         }
     }
-    UNROLL
-    for (int i = 0; i < BLOCK_VECTORS; i++)
-        p.high.v[i] += (uint32_t)range->low;
-    return p.high;
 }
 
 ISO_MATH vblock integers_u64(const iso_range *range, bool is_short, uint64_t key,
                              philox_words counter, philox_words words)
 {
-    const vu64 limit = v_splat_u64(is_short ? (uint32_t)range->limit : range->limit);
-    vu64 value[2];
-    vu64 rest[2];
-    UNROLL
-    for (size_t i = 0; i < 2; i++)
-        value[i] =
-            multiply_wide(words.w[2 * i], words.w[2 * i + 1], range->span, is_short, rest + i);
-    for (uint32_t k = 1; v_rare64(v_less_u64(rest[0], limit) | v_less_u64(rest[1], limit)); k++) {
-        words = retry(counter, key, k);
+    const vu64 limit = v_splat_u64(range->limit);
+    wide_products p = try_u64(range, is_short, words);
+    for (uint32_t k = 1; v_rare64(v_less_u64(p.low[0], limit) | v_less_u64(p.low[1], limit)); k++) {
+        const wide_products next = try_u64(range, is_short, retry(counter, key, k));
         UNROLL
-        for (size_t i = 0; i < 2; i++) {
-            vu64 low;
-            const vu64 high =
-                multiply_wide(words.w[2 * i], words.w[2 * i + 1], range->span, is_short, &low);
-            const vmask64 rejected = v_less_u64(rest[i], limit);
-            value[i] = v_select_u64(rejected, high, value[i]);
-            rest[i] = v_select_u64(rejected, low, rest[i]);
+        for (int i = 0; i < 2; i++) {
+            const vmask64 rejected = v_less_u64(p.low[i], limit);
+            p.high[i] = v_select_u64(rejected, next.high[i], p.high[i]);
+            p.low[i] = v_select_u64(rejected, next.low[i], p.low[i]);
         }
     }
-    return v_block_of_wide(value[0] + range->low, value[1] + range->low);
+    return v_block_of_wide(p.high[0], p.high[1]);
 }
 
 /* tensorflow takes the remainder. The quotient that the inverse gives is at most 1 too small. */

@@ -12,8 +12,6 @@
 #undef F
 #undef V
 #undef REAL_SIGN
-#undef REAL_FRACTION
-#undef REAL_ONE
 #undef REAL_DIGITS
 
 #include "math/f32.h"
@@ -30,8 +28,6 @@
 #define F(name) f32_##name
 #define V(name) v_##name
 #define REAL_SIGN F32_SIGN
-#define REAL_FRACTION F32_FRACTION
-#define REAL_ONE F32_ONE
 #define REAL_DIGITS 24
 #else
 #define real double
@@ -42,7 +38,5 @@
 #define F(name) f64_##name
 #define V(name) v_##name##64
 #define REAL_SIGN F64_SIGN
-#define REAL_FRACTION F64_FRACTION
-#define REAL_ONE F64_ONE
 #define REAL_DIGITS 53
 #endif

@@ -35,6 +35,7 @@ DEVICE uint64_t atomic_exchange(uint64_t *to, uint64_t value)
 }
 // NOLINTEND(readability-non-const-parameter)
 
+DEVICE void warp_barrier() { shuffle_xor(0, 0); }
 DEVICE void fence() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
 
 #include "gpu/kernels/port_plain.h"

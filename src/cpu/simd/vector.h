@@ -25,6 +25,7 @@ ISO_MATH vu32 v_splat_u32(uint32_t value) { return value + (vu32){0}; }
 ISO_MATH vu64 v_splat_u64(uint64_t value) { return value + (vu64){0}; }
 ISO_MATH vu32 v_bits(vf32 value) { return (vu32)value; }
 ISO_MATH vf32 v_float(vu32 bits) { return (vf32)bits; }
+ISO_MATH vu32 v_and_or(vu32 a, uint32_t mask, uint32_t more) { return (a & mask) | more; }
 ISO_MATH vword v_low(vu64 a) { return a; }
 ISO_MATH vf32 v_from_i32(vi32 value) { return __builtin_convertvector(value, vf32); }
 ISO_MATH vf32 v_from_digits(vu32 value) { return v_from_i32((vi32)value); }

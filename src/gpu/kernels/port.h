@@ -4,6 +4,7 @@
  *
  *   KERNEL(name, Args, resident)  `resident` blocks should fit a multiprocessor
  *   shuffle_xor                   by a whole warp; mask < 32
+ *   warp_barrier                  by a whole warp; orders its use of shared memory
  *   atomic_*                      relaxed, across the device
  *   fence                         orders memory across the device; slow, so only for locks
  *   fetch, fetch_quad             global to shared memory, done by fetch_wait

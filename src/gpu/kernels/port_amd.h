@@ -20,6 +20,13 @@ DEVICE void barrier() /* s_barrier alone orders no memory */
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
+DEVICE void warp_barrier()
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
 DEVICE void nap() { __builtin_amdgcn_s_sleep(1); }
 
 DEVICE float shuffle_xor(float value, uint32_t mask)

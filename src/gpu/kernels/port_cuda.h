@@ -13,6 +13,7 @@
 DEVICE uint32_t thread_id() { return threadIdx.x; }
 DEVICE uint32_t block_id() { return blockIdx.x; }
 DEVICE void barrier() { __syncthreads(); }
+DEVICE void warp_barrier() { __syncwarp(); }
 DEVICE void nap() { __nanosleep(40); }
 DEVICE int count_trailing_zeros(uint32_t bits) { return __ffs((int)bits) - 1; }
 DEVICE int count_trailing_zeros64(uint64_t bits) { return __ffsll((long long)bits) - 1; }
@@ -80,6 +81,13 @@ DEVICE uint64_t v_mul_wide(uint32_t a, uint32_t b)
     uint64_t product;
     asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
     return product;
+}
+
+/* In C, with two constants, this becomes two instructions. */
+DEVICE uint32_t v_and_or(uint32_t a, uint32_t mask, uint32_t more)
+{
+    asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(a) : "r"(mask), "r"(more));
+    return a;
 }
 
 #define LANES_F16
