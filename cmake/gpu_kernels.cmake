@@ -3,16 +3,17 @@ file(GLOB gpu_kernels CONFIGURE_DEPENDS src/gpu/kernels/*.cu)
 file(GLOB gpu_headers CONFIGURE_DEPENDS include/isobit/runtime.h src/runtime/*plan.h src/math/*.h
      src/gpu/arguments.h src/gpu/kernels/*.h)
 set(gpu_flags -std=c++17 -O3 -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src)
+set(ISOBIT_IMAGES ${PROJECT_BINARY_DIR}/images CACHE PATH "For the GPU kernels; builds may share it")
 set(image_files "")
 set(image_data "")
 set(image_rows "")
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/images)
+file(MAKE_DIRECTORY ${ISOBIT_IMAGES})
 
 # The arguments after the target are the compiler's command.
 macro(add_images kind target)
   foreach(source ${gpu_kernels})
     get_filename_component(module ${source} NAME_WE)
-    set(image ${PROJECT_BINARY_DIR}/images/${module}.${target})
+    set(image ${ISOBIT_IMAGES}/${module}.${target})
     add_custom_command(OUTPUT ${image} COMMAND ${ARGN} ${gpu_flags} ${source} -o ${image}
                        DEPENDS ${source} ${gpu_headers} VERBATIM)
     list(APPEND image_files ${image})

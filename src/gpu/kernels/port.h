@@ -19,6 +19,13 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 
+/* For long bodies, which are slow to build: unrolled only where the gain has been measured. */
+#if defined(__CUDACC__)
+#define UNROLL_LONG UNROLL
+#else
+#define UNROLL_LONG NO_UNROLL
+#endif
+
 typedef struct __attribute__((aligned(16))) quad {
     float v[4];
 } quad;

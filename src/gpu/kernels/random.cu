@@ -3,9 +3,8 @@
  * A team takes one piece of one run, with a block for each of its threads in each turn, so
  * finding the piece costs little. A team is a warp, unless runs are short or are not y's fastest
  * axis; then it is one thread. */
-#include "gpu/kernels/random_store.h"
+#include "gpu/kernels/random_integers.h"
 #include "gpu/kernels/rng_cell.h"
-#include "math/distributions.h"
 
 KERNEL(rng_change, gpu_rng_change_args, 1)
 {
@@ -38,77 +37,6 @@ DEVICE place find(const gpu_random_args &args, uint64_t number)
     return at;
 }
 
-/* Gives a bit for each word of the values that this try rejects. */
-DEVICE uint32_t try_integers(iso_formula formula, iso_dtype dtype, const iso_range &range,
-                             philox_words words, vblock &values)
-{
-    if (dtype == ISO_U64) {
-        const wide_products p = try_u64(&range, formula == FORMULA_short_integers, words);
-        values = v_block_of_wide(p.high[0], p.high[1]);
-        return (p.low[0] < range.limit ? 3 : 0) | (p.low[1] < range.limit ? 12 : 0);
-    }
-    const products p = try_u32(&range, words);
-    values = p.high;
-    uint32_t rejected = 0;
-    UNROLL
-    for (int i = 0; i < 4; i++)
-        rejected |= p.low.v[i] < (uint32_t)range.limit ? 1U << i : 0;
-    return rejected;
-}
-
-/* A cheaper test, which may also doubt a try that is good. */
-DEVICE bool doubtful(iso_formula formula, iso_dtype dtype, const iso_range &range,
-                     philox_words words, vblock &values)
-{
-    if (dtype == ISO_U64) {
-        const wide_products p = try_u64(&range, formula == FORMULA_short_integers, words);
-        values = v_block_of_wide(p.high[0], p.high[1]);
-        return v_min_u32(v_high(p.low[0]), v_high(p.low[1])) <= v_high(range.limit);
-    }
-    const products p = try_u32(&range, words);
-    values = p.high;
-    return v_min_u32(v_min_u32(p.low.v[0], p.low.v[1]), v_min_u32(p.low.v[2], p.low.v[3])) <
-           (uint32_t)range.limit;
-}
-
-/* Stores every first try without a branch, and then draws the doubtful blocks again; or all, if
- * many would be. There each thread goes at its own pace, so none waits while another retries. */
-template <iso_formula FORMULA, iso_dtype DTYPE>
-DEVICE void fill_integers(const iso_range &range, iso_rng_state state, char *y, uint32_t lane)
-{
-    uint32_t pending = (1U << GPU_RANDOM_TURNS) - 1;
-    vblock b = {};
-    const bool seldom = range.limit >> (8 * dtype_bytes(DTYPE) - 4) == 0;
-    if (seldom) {
-        pending = 0;
-        UNROLL
-        for (uint32_t turn = 0; turn < GPU_RANDOM_TURNS; turn++) {
-            const philox_words words = philox(block_counter(state, 1, lane + 32 * turn), state.key);
-            pending |= doubtful(FORMULA, DTYPE, range, words, b) ? 1U << turn : 0;
-            store_block(dtype_bytes(DTYPE), y + (lane + (size_t)32 * turn) * sizeof b, b);
-        }
-    }
-    NO_UNROLL
-    for (uint32_t missing = 15; pending;) {
-        const uint32_t turn = (uint32_t)count_trailing_zeros(pending);
-        /* Threads drift apart, so with all to draw, each takes blocks that share sectors. */
-        const uint32_t block = seldom ? lane + 32 * turn : lane * GPU_RANDOM_TURNS + turn;
-        const philox_words words = philox(block_counter(state, 1, block), state.key);
-        vblock next;
-        const uint32_t rejected = try_integers(FORMULA, DTYPE, range, words, next);
-        UNROLL
-        for (int i = 0; i < 4; i++)
-            b.v[i] = missing >> i & 1 ? next.v[i] : b.v[i];
-        missing &= rejected;
-        state.high = missing ? (uint32_t)state.high + 1 : 0;
-        if (!missing) {
-            ((quad *)y)[block] = quad_of(b);
-            pending &= pending - 1;
-            missing = 15;
-        }
-    }
-}
-
 DEVICE vblock draw(iso_formula formula, iso_dtype dtype, const iso_distribution &d,
                    iso_rng_state state, uint32_t offset)
 {
@@ -131,18 +59,18 @@ DEVICE void fill_plain(iso_distribution d, iso_rng_state state, char *y, uint32_
 {
     constexpr uint32_t UNROLLED = unrolled<FORMULA, DTYPE>;
     const size_t block_bytes = (size_t)block_values(DTYPE) * dtype_bytes(DTYPE);
+    y += lane * block_bytes;
     if constexpr (FORMULA == FORMULA_integers || FORMULA == FORMULA_short_integers) {
-        fill_integers<FORMULA, DTYPE>(d.range, state, y, lane);
+        fill_integers<FORMULA, DTYPE>(d.range, state, (quad *)y, lane);
         return;
     }
-    y += lane * block_bytes;
     if (FORMULA == FORMULA_uniform && DTYPE == ISO_F64)
         d.f64[REAL_UNIT] = 1;
     else if (FORMULA == FORMULA_uniform)
         d.f32[REAL_UNIT] = 1;
     NO_UNROLL
     for (uint32_t done = 0; done < turns; done += UNROLLED) {
-        UNROLL
+        UNROLL_LONG
         for (uint32_t turn = 0; turn < UNROLLED; turn++, y += 32 * block_bytes)
             store_block(dtype_bytes(DTYPE), y,
                         draw(FORMULA, DTYPE, d, state, lane + 32 * (done + turn)));

@@ -80,7 +80,7 @@ DEVICE void make_items(const gpu_xorwow_args &args, xorwow &s, uint64_t j, uint6
             j += turns * XORWOW_WORDS * ENGINES;
             NO_UNROLL
             for (; turns; turns--) {
-                UNROLL
+                UNROLL_LONG
                 for (int i = 0; i < XORWOW_WORDS; i++, to += ENGINES)
                     *to = make_item<FORMULA, DTYPE, Item>(s, amd, plan.distribution);
             }
