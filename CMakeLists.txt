@@ -21,7 +21,7 @@ find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 
 # These follow the user's flags, so that none of those can change a result bit.
-add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow)
+add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wall -Wextra -Wshadow)
 add_compile_definitions(_GNU_SOURCE)
 
 file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.c src/ops/*.c src/cpu/*.c src/gpu/*.c src/blas/*.c)

@@ -15,7 +15,9 @@ OPERATORS = {
     "random": random.distributions,
     "engines": random.engines,
     "views": random.views,
-    "scan": scan.run,
+    "scan": scan.peers,
+    "variants": scan.variants,
+    "sweep": scan.sweep,
     "pow": pow.run,
 }
 

@@ -36,14 +36,14 @@ def _seconds(work: Work, repeats: int, gpu: bool) -> float:
     return float(start.elapsed_time(end)) / 1e3 / repeats
 
 
-def measure(contenders: dict[str, Work], gpu: bool) -> dict[str, float]:
+def measure(contenders: dict[str, Work], gpu: bool, rounds: int = ROUNDS) -> dict[str, float]:
     """The median seconds of each. Of those named "family/setting", only the fastest is kept."""
     repeats = {}
     for name, work in contenders.items():
         _finish(work())
         repeats[name] = max(1, min(10, int(ROUND_SECONDS / _seconds(work, 1, gpu))))
     times: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, work in contenders.items():
             if len(times[name]) >= 3 and sum(times[name]) > SLOW_SECONDS:
                 continue

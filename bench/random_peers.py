@@ -2,19 +2,16 @@
 
 import ctypes
 import functools
-import importlib
-import importlib.util
 import os
 from collections.abc import Callable
 from functools import partial
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from bench import nvidia
+from bench import nvidia, optional
 from bench.measure import Work
 from bench.random_cases import Case
 from bench.setting import Setting
@@ -104,22 +101,8 @@ def _mkl(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
     return {f"MKL/{method}": s.split(partial(work, method), y) for method in methods}
 
 
-@functools.cache
-def _jax_library() -> ModuleType | None:
-    if not importlib.util.find_spec("jax"):
-        print("JAX: skipped, as it is not installed")
-        return None
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    jax = importlib.import_module("jax")
-    jax.config.update("jax_enable_x64", True)
-    if jax.default_backend() != "gpu":
-        print("JAX: skipped, as it finds no card")
-        return None
-    return jax
-
-
 def _jax(case: Case, count: int) -> dict[str, Work]:
-    jax = _jax_library()
+    jax = optional.jax()
     if jax is None:
         return {}
     random, shape, values = jax.random, (count,), case.options.values()

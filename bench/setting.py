@@ -44,24 +44,29 @@ class Setting:
             plain = self.split(lambda _, part: ctypes.memset(part.data_ptr(), 1, part.nbytes), y)
         return {"fill/plain": plain, "fill/torch": lambda: y.fill_(1.5)}
 
-    def copies(self) -> dict[str, Work]:
+    def copies(self, count: int | None = None) -> dict[str, Work]:
+        """Of the first `count` values, a multiple of 1024."""
+        y, x = self.y[:count], self.x[:count]
         if self.gpu:
-            plain = nvidia.bind("plain_copy", self.y, self.x, self.y.numel())
+            plain = nvidia.bind("plain_copy", y, x, y.numel())
         else:
             plain = self.split(
-                lambda _, y, x: ctypes.memmove(y.data_ptr(), x.data_ptr(), y.nbytes), self.y, self.x
+                lambda _, y, x: ctypes.memmove(y.data_ptr(), x.data_ptr(), y.nbytes), y, x
             )
         return {
             "memcpy/plain": plain,
-            "memcpy/torch": lambda: self.y.copy_(self.x),
-            "copy": lambda: isobit.powc(self.x, 1, out=self.y),
+            "memcpy/torch": lambda: y.copy_(x),
+            "copy": lambda: isobit.powc(x, 1, out=y),
         }
 
     def against_fill(self, case: str, contenders: dict[str, Work], y: torch.Tensor) -> None:
         report(case, measure(contenders | self.fills(y), self.gpu), "fill", y.nbytes)
 
-    def against_copy(self, case: str, contenders: dict[str, Work]) -> None:
-        """The limit is the fastest copy. On the CPU that is often our own, x^1."""
-        seconds = measure(contenders | self.copies(), self.gpu)
+    def against_copy(
+        self, case: str, contenders: dict[str, Work], count: int | None = None
+    ) -> dict[str, float]:
+        """Gives each one's share of the fastest copy. On the CPU that is often our own, x^1."""
+        seconds = measure(contenders | self.copies(count), self.gpu)
         seconds["copy"] = min(seconds["copy"], seconds["memcpy"])
-        report(case, seconds, "copy", 2 * self.y.nbytes)
+        report(case, seconds, "copy", 2 * self.y[:count].nbytes)
+        return {name: seconds["copy"] / value for name, value in seconds.items()}

@@ -4,10 +4,10 @@ enable_language(CXX)
 file(GLOB standin_sources CONFIGURE_DEPENDS standin/*.c)
 add_library(standin MODULE ${standin_sources} ${gpu_kernels})
 set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
-                            "-O1;-fno-strict-aliasing;-Wno-unknown-pragmas")
+                            "-O1;-Wno-unknown-pragmas")
 set_source_files_properties(standin/fibers.c PROPERTIES COMPILE_OPTIONS
                             "-fno-sanitize=all;-fcf-protection=none")
-set_target_properties(standin PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
+set_target_properties(standin PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
 target_include_directories(standin PRIVATE standin ../include ../src)
 target_compile_definitions(standin PRIVATE GPU_PORT="port_host.h")
 target_link_libraries(standin PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})

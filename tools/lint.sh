@@ -9,10 +9,19 @@ $python -m ruff format --check
 $python -m ruff check
 $python -m mypy
 
-# Each file is checked as the test build compiles it, less gcc's own flags: CPU kernels once for
-# each instruction set, and GPU kernels as the stand-in's C++. bench/peers.cu has no build but nvcc's.
+# Each file is checked as the test build compiles it, less gcc's own flags: GPU kernels as the
+# stand-in's C++, and CPU kernels for the generic set, with pow.c bringing in each other set's header.
+# bench/peers.cu has no build but nvcc's.
 mkdir -p build/lint
-sed -E 's/ -f(sched[a-z-]+|no-tree-[a-z-]+)//g' build/test/compile_commands.json >build/lint/compile_commands.json
+$python - <<'END'
+import json, re
+kept = [
+    entry | {"command": re.sub(r" -f(sched|no-tree)\S+", "", entry["command"])}
+    for entry in json.load(open("build/test/compile_commands.json"))
+    if entry["file"].endswith("pow.c") or not re.search("-DISA=(?!generic)", entry["command"])
+]
+json.dump(kept, open("build/lint/compile_commands.json", "w"))
+END
 git ls-files -z '*.c' 'src/*.cu' |
     xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint 2>&1 |
     sed '/warnings\? generated\.$/d'

@@ -13,7 +13,12 @@ typedef enum iso_scan_flag {
     ISO_SCAN_REVERSE = 2    /**< Sum from the far end: flip, scan, flip. */
 } iso_scan_flag;
 
-/** Queues y = the running sum of x along `axis`, for float32.
+/** Queues y = the running sum of x along `axis`.
+ *
+ * y has x's dtype or a wider one of its kind: float, complex, or integer, of
+ * either sign. A bool counts as 0 or 1, into any integer type. Sums are kept in
+ * y's dtype, except that ISO_F16 and ISO_BF16 add in ISO_F32 and round once.
+ * Integers wrap.
  *
  * A negative axis counts from the end. `flags` is 0 or a union of iso_scan_flag.
  * y has x's shape and may be x itself, but may not otherwise overlap it. On

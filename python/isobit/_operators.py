@@ -4,6 +4,12 @@ from isobit import _arrays, _checks, _core
 from isobit._arrays import Array
 
 
+def _sum_dtype(name: str) -> str:
+    if name.startswith("uint"):
+        return "uint64"
+    return "int64" if name.startswith(("int", "bool")) else name
+
+
 def cumsum(
     x: Array,
     axis: int = -1,
@@ -13,15 +19,20 @@ def cumsum(
     dtype: object = None,
     out: Array | None = None,
 ) -> Array:
-    """The running sum of float32 `x` along `axis`, with the same bits on every device.
+    """The running sum of `x` along `axis`, with the same bits on every device.
 
     `exclusive` moves the sums one place on, after a zero. `reverse` sums from the far end.
     `out` may be `x` itself. The sums of non-negative values never decrease.
+
+    `dtype` may be wider than that of `x`, within its kind. Integers and bools default to 64 bits,
+    as in NumPy, and wrap. 16-bit floats are added in float32 and rounded once.
     """
     source = _arrays.operand("x", x)
     axis = _checks.integer("axis", axis, -(2**31), 2**31 - 1)
     if out is None:
-        result = source.new(dtype=None if dtype is None else _checks.dtype_name(dtype))
+        result = source.new(
+            dtype=_sum_dtype(source.dtype) if dtype is None else _checks.dtype_name(dtype)
+        )
     else:
         result = _arrays.output(out, dtype)
     return result.write(_core.cumsum, source.capsule, axis, exclusive, reverse)

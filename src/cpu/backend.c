@@ -103,7 +103,7 @@ static iso_status run_scan(iso_stream *stream, const iso_scan_plan *plan)
     ISO_TRY(iso_cpu_choose(&isa));
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, iso_cpu_scan_workspace(plan)));
-    isa->kernels->scan(plan, hold.scratch);
+    isa->kernels->scan[plan->sum](plan, hold.scratch);
     return iso_hold_end(&hold, ISO_OK);
 }
 

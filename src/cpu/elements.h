@@ -4,9 +4,16 @@
 #include <stdint.h>
 #include <string.h>
 
-static inline __attribute__((always_inline)) void
-copy_each(char *y, int64_t y_stride, const char *x, int64_t x_stride, int64_t count, int64_t size)
+static inline __attribute__((always_inline)) void copy_each(char *restrict y, int64_t y_stride,
+                                                            const char *restrict x,
+                                                            int64_t x_stride, int64_t count,
+                                                            int64_t size)
 {
+    if (y_stride == 1 && x_stride == -1) { /* on its own, this loop is vectorized */
+        for (int64_t i = 0; i < count; i++)
+            memcpy(y + i * size, x - i * size, (size_t)size);
+        return;
+    }
     for (int64_t i = 0; i < count; i++)
         memcpy(y + i * y_stride * size, x + i * x_stride * size, (size_t)size);
 }

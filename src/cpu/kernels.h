@@ -8,8 +8,8 @@ typedef struct iso_cpu_kernels {
     void (*xorwow)(const iso_xorwow_plan *plan, uint64_t position);
     /* Builds the tiles that no draw has needed yet. */
     void (*xorwow_build)(const iso_xorwow *xorwow);
-    /* `scratch` has iso_cpu_scan_workspace bytes. */
-    void (*scan)(const iso_scan_plan *plan, void *scratch);
+    /* By the type of the sums. `scratch` has iso_cpu_scan_workspace bytes. */
+    void (*scan[ISO_F64 + 1])(const iso_scan_plan *plan, void *scratch);
     void (*pow)(const iso_pow_plan *plan);
 } iso_cpu_kernels;
 
@@ -24,9 +24,28 @@ iso_status iso_cpu_choose(const iso_cpu_isa **isa);
 /* Threads share a long line in chunks of this many values. */
 enum { ISO_SCAN_CHUNK = 16384 };
 
-/* A word for each chunk's total, whatever the thread count. Short lines are never shared. */
+/* Whether vectors go across neighbouring lines, rather than along each. */
+static inline bool iso_cpu_scans_columns(const iso_scan_plan *plan)
+{
+    return plan->lines.dims[0].y == 1 && plan->lines.dims[0].size > 1;
+}
+
+/* Threads then share the lines in chunks of this many rows, a power of two. */
+static inline int64_t iso_cpu_scan_chunk_rows(const iso_scan_plan *plan)
+{
+    int64_t rows = 512;
+    while (rows * plan->lines.dims[0].size < 2 * (int64_t)ISO_SCAN_CHUNK)
+        rows *= 2;
+    return rows;
+}
+
+/* A total and a flag for each chunk, whatever the thread count. Short lines are never shared. */
 static inline size_t iso_cpu_scan_workspace(const iso_scan_plan *plan)
 {
-    const int64_t chunks = (plan->axis.size + ISO_SCAN_CHUNK - 1) / ISO_SCAN_CHUNK;
-    return chunks < 8 ? 0 : (size_t)(chunks * plan->lines.count) * sizeof(uint64_t);
+    const bool columns = iso_cpu_scans_columns(plan);
+    const int64_t chunk = columns ? iso_cpu_scan_chunk_rows(plan) : ISO_SCAN_CHUNK;
+    const int64_t chunks = (plan->axis.size + chunk - 1) / chunk;
+    const size_t total = iso_dtype_size(plan->sum);
+    return chunks < 8 ? 0
+                      : (size_t)(chunks * plan->lines.count) * (columns ? total + 1 : 2 * total);
 }

@@ -5,6 +5,9 @@
 
 #define GPU_RANDOM_KERNEL(X, formula, dtype) X(random, random_##formula##_##dtype)
 #define GPU_XORWOW_KERNEL(X, formula, dtype) X(xorwow, xorwow_##formula##_##dtype)
+#define GPU_SCAN_KERNELS(X, sum)                                                                   \
+    X(scan, scan_rows_##sum)                                                                       \
+    X(scan, scan_rows_quads_##sum) X(scan, scan_columns_##sum) X(scan, scan_columns_quads_##sum)
 
 /* X(module, kernel): the module is the kernel's file in gpu/kernels/. */
 #define GPU_KERNELS(X)                                                                             \
@@ -13,12 +16,9 @@
     ISO_PHILOX_RECIPES(GPU_RANDOM_KERNEL, X)                                                       \
     X(xorwow, xorwow_seed)                                                                         \
     ISO_XORWOW_RECIPES(GPU_XORWOW_KERNEL, X)                                                       \
-    X(scan, scan_rows)                                                                             \
-    X(scan, scan_rows_quads)                                                                       \
-    X(scan, scan_columns)                                                                          \
-    X(scan, scan_columns_quads)                                                                    \
-    X(pow, pow_dense)                                                                              \
-    X(pow, pow_strided)
+    GPU_SCAN_KERNELS(X, F32)                                                                       \
+    GPU_SCAN_KERNELS(X, F64) GPU_SCAN_KERNELS(X, U32) GPU_SCAN_KERNELS(X, U64) X(pow, pow_dense)   \
+        X(pow, pow_strided)
 
 enum { GPU_THREADS = 256 };
 
@@ -86,9 +86,9 @@ typedef struct gpu_xorwow_args {
 enum {
     SCAN_THREAD_BITS = 8,
     SCAN_HELD_BITS = 5,
-    SCAN_HELD = 1 << SCAN_HELD_BITS, /* values in one thread's registers */
+    SCAN_HELD =
+        1 << SCAN_HELD_BITS, /* values in one thread's registers; of 8 bytes, half as many */
     SCAN_TILE_BITS = SCAN_THREAD_BITS + SCAN_HELD_BITS,
-    SCAN_MAX_COLUMN_BITS = 5,
     SCAN_RADIX_BITS = 3,
     SCAN_ROW_RADIX_BITS = 5,
     SCAN_MAX_LEVELS = GPU_THREADS / 32
@@ -98,11 +98,11 @@ enum {
 typedef struct gpu_scan_step {
     int64_t y, x;    /* in bytes */
     uint32_t place;  /* the coordinate along each dimension, in its own field */
-    uint32_t shared; /* in words of the tile's padded copy */
+    uint32_t shared; /* in slots of the tile's padded copy */
 } gpu_scan_step;
 
 typedef struct gpu_scan_dim {
-    iso_dim dim;
+    iso_dim dim; /* with strides in bytes */
     uint32_t tiles;
     uint16_t bits;  /* a tile covers 2^bits of it */
     uint16_t shift; /* of its field in a place; a guard bit lies above the field */
@@ -117,11 +117,14 @@ typedef struct gpu_scan_args {
     uint32_t column_bits, axis_bits, padding;
     uint32_t guards;
     uint32_t exclusive;
+    iso_dtype y_dtype, x_dtype;
+    uint32_t y_bytes, x_bytes;
+    uint32_t x_sign, x_most; /* of a narrow integer: its sign bit or 0, and 1 for a bool or 255 */
     uint32_t levels;
     uint32_t
         level_start[SCAN_MAX_LEVELS + 1]; /* in nodes; the last used entry is a chain's length */
     uint32_t ndim, axis;
-    gpu_scan_dim dims[ISO_MAX_DIMS + 1]; /* in the order of tile numbers, fastest first */
+    gpu_scan_dim dims[ISO_MAX_DIMS + 2]; /* in the order of tile numbers, fastest first */
     gpu_scan_step thread_steps[SCAN_THREAD_BITS];
     gpu_scan_step access_steps[SCAN_HELD];
 } gpu_scan_args;

@@ -39,7 +39,7 @@ ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, phi
     vu64 kept[4] = {v_splat_u64(0), v_splat_u64(0), v_splat_u64(0), v_splat_u64(0)};
     vu64 missing = v_splat_u64((uint64_t)count);
     for (;;) {
-        vu64 z[4];
+        vu64 z[4] = {missing, missing, missing, missing};
         if (dtype == ISO_F64) {
             const pair_f64 y =
                 tf_normals_f64(v_wide(words.w[1], words.w[0]), v_wide(words.w[3], words.w[2]));

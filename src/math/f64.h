@@ -2,8 +2,20 @@
 #pragma once
 
 #define F64_SIGN 0x8000000000000000U
+#define F64_EXPONENT 0x7ff0000000000000U
+#define F64_NAN 0x7ff8000000000000U
 #define F64_FRACTION 0x000fffffffffffffU
 #define F64_ONE 0x3ff0000000000000U
+
+ISO_MATH vf64 f64_canonical(vf64 x)
+{
+    return v_select64(v_is_nan64(x), v_float64(v_splat_u64(F64_NAN)), x);
+}
+
+ISO_MATH vmask64 f64_not_finite(vf64 x)
+{
+    return v_less_u64(v_splat_u64(F64_EXPONENT - 1), v_bits64(x) & F64_EXPONENT);
+}
 
 ISO_MATH vf64 f64_one_and(vu64 bits) { return v_float64((bits & F64_FRACTION) | F64_ONE); }
 

@@ -46,6 +46,18 @@ ISO_MATH vu32 half_pack(iso_dtype dtype, vf32 first, vf32 second)
     return dtype == ISO_F16 ? v_pack_f16(first, second) : v_pack_bf16(first, second);
 }
 
+/* For values whose NaNs are F32_NAN. NVIDIA's instructions would set all of a NaN's fraction. */
+ISO_MATH vu32 half_pack_canonical(iso_dtype dtype, vf32 first, vf32 second)
+{
+    vu32 pair = half_pack(dtype, first, second);
+    if (v_rare(v_is_nan(first) | v_is_nan(second))) {
+        const uint32_t extra = dtype == ISO_F16 ? 0x1ff : 0x3f;
+        pair = v_select_u32(v_is_nan(first), pair & ~extra, pair);
+        pair = v_select_u32(v_is_nan(second), pair & ~(extra << 16), pair);
+    }
+    return pair;
+}
+
 ISO_MATH vf32 half_first(iso_dtype dtype, vu32 pair)
 {
     return dtype == ISO_F16 ? v_first_f16(pair) : v_float(pair << 16);

@@ -17,8 +17,8 @@ typedef double vf64;
 typedef int32_t vi32;
 typedef uint32_t vu32;
 typedef uint64_t vu64;
-typedef bool vmask;
-typedef bool vmask64;
+typedef int vmask; /* 0 or 1 */
+typedef int vmask64;
 
 /* A 32-bit word in the form that a widening multiply takes. In a vector that is
  * the low half of a 64-bit lane, whose high half is ignored. */
@@ -97,6 +97,7 @@ ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return __builtin_fma(a, b, c); }
 ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return a < b ? a : b; }
 ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return a > b ? a : b; }
 ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return a < b; }
+ISO_MATH vmask64 v_is_nan64(vf64 a) { return a != a; }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return a < b; }
 ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b) { return mask ? a : b; }
 ISO_MATH vu64 v_select_u64(vmask64 mask, vu64 a, vu64 b) { return mask ? a : b; }

@@ -1,8 +1,15 @@
-/* Steps of cumsum's order, on `count` consecutive positions held in registers. */
+/* Steps of cumsum's order, on `count` consecutive positions held in registers. In C, the includer
+ * defines vsum, the lanes of the type that sums are kept in. */
 #pragma once
 
+#ifdef __cplusplus
+#define SCAN_MATH template <class vsum> ISO_MATH
+#else
+#define SCAN_MATH ISO_MATH
+#endif
+
 /* One level of the order, where each lane is a line of its own. */
-ISO_MATH void scan_level(vf32 *v, int count, int level)
+SCAN_MATH void scan_level(vsum *v, int count, int level)
 {
     UNROLL
     for (int i = 0; i < count; i++)
@@ -11,7 +18,7 @@ ISO_MATH void scan_level(vf32 *v, int count, int level)
 }
 
 /* Adds the total of an earlier block. */
-ISO_MATH void add_to_all(vf32 *v, int count, vf32 carry)
+SCAN_MATH void add_to_all(vsum *v, int count, vsum carry)
 {
     UNROLL
     for (int i = 0; i < count; i++)

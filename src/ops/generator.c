@@ -112,9 +112,10 @@ iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t delta)
     iso_rng_lock(rng);
     if (!iso_is_xorwow(rng->engine))
         return iso_rng_unlock(rng, rng->backend->rng_change(stream, rng->cell, change, NULL));
-    const iso_xorwow_plan no_output = {
-        .draw = {.cell = rng->cell, .advance = change, .distribution = {FORMULA_bits, ISO_U32}},
-        .xorwow = rng->xorwow};
+    const iso_xorwow_plan no_output = {.draw = {.cell = rng->cell,
+                                                .advance = change,
+                                                .distribution = {FORMULA_bits, .dtype = ISO_U32}},
+                                       .xorwow = rng->xorwow};
     return iso_rng_unlock(rng, rng->backend->xorwow(stream, &no_output));
 }
 

@@ -4,13 +4,28 @@
 #include "runtime/stream.h"
 #include "runtime/tensor.h"
 
+static bool is_integer(iso_dtype dtype) { return dtype <= ISO_U64; }
+static bool is_complex(iso_dtype dtype) { return dtype >= ISO_C64; }
+
+static iso_status check_dtypes(iso_dtype y, iso_dtype x)
+{
+    const bool same_kind = is_integer(y) == is_integer(x) && is_complex(y) == is_complex(x);
+    const bool holds = y == x || iso_dtype_size(y) + is_integer(y) > iso_dtype_size(x);
+    if (same_kind && holds && y != ISO_BOOL)
+        return ISO_OK;
+    return ISO_FAIL(ISO_ERR_DTYPE, "x is %s and the output is %s; it must be %s", iso_dtype_name(x),
+                    iso_dtype_name(y),
+                    is_integer(x)   ? "an integer type at least as wide"
+                    : is_complex(x) ? "the same or a wider complex type"
+                                    : "the same or a wider float type");
+}
+
 static iso_status check(const iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
                         int axis, unsigned flags)
 {
     ISO_TRY(iso_check_view(stream, "x", x));
     ISO_TRY(iso_check_view(stream, "y", y));
-    ISO_TRY(iso_check_dtype("x", x, ISO_F32));
-    ISO_TRY(iso_check_dtype("y", y, ISO_F32));
+    ISO_TRY(check_dtypes(y->dtype, x->dtype));
     ISO_TRY(iso_check_same_shape(y, x));
     const int axes = x->ndim ? x->ndim : 1; /* a scalar is one line of one value */
     if (axis < -axes || axis >= axes)
@@ -23,18 +38,43 @@ static iso_status check(const iso_stream *stream, const iso_tensor *y, const iso
     return ISO_OK;
 }
 
+/* A complex tensor is a real one with a fastest axis of 2. The scan's axis is not among those of
+ * the lines, so they have room for it. */
+static void split_parts(iso_scan_plan *plan)
+{
+    iso_layout *lines = &plan->lines;
+    lines->ndim = lines->count > 1 ? lines->ndim : 0;
+    const bool merges = lines->ndim && lines->dims[0].y == 1 && lines->dims[0].x == 1;
+    for (int d = lines->ndim - 1; d >= 0; d--)
+        lines->dims[d + !merges] =
+            (iso_dim){lines->dims[d].size, 2 * lines->dims[d].y, 2 * lines->dims[d].x};
+    lines->dims[0] = (iso_dim){merges ? 2 * lines->dims[0].size : 2, 1, 1};
+    lines->ndim += !merges;
+    lines->count *= 2;
+    plan->axis.y *= 2;
+    plan->axis.x *= 2;
+    plan->y_dtype = plan->y_dtype == ISO_C64 ? ISO_F32 : ISO_F64;
+    plan->x_dtype = plan->x_dtype == ISO_C64 ? ISO_F32 : ISO_F64;
+}
+
 static iso_scan_plan make_plan(const iso_tensor *y, const iso_tensor *x, int axis, unsigned flags)
 {
     if (axis < 0)
         axis += x->ndim;
     iso_scan_plan plan = {.lines = iso_layout_by_memory(y, x, axis),
                           .axis = {1, 1, 1},
+                          .y_dtype = y->dtype,
+                          .x_dtype = x->dtype,
                           .exclusive = flags & ISO_SCAN_EXCLUSIVE};
     if (x->ndim && x->shape[axis] > 1)
         plan.axis = (iso_dim){x->shape[axis], y->strides[axis], x->strides[axis]};
     if (flags & ISO_SCAN_REVERSE)
         iso_layout_flip(&plan.lines, &plan.axis, iso_dtype_size(y->dtype),
                         iso_dtype_size(x->dtype));
+    if (is_complex(y->dtype))
+        split_parts(&plan);
+    const bool wide = iso_dtype_size(plan.y_dtype) == 8;
+    plan.sum = is_integer(y->dtype) ? (wide ? ISO_U64 : ISO_U32) : (wide ? ISO_F64 : ISO_F32);
     return plan;
 }
 

@@ -121,11 +121,22 @@ static int64_t byte_of(const array *a, int64_t index, size_t size)
            offset_of(&a->view, index) * (int64_t)size;
 }
 
+/* How many follow each other in memory, and so can move as one. */
+static int64_t elements_together(const array *a)
+{
+    int64_t count = 1;
+    for (int d = a->view.ndim - 1; d >= 0 && a->view.strides[d] == count; d--)
+        count *= a->view.shape[d];
+    return count;
+}
+
 void array_write(array *a, const void *values)
 {
     const size_t size = iso_dtype_size(a->view.dtype);
-    for (int64_t i = 0; i < a->count; i++)
-        memcpy(a->mirror + byte_of(a, i, size), (const char *)values + (size_t)i * size, size);
+    const int64_t step = elements_together(a);
+    for (int64_t i = 0; i < a->count; i += step)
+        memcpy(a->mirror + byte_of(a, i, size), (const char *)values + (size_t)i * size,
+               (size_t)step * size);
     upload(a);
 }
 
@@ -134,8 +145,7 @@ void *array_values(array *a)
     const size_t size = iso_dtype_size(a->view.dtype);
     const char *block = download(a);
     char *values = test_memory(cpu, (size_t)a->count * size);
-    /* Without gaps, all elements move as one. */
-    const int64_t step = a->view.ndim == 1 && a->view.strides[0] == 1 ? a->count : 1;
+    const int64_t step = elements_together(a);
     for (int64_t i = 0; i < a->count; i += step) {
         const int64_t at = byte_of(a, i, size);
         memcpy(values + (size_t)i * size, block + at, (size_t)step * size);

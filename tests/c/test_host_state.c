@@ -5,7 +5,6 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

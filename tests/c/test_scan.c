@@ -1,61 +1,43 @@
-#include "arrays.h"
+#include "scan_reference.h"
 
 #include <math.h>
 
-/* The order that defines the result. */
-static void reference_line(float *y, int64_t n)
+typedef struct dtypes {
+    iso_dtype y, x;
+} dtypes;
+
+static bool accepted(dtypes d)
 {
-    for (int64_t h = 1; h < n; h *= 2)
-        for (int64_t s = h; s < n; s += 2 * h)
-            for (int64_t i = s; i < s + h && i < n; i++)
-                y[i] += y[s - 1];
+    if (d.x <= ISO_U64)
+        return d.y > ISO_BOOL && d.y <= ISO_U64 && iso_dtype_size(d.y) >= iso_dtype_size(d.x);
+    return d.y == d.x || (d.y == ISO_C128 && d.x == ISO_C64) ||
+           (d.x < d.y && (d.y == ISO_F32 || d.y == ISO_F64));
 }
 
-static float *reference(const float *x, const array *a, int axis, unsigned flags)
+/* Most are of floats, for which the order matters. */
+static dtypes random_dtypes(void)
 {
-    const int64_t n = a->view.ndim ? a->view.shape[axis] : 1;
-    int64_t inner = 1;
-    for (int d = axis + 1; d < a->view.ndim; d++)
-        inner *= a->view.shape[d];
-    float *y = host_floats(a->count);
-    float *line = host_floats(n + 1);
-    line[0] = 0;
-    for (int64_t l = 0; l < a->count / n; l++) {
-        const int64_t step = flags & ISO_SCAN_REVERSE ? -inner : inner;
-        const int64_t start = l / inner * n * inner + l % inner + (step < 0 ? (n - 1) * inner : 0);
-        for (int64_t i = 0; i < n; i++)
-            line[1 + i] = x[start + i * step];
-        reference_line(line + 1, n);
-        for (int64_t i = 0; i < n; i++) {
-            const float sum = line[flags & ISO_SCAN_EXCLUSIVE ? i : 1 + i];
-            y[start + i * step] = isnan(sum) ? float_of(0x7fc00000) : sum;
-        }
+    const int64_t first = random_below(3) ? ISO_F16 : ISO_BOOL;
+    for (;;) {
+        const dtypes d = {(iso_dtype)(first + random_below(ISO_C128 + 1 - first)),
+                          (iso_dtype)(first + random_below(ISO_C128 + 1 - first))};
+        if (accepted(d))
+            return d;
     }
-    return y;
-}
-
-/* Sizes vary enough for any other order of additions to show. */
-static float *random_values(int64_t count, bool special)
-{
-    const float rare[] = {INFINITY, -INFINITY, float_of(0xffc01234), 3e38F, -3e38F, 3e38F, -3e38F,
-                          1e-42F,   -0.0F};
-    float *x = host_floats(count);
-    for (int64_t i = 0; i < count; i++)
-        x[i] = float_of(((uint32_t)test_random() & 0x83ffffff) | 0x3c000000);
-    for (int i = 0; special && i < 12; i++)
-        x[random_below(count)] = rare[random_below(COUNT(rare))];
-    return x;
 }
 
 static void check_scan(const target *t, array *y, array *x, int axis, unsigned flags, bool special)
 {
-    test_case("y %s, x %s, axis %d, flags %u", describe_view(&y->view), describe_view(&x->view),
-              axis, flags);
-    array_write(x, random_values(x->count, special));
-    const float *want = reference(array_read(x), x, axis, flags);
+    test_case("y %s %s, x %s %s, axis %d, flags %u", iso_dtype_name(y->view.dtype),
+              describe_view(&y->view), iso_dtype_name(x->view.dtype), describe_view(&x->view), axis,
+              flags);
+    array_write(x, scan_inputs(x->view.dtype, x->count, special));
+    const void *want = scan_reference(y, x->view.dtype, array_values(x), axis, flags);
     OK(iso_cumsum(t->stream, &y->view, &x->view, axis - (int)random_below(2) * x->view.ndim,
                   flags));
-    EXPECT_BITS(array_read(y), want, y->count);
+    const int parts = y->view.dtype >= ISO_C64 ? 2 : 1;
+    EXPECT_SAME(array_values(y), want, y->count * parts,
+                iso_dtype_size(y->view.dtype) / (size_t)parts);
     if (x != y)
         expect_untouched(x);
     test_free_all();
@@ -63,41 +45,69 @@ static void check_scan(const target *t, array *y, array *x, int axis, unsigned f
 
 TEST(scan_of_any_view_follows_the_defined_order)
 {
-    for (int round = 0; round < (t->emulated ? 150 : 400); round++) {
+    for (int round = 0; round < (t->emulated ? 150 : 500); round++) {
         int64_t shape[ISO_MAX_DIMS];
-        const int ndim = random_shape(shape, t->emulated ? 1 << 16 : 1 << 18);
-        array y = random_array(t, ndim, shape, false);
-        array x = random_array(t, ndim, shape, true);
+        const int ndim = random_shape(shape, t->emulated ? 1 << 15 : 1 << 17);
+        const dtypes d = random_dtypes();
+        array y = random_array_of(t, d.y, ndim, shape, false);
+        array x = random_array_of(t, d.x, ndim, shape, true);
         OK(iso_set_num_threads(1 + (int)random_below(5)));
         check_scan(t, &y, random_below(4) ? &x : &y, ndim ? (int)random_below(ndim) : 0,
                    (unsigned)random_below(4), random_below(4) == 0);
     }
 }
 
+TEST(scan_takes_each_widening_pair_of_dtypes_and_refuses_the_rest)
+{
+    /* Aligned rows and columns, and an axis that ends within a group of four. */
+    static const int64_t shapes[][3] = {{3, 3000, 1}, {1, 300, 36}, {1, 9001, 1}};
+    for (dtypes d = {ISO_BOOL, ISO_BOOL}; d.y <= ISO_C128; d.y++) {
+        for (d.x = ISO_BOOL; d.x <= ISO_C128; d.x++) {
+            for (unsigned i = 0; i < (accepted(d) ? 4U : 1U); i++) {
+                array y = dense_array_of(t, d.y, 3, shapes[i % 3], 0);
+                array x = dense_array_of(t, d.x, 3, shapes[i % 3], 0);
+                if (accepted(d)) {
+                    check_scan(t, &y, &x, 1, i, i % 2);
+                    continue;
+                }
+                REFUSED(iso_cumsum(t->stream, &y.view, &x.view, 1, 0), ISO_ERR_DTYPE,
+                        iso_dtype_name(d.y));
+                expect_untouched(&y);
+            }
+        }
+    }
+}
+
 TEST(scan_of_long_lines_follows_the_defined_order)
 {
-    /* Each crosses several levels of tiles or chunks. The last ones need a real device's speed. */
+    /* Each crosses several levels of tiles or chunks. The last ones need a real device's speed,
+     * and most of those pass the CPU's caches by. */
     static const struct {
+        dtypes dtypes;
         int64_t shape[3];
         int64_t offset;
         unsigned flags;
     } cases[] = {
-        {{1, 1000003, 1}, 0, 0},
-        {{1, 600000, 1}, 1, ISO_SCAN_EXCLUSIVE},
-        {{3, 140001, 1}, 0, ISO_SCAN_REVERSE},
-        {{1, 20000, 32}, 0, 0},
-        {{2, 2100, 37}, 0, ISO_SCAN_EXCLUSIVE},
-        {{1, 150000, 3}, 0, 0},
-        {{1, 1 << 22, 2}, 0, 0},
-        {{1, 5000011, 1}, 5, 0},
-        {{1, 5000011, 1}, 0, ISO_SCAN_EXCLUSIVE},
-        {{90, 50257, 1}, 0, 0},
-        {{1, 140000, 40}, 0, 0},
+        {{ISO_F32, ISO_F32}, {1, 1000003, 1}, 0, 0},
+        {{ISO_F64, ISO_F64}, {1, 300000, 1}, 1, ISO_SCAN_EXCLUSIVE},
+        {{ISO_F32, ISO_F16}, {3, 140001, 1}, 0, ISO_SCAN_REVERSE},
+        {{ISO_I64, ISO_BOOL}, {1, 200001, 1}, 0, 0},
+        {{ISO_F32, ISO_F32}, {1, 20000, 32}, 0, 0},
+        {{ISO_F64, ISO_F32}, {2, 9100, 37}, 0, ISO_SCAN_EXCLUSIVE},
+        {{ISO_I16, ISO_I8}, {1, 150000, 3}, 0, ISO_SCAN_REVERSE},
+        {{ISO_C128, ISO_C64}, {1, 150000, 1}, 0, 0},
+        {{ISO_F32, ISO_F32}, {1, 1 << 21, 2}, 0, 0},
+        {{ISO_F32, ISO_F32}, {1, 4200011, 1}, 5, ISO_SCAN_EXCLUSIVE},
+        {{ISO_F64, ISO_F64}, {1, 2100010, 1}, 0, ISO_SCAN_REVERSE},
+        {{ISO_BF16, ISO_BF16}, {170, 50257, 1}, 1, 0},
+        {{ISO_I64, ISO_I32}, {1, 4200, 523}, 0, 0},
+        {{ISO_F64, ISO_F64}, {130000, 17, 1}, 0, ISO_SCAN_REVERSE},
+        {{ISO_U64, ISO_U64}, {7000, 300, 1}, 3, 0},
     };
-    for (size_t i = 0; i < (t->emulated ? 6 : COUNT(cases)); i++) {
-        array y = dense_array(t, 3, cases[i].shape, cases[i].offset);
-        array x = dense_array(t, 3, cases[i].shape, 0);
-        OK(iso_set_num_threads(2 + (int)i % 3));
+    for (size_t i = 0; i < (t->emulated ? 8 : COUNT(cases)); i++) {
+        array y = dense_array_of(t, cases[i].dtypes.y, 3, cases[i].shape, cases[i].offset);
+        array x = dense_array_of(t, cases[i].dtypes.x, 3, cases[i].shape, 0);
+        OK(iso_set_num_threads(3 + (int)i % 3));
         check_scan(t, &y, &x, 1, cases[i].flags, false);
     }
 }
@@ -145,7 +155,7 @@ TEST(scan_keeps_minus_zero_along_a_whole_line)
 TEST(scan_never_falls_and_a_zero_never_moves_it)
 {
     enum { N = 200000 };
-    float *x = random_values(N, false);
+    float *x = scan_inputs(ISO_F32, N, false);
     for (int i = 0; i < N; i++)
         x[i] = random_below(3) ? fabsf(x[i]) : 0;
     memcpy(x + 8190, (float[]){0x1p24F, 1, 1, 0}, 4 * sizeof(float));

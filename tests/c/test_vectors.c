@@ -1,5 +1,6 @@
 /* Other libraries' streams. tests/vectors/README.md gives the files' format and the tolerances. */
 #include "draws.h"
+#include "floats.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -44,21 +45,6 @@ static draw_call read_call(const char *line)
     call.a = strtod(field(line, call.kind == UNIFORM ? "low" : "mean", "0"), NULL);
     call.b = strtod(field(line, call.kind == UNIFORM ? "high" : "std", "1"), NULL);
     return call;
-}
-
-static int fraction_bits(iso_dtype dtype)
-{
-    return dtype == ISO_F16 ? 10 : dtype == ISO_BF16 ? 7 : dtype == ISO_F32 ? 23 : 52;
-}
-
-static double value_of(iso_dtype dtype, uint64_t bits)
-{
-    const int m = fraction_bits(dtype);
-    const int width = 8 * (int)iso_dtype_size(dtype);
-    const int bias = (1 << (width - m - 2)) - 1;
-    const int exponent = (int)(bits >> m) & (2 * bias + 1);
-    const double digits = (double)(bits % (UINT64_C(1) << m)) + (exponent ? ldexp(1, m) : 0);
-    return ldexp(bits >> (width - 1) ? -digits : digits, exponent + !exponent - bias - m);
 }
 
 static void check_draw(const target *t, const vector_file *file, iso_rng *rng, char *line)

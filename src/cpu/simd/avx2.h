@@ -39,6 +39,7 @@ ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return _mm256_sqrt_pd(a); }
 ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return _mm256_min_pd(a, b); }
 ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return _mm256_max_pd(a, b); }
 ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return (vmask64)(a < b); }
+ISO_MATH vmask64 v_is_nan64(vf64 a) { return (vmask64)_mm256_cmp_pd(a, a, _CMP_UNORD_Q); }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return (vmask64)(a < b); }
 ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b)
 {

@@ -40,6 +40,7 @@ ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return _mm512_sqrt_pd(a); }
 ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return _mm512_min_pd(a, b); }
 ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return _mm512_max_pd(a, b); }
 ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
+ISO_MATH vmask64 v_is_nan64(vf64 a) { return _mm512_cmp_pd_mask(a, a, _CMP_UNORD_Q); }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b)
 {
     return _mm512_cmplt_epu64_mask((__m512i)a, (__m512i)b);

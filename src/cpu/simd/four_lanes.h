@@ -28,6 +28,7 @@ ISO_MATH bool v_any(vmask mask) { return (((vu64)mask)[0] | ((vu64)mask)[1]) != 
 ISO_MATH vword v_high(vu64 a) { return a >> 32; }
 
 ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return (vmask64)(a < b); }
+ISO_MATH vmask64 v_is_nan64(vf64 a) { return (vmask64)((vu64)a << 1 > 0xffe0000000000000U); }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return (vmask64)(a < b); }
 ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b)
 {
@@ -68,6 +69,11 @@ ISO_MATH vf32 v_zip_low(vf32 a, vf32 b) { return (vf32){a[0], b[0], a[1], b[1]};
 ISO_MATH vf32 v_zip_high(vf32 a, vf32 b) { return (vf32){a[2], b[2], a[3], b[3]}; }
 ISO_MATH vf64 v_zip_low64(vf64 a, vf64 b) { return (vf64){a[0], b[0]}; }
 ISO_MATH vf64 v_zip_high64(vf64 a, vf64 b) { return (vf64){a[1], b[1]}; }
+
+ISO_MATH vf32 v_pick(vf32 a, vu32 index)
+{
+    return (vf32){a[index[0] % 4], a[index[1] % 4], a[index[2] % 4], a[index[3] % 4]};
+}
 
 ISO_MATH vf32 v_prefix(vf32 a)
 {

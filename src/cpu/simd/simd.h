@@ -4,6 +4,7 @@
  *   v_load_part, v_store_part  the first 1 to LANES values; the rest load as 0
  *   v_stream, v_stream_fence   an aligned store that passes the caches by, if STREAMS
  *   v_join(a, b, skip)         LANES values of a followed by b, from index `skip` on
+ *   v_pick(a, index)           a[index mod LANES], for each lane
  *   v_low_words(a, b)          the low halves of a's and b's 64-bit lanes, alternating
  *   v_zip_low, v_zip_high      in each group of 4 lanes: a0 b0 a1 b1, and a2 b2 a3 b3
  *   v_zip_low64, v_zip_high64  in each pair of 64-bit lanes: a0 b0, and a1 b1

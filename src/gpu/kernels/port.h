@@ -7,7 +7,8 @@
  *   warp_barrier                  by a whole warp; orders its use of shared memory
  *   atomic_*                      relaxed, across the device
  *   fence                         orders memory across the device; slow, so only for locks
- *   fetch, fetch_quad             global to shared memory, done by fetch_wait
+ *   fetch<BYTES>                  4, 8 or 16 from global to shared memory, done by fetch_wait
+ *   load_global, store_global     any aligned struct of up to 16 bytes, in one access
  *   prefetch                      128 bytes into the L2 cache, if the GPU can
  *   load_quad, store_quad         16 aligned bytes that will not be used again soon
  *   v_any                         true if this lane's is; may be true if another's is

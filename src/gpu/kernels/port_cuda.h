@@ -43,23 +43,54 @@ DEVICE uint64_t atomic_exchange(uint64_t *to, uint64_t value)
 
 DEVICE void fence() { __threadfence(); }
 
-DEVICE void fetch(float *to, const float *from)
+template <int BYTES> DEVICE void fetch(void *to, const void *from)
 {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;"
-                 :
-                 : "r"((uint32_t)__cvta_generic_to_shared(to)), "l"(from)
-                 : "memory");
+    const auto shared = (uint32_t)__cvta_generic_to_shared(to);
+    if (BYTES == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                     :
+                     : "r"(shared), "l"(from)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+                     :
+                     : "r"(shared), "l"(from), "n"(BYTES)
+                     : "memory");
 }
 
-DEVICE void fetch_quad(float *to, const float *from)
+template <int BYTES> struct word_of;
+template <> struct word_of<1> {
+    using type = uint8_t;
+};
+template <> struct word_of<2> {
+    using type = uint16_t;
+};
+template <> struct word_of<4> {
+    using type = uint32_t;
+};
+template <> struct word_of<8> {
+    using type = uint2;
+};
+template <> struct word_of<16> {
+    using type = uint4;
+};
+
+template <class T> DEVICE T load_global(const T *from)
 {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-                 :
-                 : "r"((uint32_t)__cvta_generic_to_shared(to)), "l"(from)
-                 : "memory");
+    const auto word = __ldcg((const typename word_of<sizeof(T)>::type *)from);
+    T value;
+    __builtin_memcpy(&value, &word, sizeof value);
+    return value;
 }
 
-DEVICE void prefetch(const float *from) { asm volatile("prefetch.global.L2 [%0];" : : "l"(from)); }
+template <class T> DEVICE void store_global(T *to, T value)
+{
+    typename word_of<sizeof(T)>::type word;
+    __builtin_memcpy(&word, &value, sizeof value);
+    __stcg((decltype(word) *)to, word);
+}
+
+DEVICE void prefetch(const void *from) { asm volatile("prefetch.global.L2 [%0];" : : "l"(from)); }
 DEVICE void fetch_wait() { asm volatile("cp.async.wait_all;" : : : "memory"); }
 
 DEVICE quad load_quad(const float *from)
@@ -67,8 +98,6 @@ DEVICE quad load_quad(const float *from)
     const float4 v = __ldcs((const float4 *)from);
     return {{v.x, v.y, v.z, v.w}};
 }
-
-DEVICE void store_one(float *to, float value) { __stcg(to, value); }
 
 DEVICE void store_quad(float *to, quad q)
 {

@@ -3,10 +3,18 @@
 
 DEVICE quad load_quad(const float *from) { return *(const quad *)from; }
 DEVICE void store_quad(float *to, quad q) { *(quad *)to = q; }
-DEVICE void store_one(float *to, float value) { *to = value; }
-DEVICE void fetch(float *to, const float *from) { *to = *from; }
-DEVICE void fetch_quad(float *to, const float *from) { store_quad(to, load_quad(from)); }
-DEVICE void prefetch(const float * /*from*/) {}
+template <class T> DEVICE T load_global(const T *from) { return *from; }
+template <class T> DEVICE void store_global(T *to, T value) { *to = value; }
+
+template <int BYTES> DEVICE void fetch(void *to, const void *from)
+{
+    struct alignas(BYTES) [[gnu::may_alias]] words {
+        uint32_t each[BYTES / 4];
+    };
+    *(words *)to = *(const words *)from;
+}
+
+DEVICE void prefetch(const void * /*from*/) {}
 DEVICE void fetch_wait() {}
 DEVICE int count_trailing_zeros(uint32_t bits) { return __builtin_ctz(bits); }
 DEVICE int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits); }

@@ -1,9 +1,9 @@
 /* Cumsum along any axis, in one pass over memory.
  *
- * A tile has 2^13 slots. The bits of a slot's number, lowest first, count
+ * A tile has 32 KiB of slots, each of one sum. The bits of a slot's number, lowest first, count
  * columns (lines that are neighbours in memory), then positions on the axis, then
  * further lines. A block fetches a tile into shared memory in slot order, which
- * follows memory; each thread then takes 32 consecutive positions of one column
+ * follows memory; each thread then takes 32 or 16 consecutive positions of one column
  * into registers. Slots past the tensor's edge hold junk that no sum reads,
  * because they follow every real position of their line.
  *
@@ -31,11 +31,11 @@ DEVICE uint64_t claim(const gpu_scan_args &args, uint32_t turn)
 }
 
 /* Starts to fetch the tile of a ticket, and to prefetch one for a later turn of any block. */
-template <int WIDTH>
+template <int WIDTH, class Sum>
 DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &previous, tile &next,
-                       block_memory &memory)
+                       block_memory<Sum> &memory)
 {
-    const bool prefetches = WIDTH == 4 && args.ticket && previous.exists;
+    const bool prefetches = WIDTH > 1 && args.ticket && previous.exists;
     if (thread_id() == CLAIMING_THREAD)
         next = find_tile(args, ticket);
     if (prefetches && thread_id() == 0)
@@ -48,28 +48,28 @@ DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &p
 }
 
 /* Each turn finishes the tile held in registers, and scans the one that was fetched. */
-template <bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
+template <class Sum, bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
 {
-    SHARED block_memory memory;
+    SHARED block_memory<Sum> memory;
     const uint32_t column_bits = COLUMNS ? args.column_bits : 0;
-    const uint32_t padding = COLUMNS ? args.padding : 4;
+    const uint32_t padding = COLUMNS ? args.padding : quad_count<Sum>;
     const uint32_t column = thread_id() & ((1U << column_bits) - 1);
     const uint32_t run_start =
-        (thread_id() >> column_bits) * ((SCAN_HELD << column_bits) + padding);
-    float *own_slots = memory.values + (padding + run_start + column);
+        (thread_id() >> column_bits) * ((held_count<Sum> << column_bits) + padding);
+    Sum *own_slots = memory.values + (padding + run_start + column);
 
     memory.starts[thread_id()] = thread_start(args);
     if (thread_id() == 0)
         memory.tiles[2].exists = false;
     start_tile<WIDTH>(args, claim(args, 0), tile{}, memory.tiles[0], memory);
 
-    float v[SCAN_HELD] = {0};
+    Sum v[held_count<Sum>] = {0};
     for (uint32_t turn = 0;; turn++) {
         const tile &held = memory.tiles[(turn + 2) % 3];
         const tile &fetched = memory.tiles[turn % 3];
         fetch_wait();
         barrier();
-        if (fetched.exists && position_bits_end(args, column_bits) > 5)
+        if (fetched.exists && position_bits_end<Sum>(args, column_bits) > 5)
             sum_warps<COLUMNS>(own_slots, column_bits, memory);
         if (args.levels) {
             barrier();
@@ -90,7 +90,19 @@ template <bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
     }
 }
 
-KERNEL(scan_rows, gpu_scan_args, 4) { scan<false, 1>(args); }
-KERNEL(scan_rows_quads, gpu_scan_args, 3) { scan<false, 4>(args); }
-KERNEL(scan_columns, gpu_scan_args, 4) { scan<true, 1>(args); }
-KERNEL(scan_columns_quads, gpu_scan_args, 3) { scan<true, 4>(args); }
+#define DEFINE(dtype, Sum)                                                                         \
+    KERNEL(scan_rows_##dtype, gpu_scan_args, sizeof(Sum) == 4 ? 4 : 3)                             \
+    {                                                                                              \
+        scan<Sum, false, 1>(args);                                                                 \
+    }                                                                                              \
+    KERNEL(scan_rows_quads_##dtype, gpu_scan_args, 3) { scan<Sum, false, quad_count<Sum>>(args); } \
+    KERNEL(scan_columns_##dtype, gpu_scan_args, sizeof(Sum) == 4 ? 4 : 3)                          \
+    {                                                                                              \
+        scan<Sum, true, 1>(args);                                                                  \
+    }                                                                                              \
+    KERNEL(scan_columns_quads_##dtype, gpu_scan_args, 3) { scan<Sum, true, quad_count<Sum>>(args); }
+
+DEFINE(F32, float)
+DEFINE(F64, double)
+DEFINE(U32, uint32_t)
+DEFINE(U64, uint64_t)

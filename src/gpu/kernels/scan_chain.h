@@ -1,6 +1,6 @@
 /* A scan's sums between the tiles of a chain.
  *
- * A slot holds a ready bit above a total's bits, so one relaxed access carries both.
+ * A slot holds a ready bit above each 32 bits of a total, so one relaxed access carries both.
  * With columns, a lane serves one column and reads a group of 8 by itself. Without,
  * the lanes of a warp share a group of 32. */
 #pragma once
@@ -9,47 +9,69 @@
 
 #define READY (UINT64_C(1) << 32)
 
+template <class Sum> DEVICE void write_slot(uint64_t *slot, Sum total)
+{
+    const auto words = same_bits<pack<uint32_t, sum_words<Sum>>>(total);
+    UNROLL
+    for (int i = 0; i < sum_words<Sum>; i++)
+        atomic_write(slot + i, READY | words.v[i]);
+}
+
+/* Clears `ready` if the total is not there yet. A slot that is not `wanted` is not read. */
+template <class Sum> DEVICE Sum read_slot(const uint64_t *slot, bool wanted, uint32_t &ready)
+{
+    pack<uint32_t, sum_words<Sum>> words;
+    UNROLL
+    for (int i = 0; i < sum_words<Sum>; i++) {
+        const uint64_t word = wanted ? atomic_read(slot + i) : READY;
+        words.v[i] = (uint32_t)word;
+        ready &= (uint32_t)(word >> 32);
+    }
+    return same_bits<Sum>(words);
+}
+
+template <class Sum>
 DEVICE uint64_t *slot_of(const gpu_scan_args &args, uint32_t column_bits, const tile &t,
                          uint32_t level, uint32_t node)
 {
     const uint64_t index =
         (uint64_t)t.chain * args.level_start[args.levels] + args.level_start[level] + node;
-    return args.slots + (index << column_bits) + thread_id() % 32;
+    return args.slots + ((index << column_bits) + thread_id() % 32) * sum_words<Sum>;
 }
 
-DEVICE float await_column_group(const uint64_t *group, uint32_t column_bits, uint32_t digit,
-                                float own, float *carries)
+template <class Sum>
+DEVICE Sum await_column_group(const uint64_t *group, uint32_t column_bits, uint32_t digit, Sum own,
+                              Sum *carries)
 {
-    float totals[RADIX];
+    Sum totals[RADIX];
     for (;; nap()) {
         uint32_t ready = 1;
         UNROLL
-        for (uint32_t i = 0; i < RADIX - 1; i++) {
-            const uint64_t word = i < digit ? atomic_read(group + (i << column_bits)) : READY;
-            totals[i] = v_float((uint32_t)word);
-            ready &= (uint32_t)(word >> 32);
-        }
+        for (uint32_t i = 0; i < RADIX - 1; i++)
+            totals[i] =
+                read_slot<Sum>(group + (i * sum_words<Sum> << column_bits), i < digit, ready);
         if (ready)
             break;
     }
     totals[RADIX - 1] = own;
     if (carries)
         group_carries(totals, digit, carries);
-    return sum_of_eight(totals);
+    return pairwise<RADIX>(totals);
 }
 
-DEVICE float await_row_group(const uint64_t *slot, uint32_t digit, float own, float *carries)
+template <class Sum>
+DEVICE Sum await_row_group(const uint64_t *slot, uint32_t digit, Sum own, Sum *carries)
 {
-    float total = own;
-    if (thread_id() % 32 < digit) {
-        uint64_t word = 0;
-        for (word = atomic_read(slot); word < READY; word = atomic_read(slot))
-            nap();
-        total = v_float((uint32_t)word);
+    Sum total = own;
+    for (; thread_id() % 32 < digit; nap()) {
+        uint32_t ready = 1;
+        total = read_slot<Sum>(slot, true, ready);
+        if (ready)
+            break;
     }
     UNROLL
     for (uint32_t bit = 0; bit < SCAN_ROW_RADIX_BITS; bit++) {
-        const float other = shuffle_xor(total, 1U << bit);
+        const Sum other = shuffled(total, 1U << bit);
         if (carries && thread_id() % 32 == digit)
             carries[bit] = other;
         total += other;
@@ -62,43 +84,43 @@ constexpr uint32_t radix_bits = COLUMNS ? (int)SCAN_RADIX_BITS : (int)SCAN_ROW_R
 
 /* Waits for what precedes the tile in its group of one level, and stores the carries
  * from that, if asked. If the tile ends the group with `own`, gives the group's total. */
-template <bool COLUMNS>
-DEVICE float await_group(const gpu_scan_args &args, uint32_t column_bits, const tile &t,
-                         uint32_t level, float own, float *carries)
+template <bool COLUMNS, class Sum>
+DEVICE Sum await_group(const gpu_scan_args &args, uint32_t column_bits, const tile &t,
+                       uint32_t level, Sum own, Sum *carries)
 {
     const uint32_t node = t.along >> radix_bits<COLUMNS> * level;
     const uint32_t digit = node % (1U << radix_bits<COLUMNS>);
-    const uint64_t *group = slot_of(args, column_bits, t, level, node - digit);
+    const uint64_t *group = slot_of<Sum>(args, column_bits, t, level, node - digit);
     return COLUMNS ? await_column_group(group, column_bits, digit, own, carries)
                    : await_row_group(group, digit, own, carries);
 }
 
 /* Publishes the tile's total, and that of each group which the tile ends. */
-template <bool COLUMNS>
-DEVICE void publish(const gpu_scan_args &args, uint32_t column_bits, const tile &t, float total)
+template <bool COLUMNS, class Sum>
+DEVICE void publish(const gpu_scan_args &args, uint32_t column_bits, const tile &t, Sum total)
 {
     for (uint32_t level = 0, node = t.along;; level++, node >>= radix_bits<COLUMNS>) {
         if (COLUMNS || thread_id() % 32 == 0)
-            atomic_write(slot_of(args, column_bits, t, level, node), READY | v_bits(total));
+            write_slot(slot_of<Sum>(args, column_bits, t, level, node), total);
         if ((node + 1) % (1U << radix_bits<COLUMNS>) || level + 1 == args.levels)
             return;
-        total = await_group<COLUMNS>(args, column_bits, t, level, total, nullptr);
+        total = await_group<COLUMNS, Sum>(args, column_bits, t, level, total, nullptr);
     }
 }
 
 /* The last warp publishes for the tile that was fetched, while warp l gathers the
  * carries of level l for the one that is held. */
-template <bool COLUMNS>
+template <bool COLUMNS, class Sum>
 DEVICE void link(const gpu_scan_args &args, uint32_t column_bits, const tile &fetched,
-                 const tile &held, block_memory &memory)
+                 const tile &held, block_memory<Sum> &memory)
 {
     const uint32_t warp = thread_id() / 32;
     const uint32_t column = COLUMNS ? thread_id() % 32 : 0;
     if (column >> column_bits)
         return;
     if (fetched.exists && warp == WARPS - 1)
-        publish<COLUMNS>(args, column_bits, fetched, sum_of_eight(memory.warp_totals[column]));
+        publish<COLUMNS>(args, column_bits, fetched, pairwise<RADIX>(memory.warp_totals[column]));
     if (held.exists && warp < args.levels)
-        await_group<COLUMNS>(args, column_bits, held, warp, 0,
-                             &memory.carries[column][(size_t)radix_bits<COLUMNS> * warp]);
+        await_group<COLUMNS, Sum>(args, column_bits, held, warp, 0,
+                                  &memory.carries[column][(size_t)radix_bits<COLUMNS> * warp]);
 }

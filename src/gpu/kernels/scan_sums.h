@@ -1,107 +1,110 @@
 /* A scan's sums within one tile. */
 #pragma once
 
-#include "gpu/kernels/scan_tile.h"
-#include "math/f32.h"
+#include "gpu/kernels/scan_move.h"
 #include "math/scan.h"
 
 enum { RADIX = 1 << SCAN_RADIX_BITS };
 static_assert((int)WARPS == (int)RADIX, "a block's warps are summed like the tiles of a group");
 
-DEVICE float sum_of_eight(const float *t)
-{
-    return ((t[0] + t[1]) + (t[2] + t[3])) + ((t[4] + t[5]) + (t[6] + t[7]));
-}
-
 /* From the totals of a group's members: for each set bit of `digit`, the total
  * of the block that it steps over. Only totals[0 .. digit) matter. */
-DEVICE void group_carries(const float *totals, uint32_t digit, float *carries)
+template <class Sum> DEVICE void group_carries(const Sum *totals, uint32_t digit, Sum *carries)
 {
     const bool upper = digit & 4;
-    const float first = upper ? totals[4] : totals[0];
+    const Sum first = upper ? totals[4] : totals[0];
     carries[0] = digit & 2 ? (upper ? totals[6] : totals[2]) : first;
     carries[1] = first + (upper ? totals[5] : totals[1]);
     carries[2] = (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 
 /* The bits of a thread's number that count positions lie above the column's, and below this. */
-DEVICE int position_bits_end(const gpu_scan_args &args, uint32_t column_bits)
+template <class Sum> DEVICE int position_bits_end(const gpu_scan_args &args, uint32_t column_bits)
 {
-    return (int)(column_bits + args.axis_bits) - SCAN_HELD_BITS;
+    return (int)(column_bits + args.axis_bits) - held_bits<Sum>;
 }
 
 /* Leaves each warp's totals in shared memory, straight from the fetched slots. */
-template <bool COLUMNS>
-DEVICE void sum_warps(const float *slots, uint32_t column_bits, block_memory &memory)
+template <bool COLUMNS, class Sum>
+DEVICE void sum_warps(const Sum *slots, uint32_t column_bits, block_memory<Sum> &memory)
 {
-    float sums[SCAN_HELD / 4];
+    Sum sums[8];
     UNROLL
-    for (int i = 0; i < SCAN_HELD; i += 4) {
-        const quad q = load_slots<COLUMNS>(slots, i, column_bits);
-        sums[i / 4] = (q.v[0] + q.v[1]) + (q.v[2] + q.v[3]);
-    }
-    float total = sum_of_eight(sums);
+    for (int i = 0; i < 8; i++)
+        sums[i] = pairwise<quad_count<Sum>>(
+            load_slots<COLUMNS>(slots, i * quad_count<Sum>, column_bits).v);
+    Sum total = pairwise<8>(sums);
     UNROLL
     for (uint32_t bit = 0; bit < 5; bit++)
         if (bit >= column_bits)
-            total += shuffle_xor(total, 1U << bit);
+            total += shuffled(total, 1U << bit);
     if (!(thread_id() % 32 >> column_bits))
         memory.warp_totals[thread_id() % 32][thread_id() / 32] = total;
 }
 
-/* Gives the total of the thread's 32 values. */
-DEVICE float scan_thread(float *v, const gpu_scan_args &args, bool starts_line)
+/* Gives the total of the thread's values. */
+template <class Sum> DEVICE Sum scan_thread(Sum *v, const gpu_scan_args &args, bool starts_line)
 {
     UNROLL
-    for (int level = 0; level < SCAN_HELD_BITS; level++)
+    for (int level = 0; level < held_bits<Sum>; level++)
         if (level < (int)args.axis_bits)
-            scan_level(v, SCAN_HELD, level);
-    const float total = v[SCAN_HELD - 1];
+            scan_level(v, held_count<Sum>, level);
+    const Sum total = v[held_count<Sum> - 1];
     if (args.exclusive) {
         UNROLL
-        for (int i = SCAN_HELD - 1; i > 0; i--)
-            v[i] = i & ((1 << args.axis_bits) - 1) ? v[i - 1] : 0.0F;
-        v[0] = starts_line ? 0.0F : -0.0F;
+        for (int i = held_count<Sum> - 1; i > 0; i--)
+            v[i] = i & ((1 << args.axis_bits) - 1) ? v[i - 1] : Sum(0);
+        v[0] = starts_line ? Sum(0) : nothing<Sum>;
     }
     return total;
 }
 
-DEVICE void scan_tile(float *v, const gpu_scan_args &args, uint32_t column_bits, const tile &t,
-                      const block_memory &memory)
+template <class Sum>
+DEVICE void scan_tile(Sum *v, const gpu_scan_args &args, uint32_t column_bits, const tile &t,
+                      const block_memory<Sum> &memory)
 {
-    const int end = position_bits_end(args, column_bits);
+    const int end = position_bits_end<Sum>(args, column_bits);
     const uint32_t position =
-        (thread_id() >> column_bits << SCAN_HELD_BITS) & ((1U << args.axis_bits) - 1);
-    float total = scan_thread(v, args, t.along == 0 && position == 0);
+        (thread_id() >> column_bits << held_bits<Sum>)&((1U << args.axis_bits) - 1);
+    Sum total = scan_thread(v, args, t.along == 0 && position == 0);
     UNROLL
     for (int bit = 0; bit < 5; bit++) {
         if (bit >= (int)column_bits && bit < end) {
-            const float other = shuffle_xor(total, 1U << bit);
-            add_to_all(v, SCAN_HELD, thread_id() >> bit & 1 ? other : -0.0F);
+            const Sum other = shuffled(total, 1U << bit);
+            add_to_all(v, held_count<Sum>, thread_id() >> bit & 1 ? other : nothing<Sum>);
             total += other;
         }
     }
     if (end <= 5)
         return;
     const uint32_t warp = thread_id() / 32;
-    float carries[SCAN_RADIX_BITS];
+    Sum carries[SCAN_RADIX_BITS];
     group_carries(memory.warp_totals[thread_id() & ((1U << column_bits) - 1)], warp, carries);
     UNROLL
     for (int bit = 0; bit < SCAN_RADIX_BITS; bit++)
         if (bit + 5 < end && warp >> bit & 1)
-            add_to_all(v, SCAN_HELD, carries[bit]);
+            add_to_all(v, held_count<Sum>, carries[bit]);
 }
 
 /* Adds the carries from earlier tiles. */
-DEVICE void finish(float *v, const gpu_scan_args &args, const float *carries, uint32_t along)
+template <class Sum>
+DEVICE void finish(Sum *v, const gpu_scan_args &args, const Sum *carries, uint32_t along)
 {
-    NO_UNROLL
-    for (uint32_t bits = along; bits; bits &= bits - 1)
-        add_to_all(v, SCAN_HELD, carries[count_trailing_zeros(bits)]);
-    /* A NaN needs a value or block total that is not finite, and later sums have them all. */
-    if (args.axis_bits < SCAN_HELD_BITS || f32_not_finite(v[SCAN_HELD - 1])) {
-        UNROLL
-        for (int i = 0; i < SCAN_HELD; i++)
-            v[i] = f32_canonical(v[i]);
+    if constexpr (is_float<Sum>) {
+        NO_UNROLL
+        for (uint32_t bits = along; bits; bits &= bits - 1)
+            add_to_all(v, held_count<Sum>, carries[count_trailing_zeros(bits)]);
+        /* A NaN needs a value or block total that is not finite, and later sums have them all. */
+        if (args.axis_bits < held_bits<Sum> || not_finite(v[held_count<Sum> - 1])) {
+            UNROLL
+            for (int i = 0; i < held_count<Sum>; i++)
+                v[i] = canonical(v[i]);
+        }
+    } else {
+        Sum carry = 0;
+        NO_UNROLL
+        for (uint32_t bits = along; bits; bits &= bits - 1)
+            carry += carries[count_trailing_zeros(bits)];
+        add_to_all(v, held_count<Sum>, carry);
     }
 }

@@ -1,7 +1,7 @@
-/* A scan's tiles: where they lie, and how they move between memory and a block. */
+/* A scan's tiles: where they lie in memory, and within a block. */
 #pragma once
 
-#include "gpu/kernels/port.h"
+#include "gpu/kernels/scan_types.h"
 
 enum { WARPS = GPU_THREADS / 32 };
 
@@ -15,15 +15,17 @@ typedef struct tile {
     bool exists;
 } tile;
 
-typedef struct block_memory {
-    __attribute__((aligned(16))) float values[(1 << SCAN_TILE_BITS) + 4 * GPU_THREADS];
-    /* By column. The odd lengths spread columns over the banks. */
-    float warp_totals[32][WARPS + 1];
-    float carries[32][SCAN_MAX_LEVELS * SCAN_RADIX_BITS + 1]; /* for each bit of tile.along */
+template <class Sum> struct block_memory {
+    __attribute__((aligned(16))) Sum values[(held_count<Sum> + quad_count<Sum>)*GPU_THREADS];
+    /* By column, of which there are at most 128 bytes. The odd lengths spread columns over the
+     * banks. */
+    Sum warp_totals[held_count<Sum>][WARPS + 1];
+    Sum carries[held_count<Sum>]
+               [SCAN_MAX_LEVELS * SCAN_RADIX_BITS + 1]; /* for each bit of tile.along */
     tile tiles[3];
     tile ahead;                        /* to prefetch */
     gpu_scan_step starts[GPU_THREADS]; /* here, because registers are short */
-} block_memory;
+};
 
 DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
 {
@@ -37,8 +39,8 @@ DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
         const uint32_t index = rest - outer * d.tiles;
         const int64_t first = (int64_t)index << d.bits;
         const int64_t excess = first + (1 << d.bits) - d.dim.size;
-        t.y += first * d.dim.y * (int64_t)sizeof(float);
-        t.x += first * d.dim.x * (int64_t)sizeof(float);
+        t.y += first * d.dim.y;
+        t.x += first * d.dim.x;
         if (excess > 0)
             t.bias += (uint32_t)excess << d.shift;
         if (i == args.axis) {
@@ -67,77 +69,38 @@ DEVICE gpu_scan_step thread_start(const gpu_scan_args &args)
     return start;
 }
 
-enum action { FETCH, STORE, PREFETCH };
-
-template <action ACTION, int WIDTH> DEVICE void move(float *global, float *shared)
+/* The next 16 bytes of a thread's slots. */
+template <bool COLUMNS, class Sum>
+DEVICE pack<Sum, quad_count<Sum>> load_slots(const Sum *slots, int first, uint32_t column_bits)
 {
-    if (ACTION == PREFETCH)
-        prefetch(global);
-    else if (ACTION == STORE && WIDTH == 4)
-        store_quad(global, *(const quad *)shared);
-    else if (ACTION == STORE)
-        store_one(global, *shared);
-    else if (WIDTH == 4)
-        fetch_quad(shared, global);
-    else
-        fetch(shared, global);
-}
-
-/* Moves this thread's share of a tile, WIDTH slots at a time. */
-template <action ACTION, int WIDTH>
-DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory &memory)
-{
-    const gpu_scan_step start = memory.starts[thread_id()];
-    char *global = ACTION == STORE ? t.y + start.y : (char *)t.x + start.x;
-    float *shared = memory.values + start.shared + (ACTION == STORE ? 0 : args.padding);
-    if (t.bias == 0) {
+    pack<Sum, quad_count<Sum>> values;
+    if constexpr (COLUMNS) {
         UNROLL
-        for (int i = 0; i < SCAN_HELD / WIDTH; i++) {
-            const gpu_scan_step &step = args.access_steps[i];
-            move<ACTION, WIDTH>((float *)(global + (ACTION == STORE ? step.y : step.x)),
-                                shared + step.shared);
-        }
-        return;
+        for (int i = 0; i < quad_count<Sum>; i++)
+            values.v[i] = slots[(first + i) << column_bits];
+    } else {
+        values = *(const decltype(values) *)(slots + first);
     }
-    const uint32_t place = t.bias + start.place;
-    UNROLL
-    for (int i = 0; i < SCAN_HELD / WIDTH; i++) {
-        const gpu_scan_step &step = args.access_steps[i];
-        float *at = (float *)(global + (ACTION == STORE ? step.y : step.x));
-        if (!((place + step.place + WIDTH - 1) & args.guards)) {
-            move<ACTION, WIDTH>(at, shared + step.shared);
-        } else if (ACTION != PREFETCH) {
-            UNROLL
-            for (int k = 0; k < WIDTH - 1; k++)
-                if (!((place + step.place + k) & args.guards))
-                    move<ACTION, 1>(at + k, shared + step.shared + k);
-        }
-    }
+    return values;
 }
 
-template <bool COLUMNS> DEVICE quad load_slots(const float *slots, int first, uint32_t column_bits)
+/* Exchanges the thread's registers with its slots. The sums go back `padding`
+ * slots lower, each into room just vacated, so no value needs a second register. */
+template <bool COLUMNS, class Sum>
+DEVICE void exchange(Sum *v, Sum *slots, uint32_t column_bits, uint32_t padding)
 {
-    if (!COLUMNS)
-        return *(const quad *)(slots + first);
-    return {{slots[first << column_bits], slots[(first + 1) << column_bits],
-             slots[(first + 2) << column_bits], slots[(first + 3) << column_bits]}};
-}
-
-/* Exchanges the thread's registers with its 32 slots. The sums go back `padding`
- * words lower, each into room just vacated, so no value needs a second register. */
-template <bool COLUMNS>
-DEVICE void exchange(float *v, float *slots, uint32_t column_bits, uint32_t padding)
-{
-    float *lower = slots - padding;
+    Sum *lower = slots - padding;
     UNROLL
-    for (int i = 0; i < SCAN_HELD; i += COLUMNS ? 1 : 4) {
+    for (int i = 0; i < held_count<Sum>; i += COLUMNS ? 1 : quad_count<Sum>) {
         if (COLUMNS) {
             lower[i << column_bits] = v[i];
             v[i] = slots[i << column_bits];
         } else {
-            *(quad *)(lower + i) = {{v[i], v[i + 1], v[i + 2], v[i + 3]}};
-            const quad fetched = *(const quad *)(slots + i);
-            __builtin_memcpy(v + i, &fetched, sizeof fetched);
+            pack<Sum, quad_count<Sum>> values;
+            __builtin_memcpy(&values, v + i, sizeof values);
+            *(decltype(values) *)(lower + i) = values;
+            values = *(const decltype(values) *)(slots + i);
+            __builtin_memcpy(v + i, &values, sizeof values);
         }
     }
 }

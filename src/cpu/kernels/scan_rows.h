@@ -1,4 +1,6 @@
-/* Shares a cumsum's lines among threads. */
+/* Shares a cumsum's lines among threads, with vectors along each line. */
+#pragma once
+
 #include "cpu/kernels/entry.h"
 #include "cpu/kernels/scan_line.h"
 #include "cpu/pool.h"
@@ -12,31 +14,50 @@ static int64_t lines_per_task(const iso_scan_plan *plan)
     return ceil_div(TASK_VALUES, plan->axis.size);
 }
 
+/* Short lines that follow each other in both tensors pass through a buffer together. Backwards,
+ * they also come in the opposite order, which does no harm. */
+static void scan_batch(const iso_scan_plan *plan, const cursor *line, int64_t lines)
+{
+    const iso_dim axis = plan->axis;
+    const int64_t last = (lines - 1) * axis.size;
+    _Alignas(64) sum buffer[BUFFER];
+    if (!x_is_plain(plan))
+        read_sums(plan, buffer, line->x + (axis.x < 0 ? last : 0), axis.x, lines * axis.size);
+    scan_lines(buffer, x_is_plain(plan) ? (const sum *)plan->lines.x + line->x : buffer,
+               (iso_dim){lines, axis.size, axis.size}, axis.size, plan->exclusive);
+    write_sums(plan, buffer, line->y + (axis.y < 0 ? last : 0), axis.y, lines * axis.size,
+               streams(plan, lines * axis.size));
+}
+
 static void scan_whole_lines(void *context, int64_t task)
 {
     const iso_scan_plan *plan = context;
     const int64_t first = task * lines_per_task(plan);
     cursor line = cursor_at(&plan->lines, first);
+    const iso_dim next = plan->lines.dims[0];
     const int64_t n = plan->axis.size;
-    const bool short_lines = n < BLOCK && plan->axis.y == 1 && plan->axis.x == 1;
+    const bool plain = x_is_plain(plan) && y_is_plain(plan);
+    const bool batches =
+        n <= SHORT_LINE && next.y == n && next.x == n && plan->axis.y == plan->axis.x &&
+        (plan->axis.y == 1 || plan->axis.y == -1) && (!plain || streams(plan, BUFFER));
     for (int64_t left = min_i64(lines_per_task(plan), plan->lines.count - first); left;) {
-        const int64_t lines = short_lines ? cursor_run(&line, left) : 1;
-        if (!short_lines) {
+        int64_t lines = 1;
+        if (batches) {
+            lines = cursor_run(&line, min_i64(left, BUFFER / n));
+            scan_batch(plan, &line, lines);
+        } else if (plain && n < BLOCK) {
+            lines = cursor_run(&line, left);
+            scan_lines((sum *)plan->lines.y + line.y, (const sum *)plan->lines.x + line.x,
+                       (iso_dim){lines, next.y, next.x}, n, plan->exclusive);
+        } else {
             totals t;
             t.position = t.depth = 0;
             scan_line(plan, &line, &t, n, AHEAD);
-        } else if (n <= LANES) {
-            scan_short_lines(plan, &line, lines, 1);
-        } else if (n <= BLOCK / 4) {
-            scan_short_lines(plan, &line, lines, VECTORS / 4);
-        } else if (n <= BLOCK / 2) {
-            scan_short_lines(plan, &line, lines, VECTORS / 2);
-        } else {
-            scan_short_lines(plan, &line, lines, VECTORS);
         }
         cursor_advance(&line, lines);
         left -= lines;
     }
+    v_stream_fence();
 }
 
 /* ---- Few, long lines: threads share each in chunks ----
@@ -49,31 +70,35 @@ static void scan_whole_lines(void *context, int64_t task)
 typedef struct relay {
     const iso_scan_plan *plan;
     int64_t per_line, count;
-    _Atomic uint64_t *slots; /* a ready bit above a total's bits */
+    struct {
+        sum total;
+        atomic_bool ready;
+    } * slots;
     _Atomic int64_t next;
 } relay;
 
-/* The pairwise sum of a whole chunk. */
-static float chunk_total(const float *x, int64_t stride)
+ISO_MATH vsum fold(vsum a, vsum b) { return SUM_FLOAT ? s_pair_sums(a, b) : a + b; }
+
+/* The pairwise sum of a whole chunk, which starts at `offset` in x. */
+static sum chunk_total(const iso_scan_plan *plan, int64_t offset)
 {
-    vf32 sums[ISO_SCAN_CHUNK / LANES / 8];
-    for (int64_t i = 0; i < (int64_t)ISO_COUNT(sums); i++) {
-        float buffer[8 * LANES];
-        const float *from = x + i * 8 * LANES * stride;
-        if (stride != 1) {
-            copy_elements(buffer, 1, from, stride, ISO_COUNT(buffer), sizeof *buffer);
-            from = buffer;
-        }
-        vf32 v[4];
+    vsum sums[ISO_SCAN_CHUNK / BLOCK];
+    _Alignas(64) sum buffer[BUFFER];
+    const bool plain = x_is_plain(plan);
+    for (int64_t at = 0; at < ISO_SCAN_CHUNK; at += BLOCK) {
+        if (!plain && at % BUFFER == 0)
+            read_sums(plan, buffer, offset + at * plan->axis.x, plan->axis.x, BUFFER);
+        const sum *from = plain ? (const sum *)plan->lines.x + offset + at : buffer + at % BUFFER;
+        vsum v[4];
         UNROLL
         for (int64_t k = 0; k < 4; k++)
-            v[k] = v_pair_sums(v_load(from + 2 * k * LANES), v_load(from + (2 * k + 1) * LANES));
-        sums[i] = v_pair_sums(v_pair_sums(v[0], v[1]), v_pair_sums(v[2], v[3]));
+            v[k] = fold(s_load(from + 2 * k * SUM_LANES), s_load(from + (2 * k + 1) * SUM_LANES));
+        sums[at / BLOCK] = fold(fold(v[0], v[1]), fold(v[2], v[3]));
     }
     for (size_t count = ISO_COUNT(sums) / 2; count; count /= 2)
         for (size_t i = 0; i < count; i++)
-            sums[i] = v_pair_sums(sums[2 * i], sums[2 * i + 1]);
-    return v_prefix(sums[0])[LANES - 1];
+            sums[i] = fold(sums[2 * i], sums[2 * i + 1]);
+    return s_prefix(sums[0])[SUM_LANES - 1];
 }
 
 static int64_t chunk_offset(const relay *r, int64_t chunk)
@@ -86,18 +111,15 @@ static void publish(relay *r, int64_t chunk)
 {
     if (chunk >= r->count || chunk % r->per_line == r->per_line - 1)
         return;
-    const float *x = (const float *)r->plan->lines.x + chunk_offset(r, chunk);
-    const uint32_t bits = v_bits(v_splat(chunk_total(x, r->plan->axis.x)))[0];
-    atomic_store_explicit(&r->slots[chunk], UINT64_C(1) << 32 | bits, memory_order_relaxed);
+    r->slots[chunk].total = chunk_total(r->plan, chunk_offset(r, chunk));
+    atomic_store_explicit(&r->slots[chunk].ready, true, memory_order_release);
 }
 
-static float await(relay *r, int64_t chunk)
+static sum await(relay *r, int64_t chunk)
 {
-    for (unsigned turns = 0;; iso_pause(&turns)) {
-        const uint64_t word = atomic_load_explicit(&r->slots[chunk], memory_order_relaxed);
-        if (word)
-            return f32_constant((uint32_t)word)[0];
-    }
+    for (unsigned turns = 0; !atomic_load_explicit(&r->slots[chunk].ready, memory_order_acquire);)
+        iso_pause(&turns);
+    return r->slots[chunk].total;
 }
 
 static void scan_chunks(void *context, int64_t worker)
@@ -129,13 +151,10 @@ static void scan_chunks(void *context, int64_t worker)
     }
 }
 
-void PER_ISA(iso_cpu_scan)(const iso_scan_plan *plan, void *scratch)
+static void scan_rows(const iso_scan_plan *plan, void *scratch)
 {
-    const iso_dim across = plan->lines.dims[0];
     const int64_t threads = iso_get_num_threads();
-    if (across.y == 1 && across.x == 1 && across.size >= 4) {
-        PER_ISA(iso_cpu_scan_columns)(plan);
-    } else if (scratch && threads > 1 && plan->lines.count < 4 * threads) {
+    if (scratch && threads > 1 && plan->lines.count < 4 * threads) {
         relay r = {
             .plan = plan, .per_line = ceil_div(plan->axis.size, ISO_SCAN_CHUNK), .slots = scratch};
         r.count = r.per_line * plan->lines.count;

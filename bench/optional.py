@@ -1,0 +1,29 @@
+"""The GPU peers that may not be installed."""
+
+import functools
+import importlib
+import importlib.util
+import os
+from types import ModuleType
+
+
+def _found(name: str) -> ModuleType | None:
+    if importlib.util.find_spec(name):
+        return importlib.import_module(name)
+    print(f"{name}: skipped, as it is not installed")
+    return None
+
+
+@functools.cache
+def cupy() -> ModuleType | None:
+    return _found("cupy")
+
+
+@functools.cache
+def jax() -> ModuleType | None:
+    os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", JAX_ENABLE_X64="true")
+    module = _found("jax")
+    if module and module.default_backend() != "gpu":
+        print("jax: skipped, as it finds no card")
+        return None
+    return module

@@ -1,0 +1,166 @@
+/* Moves a scan's tiles between memory and a block, WIDTH slots at a time. */
+#pragma once
+
+#include "gpu/kernels/scan_tile.h"
+
+enum action { FETCH, STORE, PREFETCH };
+
+/* ---- Elements that are sums already, and in order ---- */
+
+template <action ACTION, int WIDTH, class Sum> DEVICE void move(char *global, Sum *shared)
+{
+    if (ACTION == PREFETCH)
+        prefetch(global);
+    else if (ACTION == STORE && WIDTH > 1)
+        store_quad((float *)global, *(const quad *)shared);
+    else if (ACTION == STORE)
+        store_global((Sum *)global, *shared);
+    else
+        fetch<WIDTH * sizeof(Sum)>(shared, global);
+}
+
+template <action ACTION, int WIDTH, class Sum>
+DEVICE void move_plain(const gpu_scan_args &args, uint32_t bias, uint32_t place, char *global,
+                       Sum *shared)
+{
+    if (bias == 0) {
+        UNROLL_LONG
+        for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
+            const gpu_scan_step &step = args.access_steps[i];
+            move<ACTION, WIDTH>(global + (ACTION == STORE ? step.y : step.x), shared + step.shared);
+        }
+        return;
+    }
+    UNROLL_LONG
+    for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
+        const gpu_scan_step &step = args.access_steps[i];
+        if (!((place + step.place + WIDTH - 1) & args.guards))
+            move<ACTION, WIDTH>(global + (ACTION == STORE ? step.y : step.x), shared + step.shared);
+    }
+}
+
+/* ---- Elements that pass through registers, to change type or order ---- */
+
+template <class T, int WIDTH> DEVICE pack<T, WIDTH> turned(pack<T, WIDTH> values, bool flipped)
+{
+    pack<T, WIDTH> result;
+    UNROLL
+    for (int k = 0; k < WIDTH; k++)
+        result.v[k] = flipped ? values.v[WIDTH - 1 - k] : values.v[k];
+    return result;
+}
+
+/* Loads go in batches, so that their waits overlap. */
+template <int WIDTH, class Raw, bool F16, class Sum>
+DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *global, Sum *shared)
+{
+    constexpr int BATCH = WIDTH * sizeof(Raw) == 16 ? 4 : 8;
+    const bool flipped = args.dims[0].dim.x < 0;
+    global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
+    NO_UNROLL
+    for (int first = 0; first < held_count<Sum> / WIDTH; first += BATCH) {
+        const gpu_scan_step *steps = args.access_steps + first;
+        pack<Raw, WIDTH> raw[BATCH] = {};
+        UNROLL
+        for (int i = 0; i < BATCH; i++)
+            if (!((place + steps[i].place + WIDTH - 1) & args.guards))
+                raw[i] = load_global((const pack<Raw, WIDTH> *)(global + steps[i].x));
+        UNROLL
+        for (int i = 0; i < BATCH; i++) {
+            pack<Sum, WIDTH> sums;
+            UNROLL
+            for (int k = 0; k < WIDTH; k++)
+                sums.v[k] = widened<Sum, F16>(args, raw[i].v[k]);
+            *(pack<Sum, WIDTH> *)(shared + steps[i].shared) = turned(sums, flipped);
+        }
+    }
+}
+
+template <int WIDTH, class Raw, bool F16, class Sum>
+DEVICE void store_as(const gpu_scan_args &args, uint32_t place, char *global, const Sum *shared)
+{
+    constexpr int BATCH = 8;
+    const bool flipped = args.dims[0].dim.y < 0;
+    global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
+    NO_UNROLL
+    for (int first = 0; first < held_count<Sum> / WIDTH; first += BATCH) {
+        UNROLL_LONG
+        for (int i = 0; i < BATCH; i++) {
+            const gpu_scan_step &step = args.access_steps[first + i];
+            const auto raw = narrowed<Raw, F16>(
+                turned(*(const pack<Sum, WIDTH> *)(shared + step.shared), flipped));
+            if (!((place + step.place + WIDTH - 1) & args.guards))
+                store_global((pack<Raw, WIDTH> *)(global + step.y), raw);
+        }
+    }
+}
+
+/* The last slots of a fastest axis that WIDTH does not divide. */
+template <action ACTION, int WIDTH, class Raw, bool F16, class Sum>
+DEVICE void move_ends(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
+{
+    const int64_t next = ACTION == STORE ? args.dims[0].dim.y : args.dims[0].dim.x;
+    NO_UNROLL
+    for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
+        const gpu_scan_step &step = args.access_steps[i];
+        if (!((place + step.place + WIDTH - 1) & args.guards))
+            continue;
+        NO_UNROLL
+        for (int k = 0; !((place + step.place + k) & args.guards); k++) {
+            Raw *at = (Raw *)(global + (ACTION == STORE ? step.y : step.x) + k * next);
+            if constexpr (ACTION == STORE)
+                *at = narrowed<Raw, F16>(pack<Sum, 1>{{shared[step.shared + k]}}).v[0];
+            else
+                shared[step.shared + k] = widened<Sum, F16>(args, *at);
+        }
+    }
+}
+
+template <action ACTION, int WIDTH, class Raw, bool F16, class Sum>
+DEVICE void move_as(const gpu_scan_args &args, uint32_t bias, uint32_t place, char *global,
+                    Sum *shared)
+{
+    const bool flipped =
+        WIDTH > 1 && (ACTION == STORE ? args.dims[0].dim.y : args.dims[0].dim.x) < 0;
+    if (sizeof(Raw) == sizeof(Sum) && !flipped)
+        move_plain<ACTION, WIDTH>(args, bias, place, global, shared);
+    else if constexpr (ACTION == STORE)
+        store_as<WIDTH, Raw, F16>(args, place, global, shared);
+    else
+        fetch_as<WIDTH, Raw, F16>(args, place, global, shared);
+    if (WIDTH > 1 && (bias & (WIDTH - 1)))
+        move_ends<ACTION, WIDTH, Raw, F16>(args, place, global, shared);
+}
+
+/* Moves this thread's share of a tile. */
+template <action ACTION, int WIDTH, class Sum>
+DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory<Sum> &memory)
+{
+    const gpu_scan_step start = memory.starts[thread_id()];
+    char *global = ACTION == STORE ? t.y + start.y : (char *)t.x + start.x;
+    Sum *shared = memory.values + start.shared + (ACTION == STORE ? 0 : args.padding);
+    const uint32_t bias = t.bias;
+    const uint32_t place = bias + start.place;
+    const iso_dtype dtype = ACTION == STORE ? args.y_dtype : args.x_dtype;
+    const uint32_t bytes = ACTION == STORE ? args.y_bytes : args.x_bytes;
+    const auto as = [&](auto raw) {
+        move_as<ACTION, WIDTH, decltype(raw), false>(args, bias, place, global, shared);
+    };
+    using Same = typename word_like<sizeof(Sum)>::type;
+    if constexpr (ACTION == PREFETCH) {
+        move_plain<ACTION, WIDTH>(args, bias, place, global, shared);
+    } else if constexpr (ACTION == STORE && sizeof(Sum) == 8) {
+        as(Same());
+    } else if (bytes == sizeof(Sum)) {
+        as(Same());
+    } else if (sizeof(Sum) == 8 && bytes == 4) {
+        as(uint32_t());
+    } else if constexpr (is_float<Sum>) {
+        if (dtype == ISO_F16)
+            move_as<ACTION, WIDTH, uint16_t, true>(args, bias, place, global, shared);
+        else
+            as(uint16_t());
+    } else {
+        bytes == 2 ? as(uint16_t()) : as(uint8_t());
+    }
+}

@@ -1,0 +1,94 @@
+/* The types that a scan's sums are kept in: float, double, uint32_t and uint64_t. */
+#pragma once
+
+#include "gpu/kernels/port.h"
+#include "math/half.h"
+
+#include "math/f64.h"
+
+template <class Sum> constexpr bool is_float = Sum(0.5) != 0;
+template <class Sum> constexpr int held_bits = SCAN_HELD_BITS - (sizeof(Sum) == 8);
+template <class Sum> constexpr int held_count = 1 << held_bits<Sum>;
+template <class Sum> constexpr int quad_count = 16 / sizeof(Sum);
+template <class Sum> constexpr int sum_words = sizeof(Sum) / 4;
+
+/* What adds nothing, even to -0. */
+template <class Sum> constexpr Sum nothing = Sum(-0.0);
+
+template <size_t BYTES> struct word_like {
+    using type = uint32_t;
+};
+template <> struct word_like<8> {
+    using type = uint64_t;
+};
+
+template <class T, int COUNT> struct alignas(sizeof(T) * COUNT) pack {
+    T v[COUNT];
+};
+
+template <class To, class From> DEVICE To same_bits(From from)
+{
+    To to;
+    static_assert(sizeof to == sizeof from, "a cast of bits keeps the size");
+    __builtin_memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+template <class Sum> DEVICE Sum shuffled(Sum value, uint32_t mask)
+{
+    auto words = same_bits<pack<float, sum_words<Sum>>>(value);
+    UNROLL
+    for (int i = 0; i < sum_words<Sum>; i++)
+        words.v[i] = shuffle_xor(words.v[i], mask);
+    return same_bits<Sum>(words);
+}
+
+template <int COUNT, class Sum> DEVICE Sum pairwise(const Sum *values)
+{
+    if constexpr (COUNT == 1)
+        return *values;
+    else
+        return pairwise<COUNT / 2>(values) + pairwise<COUNT / 2>(values + COUNT / 2);
+}
+
+DEVICE float canonical(float x) { return f32_canonical(x); }
+DEVICE double canonical(double x) { return f64_canonical(x); }
+DEVICE bool not_finite(float x) { return f32_not_finite(x); }
+DEVICE bool not_finite(double x) { return f64_not_finite(x); }
+
+/* An element of x, as a sum. Raw is the unsigned type of its size. */
+template <class Sum, bool F16, class Raw> DEVICE Sum widened(const gpu_scan_args &args, Raw raw)
+{
+    if constexpr (sizeof raw == sizeof(Sum)) {
+        return same_bits<Sum>(raw);
+    } else if constexpr (is_float<Sum>) {
+        return sizeof raw == 4 ? v_float(raw) : half_first(F16 ? ISO_F16 : ISO_BF16, raw);
+    } else {
+        const uint32_t value = sizeof raw == 1 ? v_min_u32(raw, args.x_most) : raw;
+        return (Sum)(value ^ args.x_sign) - args.x_sign;
+    }
+}
+
+/* Sums, as elements of y. */
+template <class Raw, bool F16, class Sum, int COUNT>
+DEVICE pack<Raw, COUNT> narrowed(pack<Sum, COUNT> sums)
+{
+    pack<Raw, COUNT> raw;
+    if constexpr (sizeof(Raw) == sizeof(Sum)) {
+        raw = same_bits<pack<Raw, COUNT>>(sums);
+    } else if constexpr (!is_float<Sum>) {
+        UNROLL
+        for (int i = 0; i < COUNT; i++)
+            raw.v[i] = (Raw)sums.v[i];
+    } else if constexpr (COUNT == 1) {
+        raw.v[0] = (Raw)half_pack_canonical(F16 ? ISO_F16 : ISO_BF16, sums.v[0], 0);
+    } else {
+        pack<uint32_t, COUNT / 2> pairs;
+        UNROLL
+        for (size_t i = 0; i < COUNT / 2; i++)
+            pairs.v[i] =
+                half_pack_canonical(F16 ? ISO_F16 : ISO_BF16, sums.v[2 * i], sums.v[2 * i + 1]);
+        raw = same_bits<pack<Raw, COUNT>>(pairs);
+    }
+    return raw;
+}
