@@ -68,7 +68,7 @@ def _libraries(s: Setting, y: torch.Tensor, x: torch.Tensor, axis: int) -> dict[
 
 
 def _errors(s: Setting) -> dict[str, float]:
-    """The worst relative error of each library on one line. Sums of these values are exact in float64."""
+    """The worst relative error of each library on one line, whose sums float64 holds."""
     x, y = s.x[: 1 << 24].mul(2**20).ceil(), s.y[: 1 << 24]
     exact = x.double().cumsum(0)
     errors = {}
@@ -142,5 +142,5 @@ def sweep(s: Setting) -> None:
         f"random shapes: median {statistics.median(share for share, _, _ in found):.0%} of a copy,"
         f" {sum(share < 0.55 for share, _, _ in found)} below 55%; the worst:"
     )
-    for share, worst, axis in found[: int(os.environ.get("WORST", 5))]:
+    for share, worst, axis in found[:5]:
         print(f"  {share:.0%} {worst}, {axis}")

@@ -50,12 +50,29 @@ static uint64_t mix(uint64_t z)
     return z ^ z >> 31;
 }
 
-static uint32_t input_bits(const test_case *c, uint64_t index)
+/* Floats get either sign and 16 sizes, from 2^-15 or for float16 from its subnormals. */
+static uint64_t scan_input(iso_dtype dtype, uint64_t word)
 {
-    const uint32_t word = (uint32_t)mix(c->seed << 32 | index);
+    switch (dtype) {
+    case ISO_F16:
+        return word & 0xbfff;
+    case ISO_BF16:
+        return (word & 0x87ff) | 0x3800;
+    case ISO_F32:
+        return (word & 0x87ffffffU) | 0x38000000U;
+    case ISO_F64:
+        return (word & 0x80ffffffffffffffU) | 0x3f00000000000000U;
+    default:
+        return word;
+    }
+}
+
+static uint64_t input_bits(const test_case *c, uint64_t index)
+{
+    const uint64_t word = mix(c->seed << 32 | index);
     if (is(c, "powc"))
         return 0x3f800000U + (uint32_t)((int32_t)word >> (int)c->b);
-    return (word & 0x87ffffffU) | 0x38000000U;
+    return scan_input(c->dtype, word);
 }
 
 static iso_status draw(iso_stream *stream, const test_case *c, const iso_tensor *y, iso_rng *rng)

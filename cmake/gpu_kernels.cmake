@@ -26,8 +26,7 @@ find_program(ISOBIT_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUF
 if(ISOBIT_CUDA AND ISOBIT_NVCC)
   set(isobit_has_cuda ON)
   add_images(ISO_CUDA fatbin ${ISOBIT_NVCC} -fatbin -fmad=false
-             -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90
-             -gencode=arch=compute_80,code=compute_80)
+             -arch=compute_80 -code=sm_80,sm_90,compute_80)
 else()
   message(NOTICE "isobit: left out the NVIDIA kernels, which need nvcc (the CUDA toolkit)")
 endif()

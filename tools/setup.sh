@@ -63,7 +63,7 @@ if [ -x build/venv/bin/pip ] || ! has_packages "$python" "${packages[@]}"; then
     python=$PWD/build/venv/bin/python
     if ! has_packages "$python" "${packages[@]}"; then
         echo "isobit: installing with pip, into build/venv: numpy ${packages[*]}"
-        "$python" -m pip install --quiet 'numpy>=2.1' "${packages[@]}"
+        "$python" -m pip install --quiet --no-compile 'numpy>=2.1' "${packages[@]}"
     fi
 fi
 mkdir -p build

@@ -16,9 +16,10 @@
     ISO_PHILOX_RECIPES(GPU_RANDOM_KERNEL, X)                                                       \
     X(xorwow, xorwow_seed)                                                                         \
     ISO_XORWOW_RECIPES(GPU_XORWOW_KERNEL, X)                                                       \
+    GPU_SCAN_KERNELS(X, plain)                                                                     \
     GPU_SCAN_KERNELS(X, F32)                                                                       \
-    GPU_SCAN_KERNELS(X, F64) GPU_SCAN_KERNELS(X, U32) GPU_SCAN_KERNELS(X, U64) X(pow, pow_dense)   \
-        X(pow, pow_strided)
+    GPU_SCAN_KERNELS(X, F64)                                                                       \
+    GPU_SCAN_KERNELS(X, U32) GPU_SCAN_KERNELS(X, U64) X(pow, pow_dense) X(pow, pow_strided)
 
 enum { GPU_THREADS = 256 };
 

@@ -178,18 +178,26 @@ iso_status iso_gpu_scan_workspace(const iso_scan_plan *plan, size_t *bytes)
     return ISO_OK;
 }
 
-iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan)
+static gpu_kernel choose_kernel(const iso_scan_plan *plan, const gpu_scan_args *args, bool quads)
 {
 #define X(module, name) KERNEL_##name,
-    static const gpu_kernel kernels[][4] = {[ISO_F32] = {GPU_SCAN_KERNELS(X, F32)},
-                                            [ISO_F64] = {GPU_SCAN_KERNELS(X, F64)},
-                                            [ISO_U32] = {GPU_SCAN_KERNELS(X, U32)},
-                                            [ISO_U64] = {GPU_SCAN_KERNELS(X, U64)}};
+    static const gpu_kernel plain[] = {GPU_SCAN_KERNELS(X, plain)};
+    static const gpu_kernel by_sum[][4] = {[ISO_F32] = {GPU_SCAN_KERNELS(X, F32)},
+                                           [ISO_F64] = {GPU_SCAN_KERNELS(X, F64)},
+                                           [ISO_U32] = {GPU_SCAN_KERNELS(X, U32)},
+                                           [ISO_U64] = {GPU_SCAN_KERNELS(X, U64)}};
+    const bool flipped = quads && (args->dims[0].dim.y < 0 || args->dims[0].dim.x < 0);
+    const bool is_plain = plan->y_dtype == ISO_F32 && plan->x_dtype == ISO_F32 && !flipped;
+    return (is_plain ? plain : by_sum[plan->sum])[2 * (args->column_bits > 0) + quads];
+}
+
+iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan)
+{
     tiling t;
     ISO_TRY(make_tiling(&t, plan));
     const bool quads = moves_quads(&t);
     list_steps(&t, quads ? t.quad_bits : 0);
-    const gpu_kernel kernel = kernels[plan->sum][2 * (t.args.column_bits > 0) + quads];
+    const gpu_kernel kernel = choose_kernel(plan, &t.args, quads);
     uint32_t resident = 0;
     ISO_TRY(iso_gpu_load(stream, kernel, &resident));
     t.args.blocks = gpu_blocks(t.args.tiles, 1, resident);

@@ -78,6 +78,19 @@ TEST(scan_takes_each_widening_pair_of_dtypes_and_refuses_the_rest)
     }
 }
 
+TEST(scan_down_a_few_columns_follows_the_defined_order)
+{
+    for (int round = 0; round < (t->emulated ? 16 : 160); round++) {
+        const int64_t shape[] = {1 + random_below(2), 1 + random_below(round % 8 ? 700 : 150000),
+                                 2 + random_below(8)};
+        const dtypes d = random_dtypes();
+        array y = dense_array_of(t, d.y, 3, shape, random_below(2));
+        array x = dense_array_of(t, d.x, 3, shape, 0);
+        OK(iso_set_num_threads(1 + (int)random_below(5)));
+        check_scan(t, &y, &x, 1, (unsigned)random_below(round % 2 ? 4 : 2), random_below(2));
+    }
+}
+
 TEST(scan_of_long_lines_follows_the_defined_order)
 {
     /* Each crosses several levels of tiles or chunks. The last ones need a real device's speed,

@@ -25,6 +25,8 @@ class Home:
 
     def put(self, values):
         array = np.array(values, dtype=getattr(values, "dtype", np.float32), order="C")
+        if self.torch and array.dtype == ml_dtypes.bfloat16:
+            return self.put(array.view(np.int16)).view(self.torch.bfloat16)
         return self.torch.from_numpy(array).to(self.device) if self.torch else array
 
     def get(self, array):

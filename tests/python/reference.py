@@ -13,7 +13,9 @@ def assert_same_bits(got, want):
 
 
 def cumsum(x, axis=-1, exclusive=False, reverse=False):
-    y = np.moveaxis(x, axis, -1)[..., :: -1 if reverse else 1].copy()
+    """In the dtype of x, which is real."""
+    half = x.dtype.name in ("float16", "bfloat16")
+    y = np.moveaxis(x, axis, -1)[..., :: -1 if reverse else 1].astype("f4" if half else x.dtype)
     index = np.arange(y.shape[-1])
     with np.errstate(all="ignore"):
         for h in 2 ** np.arange(len(index).bit_length()):
@@ -21,7 +23,8 @@ def cumsum(x, axis=-1, exclusive=False, reverse=False):
             y[..., i] += y[..., i // h * h - 1]
     if exclusive:
         y = np.concatenate([np.zeros_like(y[..., :1]), y[..., :-1]], axis=-1)
-    y[np.isnan(y)] = np.nan
+    with np.errstate(all="ignore"):
+        y = np.where(y != y, np.array(np.nan).astype(x.dtype), y.astype(x.dtype))
     return np.moveaxis(y[..., :: -1 if reverse else 1], -1, axis)
 
 

@@ -12,6 +12,13 @@ import streams
 TESTS = Path(__file__).parents[1]
 LINES = [line for line in (TESTS / "digests.txt").read_text().splitlines() if line[:1].isalpha()]
 
+SCAN_INPUTS = {
+    "float16": (0xBFFF, 0),
+    "bfloat16": (0x87FF, 0x3800),
+    "float32": (0x87FFFFFF, 0x38000000),
+    "float64": (0x80FFFFFFFFFFFFFF, 0x3F00000000000000),
+}
+
 
 def mix(z):
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9
@@ -70,9 +77,12 @@ def checked_result(operator, dtype, shape, seed, a, b):
         return xorwow(engine, name, dtype, count, seed)
     if engine:
         return (philox if engine == "philox" else tensorflow)(name, dtype, count, seed, a, b)
-    word = mix(np.arange(count, dtype=np.uint64) | seed << 32).astype(np.uint32)
+    word = mix(np.arange(count, dtype=np.uint64) | seed << 32).astype(
+        f"u{np.dtype(dtype).itemsize}"
+    )
     if operator == "cumsum":
-        x = (word & 0x87FFFFFF | 0x38000000).view(np.float32).reshape(shape)
+        kept, fixed = SCAN_INPUTS.get(dtype, (word, 0))
+        x = (word & kept | fixed).view(dtype).reshape(shape)
         return reference.cumsum(x, int(a), int(b) & 1, int(b) & 2)
     x = ((word.view(np.int32) >> int(b)) + 0x3F800000).view(np.float32)
     y = isobit.powc(x, a)

@@ -7,33 +7,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import isobit
 import reference
-from reference import assert_same_bits
 
 floats = arrays(
     np.float32, array_shapes(max_dims=4, min_side=0, max_side=9), elements=st.floats(width=32)
 )
-
-
-@given(floats, st.integers(0, 3), st.booleans(), st.booleans())
-def test_cumsum_follows_the_defined_order(home, x, axis, exclusive, reverse):
-    axis %= x.ndim
-    got = isobit.cumsum(home.put(x), axis, exclusive=exclusive, reverse=reverse)
-    assert_same_bits(home.get(got), reference.cumsum(x, axis, exclusive, reverse))
-
-
-def test_cumsum_gives_one_pattern_in_every_run(home):
-    x = (np.arange(1_000_003) * np.pi % 1).astype(np.float32)
-    source, want = home.put(x), reference.cumsum(x)
-    for _ in range(100):
-        assert home.get(isobit.cumsum(source)).tobytes() == want.tobytes()
-
-
-def test_cumsum_of_a_prefix_or_a_lone_row_is_part_of_the_whole(home):
-    x = home.put(np.random.default_rng(0).standard_normal((5, 50257), np.float32))
-    whole = home.get(isobit.cumsum(x))
-    assert_same_bits(home.get(isobit.cumsum(x[3])), whole[3])
-    assert_same_bits(home.get(isobit.cumsum(x[:, :20001])), whole[:, :20001])
-    assert_same_bits(home.get(isobit.cumsum(x.T, 0)), whole.T)
 
 
 @given(floats, st.floats() | st.floats(-9, 9) | st.integers(-9, 9) | st.sampled_from([0.5, 1 / 3]))

@@ -37,7 +37,7 @@ def test_unusual_tensors_are_read_rightly_or_refused(torch):
     with pytest.raises(ValueError, match="on meta"):
         isobit.cumsum(torch.ones(3, device="meta"))
     with pytest.raises(TypeError, match="x is bfloat16"):
-        isobit.cumsum(torch.ones(3, dtype=torch.bfloat16))
+        isobit.powc(torch.ones(3, dtype=torch.bfloat16), 2)
 
 
 def test_devices_may_not_be_mixed(cuda):

@@ -6,9 +6,6 @@
 #include "math/distributions.h"
 #include "math/rng_state.h"
 
-#ifndef LATE
-#define LATE 0
-#endif
 enum {
     CHAINS = LANES > 4 ? 4 : 2, /* Philox computations side by side, to hide the multiplier delay */
     STEP = CHAINS * LANES / 2,  /* blocks per turn of the loop */
@@ -57,8 +54,6 @@ ISO_MATH void draw_steps(iso_formula formula, iso_dtype dtype, const iso_distrib
 {
     const iso_distribution d = *distribution;
     const int bytes = dtype_bytes(dtype);
-    vf32 values[2 * CHAINS] = {0};
-    int held = 0;
     for (vu64 first = v_splat_u64(0); steps; steps--, first += STEP) {
         philox_words counters[CHAINS];
         philox_words words[CHAINS];
@@ -71,19 +66,14 @@ ISO_MATH void draw_steps(iso_formula formula, iso_dtype dtype, const iso_distrib
             UNROLL
             for (int i = 0; i < CHAINS; i++)
                 words[i] = philox_round(words[i], state.key, round);
-            if (LATE && held && round < CHAINS * (bytes == 8 ? 4 : bytes) / 2)
-                writer_put(&w, values + round, 1);
         }
         vblock blocks[CHAINS];
         UNROLL
         for (int i = 0; i < CHAINS; i++)
             blocks[i] = distribute(formula, dtype, &d, state.key, counters[i], words[i]);
-        held = arrange(bytes, blocks, values);
-        if (!LATE)
-            writer_put(&w, values, held);
+        vf32 values[2 * CHAINS];
+        writer_put(&w, values, arrange(bytes, blocks, values));
     }
-    if (LATE)
-        writer_put(&w, values, CHAINS * (bytes == 8 ? 4 : bytes) / 2);
     writer_close(&w);
 }
 

@@ -11,15 +11,14 @@
 #include "cpu/cursor.h"
 #include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/scan_convert.h"
-#include "cpu/kernels/scan_lanes.h"
+#include "cpu/kernels/scan_patch.h"
 #include "cpu/kernels/writer.h"
 #include "cpu/pool.h"
 #include "math/dtype.h"
 
 #include <stdatomic.h>
 
-enum { ROW_BITS = 3, ROWS = 1 << ROW_BITS };
-enum { STACK_VECTORS = (48 << 10) / sizeof(vsum), STRIP = (32 << 10) / sizeof(sum) };
+enum { STACK_VECTORS = (64 << 10) / sizeof(vsum), STRIP = (32 << 10) / sizeof(sum) };
 
 typedef struct panels {
     const iso_scan_plan *plan;
@@ -30,6 +29,7 @@ typedef struct panels {
     int64_t chunk_rows, chunks;
     int levels;
     bool streaming;
+    bool packed;        /* for scan_packed */
     sum *totals;        /* by chunk, then by line */
     atomic_bool *ready; /* by chunk, then by panel */
 } panels;
@@ -42,46 +42,6 @@ typedef struct panel {
     vsum *stacks;  /* `levels` for each vector of columns */
 } panel;
 
-/* Rows of sums, in a tensor or in a buffer. */
-typedef struct strip {
-    sum *at;
-    int64_t pitch;
-} strip;
-
-/* One vector of columns, from `row` on. `rows` and `lanes` say how much of it exists. Without y,
- * it only brings the stack up to date. */
-ISO_MATH void scan_patch(strip y, strip x, vsum *stack, int64_t row, int rows, int lanes,
-                         bool exclusive)
-{
-    vsum v[ROWS];
-    UNROLL
-    for (int i = 0; i < ROWS; i++)
-        v[i] = i < rows ? s_load_part(x.at + i * x.pitch, lanes) : s_splat(NOTHING);
-    UNROLL
-    for (int level = 0; level < ROW_BITS; level++)
-        scan_level(v, ROWS, level);
-    vsum total = v[ROWS - 1];
-    int depth = SUM_FLOAT ? __builtin_popcountll((uint64_t)row) : row > 0;
-    if (y.at) {
-        if (exclusive) {
-            UNROLL
-            for (int i = ROWS - 1; i > 0; i--)
-                v[i] = v[i - 1];
-            v[0] = s_splat(row ? NOTHING : 0);
-        }
-        for (int d = depth - 1; d >= 0; d--)
-            add_to_all(v, ROWS, stack[d]);
-        settle_nans(v, ROWS);
-        UNROLL
-        for (int i = 0; i < ROWS; i++)
-            if (i < rows)
-                s_store_part(y.at + i * y.pitch, v[i], lanes);
-    }
-    for (int64_t bit = ROWS; SUM_FLOAT ? row & bit : depth; bit *= 2)
-        total += stack[--depth];
-    stack[depth] = total;
-}
-
 /* Rows `first` to `end` of a panel. It asks for the rows `ahead` on as it goes. */
 ISO_MATH void scan_strip(const panel *p, strip y, strip x, int64_t first, int64_t end,
                          int64_t ahead)
@@ -89,6 +49,10 @@ ISO_MATH void scan_strip(const panel *p, strip y, strip x, int64_t first, int64_
     const bool exclusive = p->job->plan->exclusive;
     const int64_t width = p->width;
     const int levels = p->job->levels;
+    if (p->job->packed) {
+        scan_packed(y.at, x.at, (int)width, p->stacks, first, end, exclusive);
+        return;
+    }
     for (int64_t row = first; row < end; row += ROWS) {
         const int rows = (int)min_i64(ROWS, end - row);
         vsum *stack = p->stacks;
@@ -119,7 +83,8 @@ static void walk_panel(const panel *p, int64_t top, int64_t first, int64_t end, 
     const int64_t across = plan->lines.dims[0].x;
     const bool x_in_place = dtype_bytes(plan->x_dtype) == sizeof(sum) && across == 1;
     const bool y_in_place = dtype_bytes(plan->y_dtype) == sizeof(sum) && !p->job->streaming;
-    const int64_t height = min_i64(STRIP / 4, max_i64(ROWS, STRIP / 2 / p->width / ROWS * ROWS));
+    const int64_t height =
+        max_i64(ROWS, INT64_C(1) << (63 - __builtin_clzll((uint64_t)(STRIP / 2 / p->width))));
     const int64_t ahead = max_i64(ROWS, 4096 / (int64_t)sizeof(sum) / p->width);
     _Alignas(64) sum buffer[STRIP];
     for (int64_t row = first; row < end; row += height) {
@@ -177,7 +142,8 @@ static void take_totals(const panel *p, int64_t number, int64_t chunk, int level
     const sum *totals = j->totals + chunk * j->plan->lines.count + p->line;
     for (int64_t at = 0; at < p->width; at += SUM_LANES) {
         vsum *slot = p->stacks + at / SUM_LANES * j->levels + level;
-        const vsum total = s_load_part(totals + at, (int)min_i64(SUM_LANES, p->width - at));
+        vsum total = s_load_part(totals + at, (int)min_i64(SUM_LANES, p->width - at));
+        total = j->packed ? s_pick(total, packing_of((int)p->width).same) : total;
         *slot = add ? *slot + total : total;
     }
 }
@@ -230,6 +196,8 @@ static void scan_columns(const iso_scan_plan *plan, void *scratch)
     panels j = {
         plan, .chunk_rows = iso_cpu_scan_chunk_rows(plan),
         .levels = SUM_FLOAT ? 64 - __builtin_clzll((uint64_t)ceil_div(plan->axis.size, ROWS)) : 1};
+    j.packed = 2 * columns <= SUM_LANES && plan->axis.y == columns &&
+               plan->axis.x == columns * plan->lines.dims[0].x;
     cut_panels(&j, STRIP / ROWS, 1);
     if (scratch && threads > 1 && j.count < threads) {
         cut_panels(&j, STRIP / ROWS / 4, 1);

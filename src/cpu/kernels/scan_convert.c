@@ -38,16 +38,42 @@ WIDEN_INTEGERS(widen_to_u32, uint32_t)
 WIDEN_INTEGERS(widen_to_u64, uint64_t)
 /* NOLINTEND(bugprone-signed-char-misuse) */
 
-/* Works in place, on words that each hold a value in their low half. */
-static void convert_halves(uint32_t *words, iso_dtype dtype, bool widen, int64_t count)
+/* Each of these converts 2 * LANES values. */
+ISO_MATH void widen_halves(char *to, const char *from, iso_dtype dtype)
 {
-    for (int64_t i = 0; i < count; i += LANES) {
-        const int lanes = (int)min_i64(LANES, count - i);
-        const vf32 v = v_load_part((float *)words + i, lanes);
-        const vf32 result =
-            widen ? half_first(dtype, v_bits(v)) : v_float(half_pack(dtype, v, v_splat(0)));
-        v_store_part((float *)words + i, result, lanes);
-    }
+    const vu32 lane = v_lane_numbers();
+    const vu32 pairs =
+        v_bits(v_pick(v_load(from), lane / 4 * 2 + lane % 2 + (lane & 2) * (LANES / 4)));
+    const vf32 first = half_first(dtype, pairs);
+    const vf32 second = half_first(dtype, pairs >> 16);
+    v_store(to, v_zip_low(first, second));
+    v_store(to + sizeof first, v_zip_high(first, second));
+}
+
+ISO_MATH void narrow_halves(char *to, const char *from, iso_dtype dtype)
+{
+    const vu64 a = (vu64)v_load(from);
+    const vu64 b = (vu64)v_load(from + sizeof a);
+    const vu32 pairs =
+        half_pack(dtype, v_float(v_low_words(a, b)), v_float(v_low_words(v_high(a), v_high(b))));
+    const vu32 lane = v_lane_numbers();
+    v_store(to, v_pick(v_float(pairs), lane * 2 % LANES + lane / (LANES / 2)));
+}
+
+ISO_MATH void convert_halves(char *to, const char *from, iso_dtype dtype, bool widens,
+                             int64_t count)
+{
+    enum { STEP = 2 * LANES };
+    const int64_t to_size = widens ? 4 : 2;
+    const int64_t from_size = widens ? 2 : 4;
+    for (; count >= STEP; count -= STEP, to += STEP * to_size, from += STEP * from_size)
+        widens ? widen_halves(to, from, dtype) : narrow_halves(to, from, dtype);
+    if (!count)
+        return;
+    char rest[4 * STEP] = {0};
+    memcpy(rest, from, (size_t)(count * from_size));
+    widens ? widen_halves(rest, rest, dtype) : narrow_halves(rest, rest, dtype);
+    memcpy(to, rest, (size_t)(count * to_size));
 }
 
 static void widen(const iso_scan_plan *plan, void *restrict to, const void *restrict from,
@@ -57,11 +83,10 @@ static void widen(const iso_scan_plan *plan, void *restrict to, const void *rest
         (plan->sum == ISO_U32 ? widen_to_u32 : widen_to_u64)(to, from, plan->x_dtype, count);
         return;
     }
-    uint32_t floats[PIECE];
+    float floats[PIECE];
     if (plan->x_dtype != ISO_F32) {
-        uint32_t *words = plan->sum == ISO_F32 ? to : floats;
-        widen_to_u32(words, from, ISO_U16, count);
-        convert_halves(words, plan->x_dtype, true, count);
+        void *words = plan->sum == ISO_F32 ? to : floats;
+        convert_halves(words, from, plan->x_dtype, true, count);
         from = words;
     }
     if (plan->sum == ISO_F64)
@@ -71,12 +96,9 @@ static void widen(const iso_scan_plan *plan, void *restrict to, const void *rest
 static void narrow(const iso_scan_plan *plan, void *restrict to, const void *restrict from,
                    int64_t count)
 {
-    uint32_t words[PIECE];
     if (plan->sum == ISO_F32) {
-        from = memcpy(words, from, (size_t)count * sizeof *words);
-        convert_halves(words, plan->y_dtype, false, count);
-    }
-    if (dtype_bytes(plan->y_dtype) == 2) {
+        convert_halves(to, from, plan->y_dtype, false, count);
+    } else if (dtype_bytes(plan->y_dtype) == 2) {
         CONVERT(uint16_t, uint32_t, element)
     } else {
         CONVERT(uint8_t, uint32_t, element)
@@ -119,17 +141,14 @@ void write_sums(const iso_scan_plan *plan, const void *sums, int64_t offset, int
     const int64_t size = dtype_bytes(plan->y_dtype);
     const int64_t sum_size = dtype_bytes(plan->sum);
     streaming &= stride == 1 || stride == -1;
-    /* Pieces are gathered into larger ones, since each end of a streamed run is slow. */
-    uint64_t packed[4 * PIECE];
+    uint64_t packed[4 * PIECE]; /* large, since each end of a streamed run is slow */
     const int64_t most = size == sum_size && stride == 1 ? count : (int64_t)sizeof packed / size;
     for (int64_t at = 0; at < count; at += most) {
         const int64_t run = min_i64(most, count - at);
         const char *from = (const char *)sums + at * sum_size;
         char *y = (char *)plan->lines.y + (offset + at * stride) * size;
         if (size != sum_size) {
-            for (int64_t i = 0; i < run; i += PIECE)
-                narrow(plan, (char *)packed + i * size, from + i * sum_size,
-                       min_i64(PIECE, run - i));
+            narrow(plan, packed, from, run);
             from = (char *)packed;
         }
         if (!streaming) {

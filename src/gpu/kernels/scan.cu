@@ -31,7 +31,7 @@ DEVICE uint64_t claim(const gpu_scan_args &args, uint32_t turn)
 }
 
 /* Starts to fetch the tile of a ticket, and to prefetch one for a later turn of any block. */
-template <int WIDTH, class Sum>
+template <int WIDTH, bool CONVERTS, class Sum>
 DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &previous, tile &next,
                        block_memory<Sum> &memory)
 {
@@ -42,13 +42,14 @@ DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &p
         memory.ahead = find_tile(args, previous.number + args.blocks + PREFETCH_LEAD);
     barrier();
     if (next.exists)
-        move_tile<FETCH, WIDTH>(args, next, memory);
+        move_tile<FETCH, WIDTH, CONVERTS>(args, next, memory);
     if (prefetches && memory.ahead.exists && thread_id() % 8 == 0)
-        move_tile<PREFETCH, WIDTH>(args, memory.ahead, memory);
+        move_tile<PREFETCH, WIDTH, CONVERTS>(args, memory.ahead, memory);
 }
 
 /* Each turn finishes the tile held in registers, and scans the one that was fetched. */
-template <class Sum, bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_args &args)
+template <class Sum, bool COLUMNS, int WIDTH, bool CONVERTS>
+DEVICE void scan(const gpu_scan_args &args)
 {
     SHARED block_memory<Sum> memory;
     const uint32_t column_bits = COLUMNS ? args.column_bits : 0;
@@ -61,7 +62,7 @@ template <class Sum, bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_ar
     memory.starts[thread_id()] = thread_start(args);
     if (thread_id() == 0)
         memory.tiles[2].exists = false;
-    start_tile<WIDTH>(args, claim(args, 0), tile{}, memory.tiles[0], memory);
+    start_tile<WIDTH, CONVERTS>(args, claim(args, 0), tile{}, memory.tiles[0], memory);
 
     Sum v[held_count<Sum>] = {0};
     for (uint32_t turn = 0;; turn++) {
@@ -82,27 +83,35 @@ template <class Sum, bool COLUMNS, int WIDTH> DEVICE void scan(const gpu_scan_ar
         exchange<COLUMNS>(v, own_slots, column_bits, padding);
         barrier();
         if (turn)
-            move_tile<STORE, WIDTH>(args, held, memory);
+            move_tile<STORE, WIDTH, CONVERTS>(args, held, memory);
         if (!fetched.exists)
             return;
-        start_tile<WIDTH>(args, ticket, fetched, memory.tiles[(turn + 1) % 3], memory);
+        start_tile<WIDTH, CONVERTS>(args, ticket, fetched, memory.tiles[(turn + 1) % 3], memory);
         scan_tile(v, args, column_bits, fetched, memory);
     }
 }
 
-#define DEFINE(dtype, Sum)                                                                         \
-    KERNEL(scan_rows_##dtype, gpu_scan_args, sizeof(Sum) == 4 ? 4 : 3)                             \
+#define DEFINE(name, Sum, CONVERTS, ROWS_RESIDENT)                                                 \
+    KERNEL(scan_rows_##name, gpu_scan_args, sizeof(Sum) == 4 ? 4 : 3)                              \
     {                                                                                              \
-        scan<Sum, false, 1>(args);                                                                 \
+        scan<Sum, false, 1, CONVERTS>(args);                                                       \
     }                                                                                              \
-    KERNEL(scan_rows_quads_##dtype, gpu_scan_args, 3) { scan<Sum, false, quad_count<Sum>>(args); } \
-    KERNEL(scan_columns_##dtype, gpu_scan_args, sizeof(Sum) == 4 ? 4 : 3)                          \
+    KERNEL(scan_rows_quads_##name, gpu_scan_args, ROWS_RESIDENT)                                   \
     {                                                                                              \
-        scan<Sum, true, 1>(args);                                                                  \
+        scan<Sum, false, quad_count<Sum>, CONVERTS>(args);                                         \
     }                                                                                              \
-    KERNEL(scan_columns_quads_##dtype, gpu_scan_args, 3) { scan<Sum, true, quad_count<Sum>>(args); }
+    KERNEL(scan_columns_##name, gpu_scan_args, sizeof(Sum) == 4 ? 4 : 3)                           \
+    {                                                                                              \
+        scan<Sum, true, 1, CONVERTS>(args);                                                        \
+    }                                                                                              \
+    KERNEL(scan_columns_quads_##name, gpu_scan_args, 3)                                            \
+    {                                                                                              \
+        scan<Sum, true, quad_count<Sum>, CONVERTS>(args);                                          \
+    }
 
-DEFINE(F32, float)
-DEFINE(F64, double)
-DEFINE(U32, uint32_t)
-DEFINE(U64, uint64_t)
+/* float32 has the most to add, and is slowed by the registers that conversions take. */
+DEFINE(plain, float, false, 3)
+DEFINE(F32, float, true, 4)
+DEFINE(F64, double, true, 3)
+DEFINE(U32, uint32_t, true, 3)
+DEFINE(U64, uint64_t, true, 3)

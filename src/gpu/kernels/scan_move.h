@@ -5,6 +5,12 @@
 
 enum action { FETCH, STORE, PREFETCH };
 
+/* Whether an access lies within the tensor. If a thread's last one does, so do all. */
+template <int WIDTH> DEVICE bool within(const gpu_scan_args &args, uint32_t place, int access)
+{
+    return !((place + args.access_steps[access].place + WIDTH - 1) & args.guards);
+}
+
 /* ---- Elements that are sums already, and in order ---- */
 
 template <action ACTION, int WIDTH, class Sum> DEVICE void move(char *global, Sum *shared)
@@ -19,22 +25,13 @@ template <action ACTION, int WIDTH, class Sum> DEVICE void move(char *global, Su
         fetch<WIDTH * sizeof(Sum)>(shared, global);
 }
 
-template <action ACTION, int WIDTH, class Sum>
-DEVICE void move_plain(const gpu_scan_args &args, uint32_t bias, uint32_t place, char *global,
-                       Sum *shared)
+template <action ACTION, int WIDTH, bool WHOLE, class Sum>
+DEVICE void move_plain(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
 {
-    if (bias == 0) {
-        UNROLL_LONG
-        for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
-            const gpu_scan_step &step = args.access_steps[i];
-            move<ACTION, WIDTH>(global + (ACTION == STORE ? step.y : step.x), shared + step.shared);
-        }
-        return;
-    }
     UNROLL_LONG
     for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
         const gpu_scan_step &step = args.access_steps[i];
-        if (!((place + step.place + WIDTH - 1) & args.guards))
+        if (WHOLE || within<WIDTH>(args, place, i))
             move<ACTION, WIDTH>(global + (ACTION == STORE ? step.y : step.x), shared + step.shared);
     }
 }
@@ -50,12 +47,13 @@ template <class T, int WIDTH> DEVICE pack<T, WIDTH> turned(pack<T, WIDTH> values
     return result;
 }
 
-/* Loads go in batches, so that their waits overlap. */
-template <int WIDTH, class Raw, bool F16, class Sum>
+/* Loads go in batches, so that their waits overlap. If PLAIN, all are within the tensor and in
+ * order. */
+template <int WIDTH, bool PLAIN, class Raw, bool F16, class Sum>
 DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *global, Sum *shared)
 {
     constexpr int BATCH = WIDTH * sizeof(Raw) == 16 ? 4 : 8;
-    const bool flipped = args.dims[0].dim.x < 0;
+    const bool flipped = !PLAIN && args.dims[0].dim.x < 0;
     global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
     NO_UNROLL
     for (int first = 0; first < held_count<Sum> / WIDTH; first += BATCH) {
@@ -63,7 +61,7 @@ DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *glob
         pack<Raw, WIDTH> raw[BATCH] = {};
         UNROLL
         for (int i = 0; i < BATCH; i++)
-            if (!((place + steps[i].place + WIDTH - 1) & args.guards))
+            if (PLAIN || within<WIDTH>(args, place, first + i))
                 raw[i] = load_global((const pack<Raw, WIDTH> *)(global + steps[i].x));
         UNROLL
         for (int i = 0; i < BATCH; i++) {
@@ -76,11 +74,11 @@ DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *glob
     }
 }
 
-template <int WIDTH, class Raw, bool F16, class Sum>
+template <int WIDTH, bool PLAIN, class Raw, bool F16, class Sum>
 DEVICE void store_as(const gpu_scan_args &args, uint32_t place, char *global, const Sum *shared)
 {
     constexpr int BATCH = 8;
-    const bool flipped = args.dims[0].dim.y < 0;
+    const bool flipped = !PLAIN && args.dims[0].dim.y < 0;
     global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
     NO_UNROLL
     for (int first = 0; first < held_count<Sum> / WIDTH; first += BATCH) {
@@ -89,7 +87,7 @@ DEVICE void store_as(const gpu_scan_args &args, uint32_t place, char *global, co
             const gpu_scan_step &step = args.access_steps[first + i];
             const auto raw = narrowed<Raw, F16>(
                 turned(*(const pack<Sum, WIDTH> *)(shared + step.shared), flipped));
-            if (!((place + step.place + WIDTH - 1) & args.guards))
+            if (PLAIN || within<WIDTH>(args, place, first + i))
                 store_global((pack<Raw, WIDTH> *)(global + step.y), raw);
         }
     }
@@ -103,7 +101,7 @@ DEVICE void move_ends(const gpu_scan_args &args, uint32_t place, char *global, S
     NO_UNROLL
     for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
         const gpu_scan_step &step = args.access_steps[i];
-        if (!((place + step.place + WIDTH - 1) & args.guards))
+        if (within<WIDTH>(args, place, i))
             continue;
         NO_UNROLL
         for (int k = 0; !((place + step.place + k) & args.guards); k++) {
@@ -116,51 +114,59 @@ DEVICE void move_ends(const gpu_scan_args &args, uint32_t place, char *global, S
     }
 }
 
-template <action ACTION, int WIDTH, class Raw, bool F16, class Sum>
-DEVICE void move_as(const gpu_scan_args &args, uint32_t bias, uint32_t place, char *global,
-                    Sum *shared)
+template <action ACTION, int WIDTH, bool CONVERTS, class Raw, bool F16, class Sum>
+DEVICE void move_as(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
 {
+    constexpr bool SAME = sizeof(Raw) == sizeof(Sum);
     const bool flipped =
-        WIDTH > 1 && (ACTION == STORE ? args.dims[0].dim.y : args.dims[0].dim.x) < 0;
-    if (sizeof(Raw) == sizeof(Sum) && !flipped)
-        move_plain<ACTION, WIDTH>(args, bias, place, global, shared);
-    else if constexpr (ACTION == STORE)
-        store_as<WIDTH, Raw, F16>(args, place, global, shared);
+        CONVERTS && WIDTH > 1 && (ACTION == STORE ? args.dims[0].dim.y : args.dims[0].dim.x) < 0;
+    const bool whole = within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1);
+    const auto converting = [&](auto plain) {
+        if constexpr (ACTION == STORE)
+            store_as<WIDTH, decltype(plain)::value, Raw, F16>(args, place, global, shared);
+        else
+            fetch_as<WIDTH, decltype(plain)::value, Raw, F16>(args, place, global, shared);
+    };
+    if (SAME && !flipped && whole)
+        move_plain<ACTION, WIDTH, true>(args, place, global, shared);
+    else if (SAME && !flipped)
+        move_plain<ACTION, WIDTH, false>(args, place, global, shared);
+    else if (WIDTH > 1 && !flipped && whole)
+        converting(constant<true>());
     else
-        fetch_as<WIDTH, Raw, F16>(args, place, global, shared);
-    if (WIDTH > 1 && (bias & (WIDTH - 1)))
+        converting(constant<false>());
+    if (WIDTH > 1 && !whole && args.dims[0].dim.size % WIDTH)
         move_ends<ACTION, WIDTH, Raw, F16>(args, place, global, shared);
 }
 
-/* Moves this thread's share of a tile. */
-template <action ACTION, int WIDTH, class Sum>
+/* Moves this thread's share of a tile. Unless CONVERTS, elements are sums, and in order. */
+template <action ACTION, int WIDTH, bool CONVERTS, class Sum>
 DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory<Sum> &memory)
 {
     const gpu_scan_step start = memory.starts[thread_id()];
     char *global = ACTION == STORE ? t.y + start.y : (char *)t.x + start.x;
     Sum *shared = memory.values + start.shared + (ACTION == STORE ? 0 : args.padding);
-    const uint32_t bias = t.bias;
-    const uint32_t place = bias + start.place;
-    const iso_dtype dtype = ACTION == STORE ? args.y_dtype : args.x_dtype;
+    const uint32_t place = t.bias + start.place;
     const uint32_t bytes = ACTION == STORE ? args.y_bytes : args.x_bytes;
-    const auto as = [&](auto raw) {
-        move_as<ACTION, WIDTH, decltype(raw), false>(args, bias, place, global, shared);
+    const bool f16 = (ACTION == STORE ? args.y_dtype : args.x_dtype) == ISO_F16;
+    const auto as = [&](auto raw, auto is_f16) {
+        move_as<ACTION, WIDTH, CONVERTS, decltype(raw), decltype(is_f16)::value>(args, place,
+                                                                                 global, shared);
     };
-    using Same = typename word_like<sizeof(Sum)>::type;
+    const typename word_like<sizeof(Sum)>::type same = 0;
+    if (place & args.guards)
+        return;
     if constexpr (ACTION == PREFETCH) {
-        move_plain<ACTION, WIDTH>(args, bias, place, global, shared);
-    } else if constexpr (ACTION == STORE && sizeof(Sum) == 8) {
-        as(Same());
-    } else if (bytes == sizeof(Sum)) {
-        as(Same());
-    } else if (sizeof(Sum) == 8 && bytes == 4) {
-        as(uint32_t());
+        if (within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1))
+            move_plain<ACTION, WIDTH, true>(args, place, global, shared);
+    } else if constexpr (!CONVERTS || (ACTION == STORE && sizeof(Sum) == 8)) {
+        as(same, constant<false>());
+    } else if (bytes >= 4) {
+        sizeof(Sum) == 4 || bytes == 8 ? as(same, constant<false>())
+                                       : as(uint32_t(), constant<false>());
     } else if constexpr (is_float<Sum>) {
-        if (dtype == ISO_F16)
-            move_as<ACTION, WIDTH, uint16_t, true>(args, bias, place, global, shared);
-        else
-            as(uint16_t());
+        f16 ? as(uint16_t(), constant<true>()) : as(uint16_t(), constant<false>());
     } else {
-        bytes == 2 ? as(uint16_t()) : as(uint8_t());
+        bytes == 2 ? as(uint16_t(), constant<false>()) : as(uint8_t(), constant<false>());
     }
 }

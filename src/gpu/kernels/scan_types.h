@@ -15,6 +15,10 @@ template <class Sum> constexpr int sum_words = sizeof(Sum) / 4;
 /* What adds nothing, even to -0. */
 template <class Sum> constexpr Sum nothing = Sum(-0.0);
 
+template <bool VALUE> struct constant {
+    static constexpr bool value = VALUE;
+};
+
 template <size_t BYTES> struct word_like {
     using type = uint32_t;
 };
