@@ -22,6 +22,8 @@ kept = [
 ]
 json.dump(kept, open("build/lint/compile_commands.json", "w"))
 END
+# Unrolled kernels use up any budget of paths: at the analyzer's default, one file takes minutes.
+budget=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000})
 git ls-files -z '*.c' 'src/*.cu' |
-    xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint 2>&1 |
+    xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint "${budget[@]}" 2>&1 |
     sed '/warnings\? generated\.$/d'

@@ -118,6 +118,9 @@ typedef struct gpu_scan_args {
     uint32_t column_bits, axis_bits, padding;
     uint32_t guards;
     uint32_t exclusive;
+    /* Both tensors hold sums and run backwards along the rows. Each 16 bytes of slots then stay in
+     * the order of memory, and y and x point at the lowest of their first. */
+    uint32_t backwards;
     iso_dtype y_dtype, x_dtype;
     uint32_t y_bytes, x_bytes;
     uint32_t x_sign, x_most; /* of a narrow integer: its sign bit or 0, and 1 for a bool or 255 */

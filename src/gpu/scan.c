@@ -186,7 +186,8 @@ static gpu_kernel choose_kernel(const iso_scan_plan *plan, const gpu_scan_args *
                                            [ISO_F64] = {GPU_SCAN_KERNELS(X, F64)},
                                            [ISO_U32] = {GPU_SCAN_KERNELS(X, U32)},
                                            [ISO_U64] = {GPU_SCAN_KERNELS(X, U64)}};
-    const bool flipped = quads && (args->dims[0].dim.y < 0 || args->dims[0].dim.x < 0);
+    const bool flipped =
+        quads && !args->backwards && (args->dims[0].dim.y < 0 || args->dims[0].dim.x < 0);
     const bool is_plain = plan->y_dtype == ISO_F32 && plan->x_dtype == ISO_F32 && !flipped;
     return (is_plain ? plain : by_sum[plan->sum])[2 * (args->column_bits > 0) + quads];
 }
@@ -196,6 +197,12 @@ iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan)
     tiling t;
     ISO_TRY(make_tiling(&t, plan));
     const bool quads = moves_quads(&t);
+    const int64_t back = -(int64_t)iso_dtype_size(plan->sum);
+    t.args.backwards = quads && t.args.dims[0].dim.y == back && t.args.dims[0].dim.x == back;
+    if (t.args.backwards) {
+        t.args.y -= 16 + back;
+        t.args.x -= 16 + back;
+    }
     list_steps(&t, quads ? t.quad_bits : 0);
     const gpu_kernel kernel = choose_kernel(plan, &t.args, quads);
     uint32_t resident = 0;

@@ -36,10 +36,12 @@ ISO_MATH philox_words block_counter(iso_rng_state state, uint32_t stride, vword 
 ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, philox_words words)
 {
     const int count = block_values(dtype);
-    vu64 kept[4] = {v_splat_u64(0), v_splat_u64(0), v_splat_u64(0), v_splat_u64(0)};
+    vu64 kept[5]; /* a queue, and the value that may join it */
+    __builtin_memset(kept, 0, sizeof kept);
     vu64 missing = v_splat_u64((uint64_t)count);
     for (;;) {
-        vu64 z[4] = {missing, missing, missing, missing};
+        vu64 z[4];
+        __builtin_memset(z, 0, sizeof z);
         if (dtype == ISO_F64) {
             const pair_f64 y =
                 tf_normals_f64(v_wide(words.w[1], words.w[0]), v_wide(words.w[3], words.w[2]));
@@ -61,9 +63,10 @@ ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, phi
         for (int i = 0; i < count; i++) {
             /* The exponent's top bit is clear below 2. */
             const vu64 taken = ~z[i] >> (dtype == ISO_F64 ? 62 : 30) & (missing + 3) >> 2 & 1;
+            kept[count] = z[i];
             UNROLL
             for (int k = 0; k < count; k++)
-                kept[k] ^= (kept[k] ^ (k + 1 < count ? kept[k + 1] : z[i])) & (0 - taken);
+                kept[k] ^= (kept[k] ^ kept[k + 1]) & (0 - taken);
             missing -= taken;
         }
         if (!v_any64(v_less_u64(v_splat_u64(0), missing)))

@@ -28,7 +28,7 @@ void *scan_inputs(iso_dtype dtype, int64_t count, bool special)
     const uint64_t infinity = nearest_bits(dtype, INFINITY);
     const uint64_t rare[] = {
         infinity, infinity + 0x14, infinity - 9, infinity - 9, infinity - 9, 77, 0};
-    for (int i = 0; special && i < 12; i++)
+    for (int i = 0; special && count > 0 && i < 12; i++)
         memcpy(x + (size_t)random_below(count) * size,
                &(uint64_t){rare[random_below(COUNT(rare))] | sign * (uint64_t)random_below(2)},
                size);

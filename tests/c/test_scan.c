@@ -64,8 +64,9 @@ TEST(scan_takes_each_widening_pair_of_dtypes_and_refuses_the_rest)
     for (dtypes d = {ISO_BOOL, ISO_BOOL}; d.y <= ISO_C128; d.y++) {
         for (d.x = ISO_BOOL; d.x <= ISO_C128; d.x++) {
             for (unsigned i = 0; i < (accepted(d) ? 4U : 1U); i++) {
-                array y = dense_array_of(t, d.y, 3, shapes[i % 3], 0);
-                array x = dense_array_of(t, d.x, 3, shapes[i % 3], 0);
+                const int64_t offset = i == 2 ? 3 : 0; /* that axis is reversed, so align its end */
+                array y = dense_array_of(t, d.y, 3, shapes[i % 3], offset);
+                array x = dense_array_of(t, d.x, 3, shapes[i % 3], offset);
                 if (accepted(d)) {
                     check_scan(t, &y, &x, 1, i, i % 2);
                     continue;

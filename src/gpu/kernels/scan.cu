@@ -80,7 +80,10 @@ DEVICE void scan(const gpu_scan_args &args)
         const uint64_t ticket = claim(args, turn + 1);
         if (turn)
             finish(v, args, memory.carries[column], held.along);
-        exchange<COLUMNS>(v, own_slots, column_bits, padding);
+        if (!COLUMNS && WIDTH > 1 && args.backwards)
+            exchange<COLUMNS, true>(v, own_slots, column_bits, padding);
+        else
+            exchange<COLUMNS, false>(v, own_slots, column_bits, padding);
         barrier();
         if (turn)
             move_tile<STORE, WIDTH, CONVERTS>(args, held, memory);

@@ -38,15 +38,6 @@ DEVICE void move_plain(const gpu_scan_args &args, uint32_t place, char *global, 
 
 /* ---- Elements that pass through registers, to change type or order ---- */
 
-template <class T, int WIDTH> DEVICE pack<T, WIDTH> turned(pack<T, WIDTH> values, bool flipped)
-{
-    pack<T, WIDTH> result;
-    UNROLL
-    for (int k = 0; k < WIDTH; k++)
-        result.v[k] = flipped ? values.v[WIDTH - 1 - k] : values.v[k];
-    return result;
-}
-
 /* Loads go in batches, so that their waits overlap. If PLAIN, all are within the tensor and in
  * order. */
 template <int WIDTH, bool PLAIN, class Raw, bool F16, class Sum>
@@ -105,11 +96,13 @@ DEVICE void move_ends(const gpu_scan_args &args, uint32_t place, char *global, S
             continue;
         NO_UNROLL
         for (int k = 0; !((place + step.place + k) & args.guards); k++) {
-            Raw *at = (Raw *)(global + (ACTION == STORE ? step.y : step.x) + k * next);
+            const int slot = args.backwards ? WIDTH - 1 - k : k;
+            Raw *at = (Raw *)(global + (ACTION == STORE ? step.y : step.x) +
+                              (args.backwards ? -slot : k) * next);
             if constexpr (ACTION == STORE)
-                *at = narrowed<Raw, F16>(pack<Sum, 1>{{shared[step.shared + k]}}).v[0];
+                *at = narrowed<Raw, F16>(pack<Sum, 1>{{shared[step.shared + slot]}}).v[0];
             else
-                shared[step.shared + k] = widened<Sum, F16>(args, *at);
+                shared[step.shared + slot] = widened<Sum, F16>(args, *at);
         }
     }
 }
@@ -118,8 +111,8 @@ template <action ACTION, int WIDTH, bool CONVERTS, class Raw, bool F16, class Su
 DEVICE void move_as(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
 {
     constexpr bool SAME = sizeof(Raw) == sizeof(Sum);
-    const bool flipped =
-        CONVERTS && WIDTH > 1 && (ACTION == STORE ? args.dims[0].dim.y : args.dims[0].dim.x) < 0;
+    const bool flipped = CONVERTS && WIDTH > 1 && !args.backwards &&
+                         (ACTION == STORE ? args.dims[0].dim.y : args.dims[0].dim.x) < 0;
     const bool whole = within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1);
     const auto converting = [&](auto plain) {
         if constexpr (ACTION == STORE)
@@ -139,6 +132,24 @@ DEVICE void move_as(const gpu_scan_args &args, uint32_t place, char *global, Sum
         move_ends<ACTION, WIDTH, Raw, F16>(args, place, global, shared);
 }
 
+/* For elements narrower than a sum. */
+template <action ACTION, int WIDTH, class Sum>
+DEVICE void move_narrow(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
+{
+    const uint32_t bytes = ACTION == STORE ? args.y_bytes : args.x_bytes;
+    if constexpr (sizeof(Sum) == 8) {
+        if (bytes == 4)
+            return move_as<ACTION, WIDTH, true, uint32_t, false>(args, place, global, shared);
+    }
+    if constexpr (is_float<Sum>) {
+        if ((ACTION == STORE ? args.y_dtype : args.x_dtype) == ISO_F16)
+            return move_as<ACTION, WIDTH, true, uint16_t, true>(args, place, global, shared);
+    } else if (bytes == 1) {
+        return move_as<ACTION, WIDTH, true, uint8_t, false>(args, place, global, shared);
+    }
+    move_as<ACTION, WIDTH, true, uint16_t, false>(args, place, global, shared);
+}
+
 /* Moves this thread's share of a tile. Unless CONVERTS, elements are sums, and in order. */
 template <action ACTION, int WIDTH, bool CONVERTS, class Sum>
 DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory<Sum> &memory)
@@ -148,25 +159,15 @@ DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory<Sum
     Sum *shared = memory.values + start.shared + (ACTION == STORE ? 0 : args.padding);
     const uint32_t place = t.bias + start.place;
     const uint32_t bytes = ACTION == STORE ? args.y_bytes : args.x_bytes;
-    const bool f16 = (ACTION == STORE ? args.y_dtype : args.x_dtype) == ISO_F16;
-    const auto as = [&](auto raw, auto is_f16) {
-        move_as<ACTION, WIDTH, CONVERTS, decltype(raw), decltype(is_f16)::value>(args, place,
-                                                                                 global, shared);
-    };
-    const typename word_like<sizeof(Sum)>::type same = 0;
+    using Same = typename word_like<sizeof(Sum)>::type;
     if (place & args.guards)
         return;
     if constexpr (ACTION == PREFETCH) {
         if (within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1))
             move_plain<ACTION, WIDTH, true>(args, place, global, shared);
-    } else if constexpr (!CONVERTS || (ACTION == STORE && sizeof(Sum) == 8)) {
-        as(same, constant<false>());
-    } else if (bytes >= 4) {
-        sizeof(Sum) == 4 || bytes == 8 ? as(same, constant<false>())
-                                       : as(uint32_t(), constant<false>());
-    } else if constexpr (is_float<Sum>) {
-        f16 ? as(uint16_t(), constant<true>()) : as(uint16_t(), constant<false>());
-    } else {
-        bytes == 2 ? as(uint16_t(), constant<false>()) : as(uint8_t(), constant<false>());
+    } else if (!CONVERTS || bytes == sizeof(Sum)) {
+        move_as<ACTION, WIDTH, CONVERTS, Same, false>(args, place, global, shared);
+    } else if constexpr (CONVERTS && (ACTION == FETCH || sizeof(Sum) == 4)) {
+        move_narrow<ACTION, WIDTH>(args, place, global, shared);
     }
 }

@@ -86,7 +86,7 @@ DEVICE pack<Sum, quad_count<Sum>> load_slots(const Sum *slots, int first, uint32
 
 /* Exchanges the thread's registers with its slots. The sums go back `padding`
  * slots lower, each into room just vacated, so no value needs a second register. */
-template <bool COLUMNS, class Sum>
+template <bool COLUMNS, bool BACKWARDS, class Sum>
 DEVICE void exchange(Sum *v, Sum *slots, uint32_t column_bits, uint32_t padding)
 {
     Sum *lower = slots - padding;
@@ -98,8 +98,8 @@ DEVICE void exchange(Sum *v, Sum *slots, uint32_t column_bits, uint32_t padding)
         } else {
             pack<Sum, quad_count<Sum>> values;
             __builtin_memcpy(&values, v + i, sizeof values);
-            *(decltype(values) *)(lower + i) = values;
-            values = *(const decltype(values) *)(slots + i);
+            *(decltype(values) *)(lower + i) = turned(values, BACKWARDS);
+            values = turned(*(const decltype(values) *)(slots + i), BACKWARDS);
             __builtin_memcpy(v + i, &values, sizeof values);
         }
     }

@@ -38,6 +38,15 @@ template <class To, class From> DEVICE To same_bits(From from)
     return to;
 }
 
+template <class T, int WIDTH> DEVICE pack<T, WIDTH> turned(pack<T, WIDTH> values, bool flipped)
+{
+    pack<T, WIDTH> result;
+    UNROLL
+    for (int k = 0; k < WIDTH; k++)
+        result.v[k] = flipped ? values.v[WIDTH - 1 - k] : values.v[k];
+    return result;
+}
+
 template <class Sum> DEVICE Sum shuffled(Sum value, uint32_t mask)
 {
     auto words = same_bits<pack<float, sum_words<Sum>>>(value);
