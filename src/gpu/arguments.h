@@ -5,9 +5,11 @@
 
 #define GPU_RANDOM_KERNEL(X, formula, dtype) X(random, random_##formula##_##dtype)
 #define GPU_XORWOW_KERNEL(X, formula, dtype) X(xorwow, xorwow_##formula##_##dtype)
+
+// clang-format off
 #define GPU_SCAN_KERNELS(X, sum)                                                                   \
-    X(scan, scan_rows_##sum)                                                                       \
-    X(scan, scan_rows_quads_##sum) X(scan, scan_columns_##sum) X(scan, scan_columns_quads_##sum)
+    X(scan, scan_rows_##sum) X(scan, scan_rows_quads_##sum)                                        \
+    X(scan, scan_columns_##sum) X(scan, scan_columns_quads_##sum)
 
 /* X(module, kernel): the module is the kernel's file in gpu/kernels/. */
 #define GPU_KERNELS(X)                                                                             \
@@ -19,7 +21,11 @@
     GPU_SCAN_KERNELS(X, plain)                                                                     \
     GPU_SCAN_KERNELS(X, F32)                                                                       \
     GPU_SCAN_KERNELS(X, F64)                                                                       \
-    GPU_SCAN_KERNELS(X, U32) GPU_SCAN_KERNELS(X, U64) X(pow, pow_dense) X(pow, pow_strided)
+    GPU_SCAN_KERNELS(X, U32)                                                                       \
+    GPU_SCAN_KERNELS(X, U64)                                                                       \
+    X(pow, pow_dense)                                                                              \
+    X(pow, pow_strided)
+// clang-format on
 
 enum { GPU_THREADS = 256 };
 
