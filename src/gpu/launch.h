@@ -28,5 +28,3 @@ static inline uint32_t gpu_blocks(int64_t count, int64_t piece, uint32_t most)
     const int64_t pieces = (count + piece - 1) / piece;
     return pieces < most ? (uint32_t)pieces : most;
 }
-
-static inline bool gpu_quad_aligned(const void *data) { return (uintptr_t)data % 16 == 0; }

@@ -1,6 +1,9 @@
 /* Launches the philox and tensorflow engines: see kernels/random.cu. */
+#include "math/host.h"
+
 #include "gpu/generator.h"
 #include "gpu/operators.h"
+#include "math/distributions.h"
 
 #include <stdlib.h>
 
@@ -43,7 +46,7 @@ static void divide(gpu_random_args *args)
     const iso_random_plan *plan = &args->plan;
     const iso_layout *layout = &plan->layout;
     const int64_t bytes = (int64_t)iso_dtype_size(plan->distribution.dtype);
-    const int64_t values = bytes == 8 ? 2 : 4;
+    const int64_t values = block_values(plan->distribution.dtype);
     const bool has_runs = layout->dims[0].x == 1;
     args->run = has_runs ? layout->dims[0].size : 1;
     args->stride = layout->dims[0].y;

@@ -1,7 +1,10 @@
 /* Launches XORWOW: see kernels/xorwow.cu. */
+#include "math/host.h"
+
 #include "gpu/generator.h"
 #include "gpu/memory.h"
 #include "gpu/operators.h"
+#include "math/xorwow.h"
 #include "runtime/jump.h"
 #include "runtime/layout.h"
 
@@ -43,9 +46,9 @@ iso_status iso_gpu_xorwow(iso_stream *stream, const iso_xorwow_plan *plan)
     const iso_random_plan *draw = &plan->draw;
     const iso_distribution *d = &draw->distribution;
     const uint64_t bytes = iso_dtype_size(d->dtype);
-    const uint64_t values = d->formula == FORMULA_normal ? 2 : 1;
+    const uint64_t values = (uint64_t)item_values(d->formula);
     gpu_xorwow_args args = {.plan = *plan};
-    set_segments(&args, values * bytes / 4);
+    set_segments(&args, (uint64_t)item_words(d->formula, d->dtype));
     const uint64_t first = (uint64_t)draw->first;
     if (iso_layout_is_dense(&draw->layout) &&
         ((uintptr_t)draw->layout.y - first * bytes) % (values * bytes) == 0) {
@@ -69,12 +72,12 @@ static iso_status copy_words(iso_stream *stream, void *to, const void *from, uin
     return stream->backend->stream_synchronize(stream);
 }
 
-iso_status iso_gpu_xorwow_save(iso_stream *stream, const iso_xorwow *xorwow, void *to)
+iso_status iso_gpu_xorwow_save(iso_stream *stream, const iso_xorwow *generator, void *to)
 {
-    return copy_words(stream, to, xorwow->words, xorwow->engines);
+    return copy_words(stream, to, generator->words, generator->engines);
 }
 
-iso_status iso_gpu_xorwow_restore(iso_stream *stream, const iso_xorwow *xorwow, const void *from)
+iso_status iso_gpu_xorwow_restore(iso_stream *stream, const iso_xorwow *generator, const void *from)
 {
-    return copy_words(stream, xorwow->words, from, xorwow->engines);
+    return copy_words(stream, generator->words, from, generator->engines);
 }

@@ -108,15 +108,10 @@ iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t delta)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
-    const iso_rng_change change = iso_engine_skip(rng->engine, delta);
-    iso_rng_lock(rng);
-    if (!iso_is_xorwow(rng->engine))
-        return iso_rng_unlock(rng, rng->backend->rng_change(stream, rng->cell, change, NULL));
-    const iso_xorwow_plan no_output = {.draw = {.cell = rng->cell,
-                                                .advance = change,
-                                                .distribution = {FORMULA_bits, .dtype = ISO_U32}},
-                                       .xorwow = rng->xorwow};
-    return iso_rng_unlock(rng, rng->backend->xorwow(stream, &no_output));
+    const iso_random_plan no_output = {.cell = rng->cell,
+                                       .advance = iso_engine_skip(rng->engine, delta),
+                                       .distribution = {FORMULA_bits, .dtype = ISO_U32}};
+    return iso_rng_run(stream, rng, &no_output);
 }
 
 /* Makes the children first, so that running out of memory leaves the parent as it was. */

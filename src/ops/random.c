@@ -1,5 +1,8 @@
 /* Draws from a generator: which values of the whole the output gets, and how far the state moves.
  */
+#include "math/host.h"
+
+#include "math/xorwow.h"
 #include "ops/distribution.h"
 #include "ops/generator.h"
 #include "runtime/layout.h"
@@ -46,8 +49,8 @@ static void place(iso_random_plan *plan, const iso_tensor *y, const iso_shard *s
 static uint64_t values_per_step(iso_engine engine, const iso_distribution *d)
 {
     if (engine == ISO_PHILOX)
-        return iso_dtype_size(d->dtype) == 8 ? 2 : 4;
-    return iso_is_xorwow(engine) && d->formula == FORMULA_normal ? 2 : 1;
+        return (uint64_t)block_values(d->dtype);
+    return iso_is_xorwow(engine) ? (uint64_t)item_values(d->formula) : 1;
 }
 
 static iso_status run_xorwow(iso_stream *stream, const iso_rng *rng, const iso_random_plan *draw)
@@ -66,13 +69,15 @@ static iso_status run_xorwow(iso_stream *stream, const iso_rng *rng, const iso_r
     return stream->backend->xorwow(stream, &plan);
 }
 
-static iso_status run(iso_stream *stream, const iso_rng *rng, const iso_random_plan *plan)
+iso_status iso_rng_run(iso_stream *stream, iso_rng *rng, const iso_random_plan *plan)
 {
+    iso_rng_lock(rng);
     if (iso_is_xorwow(rng->engine))
-        return run_xorwow(stream, rng, plan);
+        return iso_rng_unlock(rng, run_xorwow(stream, rng, plan));
     if (!plan->layout.count)
-        return stream->backend->rng_change(stream, plan->cell, plan->advance, NULL);
-    return stream->backend->random(stream, plan);
+        return iso_rng_unlock(rng,
+                              stream->backend->rng_change(stream, plan->cell, plan->advance, NULL));
+    return iso_rng_unlock(rng, stream->backend->random(stream, plan));
 }
 
 static iso_status draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
@@ -92,8 +97,7 @@ static iso_status draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
     plan.advance = iso_engine_skip(rng->engine, ((uint64_t)whole + step - 1) / step);
     if (iso_element_count(y))
         place(&plan, y, shard);
-    iso_rng_lock(rng);
-    return iso_rng_unlock(rng, run(stream, rng, &plan));
+    return iso_rng_run(stream, rng, &plan);
 }
 
 iso_status iso_random_bits(iso_stream *stream, const iso_tensor *y, iso_rng *rng,

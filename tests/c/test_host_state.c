@@ -28,6 +28,15 @@ static void *work(void *context)
     return NULL;
 }
 
+static void run_workers(worker *workers)
+{
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        EXPECT(pthread_create(&threads[i], NULL, work, &workers[i]) == 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
 static int by_bits(const void *a, const void *b) { return memcmp(a, b, sizeof(float)); }
 
 /* XORWOW's tiles may serve the calls in different orders, so only the set of values is fixed. */
@@ -42,16 +51,12 @@ TEST(threads_that_share_any_engine_get_each_value_once)
         iso_rng *rng = test_engine(t->device, engines[e], seed, NULL);
         iso_rng *plain = test_engine(cpu, engines[e], seed, NULL);
         worker workers[THREADS];
-        pthread_t threads[THREADS];
         for (int i = 0; i < THREADS; i++) {
             workers[i] = (worker){test_stream(t->device), rng, .sums = vector_of(t, 0, NULL)};
             for (int d = 0; d < DRAWS; d++)
                 workers[i].drawn[d] = vector_of(t, SIZE, NULL);
         }
-        for (int i = 0; i < THREADS; i++)
-            EXPECT(pthread_create(&threads[i], NULL, work, &workers[i]) == 0);
-        for (int i = 0; i < THREADS; i++)
-            pthread_join(threads[i], NULL);
+        run_workers(workers);
         float *got = host_floats((int64_t)CALLS * SIZE);
         float *want = host_floats((int64_t)CALLS * SIZE);
         for (size_t call = 0; call < CALLS; call++) {
@@ -73,7 +78,6 @@ TEST(threads_that_share_a_generator_and_a_stream_get_separate_values)
 {
     enum { SIZE = 8192 };
     worker workers[THREADS];
-    pthread_t threads[THREADS];
     iso_rng *rng = test_rng(t->device, 6);
     float *steps = host_floats(LENGTH);
     for (int i = 0; i < THREADS; i++) {
@@ -85,10 +89,7 @@ TEST(threads_that_share_a_generator_and_a_stream_get_separate_values)
         for (int d = 0; d < DRAWS; d++)
             workers[i].drawn[d] = vector_of(t, SIZE, NULL);
     }
-    for (int i = 0; i < THREADS; i++)
-        EXPECT(pthread_create(&threads[i], NULL, work, &workers[i]) == 0);
-    for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+    run_workers(workers);
 
     const float *whole = reference_uniforms(6, 0, (int64_t)THREADS * DRAWS * SIZE);
     uint32_t seen = 0;
