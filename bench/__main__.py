@@ -18,7 +18,8 @@ OPERATORS = {
     "scan": scan.peers,
     "variants": scan.variants,
     "sweep": scan.sweep,
-    "pow": pow.run,
+    "pow": pow.exponents,
+    "pow-views": pow.views,
 }
 
 

@@ -1,5 +1,6 @@
-"""The GPU peers that may not be installed."""
+"""The peers that may not be installed."""
 
+import ctypes
 import functools
 import importlib
 import importlib.util
@@ -27,3 +28,13 @@ def jax() -> ModuleType | None:
         print("jax: skipped, as it finds no card")
         return None
     return module
+
+
+@functools.cache
+def mkl() -> ctypes.CDLL | None:
+    os.environ["MKL_THREADING_LAYER"] = "SEQUENTIAL"
+    try:
+        return ctypes.CDLL(os.environ.get("ISOBIT_BENCH_MKL", "libmkl_rt.so.3"))
+    except OSError as error:
+        print(f"MKL: skipped ({error}); ISOBIT_BENCH_MKL names its library")
+        return None

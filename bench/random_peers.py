@@ -1,8 +1,6 @@
 """The other libraries' ways to draw a case, each in every setting that may be its fastest."""
 
 import ctypes
-import functools
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -59,19 +57,9 @@ def _numpy(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
     return {"NumPy/PCG64": work(np.random.PCG64), "NumPy/SFC64": work(np.random.SFC64)}
 
 
-@functools.cache
-def _mkl_library() -> ctypes.CDLL | None:
-    os.environ["MKL_THREADING_LAYER"] = "SEQUENTIAL"
-    try:
-        return ctypes.CDLL(os.environ.get("ISOBIT_BENCH_MKL", "libmkl_rt.so.3"))
-    except OSError as error:
-        print(f"MKL: skipped ({error}); ISOBIT_BENCH_MKL names its library")
-        return None
-
-
 def _mkl(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
     """Its Philox, with a stream for each thread. Its masks are int32."""
-    library = _mkl_library()
+    library = optional.mkl()
     real = ctypes.c_float if case.dtype == "float32" else ctypes.c_double
     letter = {"float32": "s", "float64": "d"}.get(case.dtype)
     arguments: list[object] = [real(0), real(1)]

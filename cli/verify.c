@@ -70,9 +70,11 @@ static uint64_t scan_input(iso_dtype dtype, uint64_t word)
 static uint64_t input_bits(const test_case *c, uint64_t index)
 {
     const uint64_t word = mix(c->seed << 32 | index);
-    if (is(c, "powc"))
-        return 0x3f800000U + (uint32_t)((int32_t)word >> (int)c->b);
-    return scan_input(c->dtype, word);
+    if (!is(c, "powc"))
+        return scan_input(c->dtype, word);
+    static const uint64_t ones[] = {[ISO_F16] = 0x3c00, [ISO_BF16] = 0x3f80, [ISO_F32] = 0x3f800000, [ISO_F64] = 0x3ff0000000000000};
+    const int unused = 64 - 8 * (int)iso_dtype_size(c->dtype);
+    return ones[c->dtype] + (uint64_t)((int64_t)(word << unused) >> (unused + (int)c->b));
 }
 
 static iso_status draw(iso_stream *stream, const test_case *c, const iso_tensor *y, iso_rng *rng)

@@ -8,12 +8,12 @@
 extern "C" {
 #endif
 
-/** Queues y = x^exponent, for float32, with the same bits on every device.
+/** Queues y = x^exponent, for any real float dtype, with the same bits on every device.
  *
  * The exponent is never rounded to the tensor's type. The error is under 1 ulp;
  * -1, 0, 1/2, 1 and 2 are correctly rounded. Special values follow C's pow,
- * except that +-1/3 (the double or the float) is the real cube root or its
- * reciprocal. y has x's shape and may be x itself, but may not otherwise
+ * except that +-1/3 (the double, or below float64 the float) is the real cube root or its
+ * reciprocal. y has x's shape and dtype, and may be x itself, but may not otherwise
  * overlap it. No scratch is used. */
 ISO_API iso_status iso_powc(iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
                             double exponent);

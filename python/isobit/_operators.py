@@ -41,8 +41,8 @@ def cumsum(
 def powc(x: Array, exponent: float, *, out: Array | None = None) -> Array:
     """`x` raised to a constant power, within 1 ulp and with the same bits on every device.
 
-    `x` is float32, and `out` may be `x` itself. Special values follow C's pow, except that
-    ±1/3 is the real cube root or its reciprocal.
+    `x` is float16, bfloat16, float32 or float64, and `out` may be `x` itself. Special values
+    follow C's pow, except that ±1/3 is the real cube root or its reciprocal.
     """
     source = _arrays.operand("x", x)
     exponent = _checks.real("exponent", exponent)

@@ -46,14 +46,13 @@ static inline void cursor_advance(cursor *c, int64_t count)
     }
 }
 
-/* Reads `count` values of x from the cursor on, without moving it. */
-static inline void cursor_gather(cursor c, float *to, int64_t count)
+/* Reads `count` values of x, each of `size` bytes, from the cursor on, without moving it. */
+static inline void cursor_gather(cursor c, void *values, int64_t count, int64_t size)
 {
-    while (count) {
+    for (char *to = values; count;) {
         const int64_t run = cursor_run(&c, count);
-        copy_elements(to, 1, (const float *)c.layout->x + c.x, c.layout->dims[0].x, run,
-                      sizeof *to);
-        to += run;
+        copy_elements(to, 1, (const char *)c.layout->x + c.x * size, c.layout->dims[0].x, run, size);
+        to += run * size;
         cursor_advance(&c, run);
         count -= run;
     }

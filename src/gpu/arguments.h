@@ -1,6 +1,7 @@
 /* The kernels, and the one struct that each takes. Shared by host and device. */
 #pragma once
 
+#include "runtime/pow_plan.h"
 #include "runtime/random_plan.h"
 
 #define GPU_RANDOM_KERNEL(X, formula, dtype) X(random, random_##formula##_##dtype)
@@ -13,7 +14,7 @@
 
 /* X(module, kernel): the module is the kernel's file in gpu/kernels/. */
 #define GPU_KERNELS(X)                                                                             \
-    X(copy, copy_strided)                                                                          \
+    X(copy, copy_1) X(copy, copy_2) X(copy, copy_4) X(copy, copy_8)                                \
     X(random, rng_change)                                                                          \
     ISO_PHILOX_RECIPES(GPU_RANDOM_KERNEL, X)                                                       \
     X(xorwow, xorwow_seed)                                                                         \
@@ -23,24 +24,77 @@
     GPU_SCAN_KERNELS(X, F64)                                                                       \
     GPU_SCAN_KERNELS(X, U32)                                                                       \
     GPU_SCAN_KERNELS(X, U64)                                                                       \
-    X(pow, pow_dense)                                                                              \
-    X(pow, pow_strided)
+    X(pow, pow_F16) X(pow, pow_dense_F16)                                                          \
+    X(pow, pow_BF16) X(pow, pow_dense_BF16)                                                        \
+    X(pow, pow_F32) X(pow, pow_dense_F32)                                                          \
+    X(pow, pow_F64) X(pow, pow_dense_F64)
 // clang-format on
 
 enum { GPU_THREADS = 256 };
 
-/* An elementwise kernel's block takes pieces of this many elements, `blocks` pieces apart. */
-enum { GPU_STRIDED_PIECE = 4 * GPU_THREADS, GPU_POW_PIECE = 16 * GPU_THREADS };
+/* ---- Tiles: see gpu/tiles.h ---- */
 
-typedef struct gpu_copy_args {
-    iso_copy_plan plan;
-    uint32_t blocks;
-} gpu_copy_args;
+enum { GPU_THREAD_BITS = 8, GPU_ACCESS_BITS = 5 };
+
+/* A move within a tile. Moves along different bits of the slot number add up. */
+typedef struct gpu_step {
+    int64_t y, x;    /* in bytes */
+    uint32_t place;  /* the coordinate along each dimension, in its own field */
+    uint32_t shared; /* in the tile's copy in shared memory */
+} gpu_step;
+
+/* Takes a block over a tile's slots. */
+typedef struct gpu_walk {
+    gpu_step thread_steps[GPU_THREAD_BITS];      /* for each bit of a thread's number */
+    gpu_step access_steps[1 << GPU_ACCESS_BITS]; /* from its first access to each */
+} gpu_walk;
+
+typedef struct gpu_tile_dim {
+    iso_dim dim; /* with strides in bytes */
+    uint32_t tiles;
+    uint16_t bits;  /* a tile covers 2^bits of it */
+    uint16_t shift; /* of its field in a place; a guard bit lies above the field */
+} gpu_tile_dim;
+
+typedef struct gpu_tiles {
+    char *y;
+    const char *x;
+    uint32_t count, guards, ndim;
+    gpu_tile_dim dims[ISO_MAX_DIMS + 2]; /* in the order of tile numbers, fastest first */
+} gpu_tiles;
+
+/* ---- Elementwise operators: see kernels/map.h ---- */
+
+enum { GPU_MAP_TURNS = 4 };
+
+/* A tile has 2^this slots. */
+#define GPU_MAP_TILE_BITS(bytes) (GPU_THREAD_BITS + ((bytes) < 8 ? 4 : 3))
+
+/* The `shared` of a thread's steps is an address in bytes, and above it the bits to flip in that. */
+#define GPU_MAP_ADDRESS(shared) (((shared) & 0xffff) ^ (shared) >> 16)
+
+typedef struct gpu_map_args {
+    gpu_tiles tiles;
+    uint32_t turns; /* the tiles that each block takes */
+    gpu_walk loads, stores;
+} gpu_map_args;
 
 typedef struct gpu_pow_args {
-    iso_pow_plan plan;
-    uint32_t blocks;
+    gpu_map_args map;
+    iso_exponent exponent;
 } gpu_pow_args;
+
+#ifndef PQ
+#define PQ 4
+#endif
+enum { GPU_POW_PIECE = PQ * GPU_THREADS };
+
+typedef struct gpu_pow_dense_args {
+    void *y;
+    const void *x;
+    int64_t count; /* of 16 bytes each, as is a piece */
+    iso_exponent exponent;
+} gpu_pow_dense_args;
 
 /* ---- Random ---- */
 
@@ -91,50 +145,30 @@ typedef struct gpu_xorwow_args {
 /* ---- Cumsum: see kernels/scan.cu ---- */
 
 enum {
-    SCAN_THREAD_BITS = 8,
-    SCAN_HELD_BITS = 5,
-    SCAN_HELD =
-        1 << SCAN_HELD_BITS, /* values in one thread's registers; of 8 bytes, half as many */
-    SCAN_TILE_BITS = SCAN_THREAD_BITS + SCAN_HELD_BITS,
+    SCAN_HELD_BITS = GPU_ACCESS_BITS, /* a thread holds 2^this sums; of 8 bytes, half as many */
+    SCAN_TILE_BITS = GPU_THREAD_BITS + SCAN_HELD_BITS,
     SCAN_RADIX_BITS = 3,
     SCAN_ROW_RADIX_BITS = 5,
     SCAN_MAX_LEVELS = GPU_THREADS / 32
 };
 
-/* A move within a tile. Moves along different bits of the slot number add up. */
-typedef struct gpu_scan_step {
-    int64_t y, x;    /* in bytes */
-    uint32_t place;  /* the coordinate along each dimension, in its own field */
-    uint32_t shared; /* in slots of the tile's padded copy */
-} gpu_scan_step;
-
-typedef struct gpu_scan_dim {
-    iso_dim dim; /* with strides in bytes */
-    uint32_t tiles;
-    uint16_t bits;  /* a tile covers 2^bits of it */
-    uint16_t shift; /* of its field in a place; a guard bit lies above the field */
-} gpu_scan_dim;
-
 typedef struct gpu_scan_args {
-    char *y;
-    const char *x;
+    gpu_tiles tiles;
     uint64_t *ticket; /* if null, a block takes every `blocks`-th tile */
     uint64_t *slots;
-    uint32_t tiles, blocks;
+    uint32_t blocks;
     uint32_t column_bits, axis_bits, padding;
-    uint32_t guards;
     uint32_t exclusive;
     /* Both tensors hold sums and run backwards along the rows. Each 16 bytes of slots then stay in
      * the order of memory, and y and x point at the lowest of their first. */
     uint32_t backwards;
+    uint32_t dense; /* both tensors hold sums, and a tile is one upward run of each */
     iso_dtype y_dtype, x_dtype;
     uint32_t y_bytes, x_bytes;
     uint32_t x_sign, x_most; /* of a narrow integer: its sign bit or 0, and 1 for a bool or 255 */
     uint32_t levels;
     uint32_t
         level_start[SCAN_MAX_LEVELS + 1]; /* in nodes; the last used entry is a chain's length */
-    uint32_t ndim, axis;
-    gpu_scan_dim dims[ISO_MAX_DIMS + 2]; /* in the order of tile numbers, fastest first */
-    gpu_scan_step thread_steps[SCAN_THREAD_BITS];
-    gpu_scan_step access_steps[SCAN_HELD];
+    uint32_t axis;
+    gpu_walk walk; /* `shared` counts slots, with their padding */
 } gpu_scan_args;

@@ -1,8 +1,14 @@
+#include "gpu/map.h"
 #include "gpu/operators.h"
 
 iso_status iso_gpu_copy(iso_stream *stream, const iso_copy_plan *plan)
 {
-    const gpu_copy_args args = {*plan,
-                                gpu_blocks(plan->layout.count, GPU_STRIDED_PIECE, GPU_MAX_BLOCKS)};
-    return iso_gpu_launch(stream, KERNEL_copy_strided, args.blocks, &args);
+    static const gpu_kernel kernels[] = {
+        [1] = KERNEL_copy_1, [2] = KERNEL_copy_2, [4] = KERNEL_copy_4, [8] = KERNEL_copy_8};
+    /* A complex element is aligned only to its parts. */
+    const uintptr_t sizes = (uintptr_t)plan->layout.y | (uintptr_t)plan->layout.x | plan->element_bytes | 8;
+    const int64_t word_bytes = (int64_t)(sizes & -sizes);
+    gpu_map_args args;
+    ISO_TRY(iso_gpu_plan_map(&args, &plan->layout, word_bytes, plan->element_bytes / word_bytes));
+    return iso_gpu_launch(stream, kernels[word_bytes], gpu_map_blocks(&args), &args);
 }

@@ -5,7 +5,7 @@
 #define F32_EXPONENT 0x7f800000U
 #define F32_FRACTION 0x007fffffU
 #define F32_ONE 0x3f800000U
-#define F32_INFINITY 0x7f800000U
+#define F32_ROOT_HALF 0x3f3504f3U
 #define F32_NAN 0x7fc00000U
 
 ISO_MATH vf32 f32_constant(uint32_t bits) { return v_float(v_splat_u32(bits)); }
@@ -28,9 +28,8 @@ ISO_MATH vf32 f32_one_and(vu32 bits) { return v_float(v_and_or(bits, F32_FRACTIO
  * [sqrt(1/2), sqrt(2)). Gives addend - 2 k ln 2. */
 ISO_MATH vf32 f32_log_split(vf32 x, int exponent, float addend, vf32 *m)
 {
-    const uint32_t root_half = 0x3f3504f3U;
     const vu32 bits = v_bits(x) - ((uint32_t)exponent << 23);
-    const vu32 k = (bits - root_half) & ~F32_FRACTION;
+    const vu32 k = (bits - F32_ROOT_HALF) & ~F32_FRACTION;
     *m = v_float(bits - k) - 1.0F;
     return f32_horner(v_from_i32((vi32)k), v_splat(-0x1.62e43p-23F), addend);
 }

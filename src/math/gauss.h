@@ -2,12 +2,9 @@
 #pragma once
 
 #include "math/coefficients.h"
+#include "math/polynomial.h"
 
 #define QUANTILE_TAIL 11
-
-/* The polynomial of coefficients.h that has this name. */
-#define POLYNOMIAL(name, x)                                                                        \
-    R(polynomial)(x, R(name##_terms), (int)(sizeof R(name##_terms) / sizeof(real)))
 
 #define REAL_BITS 32
 #include "math/gauss_real.h"

@@ -5,25 +5,6 @@ typedef struct R(pair) {
     vreal first, second;
 } R(pair);
 
-/* Horner's rule over every `step`-th term. */
-ISO_MATH vreal R(horner)(vreal x, const real *terms, int count, int step)
-{
-    const int last = (count - 1) / step * step;
-    vreal sum = V(splat)(terms[last]);
-    UNROLL
-    for (int i = last - step; i >= 0; i -= step)
-        sum = V(fma)(sum, x, V(splat)(terms[i]));
-    return sum;
-}
-
-/* A long one is split into its even and odd terms, which a CPU can work on side by side. */
-ISO_MATH vreal R(polynomial)(vreal x, const real *terms, int count)
-{
-    if (count <= 10)
-        return R(horner)(x, terms, count, 1);
-    return V(fma)(R(horner)(x * x, terms + 1, count - 1, 2), x, R(horner)(x * x, terms, count, 2));
-}
-
 /* addend - 2 ln(x / 2^exponent), for a normal x > 0. */
 ISO_MATH vreal R(minus_two_log)(vreal x, int exponent, real addend)
 {
@@ -36,7 +17,7 @@ ISO_MATH vreal R(minus_two_log)(vreal x, int exponent, real addend)
  * `side`. */
 ISO_MATH R(pair) R(box_muller)(vreal square, vuint side, vreal t)
 {
-    const vreal r = V(float)(V(bits)(V(sqrt_normal)(square)) ^ (side & REAL_SIGN));
+    const vreal r = V(float)(V(bits)(V(sqrt_normal)(square)) ^ (side & REAL(SIGN)));
     const vreal t2 = t * t;
     const vreal sine = POLYNOMIAL(sine, t2) * t;
     const vreal cosine = V(fma)(POLYNOMIAL(cosine, t2), t2, V(splat)(1));
@@ -50,7 +31,7 @@ ISO_MATH R(pair) R(box_muller_turn)(vreal u, vuint turn, real more)
 {
     const vreal t = F(half_turns)(turn);
     const real least = (real)(REAL_BITS == 32 ? 0x1p-100 : 0x1p-200);
-    return R(box_muller)(R(minus_two_log)(u, 0, least), turn + REAL_SIGN / 2,
+    return R(box_muller)(R(minus_two_log)(u, 0, least), turn + REAL(SIGN) / 2,
                          more != 0 ? t + more : t);
 }
 
@@ -64,7 +45,7 @@ ISO_MATH vreal R(quantile_centre)(vreal x, vreal v)
 /* And this for any greater v up to 2^60: an asymptotic series, with its rest fitted. */
 ISO_MATH_COLD vreal R(quantile_tail)(vreal x, vreal v)
 {
-    const vuint sign = V(bits)(x) & REAL_SIGN;
+    const vuint sign = V(bits)(x) & REAL(SIGN);
     const vreal size = V(float)(V(bits)(x) ^ sign);
     const vreal w = v - R(minus_two_log)(size + 1, -1, 0); /* -2 ln of the tail's mass */
     const vreal log_w = R(minus_two_log)(w, 0, 0) * (real)-0.5;

@@ -46,21 +46,28 @@ ISO_MATH vu32 half_pack(iso_dtype dtype, vf32 first, vf32 second)
     return dtype == ISO_F16 ? v_pack_f16(first, second) : v_pack_bf16(first, second);
 }
 
-/* For values whose NaNs are F32_NAN. NVIDIA's instructions would set all of a NaN's fraction. */
+/* Any NaN becomes the positive quiet one. */
 ISO_MATH vu32 half_pack_canonical(iso_dtype dtype, vf32 first, vf32 second)
 {
-    vu32 pair = half_pack(dtype, first, second);
+#ifdef LANES_ONE_NAN
+    return v_min_i16(half_pack(dtype, first, second), dtype == ISO_F16 ? 0x7e007e00 : 0x7fc07fc0);
+#else
     if (v_rare(v_is_nan(first) | v_is_nan(second))) {
-        const uint32_t extra = dtype == ISO_F16 ? 0x1ff : 0x3f;
-        pair = v_select_u32(v_is_nan(first), pair & ~extra, pair);
-        pair = v_select_u32(v_is_nan(second), pair & ~(extra << 16), pair);
+        first = f32_canonical(first);
+        second = f32_canonical(second);
     }
-    return pair;
+    return half_pack(dtype, first, second);
+#endif
 }
 
 ISO_MATH vf32 half_first(iso_dtype dtype, vu32 pair)
 {
     return dtype == ISO_F16 ? v_first_f16(pair) : v_float(pair << 16);
+}
+
+ISO_MATH vf32 half_second(iso_dtype dtype, vu32 pair)
+{
+    return dtype == ISO_F16 ? v_first_f16(pair >> 16) : v_float(pair & 0xffff0000U);
 }
 
 /* The nearest value of a dtype that is worked on in float32. */

@@ -28,7 +28,7 @@ ISO_MATH vreal R(uniform)(iso_dtype dtype, vuint word, const real *p)
  */
 ISO_MATH R(pair) R(normals)(vuint radius, vuint angle)
 {
-    const real least = (real)0.5 / (real)REAL_SIGN;
+    const real least = (real)0.5 / (real)REAL(SIGN);
     const vreal square = R(minus_two_log)(v_from_uint(radius) + (real)0.5, REAL_BITS, least);
     return R(box_muller)(square, angle, F(one_and)(angle) - (real)1.5);
 }

@@ -4,7 +4,7 @@
  * C's arithmetic and bitwise operators work on lanes too. The includer defines
  * ISO_MATH, ISO_MATH_COLD (for a function to keep out of line), ISO_TABLE, ISO_TERMS (for a table
  * that all lanes read alike), UNROLL and NO_UNROLL. It supplies v_mul_wide, v_and_or, v_sqrt,
- * v_sqrt_normal, v_sqrt_normal64, v_any and count_trailing_zeros64. A vector has half as many lanes
+ * v_sqrt_normal, the same two for 64 bits, v_any and count_trailing_zeros64. A vector has half as many lanes
  * of 64 bits as of 32. */
 #pragma once
 
@@ -55,6 +55,7 @@ ISO_MATH vmask v_less(vf32 a, vf32 b) { return a < b; }
 ISO_MATH vmask v_less_u32(vu32 a, vu32 b) { return a < b; }
 ISO_MATH vmask v_equal_u32(vu32 a, vu32 b) { return a == b; }
 ISO_MATH vmask v_is_nan(vf32 a) { return a != a; }
+ISO_MATH vmask v_is_zero(vf32 a) { return a == 0; }
 ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b) { return mask ? a : b; }
 ISO_MATH vu32 v_select_u32(vmask mask, vu32 a, vu32 b) { return mask ? a : b; }
 ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return a < b ? a : b; }
@@ -67,7 +68,7 @@ ISO_MATH void v_store_u32(uint32_t *to, vu32 value) { *to = value; }
 ISO_MATH bool v_rare(vmask mask) { return __builtin_expect(mask, 0); }
 
 /* table[index mod 32] */
-ISO_MATH vf32 v_lookup(const float *table, vu32 index) { return table[index & 31]; }
+ISO_MATH vu32 v_lookup(const uint32_t *table, vu32 index) { return table[index & 31]; }
 
 ISO_MATH vword v_low(vu64 a) { return (uint32_t)a; }
 ISO_MATH vword v_high(vu64 a) { return (uint32_t)(a >> 32); }
@@ -98,6 +99,8 @@ ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return a < b ? a : b; }
 ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return a > b ? a : b; }
 ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return a < b; }
 ISO_MATH vmask64 v_is_nan64(vf64 a) { return a != a; }
+ISO_MATH vmask64 v_is_zero64(vf64 a) { return a == 0; }
+ISO_MATH vu64 v_max_u64(vu64 a, vu64 b) { return a > b ? a : b; }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return a < b; }
 ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b) { return mask ? a : b; }
 ISO_MATH vu64 v_select_u64(vmask64 mask, vu64 a, vu64 b) { return mask ? a : b; }

@@ -3,6 +3,7 @@
 
 #include <isobit/random.h>
 
+#include "runtime/pow_plan.h"
 #include "runtime/random_plan.h"
 #include "runtime/status.h"
 

@@ -12,6 +12,7 @@ iso_status iso_check_view(const iso_stream *stream, const char *name, const iso_
 /* The rest take descriptors that have passed. */
 
 iso_status iso_check_dtype(const char *name, const iso_tensor *tensor, iso_dtype dtype);
+iso_status iso_check_real_float(const char *name, const iso_tensor *tensor);
 iso_status iso_check_same_shape(const iso_tensor *y, const iso_tensor *x);
 
 /* The data pointer. */

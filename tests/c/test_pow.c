@@ -1,6 +1,6 @@
 #include "arrays.h"
+#include "floats.h"
 
-#include <float.h>
 #include <math.h>
 
 static const double exponents[] = {
@@ -20,6 +20,8 @@ static const double exponents[] = {
     (float)(1.0 / 3),
     0.3333,
     1e-30,
+    45000.3,
+    1e17,
     -1e-300,
     4.001,
     5,
@@ -46,88 +48,121 @@ static const double exponents[] = {
     0.5,
 };
 
-static const float specials[] = {
-    0, 0x1p-149F, 0x1.fffffcp-127F, FLT_MIN,  0.5F, 0x1.fffffep-1F, 1, 0x1.000002p0F, 2,
-    8, 27,        FLT_MAX,          INFINITY, NAN};
+static const iso_dtype dtypes[] = {ISO_F16, ISO_BF16, ISO_F32, ISO_F64};
 
-/* libm, with at least 29 bits to spare. */
-static double exact_power(float x, double c)
+static uint64_t bits_at(iso_dtype dtype, const void *values, int64_t index)
 {
-    if (fabs(c) == 1.0 / 3 || fabs(c) == (float)(1.0 / 3))
-        return c > 0 ? cbrt((double)x) : 1 / cbrt((double)x);
-    return isnan(x) ? pow(NAN, c) : pow(x, c);
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)values + index * iso_dtype_size(dtype), iso_dtype_size(dtype));
+    return bits;
 }
 
-/* Either float next to the exact value; the nearer for the exponents that promise it. */
-static void check_power(float x, double c, float got)
+static void put_bits(iso_dtype dtype, void *values, int64_t index, uint64_t bits)
 {
-    const double exact = exact_power(x, c);
-    const float nearest = isnan(exact) ? float_of(0x7fc00000) : (float)exact;
-    if (bits_of(got) == bits_of(nearest))
+    memcpy((char *)values + index * iso_dtype_size(dtype), &bits, iso_dtype_size(dtype));
+}
+
+/* libm, with at least 11 bits to spare. */
+static long double exact_power(iso_dtype dtype, double x, double c)
+{
+    if (fabs(c) == 1.0 / 3 || (dtype != ISO_F64 && fabs(c) == (float)(1.0 / 3)))
+        return c > 0 ? cbrtl(x) : 1 / cbrtl(x);
+    if (dtype != ISO_F64)
+        return pow(x, c);
+    return c == 2 ? x * x : c == -1 ? 1 / x : c == 0.5 && x > 0 ? sqrt(x) : powl(x, c);
+}
+
+/* Either value next to the exact one; the nearer for the exponents that promise it. */
+static void check_power(iso_dtype dtype, uint64_t x, double c, uint64_t got)
+{
+    const long double exact = exact_power(dtype, value_of(dtype, x), c);
+    const uint64_t nearest = nearest_bits(dtype, (double)exact);
+    if (got == nearest)
         return;
-    test_case("%a ^ %.17g gave %a, not %a", x, c, got, exact);
-    EXPECT(c != -1 && c != 0.5 && c != 2 && nearest != exact);
-    EXPECT(fabs(exact) < 0x1p128 && fabs(exact) > 0x1p-151);
-    EXPECT(bits_of(got) == bits_of(nextafterf(nearest, nearest < exact ? INFINITY : -INFINITY)));
+    test_case("%s %a ^ %.17g gave %a, not %La", iso_dtype_name(dtype), value_of(dtype, x), c,
+              value_of(dtype, got), exact);
+    EXPECT(c != -1 && c != 0.5 && c != 2 && value_of(dtype, nearest) != exact);
+    EXPECT(fabsl(exact) < ldexpl(2, exponent_bias(dtype)));
+    EXPECT(fabsl(exact) > ldexpl(1, -1 - exponent_bias(dtype) - fraction_bits(dtype)));
+    EXPECT(got == (fabs(value_of(dtype, nearest)) < fabsl(exact) ? nearest + 1 : nearest - 1));
 }
 
-static float *raise(const target *t, int64_t count, const float *x, double c)
+static void *raise(const target *t, iso_dtype dtype, int64_t count, const void *x, double c)
 {
-    array a = vector_of(t, count, x);
+    array a = dense_array_of(t, dtype, 1, &count, 0);
+    array_write(&a, x);
     OK(iso_powc(t->stream, &a.view, &a.view, c));
-    return array_read(&a);
+    return array_values(&a);
 }
 
-/* Runs of one sort, then a mixture, so that vectors take the plain path and the careful one. */
-static float random_base(int64_t index, double c)
+/* Zero, the ends of the subnormals and the normals, 1 and its neighbours, infinity and NaNs. */
+static uint64_t special_base(iso_dtype dtype)
 {
-    const double unit = (double)random_below(1 << 30) / (1 << 30);
-    const double scale = isnan(c) || fabs(c) < 1 ? 1 : fmin(fabs(c), 1e9);
-    switch (index < 8192 ? index / 2048 : random_below(5)) {
+    const uint64_t edges[] = {1, UINT64_C(1) << fraction_bits(dtype), nearest_bits(dtype, 1),
+                              nearest_bits(dtype, 8), nearest_bits(dtype, INFINITY)};
+    const uint64_t sign = random_below(2) ? nearest_bits(dtype, -0.0) : 0;
+    return sign | (edges[random_below(COUNT(edges))] + (uint64_t)random_below(3) - 1);
+}
+
+enum { RUN = 1024, SORTS = 6 };
+
+static uint64_t random_base(iso_dtype dtype, int64_t sort, double c)
+{
+    const double unit = ldexp((double)(test_random() >> 11), -53);
+    const double side = random_below(2) ? 1 : -1;
+    const double scale = isnan(c) || fabs(c) < 1 ? 1 : fmin(fabs(c), 1e17);
+    const int bias = exponent_bias(dtype);
+    switch (sort) {
     case 0:
-        return (float)exp2((unit * 160 - 80) / scale);
+        return nearest_bits(dtype, exp2(side * unit * bias * 0.6 / scale));
     case 1: /* results at the edges of the range */
-        return (float)exp2(copysign(124 + 28 * unit, (double)random_below(2) - 0.5) / scale);
+        return nearest_bits(dtype, exp2(side * (bias - 3 + (fraction_bits(dtype) + 5) * unit) / scale));
     case 2:
-        return (float)-exp2((unit * 20 - 10) / scale);
+        return nearest_bits(dtype, -exp2(side * unit * 10 / scale));
     case 3:
-        return float_of((uint32_t)test_random());
+        return test_random() >> (64 - 8 * iso_dtype_size(dtype));
+    case 4:
+        return nearest_bits(dtype, random_below(4) ? exp2(unit / scale) : side * 0);
     default:
-        return specials[random_below(COUNT(specials))] * (random_below(2) ? 1.0F : -1.0F);
+        return special_base(dtype);
     }
 }
 
+/* Runs of one sort, then a mixture, so that vectors take each path. */
 TEST(pow_is_within_an_ulp_and_has_the_same_bits_as_the_cpu)
 {
-    enum { N = 12289 };
-    for (size_t e = 0; e < COUNT(exponents); e++) {
-        const double c = exponents[e];
-        float *x = host_floats(N);
+    enum { N = (SORTS + 1) * RUN + 1 };
+    for (size_t k = 0; k < COUNT(exponents) * COUNT(dtypes); k++) {
+        const double c = exponents[k / COUNT(dtypes)];
+        const iso_dtype dtype = dtypes[k % COUNT(dtypes)];
+        void *x = test_memory(cpu, N * sizeof(double));
         for (int i = 0; i < N; i++)
-            x[i] = random_base(i, c);
-        const float *y = raise(t, N, x, c);
+            put_bits(dtype, x, i, random_base(dtype, i < SORTS * RUN ? i / RUN : random_below(SORTS), c));
+        const void *y = raise(t, dtype, N, x, c);
         for (int i = 0; i < N; i++)
-            check_power(x[i], c, y[i]);
-        test_case("exponent %g", c);
-        EXPECT_BITS(y, raise(&(target){.device = cpu, .stream = test_stream(cpu)}, N, x, c), N);
+            check_power(dtype, bits_at(dtype, x, i), c, bits_at(dtype, y, i));
+        test_case("%s, exponent %g", iso_dtype_name(dtype), c);
+        const target host = {.device = cpu, .stream = test_stream(cpu)};
+        EXPECT_SAME(y, raise(&host, dtype, N, x, c), N, iso_dtype_size(dtype));
         test_free_all();
     }
 }
 
 TEST(pow_of_a_value_does_not_depend_on_its_neighbours)
 {
-    enum { N = 4096 };
-    for (size_t e = 0; e < COUNT(exponents); e++) {
-        test_case("exponent %g", exponents[e]);
-        float *x = host_floats(N);
-        for (int i = 0; i < N; i++)
-            x[i] = random_base(0, exponents[e]);
-        float *want = raise(t, N, x, exponents[e]);
-        for (int i = 0; i < N; i += 4) {
-            x[i] = NAN;
-            want[i] = exponents[e] == 0 ? 1 : NAN;
+    for (size_t k = 0; k < COUNT(exponents) * COUNT(dtypes); k++) {
+        const double c = exponents[k / COUNT(dtypes)];
+        const iso_dtype dtype = dtypes[k % COUNT(dtypes)];
+        test_case("%s, exponent %g", iso_dtype_name(dtype), c);
+        void *x = test_memory(cpu, RUN * sizeof(double));
+        for (int i = 0; i < RUN; i++)
+            put_bits(dtype, x, i, random_base(dtype, i < RUN / 2 ? 0 : 4, c));
+        void *want = raise(t, dtype, RUN, x, c);
+        for (int i = 0; i < RUN; i += 2) {
+            put_bits(dtype, x, i, nearest_bits(dtype, NAN));
+            put_bits(dtype, want, i, nearest_bits(dtype, c == 0 ? 1 : NAN));
         }
-        EXPECT_BITS(raise(t, N, x, exponents[e]), want, N);
+        EXPECT_SAME(raise(t, dtype, RUN, x, c), want, RUN, iso_dtype_size(dtype));
         test_free_all();
     }
 }
@@ -135,61 +170,95 @@ TEST(pow_of_a_value_does_not_depend_on_its_neighbours)
 TEST(pow_gives_known_values)
 {
     static const struct {
-        double c;
-        float x, want;
+        double c, x, want;
+        iso_dtype only; /* if not given, every dtype */
     } cases[] = {
-        {1.0 / 3, -8, -2},
-        {1.0 / 3, 27, 3},
-        {(float)(-1.0 / 3), -8, -0.5F},
-        {0.3333, -8, NAN},
-        {1.5, 4, 8},
-        {3, -2, -8},
-        {0, NAN, 1},
-        {NAN, 1, 1},
-        {INFINITY, -1, 1},
-        {0.5, -0.0F, 0},
-        {0.5, -INFINITY, INFINITY},
-        {-0.5, -0.0F, INFINITY},
-        {-1, 10, 0x1.99999ap-4F},
-        {2147483649.0, -1, -1},
-        {3, -0.0F, -0.0F},
-        {-3, -0.0F, -INFINITY},
-        {2, 0x1p-70F, 0x1p-140F},
-        {-2, 0x1p70F, 0x1p-140F},
-        {2, 0x1p64F, INFINITY},
-        {149, 0.5F, 0x1p-149F},
-        {127, 2, 0x1p127F},
-        {15, 3, 14348907},
-        {1e39, 0x1.fffffep-1F, 0},
+        {1.0 / 3, -8, -2, 0},
+        {1.0 / 3, 27, 3, 0},
+        {-1.0 / 3, -0.0, -INFINITY, 0},
+        {(float)(-1.0 / 3), -8, -0.5, ISO_F32},
+        {(float)(-1.0 / 3), -8, NAN, ISO_F64},
+        {0.3333, -8, NAN, 0},
+        {1.5, 4, 8, 0},
+        {3, -2, -8, 0},
+        {0, NAN, 1, 0},
+        {NAN, 1, 1, 0},
+        {INFINITY, -1, 1, 0},
+        {0.5, -0.0, 0, 0},
+        {0.5, -INFINITY, INFINITY, 0},
+        {0.5, 4, 2, 0},
+        {-0.5, -0.0, INFINITY, 0},
+        {-1, 10, 0x1.99999ap-4, ISO_F32},
+        {-1, 10, 0x1.999999999999ap-4, ISO_F64},
+        {257, -1, -1, 0},
+        {2049, -1, -1, 0},
+        {2147483649.0, -1, -1, 0},
+        {3, -0.0, -0.0, 0},
+        {-3, -0.0, -INFINITY, 0},
+        {2, 0x1p-70, 0x1p-140, ISO_F32},
+        {-2, 0x1p12, 0x1p-24, ISO_F16},
+        {-2, 0x1p66, 0x1p-132, ISO_BF16},
+        {-2, 0x1p70, 0x1p-140, ISO_F32},
+        {-2, 0x1p537, 0x1p-1074, ISO_F64},
+        {2, 0x1p64, INFINITY, ISO_F32},
+        {149, 0.5, 0x1p-149, ISO_F32},
+        {1074, 0.5, 0x1p-1074, ISO_F64},
+        {127, 2, 0x1p127, ISO_F32},
+        {15, 3, 14348907, ISO_F32},
+        {33, 3, 5559060566555523, ISO_F64},
+        {1e39, 0x1.fffffep-1, 0, ISO_F32},
     };
-    for (size_t i = 0; i < COUNT(cases); i++) {
-        test_case("%g ^ %g", cases[i].x, cases[i].c);
-        EXPECT_BITS(raise(t, 1, &cases[i].x, cases[i].c), &cases[i].want, 1);
+    for (size_t k = 0; k < COUNT(cases) * COUNT(dtypes); k++) {
+        const size_t i = k / COUNT(dtypes);
+        const iso_dtype dtype = dtypes[k % COUNT(dtypes)];
+        if (cases[i].only && cases[i].only != dtype)
+            continue;
+        test_case("%s %g ^ %g", iso_dtype_name(dtype), cases[i].x, cases[i].c);
+        const uint64_t x = nearest_bits(dtype, cases[i].x);
+        const uint64_t want = nearest_bits(dtype, cases[i].want);
+        EXPECT_SAME(raise(t, dtype, 1, &x, cases[i].c), &want, 1, iso_dtype_size(dtype));
     }
 }
 
 static void check_view(const target *t, array *y, array *x, double c)
 {
-    test_case("y %s, x %s, exponent %g", describe_view(&y->view), describe_view(&x->view), c);
-    float *values = host_floats(x->count);
+    const iso_dtype dtype = x->view.dtype;
+    test_case("%s y %s, x %s, exponent %g", iso_dtype_name(dtype), describe_view(&y->view),
+              describe_view(&x->view), c);
+    void *values = test_memory(cpu, (size_t)x->count * sizeof(double));
+    const uint64_t first = nearest_bits(dtype, 0x1p-7);
     for (int64_t i = 0; i < x->count; i++)
-        values[i] = float_of(0x3c000000 + (uint32_t)random_below(1 << 26));
+        put_bits(dtype, values, i, first + (uint64_t)random_below(INT64_C(8) << fraction_bits(dtype)));
     array_write(x, values);
-    const float *want = raise(t, x->count, array_read(x), c);
+    const void *want = raise(t, dtype, x->count, array_values(x), c);
     OK(iso_powc(t->stream, &y->view, &x->view, c));
-    EXPECT_BITS(array_read(y), want, y->count);
+    EXPECT_SAME(array_values(y), want, y->count, iso_dtype_size(dtype));
     test_free_all();
 }
 
 TEST(pow_of_any_view_equals_that_of_a_dense_copy)
 {
-    for (int round = 0; round < 100; round++) {
+    for (size_t round = 0; round < 200; round++) {
         int64_t shape[ISO_MAX_DIMS];
-        const int ndim = random_shape(shape, t->emulated ? 1 << 13 : 1 << 18);
-        array y = random_array(t, ndim, shape, false);
-        array x = random_array(t, ndim, shape, true);
+        const int ndim = random_shape(shape, t->emulated ? 1 << 14 : 1 << 18);
+        array y = random_array_of(t, dtypes[round % COUNT(dtypes)], ndim, shape, false);
+        array x = random_array_of(t, y.view.dtype, ndim, shape, true);
         OK(iso_set_num_threads(1 + (int)random_below(4)));
         check_view(t, &y, random_below(4) ? &x : &y, exponents[random_below(COUNT(exponents))]);
+    }
+}
+
+TEST(pow_of_a_transposed_matrix_equals_that_of_a_dense_copy)
+{
+    /* A GPU's blocks take several tiles each only in a large one. */
+    const bool large = t->device.kind != ISO_CPU && !t->emulated;
+    const int64_t shape[] = {large ? 4300 : 70, large ? 4131 : 531};
+    for (size_t k = 0; k < COUNT(dtypes); k++) {
+        array y = dense_array_of(t, dtypes[k], 2, shape, 0);
+        array x = dense_array_of(t, dtypes[k], 2, shape, 0);
+        x.view.strides[0] = 1;
+        x.view.strides[1] = shape[0];
+        check_view(t, &y, &x, -2);
     }
 }
 
@@ -197,10 +266,10 @@ TEST(pow_of_a_tensor_larger_than_the_caches_equals_that_in_place)
 {
     if (t->emulated)
         test_skip("too large for the stand-in");
-    const int64_t count = 4500007;
-    for (int offset = 0; offset < 8; offset += 7) {
-        array y = dense_array(t, 1, &count, offset);
-        array x = dense_array(t, 1, &count, 0);
+    for (size_t k = 0; k < COUNT(dtypes); k++) {
+        const int64_t count = 18000000 / (int64_t)iso_dtype_size(dtypes[k]) + 7;
+        array y = dense_array_of(t, dtypes[k], 1, &count, 7 * (int64_t)k);
+        array x = dense_array_of(t, dtypes[k], 1, &count, 0);
         check_view(t, &y, &x, 2.2);
     }
 }

@@ -1,4 +1,4 @@
-"""The definitions of cumsum and powc in docs/, in NumPy and exact arithmetic."""
+"""The definition of cumsum in docs/, in NumPy."""
 
 import numpy as np
 
@@ -26,18 +26,3 @@ def cumsum(x, axis=-1, exclusive=False, reverse=False):
     with np.errstate(all="ignore"):
         y = np.where(y != y, np.array(np.nan).astype(x.dtype), y.astype(x.dtype))
     return np.moveaxis(y[..., :: -1 if reverse else 1], -1, axis)
-
-
-def assert_power(got, x, exponent):
-    """Within 1 ulp of the double result, with its sign, and with the one NaN."""
-    with np.errstate(all="ignore"):
-        wide = np.where(np.isnan(x), np.nan, x.astype(float))
-        # An array as the exponent keeps NumPy off its shortcuts, which depart from C's pow.
-        exact = np.cbrt(wide) if exponent == 1 / 3 else np.power(wide, np.full(x.shape, exponent))
-        nearest = exact.astype(np.float32)
-        other = np.nextafter(nearest, np.where(exact > nearest, np.inf, -np.inf).astype(np.float32))
-    undefined = np.isnan(exact)
-    assert (got.view(np.uint32)[undefined] == 0x7FC00000).all()
-    may_differ = (nearest != exact) & np.isfinite(nearest) & (exponent not in (-1, 0.5, 2))
-    assert (undefined | (got == nearest) | (may_differ & (got == other))).all()
-    assert (undefined | (np.signbit(got) == np.signbit(exact))).all()

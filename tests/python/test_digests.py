@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import isobit
+import powers
 import reference
 import streams
 
@@ -84,9 +85,10 @@ def checked_result(operator, dtype, shape, seed, a, b):
         kept, fixed = SCAN_INPUTS.get(dtype, (word, 0))
         x = (word & kept | fixed).view(dtype).reshape(shape)
         return reference.cumsum(x, int(a), int(b) & 1, int(b) & 2)
-    x = ((word.view(np.int32) >> int(b)) + 0x3F800000).view(np.float32)
+    signed = f"i{word.itemsize}"
+    x = ((word.view(signed) >> int(b)) + np.ones(1, dtype).view(signed)).view(dtype)
     y = isobit.powc(x, a)
-    reference.assert_power(y, x, a)
+    powers.assert_power(y, x, a)
     return y
 
 

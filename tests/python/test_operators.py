@@ -1,32 +1,7 @@
-import mpmath
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
 
 import isobit
-import reference
-
-floats = arrays(
-    np.float32, array_shapes(max_dims=4, min_side=0, max_side=9), elements=st.floats(width=32)
-)
-
-
-@given(floats, st.floats() | st.floats(-9, 9) | st.integers(-9, 9) | st.sampled_from([0.5, 1 / 3]))
-def test_powc_is_within_an_ulp(home, x, exponent):
-    got = home.get(isobit.powc(home.put(x), exponent))
-    reference.assert_power(got, x, float(exponent))
-
-
-@pytest.mark.parametrize("exponent", [2.2, -3.9, 1e-30, 7.5, 1000.5, 1e9])
-def test_powc_agrees_with_mpmath(home, exponent):
-    reach = min(120, 70 / abs(exponent))
-    x = np.exp2(np.random.default_rng(1).uniform(-reach, reach, 300)).astype(np.float32)
-    y = home.get(isobit.powc(home.put(x), exponent))
-    with mpmath.workprec(100):
-        for base, got in zip(x.tolist(), y, strict=True):
-            assert abs(mpmath.power(base, exponent) - float(got)) < 0.76 * float(np.spacing(got))
 
 
 def test_operators_write_in_place_and_between_interleaved_views(home):

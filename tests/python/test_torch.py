@@ -36,8 +36,8 @@ def test_unusual_tensors_are_read_rightly_or_refused(torch):
         isobit.cumsum(torch.ones(3).to_sparse())
     with pytest.raises(ValueError, match="on meta"):
         isobit.cumsum(torch.ones(3, device="meta"))
-    with pytest.raises(TypeError, match="x is bfloat16"):
-        isobit.powc(torch.ones(3, dtype=torch.bfloat16), 2)
+    with pytest.raises(TypeError, match="x is int16"):
+        isobit.powc(torch.ones(3, dtype=torch.int16), 2)
 
 
 def test_devices_may_not_be_mixed(cuda):

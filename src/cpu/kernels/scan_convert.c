@@ -45,7 +45,7 @@ ISO_MATH void widen_halves(char *to, const char *from, iso_dtype dtype)
     const vu32 pairs =
         v_bits(v_pick(v_load(from), lane / 4 * 2 + lane % 2 + (lane & 2) * (LANES / 4)));
     const vf32 first = half_first(dtype, pairs);
-    const vf32 second = half_first(dtype, pairs >> 16);
+    const vf32 second = half_second(dtype, pairs);
     v_store(to, v_zip_low(first, second));
     v_store(to + sizeof first, v_zip_high(first, second));
 }

@@ -29,17 +29,19 @@ ISO_MATH vmask v_less(vf32 a, vf32 b) { return (vmask)_mm256_cmp_ps(a, b, _CMP_L
 ISO_MATH vmask v_less_u32(vu32 a, vu32 b) { return (vmask)(a < b); }
 ISO_MATH vmask v_equal_u32(vu32 a, vu32 b) { return (vmask)(a == b); }
 ISO_MATH vmask v_is_nan(vf32 a) { return (vmask)_mm256_cmp_ps(a, a, _CMP_UNORD_Q); }
+ISO_MATH vmask v_is_zero(vf32 a) { return (vmask)(a == 0); }
 ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b) { return _mm256_blendv_ps(b, a, (vf32)mask); }
 ISO_MATH bool v_any(vmask mask) { return _mm256_movemask_ps((vf32)mask) != 0; }
 ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return (vu32)_mm256_min_epu32((__m256i)a, (__m256i)b); }
 ISO_MATH vu32 v_max_u32(vu32 a, vu32 b) { return (vu32)_mm256_max_epu32((__m256i)a, (__m256i)b); }
 
 ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return _mm256_fmadd_pd(a, b, c); }
-ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return _mm256_sqrt_pd(a); }
+ISO_MATH vf64 v_sqrt64(vf64 a) { return _mm256_sqrt_pd(a); }
 ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return _mm256_min_pd(a, b); }
 ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return _mm256_max_pd(a, b); }
 ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return (vmask64)(a < b); }
 ISO_MATH vmask64 v_is_nan64(vf64 a) { return (vmask64)_mm256_cmp_pd(a, a, _CMP_UNORD_Q); }
+ISO_MATH vmask64 v_is_zero64(vf64 a) { return (vmask64)(a == 0); }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return (vmask64)(a < b); }
 ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b)
 {
@@ -64,13 +66,13 @@ ISO_MATH vf32 v_first_f16(vu32 pair)
 ISO_MATH vf32 v_pick(vf32 a, vu32 index) { return _mm256_permutevar8x32_ps(a, (__m256i)index); }
 
 /* Shuffles, because microcode against the Downfall attack makes gathers slow. */
-ISO_MATH vf32 v_lookup(const float *table, vu32 index)
+ISO_MATH vu32 v_lookup(const uint32_t *table, vu32 index)
 {
     const vmask odd = (vmask)(index << 28);
     const vf32 low = v_select(odd, v_pick(v_load(table + 8), index), v_pick(v_load(table), index));
     const vf32 high =
         v_select(odd, v_pick(v_load(table + 24), index), v_pick(v_load(table + 16), index));
-    return v_select((vmask)(index << 27), high, low);
+    return (vu32)v_select((vmask)(index << 27), high, low);
 }
 
 ISO_MATH vu64 v_mul_wide(vword a, uint32_t b)

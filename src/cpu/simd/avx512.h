@@ -6,6 +6,7 @@
 #define STREAMS true
 #define LANES_F16
 #define LANES_FROM_U64
+#define LANES_MAX_U64
 
 #include "cpu/simd/vector.h"
 
@@ -29,6 +30,7 @@ ISO_MATH vmask v_equal_u32(vu32 a, vu32 b)
     return _mm512_cmpeq_epu32_mask((__m512i)a, (__m512i)b);
 }
 ISO_MATH vmask v_is_nan(vf32 a) { return _mm512_cmp_ps_mask(a, a, _CMP_UNORD_Q); }
+ISO_MATH vmask v_is_zero(vf32 a) { return _mm512_cmp_ps_mask(a, v_splat(0), _CMP_EQ_OQ); }
 ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b) { return _mm512_mask_blend_ps(mask, b, a); }
 ISO_MATH bool v_any(vmask mask) { return mask != 0; }
 ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return (vu32)_mm512_min_epu32((__m512i)a, (__m512i)b); }
@@ -36,11 +38,13 @@ ISO_MATH vu32 v_max_u32(vu32 a, vu32 b) { return (vu32)_mm512_max_epu32((__m512i
 
 ISO_MATH vf64 v_from_u64(vu64 a) { return _mm512_cvtepu64_pd((__m512i)a); }
 ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return _mm512_fmadd_pd(a, b, c); }
-ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return _mm512_sqrt_pd(a); }
+ISO_MATH vf64 v_sqrt64(vf64 a) { return _mm512_sqrt_pd(a); }
 ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return _mm512_min_pd(a, b); }
 ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return _mm512_max_pd(a, b); }
 ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
 ISO_MATH vmask64 v_is_nan64(vf64 a) { return _mm512_cmp_pd_mask(a, a, _CMP_UNORD_Q); }
+ISO_MATH vmask64 v_is_zero64(vf64 a) { return _mm512_cmp_pd_mask(a, v_splat64(0), _CMP_EQ_OQ); }
+ISO_MATH vu64 v_max_u64(vu64 a, vu64 b) { return (vu64)_mm512_max_epu64((__m512i)a, (__m512i)b); }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b)
 {
     return _mm512_cmplt_epu64_mask((__m512i)a, (__m512i)b);
@@ -60,9 +64,9 @@ ISO_MATH vf32 v_first_f16(vu32 pair)
     return _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)pair));
 }
 
-ISO_MATH vf32 v_lookup(const float *table, vu32 index)
+ISO_MATH vu32 v_lookup(const uint32_t *table, vu32 index)
 {
-    return _mm512_permutex2var_ps(v_load(table), (__m512i)index, v_load(table + LANES));
+    return (vu32)_mm512_permutex2var_ps(v_load(table), (__m512i)index, v_load(table + LANES));
 }
 
 ISO_MATH vu64 v_mul_wide(vword a, uint32_t b)

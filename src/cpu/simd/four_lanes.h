@@ -13,6 +13,7 @@ ISO_MATH vf32 v_from_u32(vu32 a) { return __builtin_convertvector(a, vf32); }
 ISO_MATH vmask v_less(vf32 a, vf32 b) { return a < b; }
 ISO_MATH vmask v_less_u32(vu32 a, vu32 b) { return a < b; }
 ISO_MATH vmask v_equal_u32(vu32 a, vu32 b) { return a == b; }
+ISO_MATH vmask v_is_zero(vf32 a) { return a == 0; }
 ISO_MATH vmask v_is_nan(vf32 a) { return ((vu32)a & 0x7fffffffU) > 0x7f800000U; }
 
 ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b)
@@ -29,6 +30,7 @@ ISO_MATH vword v_high(vu64 a) { return a >> 32; }
 
 ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return (vmask64)(a < b); }
 ISO_MATH vmask64 v_is_nan64(vf64 a) { return (vmask64)((vu64)a << 1 > 0xffe0000000000000U); }
+ISO_MATH vmask64 v_is_zero64(vf64 a) { return (vmask64)(a == 0); }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return (vmask64)(a < b); }
 ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b)
 {

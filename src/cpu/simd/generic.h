@@ -19,12 +19,12 @@ ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c)
 {
     return (vf64){fma(a[0], b[0], c[0]), fma(a[1], b[1], c[1])};
 }
-ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return (vf64){sqrt(a[0]), sqrt(a[1])}; }
+ISO_MATH vf64 v_sqrt64(vf64 a) { return (vf64){sqrt(a[0]), sqrt(a[1])}; }
 
-ISO_MATH vf32 v_lookup(const float *table, vu32 index)
+ISO_MATH vu32 v_lookup(const uint32_t *table, vu32 index)
 {
     index &= 31;
-    return (vf32){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+    return (vu32){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 }
 
 ISO_MATH vu64 v_mul_wide(vword a, uint32_t b) { return (a & 0xffffffffU) * b; }

@@ -13,7 +13,7 @@ ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
 ISO_MATH vf32 v_sqrt(vf32 a) { return vsqrtq_f32(a); }
 ISO_MATH vf64 v_from_u64(vu64 a) { return vcvtq_f64_u64(a); }
 ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return vfmaq_f64(c, a, b); }
-ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return vsqrtq_f64(a); }
+ISO_MATH vf64 v_sqrt64(vf64 a) { return vsqrtq_f64(a); }
 
 ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
 {
@@ -23,12 +23,12 @@ ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
 
 ISO_MATH vf32 v_first_f16(vu32 pair) { return vcvt_f32_f16((float16x4_t)vmovn_u32(pair)); }
 
-/* A byte lookup covers 16 floats, and leaves a lane alone if its index is past them. */
-ISO_MATH vf32 v_lookup(const float *table, vu32 index)
+/* A byte lookup covers 16 words, and leaves a lane alone if its index is past them. */
+ISO_MATH vu32 v_lookup(const uint32_t *table, vu32 index)
 {
     const uint8x16_t bytes = (uint8x16_t)((index & 31) * 0x04040404U + 0x03020100U);
     const uint8x16_t low = vqtbl4q_u8(vld1q_u8_x4((const uint8_t *)table), bytes);
-    return (vf32)vqtbx4q_u8(low, vld1q_u8_x4((const uint8_t *)(table + 16)), bytes ^ 64);
+    return (vu32)vqtbx4q_u8(low, vld1q_u8_x4((const uint8_t *)(table + 16)), bytes ^ 64);
 }
 
 ISO_MATH vu64 v_mul_wide(vword a, uint32_t b) { return vmull_n_u32(vmovn_u64(a), b); }

@@ -29,6 +29,7 @@
 #endif
 
 ISO_MATH vf32 v_sqrt_normal(vf32 a) { return v_sqrt(a); }
+ISO_MATH vf64 v_sqrt_normal64(vf64 a) { return v_sqrt64(a); }
 ISO_MATH bool v_rare(vmask mask) { return __builtin_expect(v_any(mask), 0); }
 ISO_MATH bool v_rare64(vmask64 mask) { return __builtin_expect(v_any64(mask), 0); }
 ISO_MATH vu32 v_select_u32(vmask mask, vu32 a, vu32 b)
@@ -53,6 +54,10 @@ ISO_MATH vu64 v_select_u64(vmask64 mask, vu64 a, vu64 b)
 {
     return (vu64)v_select64(mask, (vf64)a, (vf64)b);
 }
+
+#ifndef LANES_MAX_U64
+ISO_MATH vu64 v_max_u64(vu64 a, vu64 b) { return v_select_u64(v_less_u64(a, b), b, a); }
+#endif
 
 /* Words 0 and 2 of a block share a 64-bit lane of v[0], and words 1 and 3 that of v[1]. */
 enum { BLOCK_VECTORS = 2 };

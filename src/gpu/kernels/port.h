@@ -10,7 +10,7 @@
  *   fetch<BYTES>                  4, 8 or 16 from global to shared memory, done by fetch_wait
  *   load_global, store_global     any aligned struct of up to 16 bytes, in one access
  *   prefetch                      128 bytes into the L2 cache, if the GPU can
- *   load_quad, store_quad         16 aligned bytes that will not be used again soon
+ *   store_quad                    16 aligned bytes that will not be used again soon
  *   v_any                         true if this lane's is; may be true if another's is
  *   v_sqrt_normal, and ...64      correctly rounded, for finite a from 2^-100, or 2^-200 */
 #pragma once
@@ -30,6 +30,18 @@
 typedef struct __attribute__((aligned(16))) quad {
     float v[4];
 } quad;
+
+/* As std::conditional: the AMD kernels are built without a C++ library. */
+template <bool FIRST, class A, class B> struct choice {
+    using type = A;
+};
+template <class A, class B> struct choice<false, A, B> {
+    using type = B;
+};
+
+template <size_t BYTES>
+using unsigned_of = typename choice<BYTES <= 2, typename choice<BYTES == 1, uint8_t, uint16_t>::type,
+                                    typename choice<BYTES == 4, uint32_t, uint64_t>::type>::type;
 
 #if defined(__CUDACC__)
 #include "gpu/kernels/port_cuda.h"

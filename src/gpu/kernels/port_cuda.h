@@ -58,26 +58,11 @@ template <int BYTES> DEVICE void fetch(void *to, const void *from)
                      : "memory");
 }
 
-template <int BYTES> struct word_of;
-template <> struct word_of<1> {
-    using type = uint8_t;
-};
-template <> struct word_of<2> {
-    using type = uint16_t;
-};
-template <> struct word_of<4> {
-    using type = uint32_t;
-};
-template <> struct word_of<8> {
-    using type = uint2;
-};
-template <> struct word_of<16> {
-    using type = uint4;
-};
+template <size_t BYTES> using word_of = typename choice<BYTES == 16, uint4, unsigned_of<BYTES>>::type;
 
 template <class T> DEVICE T load_global(const T *from)
 {
-    const auto word = __ldcg((const typename word_of<sizeof(T)>::type *)from);
+    const auto word = __ldcg((const word_of<sizeof(T)> *)from);
     T value;
     __builtin_memcpy(&value, &word, sizeof value);
     return value;
@@ -85,19 +70,13 @@ template <class T> DEVICE T load_global(const T *from)
 
 template <class T> DEVICE void store_global(T *to, T value)
 {
-    typename word_of<sizeof(T)>::type word;
+    word_of<sizeof(T)> word;
     __builtin_memcpy(&word, &value, sizeof value);
     __stcg((decltype(word) *)to, word);
 }
 
 DEVICE void prefetch(const void *from) { asm volatile("prefetch.global.L2 [%0];" : : "l"(from)); }
 DEVICE void fetch_wait() { asm volatile("cp.async.wait_all;" : : : "memory"); }
-
-DEVICE quad load_quad(const float *from)
-{
-    const float4 v = __ldcs((const float4 *)from);
-    return {{v.x, v.y, v.z, v.w}};
-}
 
 DEVICE void store_quad(float *to, quad q)
 {
@@ -121,6 +100,9 @@ DEVICE uint32_t v_and_or(uint32_t a, uint32_t mask, uint32_t more)
 
 #define LANES_F16
 #define LANES_BF16
+#define LANES_ONE_NAN /* packing turns every NaN into 0x7fff */
+
+DEVICE uint32_t v_min_i16(uint32_t pair, uint32_t other) { return __vmins2(pair, other); }
 
 DEVICE uint32_t v_pack_f16(float first, float second)
 {
@@ -145,6 +127,7 @@ DEVICE float v_first_f16(uint32_t pair)
 
 DEVICE bool v_any(bool mask) { return __any_sync(__activemask(), mask); }
 DEVICE float v_sqrt(float a) { return __fsqrt_rn(a); }
+DEVICE double v_sqrt64(double a) { return __dsqrt_rn(a); }
 
 /* One Newton step from the hardware's estimate rounds correctly in this range. */
 DEVICE float v_sqrt_normal(float a)

@@ -1,7 +1,6 @@
 /* The parts of port.h that plain C++ can supply, where there is nothing faster. */
 #pragma once
 
-DEVICE quad load_quad(const float *from) { return *(const quad *)from; }
 DEVICE void store_quad(float *to, quad q) { *(quad *)to = q; }
 template <class T> DEVICE T load_global(const T *from) { return *from; }
 template <class T> DEVICE void store_global(T *to, T value) { *to = value; }
@@ -21,6 +20,7 @@ DEVICE int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits);
 DEVICE uint64_t v_mul_wide(uint32_t a, uint32_t b) { return (uint64_t)a * b; }
 DEVICE uint32_t v_and_or(uint32_t a, uint32_t mask, uint32_t more) { return (a & mask) | more; }
 DEVICE bool v_any(bool mask) { return mask; }
+DEVICE double v_sqrt64(double a) { return __builtin_sqrt(a); }
 DEVICE double v_sqrt_normal64(double a) { return __builtin_sqrt(a); }
 DEVICE float v_sqrt(float a) { return __builtin_sqrtf(a); }
 DEVICE float v_sqrt_normal(float a) { return __builtin_sqrtf(a); }

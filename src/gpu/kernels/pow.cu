@@ -1,94 +1,80 @@
-#include "gpu/kernels/locate.h"
+/* Values wait in shared memory, so that many loads are in flight and the formulas need not be
+ * unrolled over them. */
+#include "gpu/kernels/map.h"
 #include "math/pow.h"
 
-/* In shared memory, a column of 32 floats serves a warp's lookups in one access. */
-DEVICE pow_tables share_tables()
+/* In shared memory, a column of 32 words serves a warp's lookups in one access. The caller needs a
+ * barrier. */
+template <iso_dtype DTYPE> DEVICE pow_tables share_tables()
 {
-    SHARED float tables[POW_COLUMNS][32];
-    const uint32_t column = thread_id() / 32;
-    const uint32_t row = thread_id() % 32;
-    if (column < POW_COLUMNS)
-        tables[column][row] = pow_table[column][row];
-    barrier();
-    return tables;
-}
-
-template <int COUNT> DEVICE void raise(float *values, const iso_exponent &e, pow_tables tables)
-{
-    switch (e.method) {
-#define X(method)                                                                                  \
-    case method:                                                                                   \
-        pow_f32(method, values, COUNT, &e, tables);                                                \
-        break;
-        ISO_POW_METHODS(X)
-#undef X
+    if constexpr (DTYPE == ISO_F16 || DTYPE == ISO_BF16) {
+        return nullptr;
+    } else {
+        constexpr uint32_t WORDS = (DTYPE == ISO_F32 ? sizeof pow_table_f32 : sizeof pow_table_f64) / 4;
+        SHARED uint32_t tables[WORDS / 32][32];
+        for (uint32_t i = thread_id(); i < WORDS; i += GPU_THREADS)
+            tables[i / 32][i % 32] = (DTYPE == ISO_F32 ? pow_table_f32 : pow_table_f64)[i / 32][i % 32];
+        return tables;
     }
 }
 
-/* GPU_STRIDED_PIECE elements from `start` on, or as many as there are. */
-DEVICE void raise_strided(const iso_pow_plan &plan, int64_t start, pow_tables tables)
+template <iso_dtype DTYPE> DEVICE bytes16 raised(bytes16 x, const iso_exponent &e, pow_tables tables)
 {
-    enum { COUNT = GPU_STRIDED_PIECE / GPU_THREADS };
-    const iso_layout &layout = plan.layout;
-    float values[COUNT];
-    int64_t y_at[COUNT];
-    UNROLL
-    for (int64_t i = 0; i < COUNT; i++) {
-        const int64_t index = start + i * GPU_THREADS + thread_id();
-        const offsets at = locate(layout, index < layout.count ? index : start);
-        y_at[i] = at.y;
-        values[i] = index < layout.count ? ((const float *)layout.x)[at.x] : 1;
+    if constexpr (DTYPE == ISO_F64) {
+        auto values = same_bits<pack<double, 2>>(x);
+        pow_values_f64(values.v, 2, false, &e.f64, tables);
+        return same_bits<bytes16>(values);
+    } else {
+        auto words = same_bits<pack<float, 4>>(x);
+        pow_words(DTYPE, words.v, &e.f32, tables);
+        return same_bits<bytes16>(words);
     }
-    raise<COUNT>(values, plan.exponent, tables);
-    UNROLL
-    for (int64_t i = 0; i < COUNT; i++)
-        if (start + i * GPU_THREADS + thread_id() < layout.count)
-            ((float *)layout.y)[y_at[i]] = values[i];
 }
 
-KERNEL(pow_strided, gpu_pow_args, 1)
+template <iso_dtype DTYPE, class Word> DEVICE void raise_tiles(const gpu_pow_args &args, Word one)
 {
-    const pow_tables tables = share_tables();
-    for (int64_t start = (int64_t)block_id() * GPU_STRIDED_PIECE; start < args.plan.layout.count;
-         start += (int64_t)args.blocks * GPU_STRIDED_PIECE)
-        raise_strided(args.plan, start, tables);
+    const pow_tables tables = share_tables<DTYPE>();
+    map_tiles(args.map, one, [&](bytes16 *slots, uint32_t count) {
+        NO_UNROLL
+        for (uint32_t i = thread_id(); i < count; i += GPU_THREADS)
+            slots[i] = raised<DTYPE>(slots[i], args.exponent, tables);
+        barrier();
+    });
 }
 
-/* For x and y without gaps. Each block takes one piece. */
-KERNEL(pow_dense, gpu_pow_args, 4)
+/* For aligned x and y without gaps. Each block takes one piece. */
+template <iso_dtype DTYPE> DEVICE void raise_piece(const gpu_pow_dense_args &args)
 {
-    enum { COUNT = GPU_POW_PIECE / GPU_THREADS };
-    const iso_layout &layout = args.plan.layout;
+    SHARED bytes16 slots[GPU_POW_PIECE];
     const int64_t start = (int64_t)block_id() * GPU_POW_PIECE;
-    const uint32_t count = layout.count - start < GPU_POW_PIECE ? (uint32_t)(layout.count - start)
-                                                                : (uint32_t)GPU_POW_PIECE;
-    const bool quads =
-        count == GPU_POW_PIECE && ((uintptr_t)layout.x | (uintptr_t)layout.y) % sizeof(quad) == 0;
-    const int64_t first = start + (int64_t)thread_id() * (quads ? 4 : 1);
-    const float *x = (const float *)layout.x + first;
-    float *y = (float *)layout.y + first;
-    float values[COUNT];
-    if (quads) {
-        UNROLL
-        for (int64_t i = 0; i < COUNT; i += 4) {
-            const quad q = load_quad(x + i * GPU_THREADS);
-            __builtin_memcpy(values + i, &q, sizeof q);
-        }
-    } else {
-        UNROLL
-        for (uint32_t i = 0, at = 0; i < COUNT; i++, at += GPU_THREADS)
-            values[i] = at + thread_id() < count ? x[at] : 1;
-    }
-    raise<COUNT>(values, args.plan.exponent, share_tables());
-    if (quads) {
-        UNROLL
-        for (int64_t i = 0; i < COUNT; i += 4)
-            store_quad(y + i * GPU_THREADS,
-                       {{values[i], values[i + 1], values[i + 2], values[i + 3]}});
-    } else {
-        UNROLL
-        for (uint32_t i = 0, at = 0; i < COUNT; i++, at += GPU_THREADS)
-            if (at + thread_id() < count)
-                y[at] = values[i];
-    }
+    const uint32_t count = args.count - start < GPU_POW_PIECE ? (uint32_t)(args.count - start)
+                                                              : (uint32_t)GPU_POW_PIECE;
+    const bytes16 *x = (const bytes16 *)args.x + start + thread_id();
+    quad *y = (quad *)args.y + start + thread_id();
+    UNROLL
+    for (uint32_t at = 0; at < GPU_POW_PIECE; at += GPU_THREADS)
+        if (at + thread_id() < count)
+            fetch<sizeof(bytes16)>(slots + thread_id() + at, x + at);
+    const pow_tables tables = share_tables<DTYPE>();
+    if (tables)
+        barrier();
+    fetch_wait();
+    NO_UNROLL
+    for (const bytes16 *slot = slots + thread_id(); slot < slots + count; slot += GPU_THREADS, y += GPU_THREADS)
+        store_quad(y->v, same_bits<quad>(raised<DTYPE>(*slot, args.exponent, tables)));
 }
+
+#define DEFINE(dtype, one)                                                                         \
+    KERNEL(pow_##dtype, gpu_pow_args, TILE_RES) { raise_tiles<ISO_##dtype>(args, one); }           \
+    KERNEL(pow_dense_##dtype, gpu_pow_dense_args, DENSE_RES) { raise_piece<ISO_##dtype>(args); }
+#ifndef TILE_RES
+#define TILE_RES 5
+#endif
+#ifndef DENSE_RES
+#define DENSE_RES 6
+#endif
+
+DEFINE(F16, uint16_t(0x3c00))
+DEFINE(BF16, uint16_t(F32_ONE >> 16))
+DEFINE(F32, uint32_t(F32_ONE))
+DEFINE(F64, uint64_t(F64_ONE))

@@ -35,7 +35,7 @@ template <int WIDTH, bool CONVERTS, class Sum>
 DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &previous, tile &next,
                        block_memory<Sum> &memory)
 {
-    const bool prefetches = WIDTH > 1 && args.ticket && previous.exists;
+    const bool prefetches = (WIDTH > 1 || args.dense) && args.ticket && previous.exists;
     if (thread_id() == CLAIMING_THREAD)
         next = find_tile(args, ticket);
     if (prefetches && thread_id() == 0)
@@ -43,7 +43,7 @@ DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &p
     barrier();
     if (next.exists)
         move_tile<FETCH, WIDTH, CONVERTS>(args, next, memory);
-    if (prefetches && memory.ahead.exists && thread_id() % 8 == 0)
+    if (prefetches && memory.ahead.exists && (WIDTH == 1 || thread_id() % 8 == 0))
         move_tile<PREFETCH, WIDTH, CONVERTS>(args, memory.ahead, memory);
 }
 
@@ -59,7 +59,7 @@ DEVICE void scan(const gpu_scan_args &args)
         (thread_id() >> column_bits) * ((held_count<Sum> << column_bits) + padding);
     Sum *own_slots = memory.values + (padding + run_start + column);
 
-    memory.starts[thread_id()] = thread_start(args);
+    memory.starts[thread_id()] = thread_start(args.walk);
     if (thread_id() == 0)
         memory.tiles[2].exists = false;
     start_tile<WIDTH, CONVERTS>(args, claim(args, 0), tile{}, memory.tiles[0], memory);

@@ -8,7 +8,7 @@ enum action { FETCH, STORE, PREFETCH };
 /* Whether an access lies within the tensor. If a thread's last one does, so do all. */
 template <int WIDTH> DEVICE bool within(const gpu_scan_args &args, uint32_t place, int access)
 {
-    return !((place + args.access_steps[access].place + WIDTH - 1) & args.guards);
+    return !((place + args.walk.access_steps[access].place + WIDTH - 1) & args.tiles.guards);
 }
 
 /* ---- Elements that are sums already, and in order ---- */
@@ -30,10 +30,26 @@ DEVICE void move_plain(const gpu_scan_args &args, uint32_t place, char *global, 
 {
     UNROLL_LONG
     for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
-        const gpu_scan_step &step = args.access_steps[i];
+        const gpu_step &step = args.walk.access_steps[i];
         if (WHOLE || within<WIDTH>(args, place, i))
             move<ACTION, WIDTH>(global + (ACTION == STORE ? step.y : step.x), shared + step.shared);
     }
+}
+
+/* A whole tile that is one run of memory. Threads start at its first aligned line, so that warps
+ * touch whole sectors, and the last access wraps around. */
+template <action ACTION, class Sum> DEVICE void move_dense(char *global, Sum *shared)
+{
+    constexpr int HELD = held_count<Sum>;
+    const auto padded = [](int slot) { return slot + slot / HELD * quad_count<Sum>; };
+    if (ACTION == PREFETCH)
+        return prefetch((Sum *)global + (size_t)thread_id() * HELD);
+    const int first = (int)(thread_id() + -(uintptr_t)global / sizeof(Sum) % HELD);
+    UNROLL_LONG
+    for (int at = 0; at < (HELD - 1) * GPU_THREADS; at += GPU_THREADS)
+        move<ACTION, 1>((char *)((Sum *)global + first + at), shared + padded(first) + padded(at));
+    const int last = (first + (HELD - 1) * GPU_THREADS) % (HELD * GPU_THREADS);
+    move<ACTION, 1>((char *)((Sum *)global + last), shared + padded(last));
 }
 
 /* ---- Elements that pass through registers, to change type or order ---- */
@@ -44,11 +60,11 @@ template <int WIDTH, bool PLAIN, class Raw, bool F16, class Sum>
 DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *global, Sum *shared)
 {
     constexpr int BATCH = WIDTH * sizeof(Raw) == 16 ? 4 : 8;
-    const bool flipped = !PLAIN && args.dims[0].dim.x < 0;
+    const bool flipped = !PLAIN && args.tiles.dims[0].dim.x < 0;
     global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
     NO_UNROLL
     for (int first = 0; first < held_count<Sum> / WIDTH; first += BATCH) {
-        const gpu_scan_step *steps = args.access_steps + first;
+        const gpu_step *steps = args.walk.access_steps + first;
         pack<Raw, WIDTH> raw[BATCH] = {};
         UNROLL
         for (int i = 0; i < BATCH; i++)
@@ -69,13 +85,13 @@ template <int WIDTH, bool PLAIN, class Raw, bool F16, class Sum>
 DEVICE void store_as(const gpu_scan_args &args, uint32_t place, char *global, const Sum *shared)
 {
     constexpr int BATCH = 8;
-    const bool flipped = !PLAIN && args.dims[0].dim.y < 0;
+    const bool flipped = !PLAIN && args.tiles.dims[0].dim.y < 0;
     global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
     NO_UNROLL
     for (int first = 0; first < held_count<Sum> / WIDTH; first += BATCH) {
         UNROLL_LONG
         for (int i = 0; i < BATCH; i++) {
-            const gpu_scan_step &step = args.access_steps[first + i];
+            const gpu_step &step = args.walk.access_steps[first + i];
             const auto raw = narrowed<Raw, F16>(
                 turned(*(const pack<Sum, WIDTH> *)(shared + step.shared), flipped));
             if (PLAIN || within<WIDTH>(args, place, first + i))
@@ -88,14 +104,14 @@ DEVICE void store_as(const gpu_scan_args &args, uint32_t place, char *global, co
 template <action ACTION, int WIDTH, class Raw, bool F16, class Sum>
 DEVICE void move_ends(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
 {
-    const int64_t next = ACTION == STORE ? args.dims[0].dim.y : args.dims[0].dim.x;
+    const int64_t next = ACTION == STORE ? args.tiles.dims[0].dim.y : args.tiles.dims[0].dim.x;
     NO_UNROLL
     for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
-        const gpu_scan_step &step = args.access_steps[i];
+        const gpu_step &step = args.walk.access_steps[i];
         if (within<WIDTH>(args, place, i))
             continue;
         NO_UNROLL
-        for (int k = 0; !((place + step.place + k) & args.guards); k++) {
+        for (int k = 0; !((place + step.place + k) & args.tiles.guards); k++) {
             const int slot = args.backwards ? WIDTH - 1 - k : k;
             Raw *at = (Raw *)(global + (ACTION == STORE ? step.y : step.x) +
                               (args.backwards ? -slot : k) * next);
@@ -112,7 +128,7 @@ DEVICE void move_as(const gpu_scan_args &args, uint32_t place, char *global, Sum
 {
     constexpr bool SAME = sizeof(Raw) == sizeof(Sum);
     const bool flipped = CONVERTS && WIDTH > 1 && !args.backwards &&
-                         (ACTION == STORE ? args.dims[0].dim.y : args.dims[0].dim.x) < 0;
+                         (ACTION == STORE ? args.tiles.dims[0].dim.y : args.tiles.dims[0].dim.x) < 0;
     const bool whole = within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1);
     const auto converting = [&](auto plain) {
         if constexpr (ACTION == STORE)
@@ -128,7 +144,7 @@ DEVICE void move_as(const gpu_scan_args &args, uint32_t place, char *global, Sum
         converting(constant<true>());
     else
         converting(constant<false>());
-    if (WIDTH > 1 && !whole && args.dims[0].dim.size % WIDTH)
+    if (WIDTH > 1 && !whole && args.tiles.dims[0].dim.size % WIDTH)
         move_ends<ACTION, WIDTH, Raw, F16>(args, place, global, shared);
 }
 
@@ -154,16 +170,20 @@ DEVICE void move_narrow(const gpu_scan_args &args, uint32_t place, char *global,
 template <action ACTION, int WIDTH, bool CONVERTS, class Sum>
 DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory<Sum> &memory)
 {
-    const gpu_scan_step start = memory.starts[thread_id()];
-    char *global = ACTION == STORE ? t.y + start.y : (char *)t.x + start.x;
-    Sum *shared = memory.values + start.shared + (ACTION == STORE ? 0 : args.padding);
+    char *global = ACTION == STORE ? t.y : (char *)t.x;
+    Sum *shared = memory.values + (ACTION == STORE ? 0 : args.padding);
+    if (WIDTH == 1 && args.dense && !t.bias)
+        return move_dense<ACTION>(global, shared);
+    const gpu_step start = memory.starts[thread_id()];
+    global += ACTION == STORE ? start.y : start.x;
+    shared += start.shared;
     const uint32_t place = t.bias + start.place;
     const uint32_t bytes = ACTION == STORE ? args.y_bytes : args.x_bytes;
-    using Same = typename word_like<sizeof(Sum)>::type;
-    if (place & args.guards)
+    using Same = unsigned_of<sizeof(Sum)>;
+    if (place & args.tiles.guards)
         return;
     if constexpr (ACTION == PREFETCH) {
-        if (within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1))
+        if (WIDTH > 1 && within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1))
             move_plain<ACTION, WIDTH, true>(args, place, global, shared);
     } else if (!CONVERTS || bytes == sizeof(Sum)) {
         move_as<ACTION, WIDTH, CONVERTS, Same, false>(args, place, global, shared);

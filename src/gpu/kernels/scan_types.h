@@ -1,7 +1,7 @@
 /* The types that a scan's sums are kept in: float, double, uint32_t and uint64_t. */
 #pragma once
 
-#include "gpu/kernels/port.h"
+#include "gpu/kernels/pack.h"
 #include "math/half.h"
 
 #include "math/f64.h"
@@ -18,25 +18,6 @@ template <class Sum> constexpr Sum nothing = Sum(-0.0);
 template <bool VALUE> struct constant {
     static constexpr bool value = VALUE;
 };
-
-template <size_t BYTES> struct word_like {
-    using type = uint32_t;
-};
-template <> struct word_like<8> {
-    using type = uint64_t;
-};
-
-template <class T, int COUNT> struct alignas(sizeof(T) * COUNT) pack {
-    T v[COUNT];
-};
-
-template <class To, class From> DEVICE To same_bits(From from)
-{
-    To to;
-    static_assert(sizeof to == sizeof from, "a cast of bits keeps the size");
-    __builtin_memcpy(&to, &from, sizeof to);
-    return to;
-}
 
 template <class T, int WIDTH> DEVICE pack<T, WIDTH> turned(pack<T, WIDTH> values, bool flipped)
 {

@@ -1,0 +1,71 @@
+/* Small integer powers and roots, for one float type (see real.h).
+ *
+ * Method: each finds the rounding errors of its last products with fmas, and corrects for them in a
+ * last step that rounds once. So the error is a little over 1/2 ulp. A `brief` result, which will
+ * be rounded to 16 bits, goes without.
+ *
+ * x is positive, and both it and its power lie within 2^+-96, or 2^+-960 in float64, so no such
+ * error underflows. */
+
+/* x^n for |n| from 2 to 4. If brief, for any x. */
+ISO_MATH vreal R(pow_integer)(int n, bool brief, vreal x)
+{
+    const int size = n < 0 ? -n : n;
+    if (brief && n < 0)
+        x = 1 / x;
+    vreal high = x * x;
+    vreal low = V(fma)(x, x, -high);
+    if (size > 2) {
+        const vreal factor = size == 3 ? x : high;
+        const vreal more = low * (size == 3 ? x : high + high);
+        if (brief || n > 0)
+            return brief ? high * factor : V(fma)(high, factor, more);
+        const vreal product = high * factor;
+        low = V(fma)(high, factor, -product) + more;
+        high = product;
+    }
+    if (brief)
+        return high;
+    const vreal inverse = 1 / high;
+    return V(fma)(inverse, V(fma)(-low, inverse, V(fma)(-high, inverse, V(splat)(1))), inverse);
+}
+
+/* x^(-1/n) for n = 2 or 3: within 2e-5 in float32, and 1e-12 in float64. The guess treats the bits
+ * as a logarithm, and is within 3.5%. A step multiplies by the series of (1 - error)^(-1/n). */
+ISO_MATH vreal R(pow_rough_root)(int n, vreal x)
+{
+    const vuint bits = V(bits)(x);
+    vreal r = V(float)(n == 2 ? R(POW_GUESS_2) - (bits >> 1) : R(POW_GUESS_3) - R(pow_third)(bits));
+    const real terms[] = {(real)(1.0 / n), (real)((n + 1) / (2.0 * n * n)),
+                          (real)((n + 1) * (2 * n + 1) / (6.0 * n * n * n))};
+    UNROLL
+    for (int step = 0; step < REAL_BITS / 32; step++) {
+        const vreal error = V(fma)(-(x * r), n == 2 ? r : r * r, V(splat)(1));
+        r = V(fma)(R(polynomial)(error, terms, 3 - step), error * r, r);
+    }
+    return r;
+}
+
+ISO_MATH vreal R(pow_inverse_root)(int n, bool brief, vreal x)
+{
+    const vreal r = R(pow_rough_root)(n, x);
+    if (brief)
+        return r;
+    const vreal left = x * r;
+    const vreal right = n == 2 ? r : r * r;
+    vreal error = V(fma)(-V(fma)(x, r, -left), right, V(fma)(-left, right, V(splat)(1)));
+    if (n == 3)
+        error = V(fma)(-left, V(fma)(r, r, -right), error);
+    return V(fma)(error * (real)(1.0 / n), r, r);
+}
+
+ISO_MATH vreal R(pow_cube_root)(bool brief, vreal x)
+{
+    const vreal r = R(pow_rough_root)(3, x);
+    const vreal root = x * (r * r);
+    if (brief)
+        return root;
+    const vreal square = root * root;
+    const vreal residual = V(fma)(-V(fma)(root, root, -square), root, V(fma)(-square, root, x));
+    return V(fma)(residual, r * r * (real)(1.0 / 3), root);
+}
