@@ -36,9 +36,7 @@ def _case(s: Setting, name: str, y: torch.Tensor, x: torch.Tensor, exponent: flo
     torch.testing.assert_close(ours()[::999], want, rtol=3 * info.eps, atol=info.tiny)
     peers: dict[str, Work] = {"torch": partial(torch.pow, x, exponent, out=y)}
     if not s.gpu and x.itemsize >= 4:  # NumPy has no bfloat16, and is far behind in float16
-        peers["NumPy"] = s.split(
-            lambda _, y, x: np.power(x.numpy(), exponent, out=y.numpy()), y, x
-        )
+        peers["NumPy"] = s.split(lambda _, y, x: np.power(x.numpy(), exponent, out=y.numpy()), y, x)
     if not s.gpu and x.is_contiguous():
         peers |= _mkl(s, y, x, exponent)
     case = f"powc {str(x.dtype).removeprefix('torch.')} {exponent:.3g} {name}"

@@ -72,7 +72,10 @@ static uint64_t input_bits(const test_case *c, uint64_t index)
     const uint64_t word = mix(c->seed << 32 | index);
     if (!is(c, "powc"))
         return scan_input(c->dtype, word);
-    static const uint64_t ones[] = {[ISO_F16] = 0x3c00, [ISO_BF16] = 0x3f80, [ISO_F32] = 0x3f800000, [ISO_F64] = 0x3ff0000000000000};
+    static const uint64_t ones[] = {[ISO_F16] = 0x3c00,
+                                    [ISO_BF16] = 0x3f80,
+                                    [ISO_F32] = 0x3f800000,
+                                    [ISO_F64] = 0x3ff0000000000000};
     const int unused = 64 - 8 * (int)iso_dtype_size(c->dtype);
     return ones[c->dtype] + (uint64_t)((int64_t)(word << unused) >> (unused + (int)c->b));
 }

@@ -51,7 +51,8 @@ static inline void cursor_gather(cursor c, void *values, int64_t count, int64_t 
 {
     for (char *to = values; count;) {
         const int64_t run = cursor_run(&c, count);
-        copy_elements(to, 1, (const char *)c.layout->x + c.x * size, c.layout->dims[0].x, run, size);
+        copy_elements(to, 1, (const char *)c.layout->x + c.x * size, c.layout->dims[0].x, run,
+                      size);
         to += run * size;
         cursor_advance(&c, run);
         count -= run;

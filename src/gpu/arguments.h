@@ -70,8 +70,9 @@ enum { GPU_MAP_TURNS = 4 };
 /* A tile has 2^this slots. */
 #define GPU_MAP_TILE_BITS(bytes) (GPU_THREAD_BITS + ((bytes) < 8 ? 4 : 3))
 
-/* The `shared` of a thread's steps is an address in bytes, and above it the bits to flip in that. */
-#define GPU_MAP_ADDRESS(shared) (((shared) & 0xffff) ^ (shared) >> 16)
+/* The `shared` of a thread's steps is an address in bytes, and above it the bits to flip in that.
+ */
+#define GPU_MAP_ADDRESS(shared) (((shared)&0xffff) ^ (shared) >> 16)
 
 typedef struct gpu_map_args {
     gpu_tiles tiles;
@@ -84,10 +85,7 @@ typedef struct gpu_pow_args {
     iso_exponent exponent;
 } gpu_pow_args;
 
-#ifndef PQ
-#define PQ 4
-#endif
-enum { GPU_POW_PIECE = PQ * GPU_THREADS };
+enum { GPU_POW_PIECE = 4 * GPU_THREADS };
 
 typedef struct gpu_pow_dense_args {
     void *y;

@@ -33,8 +33,9 @@ static void shape_tile(gpu_tiles *tiles, gpu_slot_bits *slot)
 static void sort_steps(gpu_step *steps, uint32_t count, bool by_y)
 {
     for (uint32_t i = 1; i < count; i++)
-        for (gpu_step *s = steps + i; s > steps && distance(by_y ? s[0].y : s[0].x) <
-                                                       distance(by_y ? s[-1].y : s[-1].x); s--) {
+        for (gpu_step *s = steps + i;
+             s > steps && distance(by_y ? s[0].y : s[0].x) < distance(by_y ? s[-1].y : s[-1].x);
+             s--) {
             const gpu_step later = s[-1];
             s[-1] = s[0];
             s[0] = later;

@@ -19,14 +19,19 @@ iso_status iso_gpu_pow(iso_stream *stream, const iso_pow_plan *plan)
     const gpu_pow_dense_args dense = {rest.y, rest.x, rest.count * size / 16, plan->exponent};
     const int64_t odd = rest.count % (16 / size);
     if (iso_layout_is_dense(&rest) && ((uintptr_t)rest.y | (uintptr_t)rest.x) % 16 == 0 &&
-        dense.count <= (int64_t)GPU_MAX_BLOCKS * GPU_POW_PIECE && (!odd || dense.count >= WORTH_TWO_LAUNCHES)) {
+        dense.count <= (int64_t)GPU_MAX_BLOCKS * GPU_POW_PIECE &&
+        (!odd || dense.count >= WORTH_TWO_LAUNCHES)) {
         if (odd)
             ISO_TRY(iso_gpu_load(stream, any, NULL));
         ISO_TRY(iso_gpu_launch(stream, kernels[plan->dtype].dense,
                                gpu_blocks(dense.count, GPU_POW_PIECE, GPU_MAX_BLOCKS), &dense));
         if (!odd)
             return ISO_OK;
-        rest = (iso_layout){(char *)rest.y + 16 * dense.count, (const char *)rest.x + 16 * dense.count, odd, 1, {{odd, 1, 1}}};
+        rest = (iso_layout){(char *)rest.y + 16 * dense.count,
+                            (const char *)rest.x + 16 * dense.count,
+                            odd,
+                            1,
+                            {{odd, 1, 1}}};
     }
     gpu_pow_args args;
     args.exponent = plan->exponent;

@@ -50,7 +50,8 @@ static iso_status shape_chains(tiling *t)
     if (along > 1 << SCAN_RADIX_BITS * SCAN_MAX_LEVELS)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the tensor is too large for a GPU: its axis takes more than 2^24 tiles "
-                        "of %d values", 1 << args->axis_bits);
+                        "of %d values",
+                        1 << args->axis_bits);
     const uint32_t radix_bits = args->column_bits ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS;
     for (uint32_t nodes = along; nodes > 1; nodes = ((nodes - 1) >> radix_bits) + 1) {
         args->level_start[args->levels + 1] = args->level_start[args->levels] + nodes;
@@ -132,8 +133,8 @@ static gpu_kernel choose_kernel(const iso_scan_plan *plan, const gpu_scan_args *
                                            [ISO_F64] = {GPU_SCAN_KERNELS(X, F64)},
                                            [ISO_U32] = {GPU_SCAN_KERNELS(X, U32)},
                                            [ISO_U64] = {GPU_SCAN_KERNELS(X, U64)}};
-    const bool flipped =
-        quads && !args->backwards && (args->tiles.dims[0].dim.y < 0 || args->tiles.dims[0].dim.x < 0);
+    const bool flipped = quads && !args->backwards &&
+                         (args->tiles.dims[0].dim.y < 0 || args->tiles.dims[0].dim.x < 0);
     const bool is_plain = plan->y_dtype == ISO_F32 && plan->x_dtype == ISO_F32 && !flipped;
     return (is_plain ? plain : by_sum[plan->sum])[2 * (args->column_bits > 0) + quads];
 }
@@ -144,12 +145,14 @@ iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan)
     ISO_TRY(make_tiling(&t, plan));
     const bool quads = moves_quads(&t);
     const int64_t back = -(int64_t)iso_dtype_size(plan->sum);
-    t.args.backwards = quads && t.args.tiles.dims[0].dim.y == back && t.args.tiles.dims[0].dim.x == back;
+    t.args.backwards =
+        quads && t.args.tiles.dims[0].dim.y == back && t.args.tiles.dims[0].dim.x == back;
     if (t.args.backwards) {
         t.args.tiles.y -= 16 + back;
         t.args.tiles.x -= 16 + back;
     }
-    t.args.dense = t.args.axis_bits == t.slot.total && plan->axis.y == 1 && plan->axis.x == 1 && t.args.y_bytes == -back && t.args.x_bytes == -back;
+    t.args.dense = t.args.axis_bits == t.slot.total && plan->axis.y == 1 && plan->axis.x == 1 &&
+                   t.args.y_bytes == -back && t.args.x_bytes == -back;
     plan_walk(&t, quads ? t.quad_bits : 0);
     const gpu_kernel kernel = choose_kernel(plan, &t.args, quads);
     uint32_t resident = 0;

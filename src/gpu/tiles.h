@@ -1,7 +1,8 @@
 /* Cuts a pair of views into tiles, each of which one block holds in shared memory.
  *
  * A tile has a power of two of slots, and each bit of a slot's number stands for a power of two of
- * elements along one dimension. So a thread finds its elements by adding steps, without dividing. */
+ * elements along one dimension. So a thread finds its elements by adding steps, without dividing.
+ */
 #pragma once
 
 #include "gpu/launch.h"

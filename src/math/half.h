@@ -32,7 +32,7 @@ ISO_MATH vf32 v_first_f16(vu32 pair)
 #endif
 
 #ifndef LANES_BF16
-/* A NaN must be F32_NAN. */
+/* Of NaNs, only F32_NAN is sure to stay one. */
 ISO_MATH vu32 v_pack_bf16(vf32 first, vf32 second)
 {
     const vu32 low = v_bits(first) + 0x7fff + (v_bits(first) >> 16 & 1);
@@ -49,15 +49,12 @@ ISO_MATH vu32 half_pack(iso_dtype dtype, vf32 first, vf32 second)
 /* Any NaN becomes the positive quiet one. */
 ISO_MATH vu32 half_pack_canonical(iso_dtype dtype, vf32 first, vf32 second)
 {
-#ifdef LANES_ONE_NAN
-    return v_min_i16(half_pack(dtype, first, second), dtype == ISO_F16 ? 0x7e007e00 : 0x7fc07fc0);
-#else
-    if (v_rare(v_is_nan(first) | v_is_nan(second))) {
-        first = f32_canonical(first);
-        second = f32_canonical(second);
-    }
-    return half_pack(dtype, first, second);
-#endif
+    const vu32 pair = half_pack(dtype, first, second);
+    if (!v_rare(v_is_nan(first) | v_is_nan(second)))
+        return pair;
+    const uint32_t nan = dtype == ISO_F16 ? 0x7e00 : 0x7fc0;
+    const vu32 low = v_select_u32(v_is_nan(first), v_and_or(pair, 0xffff0000U, nan), pair);
+    return v_select_u32(v_is_nan(second), v_and_or(low, 0xffff, nan << 16), low);
 }
 
 ISO_MATH vf32 half_first(iso_dtype dtype, vu32 pair)

@@ -80,8 +80,13 @@ ISO_MATH void pow_words(iso_dtype dtype, vf32 *words, const iso_exponent_f32 *e,
         values[i] = half_first(dtype, v_bits(words[i]));
         values[i + 4] = half_second(dtype, v_bits(words[i]));
     }
-    pow_values_f32(values, 8, true, e, table);
-    UNROLL
-    for (int i = 0; i < 4; i++)
-        words[i] = v_float(half_pack_canonical(dtype, values[i], values[i + 4]));
+    if (pow_values_f32(values, 8, true, e, table)) {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            words[i] = v_float(half_pack_canonical(dtype, values[i], values[i + 4]));
+    } else {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            words[i] = v_float(half_pack(dtype, values[i], values[i + 4]));
+    }
 }

@@ -15,23 +15,26 @@ typedef struct R(pow_log) {
 } R(pow_log);
 
 /* factor * part, and the share of c that a float32 cannot hold. */
-ISO_MATH R(pow_log) R(pow_log_of)(vreal head, vreal factor, vreal part, const R(iso_exponent) *e)
+ISO_MATH R(pow_log) R(pow_log_of)(vreal head, vreal factor, vreal part, const R(iso_exponent) * e)
 {
-    const R(pow_log) log = {head, REAL_BITS == 32 ? V(fma)(factor, part, head * e->low) : factor * part};
+    const R(pow_log)
+        log = {head, REAL_BITS == 32 ? V(fma)(factor, part, head * e->low) : factor * part};
     return log;
 }
 
 /* For |c| <= POW_NEAR_LIMIT, where a small absolute error in log2 x is enough. */
-ISO_MATH R(pow_log) R(pow_log_near)(vuint bits, const R(iso_exponent) *e, pow_tables table)
+ISO_MATH R(pow_log) R(pow_log_near)(vuint bits, const R(iso_exponent) * e, pow_tables table)
 {
     const vuint index = bits >> (REAL_DIGITS - 6);
-    const vreal r = V(fma)(F(one_and)(bits), R(pow_long)(table, POW_NEAR_INVERSE, index), V(splat)(-1));
+    const vreal r =
+        V(fma)(F(one_and)(bits), R(pow_long)(table, POW_NEAR_INVERSE, index), V(splat)(-1));
     const vreal head = R(pow_octaves)(bits, true) + R(pow_short)(table, POW_NEAR_LOG, index);
-    return R(pow_log_of)(head, R(polynomial)(r, e->series, (int)(sizeof e->series / sizeof(real))), r, e);
+    return R(pow_log_of)(head, R(polynomial)(r, e->series, (int)(sizeof e->series / sizeof(real))),
+                         r, e);
 }
 
 /* For any c. x near 1 then needs a small relative error: 2^-34, or 2^-65 in float64. */
-ISO_MATH R(pow_log) R(pow_log_far)(vuint bits, const R(iso_exponent) *e, pow_tables table)
+ISO_MATH R(pow_log) R(pow_log_far)(vuint bits, const R(iso_exponent) * e, pow_tables table)
 {
     const vuint moved = bits - R(POW_FAR_START);
     const vuint index = moved >> (REAL_DIGITS - 6);
@@ -41,10 +44,12 @@ ISO_MATH R(pow_log) R(pow_log_far)(vuint bits, const R(iso_exponent) *e, pow_tab
     /* ln(1 + r) = ln_high + ln_low */
     const vreal minus_half_r = r * (real)-0.5;
     const vreal ln_high = V(fma)(minus_half_r, r, r);
-    const vreal ln_low = V(fma)(r * r * r, POLYNOMIAL(pow_far, r), V(fma)(minus_half_r, r, r - ln_high));
+    const vreal ln_low =
+        V(fma)(r * r * r, POLYNOMIAL(pow_far, r), V(fma)(minus_half_r, r, r - ln_high));
 
     /* log2 x = head + low. `coarse` is exact unless the result is out of range anyway. */
-    const vreal coarse = R(pow_octaves)(moved, false) + R(pow_short)(table, POW_FAR_LOG_HIGH, index);
+    const vreal coarse =
+        R(pow_octaves)(moved, false) + R(pow_short)(table, POW_FAR_LOG_HIGH, index);
     const vreal log2e = V(splat)(R(LOG2E_HIGH));
     const vreal head = V(fma)(ln_high, log2e, coarse);
     vreal low = V(fma)(ln_high, log2e, coarse - head);
@@ -58,7 +63,7 @@ typedef struct R(pow_exp) {
     vuint scale;
 } R(pow_exp);
 
-ISO_MATH R(pow_exp) R(pow_exp_of)(R(pow_log) log, const R(iso_exponent) *e, pow_tables table)
+ISO_MATH R(pow_exp) R(pow_exp_of)(R(pow_log) log, const R(iso_exponent) * e, pow_tables table)
 {
     const real rounder = REAL_ROUNDER / 32;
     R(pow_exp) result;
@@ -72,7 +77,7 @@ ISO_MATH R(pow_exp) R(pow_exp_of)(R(pow_log) log, const R(iso_exponent) *e, pow_
 }
 
 ISO_MATH R(pow_exp) R(pow_general)(iso_pow_method method, bool brief, vuint bits,
-                                   const R(iso_exponent) *e, pow_tables table)
+                                   const R(iso_exponent) * e, pow_tables table)
 {
 #if REAL_BITS == 32
     /* A 16-bit result needs no table, and no more than float32's own precision. */
@@ -83,30 +88,37 @@ ISO_MATH R(pow_exp) R(pow_general)(iso_pow_method method, bool brief, vuint bits
         const float rounder = REAL_ROUNDER + 127;
         const vf32 rounded = f32_horner(log, v_splat(e->high), rounder);
         const vf32 f = v_fma(log, v_splat(e->high), rounder - rounded);
-        const pow_exp_f32 result = {log * e->high, POLYNOMIAL(pow_brief_exp, f) * f, v_bits(rounded) << 23};
+        const pow_exp_f32 result = {log * e->high, POLYNOMIAL(pow_brief_exp, f) * f,
+                                    v_bits(rounded) << 23};
         return result;
     }
 #endif
     (void)brief;
-    return R(pow_exp_of)(method == POW_NEAR ? R(pow_log_near)(bits, e, table) : R(pow_log_far)(bits, e, table), e, table);
+    return R(pow_exp_of)(method == POW_NEAR ? R(pow_log_near)(bits, e, table)
+                                            : R(pow_log_far)(bits, e, table),
+                         e, table);
 }
 
 ISO_MATH vreal R(pow_general_plain)(iso_pow_method method, bool brief, vreal x,
-                                    const R(iso_exponent) *e, pow_tables table)
+                                    const R(iso_exponent) * e, pow_tables table)
 {
     const R(pow_exp) p = R(pow_general)(method, brief, V(bits)(x), e, table);
     return V(fma)(V(float)(p.scale), p.excess, V(float)(p.scale));
 }
 
 /* For any finite x > 0. */
-ISO_MATH vreal R(pow_general_careful)(bool brief, vreal x, const R(iso_exponent) *e, pow_tables table)
+ISO_MATH vreal R(pow_general_careful)(bool brief, vreal x, const R(iso_exponent) * e,
+                                      pow_tables table)
 {
-    const vuint normalized = V(bits)(V(from_digits)(V(bits)(x))) - (REAL(ONE) + (REAL_DIGITS - 2) * (REAL(FRACTION) + 1));
-    const vuint bits = U(select)(U(less)(V(bits)(x), U(splat)(REAL(FRACTION) + 1)), normalized, V(bits)(x));
+    const vuint normalized = V(bits)(V(from_digits)(V(bits)(x))) -
+                             (REAL(ONE) + (REAL_DIGITS - 2) * (REAL(FRACTION) + 1));
+    const vuint bits =
+        U(select)(U(less)(V(bits)(x), U(splat)(REAL(FRACTION) + 1)), normalized, V(bits)(x));
     const R(pow_exp) p = R(pow_general)(e->method, brief, bits, e, table);
 
     /* The power of two goes on in two halves, so that only the last step can leave the range. */
-    const vuint half = V(bits)(V(fma)(p.y, V(splat)(0.5), V(splat)(REAL_ROUNDER))) << (REAL_DIGITS - 1);
+    const vuint half = V(bits)(V(fma)(p.y, V(splat)(0.5), V(splat)(REAL_ROUNDER)))
+                       << (REAL_DIGITS - 1);
     const vreal scale = V(float)(p.scale - half);
     const vreal result = V(fma)(scale, p.excess, scale) * V(float)(REAL(ONE) + half);
     const real reach = REAL_BITS == 32 ? 200 : 1200;

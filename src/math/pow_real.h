@@ -3,7 +3,8 @@
  * A base is plain if its method's formula takes it as it is. Any other takes a longer path, along
  * with its neighbours, which gives the plain ones among them the same bits.
  *
- * If `brief`, the values came from 16 bits and will be rounded to them, which also settles the NaNs. */
+ * If `brief`, the values came from 16 bits and will be rounded to them, which also settles the
+ * NaNs. */
 #include "math/real.h"
 
 #include "math/pow_algebraic.h"
@@ -25,13 +26,14 @@ ISO_MATH vreal R(pow_direct)(iso_pow_method method, vreal x)
     case POW_RECIPROCAL:
         return 1 / x;
     case POW_ROOT: /* unlike sqrt, pow takes -0 to +0 and -inf to +inf */
-        return V(select)(U(less)(V(bits)(x) ^ V(bits)(-infinity), U(splat)(1)), infinity, V(sqrt)(x + 0));
+        return V(select)(U(less)(V(bits)(x) ^ V(bits)(-infinity), U(splat)(1)), infinity,
+                         V(sqrt)(x + 0));
     default:
         return R(pow_integer)(POW_INTEGER(method), true, x);
     }
 }
 
-ISO_MATH vreal R(pow_plain)(iso_pow_method method, bool brief, vreal x, const R(iso_exponent) *e,
+ISO_MATH vreal R(pow_plain)(iso_pow_method method, bool brief, vreal x, const R(iso_exponent) * e,
                             pow_tables table)
 {
     switch (method) {
@@ -56,7 +58,9 @@ ISO_MATH vreal R(pow_plain)(iso_pow_method method, bool brief, vreal x, const R(
         for (int i = 0; i < count; i++)                                                            \
             values[i] = value;                                                                     \
         return true;
-#define POW_DIRECT(method) POW_EACH(method, brief ? R(pow_direct)(method, values[i]) : F(canonical)(R(pow_direct)(method, values[i])))
+#define POW_DIRECT(method)                                                                         \
+    POW_EACH(method, brief ? R(pow_direct)(method, values[i])                                      \
+                           : F(canonical)(R(pow_direct)(method, values[i])))
 #define POW_PLAIN(method) POW_EACH(method, R(pow_plain)(method, brief, values[i], e, table))
 
 /* Each gives false if the method is not of its kind. */
@@ -79,7 +83,7 @@ ISO_MATH bool R(pow_all_direct)(vreal *values, int count, bool brief, iso_pow_me
     return false;
 }
 
-ISO_MATH bool R(pow_all_algebraic)(vreal *values, int count, bool brief, const R(iso_exponent) *e)
+ISO_MATH bool R(pow_all_algebraic)(vreal *values, int count, bool brief, const R(iso_exponent) * e)
 {
     const pow_tables table = NULL;
     if (!brief) {
@@ -96,7 +100,8 @@ ISO_MATH bool R(pow_all_algebraic)(vreal *values, int count, bool brief, const R
     }
 }
 
-ISO_MATH bool R(pow_all_general)(vreal *values, int count, bool brief, const R(iso_exponent) *e, pow_tables table)
+ISO_MATH bool R(pow_all_general)(vreal *values, int count, bool brief, const R(iso_exponent) * e,
+                                 pow_tables table)
 {
     switch (brief ? POW_FAR : e->method) {
         POW_PLAIN(POW_NEAR)
@@ -111,7 +116,7 @@ ISO_MATH bool R(pow_all_general)(vreal *values, int count, bool brief, const R(i
 #undef POW_PLAIN
 
 /* For a finite x > 0. One step by a power of two brings in any base whose power is in range. */
-ISO_MATH vreal R(pow_algebraic_careful)(bool brief, vreal x, const R(iso_exponent) *e)
+ISO_MATH vreal R(pow_algebraic_careful)(bool brief, vreal x, const R(iso_exponent) * e)
 {
     const vreal one = V(splat)(1);
     const vreal least = V(splat)(e->least);
@@ -124,12 +129,13 @@ ISO_MATH vreal R(pow_algebraic_careful)(bool brief, vreal x, const R(iso_exponen
 }
 
 /* For any base. */
-ISO_MATH vreal R(pow_careful)(bool brief, vreal x, const R(iso_exponent) *e, pow_tables table)
+ISO_MATH vreal R(pow_careful)(bool brief, vreal x, const R(iso_exponent) * e, pow_tables table)
 {
     const vuint size = V(bits)(x) & ~REAL(SIGN);
     const vuint infinity = U(splat)(REAL(EXPONENT));
-    vuint result = V(bits)(e->method >= POW_NEAR ? R(pow_general_careful)(brief, V(float)(size), e, table)
-                                                 : R(pow_algebraic_careful)(brief, V(float)(size), e));
+    vuint result =
+        V(bits)(e->method >= POW_NEAR ? R(pow_general_careful)(brief, V(float)(size), e, table)
+                                      : R(pow_algebraic_careful)(brief, V(float)(size), e));
     result = U(select)(U(less)(size, U(splat)(1)), U(splat)(e->at_zero), result);
     result = U(select)(U(less)(size, infinity), result, infinity ^ e->at_zero);
     result |= V(bits)(x) & e->sign_mask;
@@ -140,7 +146,7 @@ ISO_MATH vreal R(pow_careful)(bool brief, vreal x, const R(iso_exponent) *e, pow
     return V(float)(U(select)(V(is_nan)(x), U(splat)(REAL(NAN)), result));
 }
 
-ISO_MATH bool R(pow_all_are_plain)(const vreal *bases, int count, const R(iso_exponent) *e)
+ISO_MATH bool R(pow_all_are_plain)(const vreal *bases, int count, const R(iso_exponent) * e)
 {
     vuint rank = V(bits)(bases[0]) - e->plain_first;
     UNROLL
@@ -149,11 +155,13 @@ ISO_MATH bool R(pow_all_are_plain)(const vreal *bases, int count, const R(iso_ex
     return __builtin_expect(!V(any)(U(less)(U(splat)(e->plain_span), rank)), 1);
 }
 
-/* Raises up to 8 values in place. Zeros are common in data, so they need no longer path. */
-ISO_MATH void R(pow_values)(vreal *values, int count, bool brief, const R(iso_exponent) *e, pow_tables table)
+/* Raises up to 8 values in place. Zeros are common in data, so they need no longer path.
+ * Gives false if no result is a NaN. */
+ISO_MATH bool R(pow_values)(vreal *values, int count, bool brief, const R(iso_exponent) * e,
+                            pow_tables table)
 {
     if (R(pow_all_direct)(values, count, brief, e->method))
-        return;
+        return true;
     vreal powers[8];
     UNROLL
     for (int i = 0; i < count; i++)
@@ -167,7 +175,7 @@ ISO_MATH void R(pow_values)(vreal *values, int count, bool brief, const R(iso_ex
             UNROLL
             for (int i = 0; i < count; i++)
                 values[i] = R(pow_careful)(brief, values[i], e, table);
-            return;
+            return true;
         }
     }
     if (e->method >= POW_NEAR)
@@ -182,4 +190,5 @@ ISO_MATH void R(pow_values)(vreal *values, int count, bool brief, const R(iso_ex
     UNROLL
     for (int i = 0; i < count; i++)
         values[i] = V(float)(V(bits)(powers[i]) | (V(bits)(values[i]) & e->sign_mask));
+    return false;
 }

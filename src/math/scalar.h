@@ -4,8 +4,8 @@
  * C's arithmetic and bitwise operators work on lanes too. The includer defines
  * ISO_MATH, ISO_MATH_COLD (for a function to keep out of line), ISO_TABLE, ISO_TERMS (for a table
  * that all lanes read alike), UNROLL and NO_UNROLL. It supplies v_mul_wide, v_and_or, v_sqrt,
- * v_sqrt_normal, the same two for 64 bits, v_any and count_trailing_zeros64. A vector has half as many lanes
- * of 64 bits as of 32. */
+ * v_sqrt_normal, the same two for 64 bits, v_any and count_trailing_zeros64. A vector has half as
+ * many lanes of 64 bits as of 32. */
 #pragma once
 
 #include <stdbool.h>

@@ -22,11 +22,20 @@ static const format twice = {52, 1023, 960, 0x1p70};
 
 static iso_pow_method method_for(double c)
 {
-    static const double exponents[] = {
-        [POW_ZERO] = 0, [POW_NAN] = NAN, [POW_ONE] = 1, [POW_SQUARE] = 2, [POW_RECIPROCAL] = -1,
-        [POW_ROOT] = 0.5, [POW_CUBE] = 3, [POW_FOURTH] = 4, [POW_MINUS_2] = -2, [POW_MINUS_3] = -3,
-        [POW_MINUS_4] = -4, [POW_INVERSE_ROOT] = -0.5, [POW_CUBE_ROOT] = 1.0 / 3,
-        [POW_INVERSE_CUBE_ROOT] = -1.0 / 3};
+    static const double exponents[] = {[POW_ZERO] = 0,
+                                       [POW_NAN] = NAN,
+                                       [POW_ONE] = 1,
+                                       [POW_SQUARE] = 2,
+                                       [POW_RECIPROCAL] = -1,
+                                       [POW_ROOT] = 0.5,
+                                       [POW_CUBE] = 3,
+                                       [POW_FOURTH] = 4,
+                                       [POW_MINUS_2] = -2,
+                                       [POW_MINUS_3] = -3,
+                                       [POW_MINUS_4] = -4,
+                                       [POW_INVERSE_ROOT] = -0.5,
+                                       [POW_CUBE_ROOT] = 1.0 / 3,
+                                       [POW_INVERSE_CUBE_ROOT] = -1.0 / 3};
     for (size_t method = 0; method < ISO_COUNT(exponents); method++)
         if (c == exponents[method])
             return (iso_pow_method)method;
@@ -80,12 +89,18 @@ ISO_OPAQUE static void classify(iso_exponent *exponent, iso_dtype dtype, const d
     }
     const bool cube_root = fabs(*c) == (double)(float)(1.0 / 3);
     const iso_exponent_f64 e = describe(cube_root ? copysign(1.0 / 3, *c) : *c, &single);
-    exponent->f32 = (iso_exponent_f32){
-        .method = e.method, .base_mask = (uint32_t)e.base_mask, .sign_mask = (uint32_t)e.sign_mask,
-        .plain_first = (uint32_t)e.plain_first, .plain_span = (uint32_t)e.plain_span,
-        .at_zero = (uint32_t)e.at_zero, .high = (float)e.high, .low = (float)(e.high - (float)e.high),
-        .least = (float)e.least, .most = (float)e.most, .at_least = (float)e.at_least,
-        .at_most = (float)e.at_most};
+    exponent->f32 = (iso_exponent_f32){.method = e.method,
+                                       .base_mask = (uint32_t)e.base_mask,
+                                       .sign_mask = (uint32_t)e.sign_mask,
+                                       .plain_first = (uint32_t)e.plain_first,
+                                       .plain_span = (uint32_t)e.plain_span,
+                                       .at_zero = (uint32_t)e.at_zero,
+                                       .high = (float)e.high,
+                                       .low = (float)(e.high - (float)e.high),
+                                       .least = (float)e.least,
+                                       .most = (float)e.most,
+                                       .at_least = (float)e.at_least,
+                                       .at_most = (float)e.at_most};
     for (size_t i = 0; i < ISO_COUNT(exponent->f32.series); i++)
         exponent->f32.series[i] = (float)(e.high * pow_near_short_terms[i]);
 }

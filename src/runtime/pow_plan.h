@@ -26,7 +26,7 @@ enum { POW_NEAR_LIMIT = 4 };
 
 /* The exponent of one of ISO_POW_INTEGER_METHODS. */
 #define POW_INTEGER(method)                                                                        \
-    ((method) <= POW_FOURTH ? 3 + (int)(method) - POW_CUBE : -2 - ((int)(method) - POW_MINUS_2))
+    ((method) <= POW_FOURTH ? 3 + (int)(method)-POW_CUBE : -2 - ((int)(method)-POW_MINUS_2))
 
 /* An exponent c, classified. */
 #define ISO_EXPONENT(name, real, bits, terms)                                                      \

@@ -131,8 +131,9 @@ iso_status iso_check_dtype(const char *name, const iso_tensor *tensor, iso_dtype
 iso_status iso_check_real_float(const char *name, const iso_tensor *tensor)
 {
     if (tensor->dtype < ISO_F16 || tensor->dtype > ISO_F64)
-        return ISO_FAIL(ISO_ERR_DTYPE, "%s is %s; convert it to float16, bfloat16, float32 or float64",
-                        name, iso_dtype_name(tensor->dtype));
+        return ISO_FAIL(ISO_ERR_DTYPE,
+                        "%s is %s; convert it to float16, bfloat16, float32 or float64", name,
+                        iso_dtype_name(tensor->dtype));
     return ISO_OK;
 }
 

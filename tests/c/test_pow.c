@@ -116,7 +116,8 @@ static uint64_t random_base(iso_dtype dtype, int64_t sort, double c)
     case 0:
         return nearest_bits(dtype, exp2(side * unit * bias * 0.6 / scale));
     case 1: /* results at the edges of the range */
-        return nearest_bits(dtype, exp2(side * (bias - 3 + (fraction_bits(dtype) + 5) * unit) / scale));
+        return nearest_bits(dtype,
+                            exp2(side * (bias - 3 + (fraction_bits(dtype) + 5) * unit) / scale));
     case 2:
         return nearest_bits(dtype, -exp2(side * unit * 10 / scale));
     case 3:
@@ -137,7 +138,8 @@ TEST(pow_is_within_an_ulp_and_has_the_same_bits_as_the_cpu)
         const iso_dtype dtype = dtypes[k % COUNT(dtypes)];
         void *x = test_memory(cpu, N * sizeof(double));
         for (int i = 0; i < N; i++)
-            put_bits(dtype, x, i, random_base(dtype, i < SORTS * RUN ? i / RUN : random_below(SORTS), c));
+            put_bits(dtype, x, i,
+                     random_base(dtype, i < SORTS * RUN ? i / RUN : random_below(SORTS), c));
         const void *y = raise(t, dtype, N, x, c);
         for (int i = 0; i < N; i++)
             check_power(dtype, bits_at(dtype, x, i), c, bits_at(dtype, y, i));
@@ -228,7 +230,8 @@ static void check_view(const target *t, array *y, array *x, double c)
     void *values = test_memory(cpu, (size_t)x->count * sizeof(double));
     const uint64_t first = nearest_bits(dtype, 0x1p-7);
     for (int64_t i = 0; i < x->count; i++)
-        put_bits(dtype, values, i, first + (uint64_t)random_below(INT64_C(8) << fraction_bits(dtype)));
+        put_bits(dtype, values, i,
+                 first + (uint64_t)random_below(INT64_C(8) << fraction_bits(dtype)));
     array_write(x, values);
     const void *want = raise(t, dtype, x->count, array_values(x), c);
     OK(iso_powc(t->stream, &y->view, &x->view, c));

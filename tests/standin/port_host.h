@@ -4,7 +4,7 @@
 #include "fibers.h"
 
 #define DEVICE static inline
-#define ISO_TABLE static const
+#define ISO_TABLE static const __attribute__((aligned(16)))
 #define ISO_TERMS static const
 #define ISO_MATH_COLD static inline
 #define SHARED static thread_local /* one system thread runs one block at a time */

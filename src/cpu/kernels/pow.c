@@ -37,7 +37,8 @@ ISO_MATH void raise_steps(iso_dtype dtype, const iso_exponent *exponent, writer 
     writer_close(&w);
 }
 
-static void raise_run(const iso_pow_plan *plan, void *y, bool streaming, const void *x, int64_t steps)
+static void raise_run(const iso_pow_plan *plan, void *y, bool streaming, const void *x,
+                      int64_t steps)
 {
     const writer w = writer_open(y, streaming);
     if (plan->dtype == ISO_F16)
@@ -69,7 +70,8 @@ static void raise_in_order(void *context, int64_t task)
         const int64_t count = steps ? steps * STEP / size : min_i64(BUFFER / size, left);
         if (steps) {
             char *y = (char *)layout->y + c.y * size;
-            const bool streaming = (uintptr_t)y % 4 == 0 && should_stream(layout, size * layout->count, steps * STEP);
+            const bool streaming =
+                (uintptr_t)y % 4 == 0 && should_stream(layout, size * layout->count, steps * STEP);
             raise_run(plan, y, streaming, (const char *)layout->x + c.x * size, steps);
             cursor_advance(&c, count);
         } else {
@@ -99,22 +101,28 @@ static void raise_patch(void *context, int64_t task)
     const iso_dim across = layout->dims[0];
     const iso_dim down = layout->dims[p->down];
     const cursor c = cursor_at(&p->corners, task);
-    const int64_t width = min_i64(PATCH_ROW_BYTES / size, across.size - c.index[0] * (PATCH_ROW_BYTES / size));
+    const int64_t width =
+        min_i64(PATCH_ROW_BYTES / size, across.size - c.index[0] * (PATCH_ROW_BYTES / size));
     const int64_t rows = min_i64(PATCH_ROWS, down.size - c.index[p->down] * PATCH_ROWS);
-    char buffer[PATCH_ROWS * PATCH_ROW_BYTES];
+    char buffer[PATCH_ROWS]
+               [PATCH_ROW_BYTES + 64]; /* so that a column is not all in one cache set */
     for (int64_t i = 0; i < width; i++) {
         const char *x = (const char *)layout->x + (c.x + i * across.x) * size;
-        prefetch_bytes(x, 8 * across.x * size, 128);
-        copy_elements(buffer + i * size, width, x, down.x, rows, size);
+        prefetch_bytes(x, 8 * across.x * size, 192);
+        copy_elements(buffer[0] + i * size, (int64_t)sizeof *buffer / size, x, down.x, rows, size);
     }
-    raise_buffer(p->plan, buffer, rows * width * size);
-    for (int64_t i = 0; i < rows; i++)
-        copy_elements((char *)layout->y + (c.y + i * down.y) * size, across.y, buffer + i * width * size, 1, width, size);
+    for (int64_t i = 0; i < rows; i++) {
+        char *y = (char *)layout->y + (c.y + i * down.y) * size;
+        prefetch_bytes(y, down.y * size, PATCH_ROW_BYTES);
+        raise_buffer(p->plan, buffer[i], width * size);
+        copy_elements(y, across.y, buffer[i], 1, width, size);
+    }
 }
 
 static iso_dim in_pieces(iso_dim dim, int64_t piece)
 {
-    return dim.size > piece ? (iso_dim){ceil_div(dim.size, piece), dim.y * piece, dim.x * piece} : (iso_dim){1, 0, 0};
+    return dim.size > piece ? (iso_dim){ceil_div(dim.size, piece), dim.y * piece, dim.x * piece}
+                            : (iso_dim){1, 0, 0};
 }
 
 void PER_ISA(iso_cpu_pow)(const iso_pow_plan *plan)

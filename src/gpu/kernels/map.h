@@ -19,7 +19,8 @@ DEVICE void map_tiles(const gpu_map_args &args, Word filler, Change change)
     const uint32_t first = block_id() * args.turns;
     const uint32_t turns = v_min_u32(args.turns, args.tiles.count - first);
     if (thread_id() < turns)
-        corners[thread_id()] = find_corner(args.tiles, first + thread_id(), [](uint32_t, uint32_t) {});
+        corners[thread_id()] =
+            find_corner(args.tiles, first + thread_id(), [](uint32_t, uint32_t) {});
     const gpu_step load = thread_start(args.loads);
     const gpu_step store = thread_start(args.stores);
     barrier();

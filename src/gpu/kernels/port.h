@@ -40,8 +40,9 @@ template <class A, class B> struct choice<false, A, B> {
 };
 
 template <size_t BYTES>
-using unsigned_of = typename choice<BYTES <= 2, typename choice<BYTES == 1, uint8_t, uint16_t>::type,
-                                    typename choice<BYTES == 4, uint32_t, uint64_t>::type>::type;
+using unsigned_of =
+    typename choice<BYTES <= 2, typename choice<BYTES == 1, uint8_t, uint16_t>::type,
+                    typename choice<BYTES == 4, uint32_t, uint64_t>::type>::type;
 
 #if defined(__CUDACC__)
 #include "gpu/kernels/port_cuda.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #define DEVICE static __device__ __forceinline__
-#define ISO_TABLE static __device__ const
+#define ISO_TABLE static __device__ __align__(16) const
 #define ISO_TERMS [[maybe_unused]] static __constant__ /* one instruction loads a double */
 #define ISO_MATH_COLD [[maybe_unused]] static __device__ __noinline__
 #define SHARED __shared__
@@ -58,7 +58,8 @@ template <int BYTES> DEVICE void fetch(void *to, const void *from)
                      : "memory");
 }
 
-template <size_t BYTES> using word_of = typename choice<BYTES == 16, uint4, unsigned_of<BYTES>>::type;
+template <size_t BYTES>
+using word_of = typename choice<BYTES == 16, uint4, unsigned_of<BYTES>>::type;
 
 template <class T> DEVICE T load_global(const T *from)
 {
@@ -100,9 +101,6 @@ DEVICE uint32_t v_and_or(uint32_t a, uint32_t mask, uint32_t more)
 
 #define LANES_F16
 #define LANES_BF16
-#define LANES_ONE_NAN /* packing turns every NaN into 0x7fff */
-
-DEVICE uint32_t v_min_i16(uint32_t pair, uint32_t other) { return __vmins2(pair, other); }
 
 DEVICE uint32_t v_pack_f16(float first, float second)
 {

@@ -3,22 +3,25 @@
 #include "gpu/kernels/map.h"
 #include "math/pow.h"
 
-/* In shared memory, a column of 32 words serves a warp's lookups in one access. The caller needs a
- * barrier. */
+/* In shared memory, a column of 32 words serves a warp's lookups in one access. The caller needs
+ * fetch_wait and a barrier. */
 template <iso_dtype DTYPE> DEVICE pow_tables share_tables()
 {
     if constexpr (DTYPE == ISO_F16 || DTYPE == ISO_BF16) {
         return nullptr;
     } else {
-        constexpr uint32_t WORDS = (DTYPE == ISO_F32 ? sizeof pow_table_f32 : sizeof pow_table_f64) / 4;
-        SHARED uint32_t tables[WORDS / 32][32];
-        for (uint32_t i = thread_id(); i < WORDS; i += GPU_THREADS)
-            tables[i / 32][i % 32] = (DTYPE == ISO_F32 ? pow_table_f32 : pow_table_f64)[i / 32][i % 32];
+        constexpr uint32_t WORDS =
+            (DTYPE == ISO_F32 ? sizeof pow_table_f32 : sizeof pow_table_f64) / 4;
+        SHARED __attribute__((aligned(16))) uint32_t tables[WORDS / 32][32];
+        const auto *from = (const bytes16 *)(DTYPE == ISO_F32 ? pow_table_f32 : pow_table_f64);
+        if (thread_id() < WORDS / 4)
+            fetch<sizeof(bytes16)>((bytes16 *)tables + thread_id(), from + thread_id());
         return tables;
     }
 }
 
-template <iso_dtype DTYPE> DEVICE bytes16 raised(bytes16 x, const iso_exponent &e, pow_tables tables)
+template <iso_dtype DTYPE>
+DEVICE bytes16 raised(bytes16 x, const iso_exponent &e, pow_tables tables)
 {
     if constexpr (DTYPE == ISO_F64) {
         auto values = same_bits<pack<double, 2>>(x);
@@ -34,6 +37,7 @@ template <iso_dtype DTYPE> DEVICE bytes16 raised(bytes16 x, const iso_exponent &
 template <iso_dtype DTYPE, class Word> DEVICE void raise_tiles(const gpu_pow_args &args, Word one)
 {
     const pow_tables tables = share_tables<DTYPE>();
+    fetch_wait();
     map_tiles(args.map, one, [&](bytes16 *slots, uint32_t count) {
         NO_UNROLL
         for (uint32_t i = thread_id(); i < count; i += GPU_THREADS)
@@ -51,28 +55,28 @@ template <iso_dtype DTYPE> DEVICE void raise_piece(const gpu_pow_dense_args &arg
                                                               : (uint32_t)GPU_POW_PIECE;
     const bytes16 *x = (const bytes16 *)args.x + start + thread_id();
     quad *y = (quad *)args.y + start + thread_id();
-    UNROLL
-    for (uint32_t at = 0; at < GPU_POW_PIECE; at += GPU_THREADS)
-        if (at + thread_id() < count)
+    if (count == GPU_POW_PIECE) {
+        UNROLL
+        for (uint32_t at = 0; at < GPU_POW_PIECE; at += GPU_THREADS)
             fetch<sizeof(bytes16)>(slots + thread_id() + at, x + at);
+    } else {
+        NO_UNROLL
+        for (uint32_t at = 0; at + thread_id() < count; at += GPU_THREADS)
+            fetch<sizeof(bytes16)>(slots + thread_id() + at, x + at);
+    }
     const pow_tables tables = share_tables<DTYPE>();
+    fetch_wait();
     if (tables)
         barrier();
-    fetch_wait();
     NO_UNROLL
-    for (const bytes16 *slot = slots + thread_id(); slot < slots + count; slot += GPU_THREADS, y += GPU_THREADS)
+    for (const bytes16 *slot = slots + thread_id(); slot < slots + count;
+         slot += GPU_THREADS, y += GPU_THREADS)
         store_quad(y->v, same_bits<quad>(raised<DTYPE>(*slot, args.exponent, tables)));
 }
 
 #define DEFINE(dtype, one)                                                                         \
-    KERNEL(pow_##dtype, gpu_pow_args, TILE_RES) { raise_tiles<ISO_##dtype>(args, one); }           \
-    KERNEL(pow_dense_##dtype, gpu_pow_dense_args, DENSE_RES) { raise_piece<ISO_##dtype>(args); }
-#ifndef TILE_RES
-#define TILE_RES 5
-#endif
-#ifndef DENSE_RES
-#define DENSE_RES 6
-#endif
+    KERNEL(pow_##dtype, gpu_pow_args, 5) { raise_tiles<ISO_##dtype>(args, one); }                  \
+    KERNEL(pow_dense_##dtype, gpu_pow_dense_args, 6) { raise_piece<ISO_##dtype>(args); }
 
 DEFINE(F16, uint16_t(0x3c00))
 DEFINE(BF16, uint16_t(F32_ONE >> 16))

@@ -127,8 +127,9 @@ template <action ACTION, int WIDTH, bool CONVERTS, class Raw, bool F16, class Su
 DEVICE void move_as(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
 {
     constexpr bool SAME = sizeof(Raw) == sizeof(Sum);
-    const bool flipped = CONVERTS && WIDTH > 1 && !args.backwards &&
-                         (ACTION == STORE ? args.tiles.dims[0].dim.y : args.tiles.dims[0].dim.x) < 0;
+    const bool flipped =
+        CONVERTS && WIDTH > 1 && !args.backwards &&
+        (ACTION == STORE ? args.tiles.dims[0].dim.y : args.tiles.dims[0].dim.x) < 0;
     const bool whole = within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1);
     const auto converting = [&](auto plain) {
         if constexpr (ACTION == STORE)

@@ -21,7 +21,7 @@ template <class Sum> struct block_memory {
     Sum carries[held_count<Sum>]
                [SCAN_MAX_LEVELS * SCAN_RADIX_BITS + 1]; /* for each bit of tile.along */
     tile tiles[3];
-    tile ahead;                        /* to prefetch */
+    tile ahead;                   /* to prefetch */
     gpu_step starts[GPU_THREADS]; /* here, because registers are short */
 };
 
@@ -29,14 +29,15 @@ DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
 {
     tile t = {{}, 0, 0, (uint32_t)ticket, ticket < args.tiles.count};
     uint32_t chains = 1;
-    (tile_corner &)t = find_corner(args.tiles, t.exists ? t.number : 0, [&](uint32_t dim, uint32_t index) {
-        if (dim == args.axis) {
-            t.along = index;
-        } else {
-            t.chain += index * chains;
-            chains *= args.tiles.dims[dim].tiles;
-        }
-    });
+    (tile_corner &)t =
+        find_corner(args.tiles, t.exists ? t.number : 0, [&](uint32_t dim, uint32_t index) {
+            if (dim == args.axis) {
+                t.along = index;
+            } else {
+                t.chain += index * chains;
+                chains *= args.tiles.dims[dim].tiles;
+            }
+        });
     return t;
 }
 
