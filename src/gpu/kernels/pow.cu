@@ -54,7 +54,7 @@ template <iso_dtype DTYPE> DEVICE void raise_piece(const gpu_pow_dense_args &arg
     const uint32_t count = args.count - start < GPU_POW_PIECE ? (uint32_t)(args.count - start)
                                                               : (uint32_t)GPU_POW_PIECE;
     const bytes16 *x = (const bytes16 *)args.x + start + thread_id();
-    quad *y = (quad *)args.y + start + thread_id();
+    bytes16 *y = (bytes16 *)args.y + start + thread_id();
     if (count == GPU_POW_PIECE) {
         UNROLL
         for (uint32_t at = 0; at < GPU_POW_PIECE; at += GPU_THREADS)
@@ -71,7 +71,7 @@ template <iso_dtype DTYPE> DEVICE void raise_piece(const gpu_pow_dense_args &arg
     NO_UNROLL
     for (const bytes16 *slot = slots + thread_id(); slot < slots + count;
          slot += GPU_THREADS, y += GPU_THREADS)
-        store_quad(y->v, same_bits<quad>(raised<DTYPE>(*slot, args.exponent, tables)));
+        *y = raised<DTYPE>(*slot, args.exponent, tables);
 }
 
 #define DEFINE(dtype, one)                                                                         \

@@ -60,8 +60,10 @@ DEVICE void scan(const gpu_scan_args &args)
     Sum *own_slots = memory.values + (padding + run_start + column);
 
     memory.starts[thread_id()] = thread_start(args.walk);
-    if (thread_id() == 0)
+    if (thread_id() == 0) {
         memory.tiles[2].exists = false;
+        memory.column_bits = column_bits;
+    }
     start_tile<WIDTH, CONVERTS>(args, claim(args, 0), tile{}, memory.tiles[0], memory);
 
     Sum v[held_count<Sum>] = {0};
@@ -71,7 +73,7 @@ DEVICE void scan(const gpu_scan_args &args)
         fetch_wait();
         barrier();
         if (fetched.exists && position_bits_end<Sum>(args, column_bits) > 5)
-            sum_warps<COLUMNS>(own_slots, column_bits, memory);
+            sum_warps<COLUMNS>(own_slots, COLUMNS ? memory.column_bits : 0, memory);
         if (args.levels) {
             barrier();
             link<COLUMNS>(args, column_bits, fetched, held, memory);
@@ -83,7 +85,7 @@ DEVICE void scan(const gpu_scan_args &args)
         if (!COLUMNS && WIDTH > 1 && args.backwards)
             exchange<COLUMNS, true>(v, own_slots, column_bits, padding);
         else
-            exchange<COLUMNS, false>(v, own_slots, column_bits, padding);
+            exchange<COLUMNS, false>(v, own_slots, memory.column_bits, padding);
         barrier();
         if (turn)
             move_tile<STORE, WIDTH, CONVERTS>(args, held, memory);

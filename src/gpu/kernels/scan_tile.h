@@ -23,6 +23,7 @@ template <class Sum> struct block_memory {
     tile tiles[3];
     tile ahead;                   /* to prefetch */
     gpu_step starts[GPU_THREADS]; /* here, because registers are short */
+    uint32_t column_bits; /* read anew each turn, so that no slot's address stays in a register */
 };
 
 DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
