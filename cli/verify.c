@@ -94,12 +94,31 @@ static iso_status draw(iso_stream *stream, const test_case *c, const iso_tensor 
                                                                        NULL);
 }
 
+/* Puts y y' at the start of y. */
+static iso_status multiply(iso_stream *stream, const iso_tensor *y)
+{
+    const size_t bytes = (size_t)(y->shape[0] * y->shape[1]) * iso_dtype_size(y->dtype);
+    const iso_tensor c = iso_tensor_dense(y->data, y->device, y->dtype, 2, (int64_t[]){y->shape[0], y->shape[0]});
+    iso_tensor a = *y;
+    iso_status status = iso_malloc(&a.data, y->device, ISO_MEMORY_DEVICE, bytes);
+    if (status != ISO_OK)
+        return status;
+    const iso_tensor b = {a.data, a.device, a.dtype, 2, {a.shape[1], a.shape[0]}, {1, a.shape[1]}};
+    status = iso_copy(stream, &a, y);
+    status = status ? status : iso_matmul(stream, &c, &a, &b);
+    status = status ? status : iso_stream_synchronize(stream);
+    iso_free(a.data, y->device, ISO_MEMORY_DEVICE);
+    return status;
+}
+
 static iso_status run_operator(iso_stream *stream, const test_case *c, const iso_tensor *y)
 {
     if (is(c, "cumsum"))
         return iso_cumsum(stream, y, y, (int)c->a, (unsigned)c->b);
     if (is(c, "powc"))
         return iso_powc(stream, y, y, c->a);
+    if (is(c, "matmul"))
+        return multiply(stream, y);
     iso_rng *rng = NULL;
     iso_status status = iso_rng_create(&rng, y->device, c->engine, c->seed, NULL);
     if (status == ISO_OK)
@@ -124,7 +143,8 @@ static iso_status run_case(iso_stream *stream, iso_device device, const test_cas
     status = status ? status : run_operator(stream, c, &y);
     status = status ? status : iso_copy(stream, &host, &y);
     status = status ? status : iso_stream_synchronize(stream);
-    for (uint64_t i = 0; !status && i < count; i++) {
+    const uint64_t results = is(c, "matmul") ? (uint64_t)(c->shape[0] * c->shape[0]) : count;
+    for (uint64_t i = 0; !status && i < results; i++) {
         uint64_t bits = 0;
         memcpy(&bits, (char *)host.data + i * size, size);
         *digest += mix(i << 32 ^ bits);

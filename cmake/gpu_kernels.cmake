@@ -14,7 +14,11 @@ macro(add_images kind target)
   foreach(source ${gpu_kernels})
     get_filename_component(module ${source} NAME_WE)
     set(image ${ISOBIT_IMAGES}/${module}.${target})
-    add_custom_command(OUTPUT ${image} COMMAND ${ARGN} ${gpu_flags} ${source} -o ${image}
+    set(codes ${${target}_codes})
+    if(DEFINED ${target}_codes_${module})
+      set(codes ${${target}_codes_${module}})
+    endif()
+    add_custom_command(OUTPUT ${image} COMMAND ${ARGN} ${codes} ${gpu_flags} ${source} -o ${image}
                        DEPENDS ${source} ${gpu_headers} VERBATIM)
     list(APPEND image_files ${image})
     string(APPEND image_data "EMBED(iso_image_${module}_${target}, \"${image}\");\n")
@@ -22,11 +26,13 @@ macro(add_images kind target)
   endforeach()
 endmacro()
 
+# Only matmul has instructions that are new in sm_90, and needs a second pass over its source.
+set(fatbin_codes -arch=compute_80 -code=sm_80,sm_90,compute_80)
+set(fatbin_codes_matmul -gencode=arch=compute_80,code=[sm_80,compute_80] -gencode=arch=compute_90,code=sm_90)
 find_program(ISOBIT_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
 if(ISOBIT_CUDA AND ISOBIT_NVCC)
   set(isobit_has_cuda ON)
-  add_images(ISO_CUDA fatbin ${ISOBIT_NVCC} -fatbin -fmad=false
-             -arch=compute_80 -code=sm_80,sm_90,compute_80)
+  add_images(ISO_CUDA fatbin ${ISOBIT_NVCC} -fatbin -fmad=false)
 else()
   message(NOTICE "isobit: left out the NVIDIA kernels, which need nvcc (the CUDA toolkit)")
 endif()

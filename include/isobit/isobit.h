@@ -3,6 +3,7 @@
 #define ISOBIT_ISOBIT_H
 
 #include <isobit/blas.h>
+#include <isobit/matmul.h>
 #include <isobit/pow.h>
 #include <isobit/random.h>
 #include <isobit/runtime.h>

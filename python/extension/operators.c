@@ -26,6 +26,16 @@ static PyObject *powc(PyObject *Py_UNUSED(module), PyObject *args)
                    CALL(iso_powc(stream, &y, &x, exponent)));
 }
 
+static PyObject *matmul(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    iso_stream *stream = NULL;
+    iso_tensor c;
+    iso_tensor a;
+    iso_tensor b;
+    return none_if(PyArg_ParseTuple(args, "O&O&O&O&", to_stream, &stream, to_tensor, &c, to_tensor, &a, to_tensor, &b) &&
+                   CALL(iso_matmul(stream, &c, &a, &b)));
+}
+
 /* A complex number, or the capsule of one element that the caller has checked. */
 static int to_scalar(PyObject *value, void *scalar)
 {
@@ -67,6 +77,7 @@ static PyObject *gemv(PyObject *Py_UNUSED(module), PyObject *args)
 PyMethodDef operator_methods[] = {
     {"cumsum", cumsum, METH_VARARGS, NULL},
     {"powc", powc, METH_VARARGS, NULL},
+    {"matmul", matmul, METH_VARARGS, NULL},
     {"gemm", gemm, METH_VARARGS, NULL},
     {"gemv", gemv, METH_VARARGS, NULL},
     {0},

@@ -9,7 +9,7 @@ from isobit._core import Error
 from isobit._core import version as __version__
 from isobit._devices import devices, get_num_threads, set_num_threads
 from isobit._generator import Generator
-from isobit._operators import cumsum, powc
+from isobit._operators import cumsum, matmul, powc
 
 __all__ = [
     "Error",
@@ -20,6 +20,7 @@ __all__ = [
     "devices",
     "get_num_threads",
     "keyed",
+    "matmul",
     "powc",
     "set_num_threads",
 ]

@@ -1,5 +1,6 @@
 """Checks on the arguments that C's types cannot carry as they are."""
 
+import contextlib
 import operator
 from collections.abc import Iterable
 from typing import SupportsIndex, TypeAlias
@@ -47,3 +48,17 @@ def dtype_name(dtype: object) -> str:
     # A single letter's case matters: "F" is complex64.
     name = name.lower() if len(name) > 1 else name
     return name if name == "bfloat16" else np.dtype(name).name
+
+
+def product_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
+    """That of a @ b, by NumPy's rules."""
+    if a and b and a[-1] == b[-min(len(b), 2)]:
+        own = a[-2:-1] + b[1:][-1:]
+        if a[:-2] == b[:-2]:
+            return a[:-2] + own
+        with contextlib.suppress(ValueError):
+            return np.broadcast_shapes(a[:-2], b[:-2]) + own
+    raise ValueError(
+        f"the shapes are a {a}, b {b}; they must be (..., m, k) and (..., k, n), "
+        "with leading axes that broadcast"
+    )

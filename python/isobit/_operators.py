@@ -1,4 +1,4 @@
-"""cumsum and powc."""
+"""cumsum, powc and matmul."""
 
 from isobit import _arrays, _checks, _core
 from isobit._arrays import Array
@@ -48,3 +48,25 @@ def powc(x: Array, exponent: float, *, out: Array | None = None) -> Array:
     exponent = _checks.real("exponent", exponent)
     result = source.new() if out is None else _arrays.output(out)
     return result.write(_core.powc, source.capsule, exponent)
+
+
+def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
+    """a @ b, where each element has the same bits on every device, alone or in any batch.
+
+    Vectors and batches are treated as in NumPy. `a` and `b` have one real float dtype, and so
+    has `out`, which may be float32 if they have 16 bits.
+    """
+    left, right = _arrays.operand("a", a), _arrays.operand("b", b)
+    shape = _checks.product_shape(left.shape, right.shape)
+    result = left.new(shape) if out is None else _arrays.output(out)
+    if result.shape != shape:
+        raise ValueError(f"out has shape {result.shape}, but a @ b has {shape}")
+    target = result
+    if len(right.shape) == 1:
+        right = _arrays.operand("b", right.array[:, None])
+        target = _arrays.output(target.array[..., None])
+    if len(left.shape) == 1:
+        left = _arrays.operand("a", left.array[None])
+        target = _arrays.output(target.array[..., None, :])
+    target.write(_core.matmul, left.capsule, right.capsule)
+    return result.array

@@ -1,6 +1,7 @@
 /* The CPU's table. Work runs at once, so there is never any to wait for. */
 #include "cpu/copy.h"
 #include "cpu/kernels.h"
+#include "cpu/matmul.h"
 #include "cpu/pool.h"
 #include "cpu/random.h"
 #include "runtime/stream.h"
@@ -145,4 +146,6 @@ const iso_backend iso_cpu_backend = {
     .scan_workspace = scan_workspace,
     .scan = run_scan,
     .pow = run_pow,
+    .matmul_workspace = iso_cpu_matmul_workspace,
+    .matmul = iso_cpu_matmul,
 };

@@ -11,6 +11,9 @@ typedef struct iso_cpu_kernels {
     /* By the type of the sums. `scratch` has iso_cpu_scan_workspace bytes. */
     void (*scan[ISO_F64 + 1])(const iso_scan_plan *plan, void *scratch);
     void (*pow)(const iso_pow_plan *plan);
+    /* A worker of an iso_cpu_matmul_work, for float32 sums and for float64. */
+    void (*matmul[2])(void *work, int64_t worker);
+    int64_t matmul_block_bytes;
 } iso_cpu_kernels;
 
 typedef struct iso_cpu_isa {

@@ -1,6 +1,7 @@
 /* The kernels, and the one struct that each takes. Shared by host and device. */
 #pragma once
 
+#include "runtime/matmul_plan.h"
 #include "runtime/pow_plan.h"
 #include "runtime/random_plan.h"
 
@@ -11,6 +12,8 @@
 #define GPU_SCAN_KERNELS(X, sum)                                                                   \
     X(scan, scan_rows_##sum) X(scan, scan_rows_quads_##sum)                                        \
     X(scan, scan_columns_##sum) X(scan, scan_columns_quads_##sum)
+
+#define GPU_MATMUL_KERNELS(X, dtype) X(matmul, matmul_square_##dtype) X(matmul, matmul_thin_##dtype)
 
 /* X(module, kernel): the module is the kernel's file in gpu/kernels/. */
 #define GPU_KERNELS(X)                                                                             \
@@ -24,6 +27,9 @@
     GPU_SCAN_KERNELS(X, F64)                                                                       \
     GPU_SCAN_KERNELS(X, U32)                                                                       \
     GPU_SCAN_KERNELS(X, U64)                                                                       \
+    GPU_MATMUL_KERNELS(X, F16) GPU_MATMUL_KERNELS(X, BF16)                                         \
+    GPU_MATMUL_KERNELS(X, F32) GPU_MATMUL_KERNELS(X, F64)                                          \
+    X(matmul, matmul_gather_F32) X(matmul, matmul_gather_F64)                                      \
     X(pow, pow_F16) X(pow, pow_dense_F16)                                                          \
     X(pow, pow_BF16) X(pow, pow_dense_BF16)                                                        \
     X(pow, pow_F32) X(pow, pow_dense_F32)                                                          \
@@ -93,6 +99,20 @@ typedef struct gpu_pow_dense_args {
     int64_t count; /* of 16 bytes each, as is a piece */
     iso_exponent exponent;
 } gpu_pow_dense_args;
+
+/* ---- Matmul: see kernels/matmul.cu ---- */
+
+/* A tile is square, or thin and GPU_THREADS wide. */
+enum { GPU_SQUARE_SIDE = 128, GPU_THIN_ROWS = 8 };
+
+typedef struct gpu_matmul_args {
+    iso_matmul_plan plan;
+    void *sums;    /* dense, by part, matrix, row and column; if null, they go to c */
+    int64_t first; /* the number of this launch's first block */
+    uint32_t tiles_down, tiles_across;
+    uint32_t parts, part_runs; /* 1 or MATMUL_PANEL_RUNS in each */
+    uint32_t blocks;           /* that gather */
+} gpu_matmul_args;
 
 /* ---- Random ---- */
 

@@ -90,4 +90,6 @@ const iso_backend iso_gpu_backend = {
     .scan_workspace = iso_gpu_scan_workspace,
     .scan = iso_gpu_scan,
     .pow = iso_gpu_pow,
+    .matmul_workspace = iso_gpu_matmul_workspace,
+    .matmul = iso_gpu_matmul,
 };

@@ -1,4 +1,7 @@
-"""The definition of cumsum in docs/, in NumPy."""
+"""The definitions of cumsum and matmul in docs/, in NumPy."""
+
+import ctypes
+import functools
 
 import numpy as np
 
@@ -26,3 +29,26 @@ def cumsum(x, axis=-1, exclusive=False, reverse=False):
     with np.errstate(all="ignore"):
         y = np.where(y != y, np.array(np.nan).astype(x.dtype), y.astype(x.dtype))
     return np.moveaxis(y[..., :: -1 if reverse else 1], -1, axis)
+
+
+def _pairwise(parts):
+    if len(parts) == 1:
+        return parts[0]
+    half = 1 << (len(parts) - 1).bit_length() - 1
+    return _pairwise(parts[:half]) + _pairwise(parts[half:])
+
+
+def matmul(a, b):
+    """Of finite matrices, by libm's fma."""
+    wide = a.dtype == np.float64
+    real, kind = (ctypes.c_double, float) if wide else (ctypes.c_float, np.float32)
+    name = "fma" if wide else "fmaf"
+    fma = np.frompyfunc(ctypes.CFUNCTYPE(*[real] * 4)((name, ctypes.CDLL("libm.so.6"))), 3, 1)
+    runs = []
+    for first in range(0, len(b), 256):
+        run = 0.0
+        for k in range(first, min(first + 256, len(b))):
+            run = fma(a[:, k, None].astype(float), b[k].astype(float), run)
+        runs.append(run.astype(kind))
+    panels = [functools.reduce(np.add, runs[i : i + 64]) for i in range(0, len(runs), 64)]
+    return _pairwise(panels).astype(a.dtype)

@@ -81,9 +81,11 @@ def checked_result(operator, dtype, shape, seed, a, b):
     word = mix(np.arange(count, dtype=np.uint64) | seed << 32).astype(
         f"u{np.dtype(dtype).itemsize}"
     )
-    if operator == "cumsum":
+    if operator != "powc":
         kept, fixed = SCAN_INPUTS.get(dtype, (word, 0))
         x = (word & kept | fixed).view(dtype).reshape(shape)
+        if operator == "matmul":
+            return reference.matmul(x, x.T)
         return reference.cumsum(x, int(a), int(b) & 1, int(b) & 2)
     signed = f"i{word.itemsize}"
     x = ((word.view(signed) >> int(b)) + np.ones(1, dtype).view(signed)).view(dtype)

@@ -4,6 +4,7 @@
 #include "fibers.h"
 
 #define DEVICE static inline
+#define MEMBER
 #define ISO_TABLE static const __attribute__((aligned(16)))
 #define ISO_TERMS static const
 #define ISO_MATH_COLD static inline

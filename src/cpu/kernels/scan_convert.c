@@ -1,8 +1,8 @@
 #include "cpu/kernels/scan_convert.h"
 
 #include "cpu/cursor.h"
+#include "cpu/kernels/halves.h"
 #include "math/dtype.h"
-#include "math/half.h"
 
 enum { PIECE = 512, CACHE_LINE = 64, AHEAD_BYTES = 4096 };
 
@@ -37,44 +37,6 @@ enum { PIECE = 512, CACHE_LINE = 64, AHEAD_BYTES = 4096 };
 WIDEN_INTEGERS(widen_to_u32, uint32_t)
 WIDEN_INTEGERS(widen_to_u64, uint64_t)
 /* NOLINTEND(bugprone-signed-char-misuse) */
-
-/* Each of these converts 2 * LANES values. */
-ISO_MATH void widen_halves(char *to, const char *from, iso_dtype dtype)
-{
-    const vu32 lane = v_lane_numbers();
-    const vu32 pairs =
-        v_bits(v_pick(v_load(from), lane / 4 * 2 + lane % 2 + (lane & 2) * (LANES / 4)));
-    const vf32 first = half_first(dtype, pairs);
-    const vf32 second = half_second(dtype, pairs);
-    v_store(to, v_zip_low(first, second));
-    v_store(to + sizeof first, v_zip_high(first, second));
-}
-
-ISO_MATH void narrow_halves(char *to, const char *from, iso_dtype dtype)
-{
-    const vu64 a = (vu64)v_load(from);
-    const vu64 b = (vu64)v_load(from + sizeof a);
-    const vu32 pairs =
-        half_pack(dtype, v_float(v_low_words(a, b)), v_float(v_low_words(v_high(a), v_high(b))));
-    const vu32 lane = v_lane_numbers();
-    v_store(to, v_pick(v_float(pairs), lane * 2 % LANES + lane / (LANES / 2)));
-}
-
-ISO_MATH void convert_halves(char *to, const char *from, iso_dtype dtype, bool widens,
-                             int64_t count)
-{
-    enum { STEP = 2 * LANES };
-    const int64_t to_size = widens ? 4 : 2;
-    const int64_t from_size = widens ? 2 : 4;
-    for (; count >= STEP; count -= STEP, to += STEP * to_size, from += STEP * from_size)
-        widens ? widen_halves(to, from, dtype) : narrow_halves(to, from, dtype);
-    if (!count)
-        return;
-    char rest[4 * STEP] = {0};
-    memcpy(rest, from, (size_t)(count * from_size));
-    widens ? widen_halves(rest, rest, dtype) : narrow_halves(rest, rest, dtype);
-    memcpy(to, rest, (size_t)(count * to_size));
-}
 
 static void widen(const iso_scan_plan *plan, void *restrict to, const void *restrict from,
                   int64_t count)

@@ -9,4 +9,6 @@ const iso_cpu_kernels PER_ISA(iso_cpu_kernels) = {
              [ISO_F32] = PER_ISA(iso_cpu_scan_f32),
              [ISO_F64] = PER_ISA(iso_cpu_scan_f64)},
     .pow = PER_ISA(iso_cpu_pow),
+    .matmul = {PER_ISA(iso_cpu_matmul_f32), PER_ISA(iso_cpu_matmul_f64)},
+    .matmul_block_bytes = MATMUL_BLOCK_BYTES,
 };

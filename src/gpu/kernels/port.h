@@ -3,6 +3,7 @@
  * every kernel takes one struct.
  *
  *   KERNEL(name, Args, resident)  `resident` blocks should fit a multiprocessor
+ *   DEVICE, MEMBER                for a function, and for one within a struct
  *   shuffle_xor                   by a whole warp; mask < 32
  *   warp_barrier                  by a whole warp; orders its use of shared memory
  *   atomic_*                      relaxed, across the device

@@ -2,6 +2,7 @@
 #pragma once
 
 #define DEVICE static inline __attribute__((device, always_inline))
+#define MEMBER __attribute__((device, always_inline))
 #define ISO_TABLE static __attribute__((device, aligned(16))) const
 #define ISO_TERMS ISO_TABLE
 #define ISO_MATH_COLD static __attribute__((device, noinline, unused))

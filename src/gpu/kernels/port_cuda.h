@@ -2,6 +2,7 @@
 #pragma once
 
 #define DEVICE static __device__ __forceinline__
+#define MEMBER __device__ __forceinline__
 #define ISO_TABLE static __device__ __align__(16) const
 #define ISO_TERMS [[maybe_unused]] static __constant__ /* one instruction loads a double */
 #define ISO_MATH_COLD [[maybe_unused]] static __device__ __noinline__
@@ -122,6 +123,21 @@ DEVICE float v_first_f16(uint32_t pair)
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((uint16_t)pair));
     return value;
 }
+
+#if __CUDA_ARCH__ == 900
+#define PORT_MATRIX_FMA64
+
+/* A warp's 16 by 8 sums take four steps of k. On sm_90, these are fmas in ascending order; no
+ * document promises that, so other chips go without until they are tested. Lane 4 g + t has columns
+ * 2 t and 2 t + 1 of rows g and g + 8, and passes those rows of a and column g of b at step t. */
+DEVICE void matrix_fma64(double *upper, double *lower, double a_upper, double a_lower, double b)
+{
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+        "{%0, %1, %2, %3};"
+        : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+        : "d"(a_upper), "d"(a_lower), "d"(b));
+}
+#endif
 
 DEVICE bool v_any(bool mask) { return __any_sync(__activemask(), mask); }
 DEVICE float v_sqrt(float a) { return __fsqrt_rn(a); }

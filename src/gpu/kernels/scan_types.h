@@ -1,23 +1,13 @@
 /* The types that a scan's sums are kept in: float, double, uint32_t and uint64_t. */
 #pragma once
 
-#include "gpu/kernels/pack.h"
-#include "math/half.h"
-
-#include "math/f64.h"
+#include "gpu/kernels/sums.h"
 
 template <class Sum> constexpr bool is_float = Sum(0.5) != 0;
 template <class Sum> constexpr int held_bits = SCAN_HELD_BITS - (sizeof(Sum) == 8);
 template <class Sum> constexpr int held_count = 1 << held_bits<Sum>;
 template <class Sum> constexpr int quad_count = 16 / sizeof(Sum);
 template <class Sum> constexpr int sum_words = sizeof(Sum) / 4;
-
-/* What adds nothing, even to -0. */
-template <class Sum> constexpr Sum nothing = Sum(-0.0);
-
-template <bool VALUE> struct constant {
-    static constexpr bool value = VALUE;
-};
 
 template <class T, int WIDTH> DEVICE pack<T, WIDTH> turned(pack<T, WIDTH> values, bool flipped)
 {
@@ -44,11 +34,6 @@ template <int COUNT, class Sum> DEVICE Sum pairwise(const Sum *values)
     else
         return pairwise<COUNT / 2>(values) + pairwise<COUNT / 2>(values + COUNT / 2);
 }
-
-DEVICE float canonical(float x) { return f32_canonical(x); }
-DEVICE double canonical(double x) { return f64_canonical(x); }
-DEVICE bool not_finite(float x) { return f32_not_finite(x); }
-DEVICE bool not_finite(double x) { return f64_not_finite(x); }
 
 /* An element of x, as a sum. Raw is the unsigned type of its size. */
 template <class Sum, bool F16, class Raw> DEVICE Sum widened(const gpu_scan_args &args, Raw raw)

@@ -1,0 +1,268 @@
+/* c = a b in the order of docs/matmul.md.
+ *
+ * A block takes one tile of c and one part of k, which is a panel or a single run. It keeps a run's
+ * sums in registers, and adds them to the panel's in memory when the run ends. Those lie in c if
+ * it can hold them, or else in scratch, from which a second kernel gathers the parts. */
+#include "gpu/kernels/matmul_stage.h"
+#include "math/batch.h"
+//TUNE
+#ifndef THINPAD
+#define THINPAD 4
+#endif
+#ifndef ZIG
+#define ZIG 1
+#endif
+#ifndef RB
+#define RB 2
+#endif
+#ifndef THINRES
+#define THINRES 6
+#endif
+#ifndef SD
+#define SD 16
+#endif
+#ifndef SR
+#define SR 2
+#endif
+//END
+
+/* A thread has ROWS by COLUMNS sums, in groups of up to 4 neighbours. */
+template <class Sum> struct square {
+    static constexpr int HEIGHT = GPU_SQUARE_SIDE, WIDTH = GPU_SQUARE_SIDE, ROWS = 8, COLUMNS = 8;
+    static constexpr int PADDING = 4;
+    MEMBER static int row(int i) { return (int)(thread_id() / 128 * 64 + thread_id() % 32 / 4 * 4) + i / 4 * 32 + i % 4; }
+    MEMBER static int column(int j) { return (int)(thread_id() / 32 % 4 * 32 + thread_id() % 4 * 4) + j / 4 * 16 + j % 4; }
+};
+
+template <class Sum> struct thin {
+    static constexpr int HEIGHT = GPU_THIN_ROWS, WIDTH = GPU_THREADS, ROWS = HEIGHT, COLUMNS = 1;
+    static constexpr int PADDING = THINPAD;
+    MEMBER static int row(int i) { return i; }
+    MEMBER static int column(int /*j*/) { return (int)thread_id(); }
+};
+
+/* Reads the values of one step of k, where place(i) gives the index of each. */
+template <int COUNT, class Sum, class Place> DEVICE void read_values(Sum *values, const Sum *step, Place place)
+{
+    constexpr int GROUP = COUNT == 1 ? 1 : 16 / sizeof(Sum);
+    UNROLL
+    for (int i = 0; i < COUNT; i += GROUP) {
+        const auto group = *(const pack<Sum, GROUP> *)(step + place(i));
+        __builtin_memcpy(values + i, &group, sizeof group);
+    }
+}
+
+template <class Shape, int DEPTH, int A_PITCH, int B_PITCH, class Sum>
+DEVICE void multiply(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const Sum *a_stage, const Sum *b_stage)
+{
+    Sum a[Shape::ROWS];
+#ifdef PORT_MATRIX_FMA64
+    if constexpr (sizeof(Sum) == 8 && Shape::COLUMNS == 8) {
+        /* A lane reads its rows at one of four steps, and one column of each pair for the warp. */
+        const uint32_t lane = thread_id() % 32;
+        a_stage += lane % 4 * A_PITCH;
+        b_stage += lane % 4 * B_PITCH + lane / 8 * 4 + lane / 4 % 2 - lane % 4 * 4;
+        UNROLL
+        for (int k = 0; k < DEPTH; k += 4) {
+            read_values<8>(a, a_stage + k * A_PITCH, Shape::row);
+            UNROLL
+            for (int j = 0; j < 8; j += 2) {
+                const Sum b = b_stage[k * B_PITCH + Shape::column(j)];
+                UNROLL
+                for (int i = 0; i < 8; i += 2)
+                    matrix_fma64(sums[i] + j, sums[i + 1] + j, a[i], a[i + 1], b);
+            }
+        }
+    } else
+#endif
+    UNROLL_LONG
+    for (int k = 0; k < DEPTH; k++) {
+        Sum b[Shape::COLUMNS];
+        read_values<Shape::ROWS>(a, a_stage + k * A_PITCH, Shape::row);
+        read_values<Shape::COLUMNS>(b, b_stage + k * B_PITCH, Shape::column);
+        UNROLL
+        for (int i = 0; i < Shape::ROWS; i++) {
+            UNROLL
+            for (int n = 0; n < Shape::COLUMNS; n++) {
+                const int j = ZIG && i % 2 ? Shape::COLUMNS - 1 - n : n;
+                sums[i][j] = fused(a[i], b[j], sums[i][j]);
+            }
+        }
+    }
+}
+
+/* A tile of the panel's sums. */
+template <class Sum> struct target {
+    Sum *corner;
+    int64_t down, across;
+    int rows, columns;
+};
+
+/* Adds a run's sums to the panel's, and starts the next run. */
+template <class Shape, class Sum>
+DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> &to, bool first)
+{
+    const auto add = [&](auto whole) {
+        constexpr int GROUP = decltype(whole)::value ? 16 / sizeof(Sum) : 1;
+        constexpr int BATCH = GROUP > 1 ? RB : 1; /* rows whose loads overlap */
+        Sum *own = to.corner + Shape::row(0) * to.down + Shape::column(0) * to.across;
+        const auto each = [&](int start, auto visit) {
+            UNROLL
+            for (int i = start; i < start + BATCH; i++) {
+                UNROLL
+                for (int j = 0; j < Shape::COLUMNS; j += GROUP)
+                    if (GROUP > 1 || (Shape::row(i) < to.rows && Shape::column(j) < to.columns))
+                        visit(sums[i] + j, (pack<Sum, GROUP> *)(own + (Shape::row(i) - Shape::row(0)) * to.down +
+                                                  (Shape::column(j) - Shape::column(0)) * (GROUP > 1 ? 1 : to.across)));
+            }
+        };
+        UNROLL
+        for (int start = 0; start < Shape::ROWS; start += BATCH) {
+            if (!first)
+                each(start, [](Sum *run, const pack<Sum, GROUP> *panel) {
+                    const auto before = load_global(panel);
+                    UNROLL
+                    for (int g = 0; g < GROUP; g++)
+                        run[g] += before.v[g];
+                });
+            each(start, [](Sum *run, pack<Sum, GROUP> *panel) {
+                pack<Sum, GROUP> after;
+                UNROLL
+                for (int g = 0; g < GROUP; g++)
+                    after.v[g] = canonical(run[g]);
+                store_global(panel, after);
+            });
+        }
+    };
+    if (Shape::COLUMNS > 1 && to.rows == Shape::HEIGHT && to.columns == Shape::WIDTH && to.across == 1 &&
+        ((uintptr_t)to.corner | to.down * sizeof(Sum)) % 16 == 0)
+        add(constant<(Shape::COLUMNS > 1)>());
+    else
+        add(constant<false>());
+}
+
+/* Tiles go down a band before they go across, so that those running together share their inputs. */
+enum { BAND = 16 };
+
+template <iso_dtype DTYPE, template <class> class Tile, int DEPTH>
+DEVICE void product(const gpu_matmul_args &args)
+{
+    using Sum = typename choice<DTYPE == ISO_F64, double, float>::type;
+    using Shape = Tile<Sum>;
+    constexpr int A_PITCH = Shape::HEIGHT + 4;
+    constexpr int B_PITCH = Shape::WIDTH + Shape::PADDING;
+    SHARED __attribute__((aligned(16))) Sum a_stages[2][DEPTH * A_PITCH];
+    SHARED __attribute__((aligned(16))) Sum b_stages[2][DEPTH * B_PITCH];
+    SHARED target<Sum> to; /* here, because registers are short */
+    const iso_matmul_plan &plan = args.plan;
+
+    const uint32_t number = (uint32_t)args.first + block_id();
+    const uint32_t tiles = args.tiles_down * args.tiles_across;
+    const uint32_t part = number / tiles % args.parts;
+    const uint32_t matrix = number / tiles / args.parts;
+    const uint32_t top = number % tiles / args.tiles_across / BAND * BAND;
+    const uint32_t height = v_min_u32(args.tiles_down - top, BAND);
+    const uint32_t in_band = number % tiles - top * args.tiles_across;
+    const int64_t row = (int64_t)(top + in_band % height) * Shape::HEIGHT;
+    const int64_t column = (int64_t)(in_band / height) * Shape::WIDTH;
+    const int span = (int)args.part_runs * MATMUL_RUN;
+    const int64_t k = (int64_t)part * span;
+    const int depth = plan.k - k < span ? (int)(plan.k - k) : span;
+
+    const iso_batch_dim at = batch_offsets(&plan.batch, matrix);
+    stager<DTYPE, Shape::HEIGHT, DEPTH, A_PITCH> a(plan.a, at.a, row, k);
+    stager<DTYPE, Shape::WIDTH, DEPTH, B_PITCH> b(plan.b, at.b, column, k);
+    if (thread_id() == 0 && args.sums)
+        to = {(Sum *)args.sums + ((part * plan.batch.count + matrix) * plan.a.size + row) * plan.b.size + column,
+              plan.b.size, 1, a.left, b.left};
+    else if (thread_id() == 0)
+        to = {(Sum *)plan.c + at.c + row * plan.a.c_stride + column * plan.b.c_stride, plan.a.c_stride,
+              plan.b.c_stride, a.left, b.left};
+
+    const auto start = [&](int done) {
+        a.start(plan.a, a_stages[done / DEPTH % 2], depth - done, Sum(-0.0));
+        b.start(plan.b, b_stages[done / DEPTH % 2], depth - done, Sum(0));
+    };
+    start(0);
+    int done = 0;
+    do {
+        Sum sums[Shape::ROWS][Shape::COLUMNS] = {};
+        NO_UNROLL
+        do {
+            const int stage = done / DEPTH % 2;
+            a.finish(plan.a, a_stages[stage]);
+            b.finish(plan.b, b_stages[stage]);
+            fetch_wait();
+            barrier();
+            done += DEPTH;
+            if (done < depth)
+                start(done);
+            multiply<Shape, DEPTH, A_PITCH, B_PITCH>(sums, a_stages[stage], b_stages[stage]);
+        } while (done < depth && done % MATMUL_RUN);
+        end_run<Shape>(sums, to, done <= MATMUL_RUN);
+    } while (done < depth);
+}
+
+#define DEFINE(dtype, square_depth, square_resident, thin_depth)                                   \
+    KERNEL(matmul_square_##dtype, gpu_matmul_args, square_resident)                                \
+    {                                                                                              \
+        product<ISO_##dtype, square, square_depth>(args);                                          \
+    }                                                                                              \
+    KERNEL(matmul_thin_##dtype, gpu_matmul_args, thin_depth == 16 && square_depth == 8 ? 4 : THINRES)                                          \
+    {                                                                                              \
+        product<ISO_##dtype, thin, thin_depth>(args);                                              \
+    }
+
+DEFINE(F16, 8, 2, 16)
+DEFINE(BF16, 8, 2, 16)
+DEFINE(F32, SD, SR, 16)
+DEFINE(F64, 8, 1, 8)
+
+/* The sum of an element's parts, which lie `stride` apart. */
+template <class Sum> DEVICE Sum total(const gpu_matmul_args &args, const Sum *parts, int64_t stride)
+{
+    const uint32_t per_panel = MATMUL_PANEL_RUNS / args.part_runs;
+    Sum blocks[MATMUL_LEVELS] = {}; /* for each set bit of `panel`, the total of as many panels */
+    for (uint32_t panel = 0, left = args.parts;; panel++) {
+        const uint32_t count = v_min_u32(left, per_panel);
+        Sum sum = nothing<Sum>;
+        for (uint32_t i = 0; i < count; i += 8) {
+            UNROLL
+            for (uint32_t j = i; j < i + 8; j++)
+                sum += j < count ? load_global(parts + j * stride) : nothing<Sum>;
+        }
+        parts += count * stride;
+        left -= count;
+        if (!left && !panel)
+            return sum;
+        const int carries = left ? count_trailing_zeros(~panel) : MATMUL_LEVELS;
+        UNROLL
+        for (int level = 0; level < MATMUL_LEVELS; level++) {
+            if (level < carries && panel >> level & 1)
+                sum += blocks[level];
+            blocks[level] = level == carries ? sum : blocks[level];
+        }
+        if (!left)
+            return sum;
+    }
+}
+
+template <class Sum> DEVICE void gather(const gpu_matmul_args &args)
+{
+    const iso_matmul_plan &plan = args.plan;
+    const int64_t count = plan.a.size * plan.b.size * plan.batch.count;
+    for (int64_t i = (int64_t)block_id() * GPU_THREADS + thread_id(); i < count; i += (int64_t)args.blocks * GPU_THREADS) {
+        const Sum sum = canonical(total(args, (const Sum *)args.sums + i, count));
+        const int64_t row = i / plan.b.size;
+        const int64_t matrix = plan.batch.ndim ? row / plan.a.size : 0;
+        const int64_t at = batch_offsets(&plan.batch, matrix).c + (row - matrix * plan.a.size) * plan.a.c_stride +
+                           (i - row * plan.b.size) * plan.b.c_stride;
+        if (sizeof(Sum) == 8 || plan.c_dtype == ISO_F32)
+            ((Sum *)plan.c)[at] = sum;
+        else
+            ((uint16_t *)plan.c)[at] = (uint16_t)half_pack_canonical(plan.c_dtype, (float)sum, 0);
+    }
+}
+
+KERNEL(matmul_gather_F32, gpu_matmul_args, 4) { gather<float>(args); }
+KERNEL(matmul_gather_F64, gpu_matmul_args, 2) { gather<double>(args); }

@@ -1,0 +1,104 @@
+/* Brings DEPTH steps of k of one side of a product into shared memory, as sums. */
+#pragma once
+
+#include "gpu/kernels/sums.h"
+
+template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
+    using Sum = typename choice<DTYPE == ISO_F64, double, float>::type;
+    using Element = typename choice<DTYPE == ISO_F16 || DTYPE == ISO_BF16, uint16_t, Sum>::type;
+    static constexpr bool CONVERTS = sizeof(Element) == 2;
+    static constexpr int ACCESSES = (EXTENT * DEPTH + GPU_THREADS - 1) / GPU_THREADS;
+    static constexpr int QUAD = 16 / sizeof(Sum);
+
+    /* A warp's lanes follow memory: along k, along the side, or along it by 16 bytes. */
+    enum order { ALONG_K, ALONG_SIDE, BY_QUADS };
+
+    const Element *from; /* this thread's first */
+    int left;            /* of the side, within the tile */
+    order lanes;
+    Element held[CONVERTS ? ACCESSES : 1];
+
+    struct spot {
+        int side, k;
+    };
+
+    /* Where a thread's first access lies, and how far it is to the next. */
+    MEMBER static spot first(order o)
+    {
+        const int t = (int)thread_id() * (o == BY_QUADS ? QUAD : 1);
+        return o == ALONG_K ? spot{t / DEPTH, t % DEPTH} : spot{t % EXTENT, t / EXTENT};
+    }
+
+    MEMBER static spot next(order o)
+    {
+        return o == ALONG_K ? spot{GPU_THREADS / DEPTH, 0} : spot{0, GPU_THREADS * (o == BY_QUADS ? QUAD : 1) / EXTENT};
+    }
+
+    MEMBER stager(const iso_matmul_side &s, int64_t offset, int64_t start, int64_t k)
+    {
+        const Element *corner = (const Element *)s.data + offset + start * s.stride + k * s.k_stride;
+        left = s.size - start < EXTENT ? (int)(s.size - start) : EXTENT;
+        lanes = (s.stride < 0 ? -s.stride : s.stride) > (s.k_stride < 0 ? -s.k_stride : s.k_stride) ? ALONG_K : ALONG_SIDE;
+        if (!CONVERTS && ACCESSES >= QUAD && PITCH % QUAD == 0 && left == EXTENT && s.stride == 1 && s.k_stride % QUAD == 0 && (uintptr_t)corner % 16 == 0)
+            lanes = BY_QUADS;
+        from = corner + first(lanes).side * s.stride + first(lanes).k * s.k_stride;
+    }
+
+    /* Calls visit(i, slot, element, whether it lies within the matrix) for each access. */
+    template <order ORDER, class Visit>
+    MEMBER void each(const iso_matmul_side &s, Sum *stage, int k_left, Visit visit) const
+    {
+        const spot at = first(ORDER);
+        const spot step = next(ORDER);
+        const int64_t stride = step.side * s.stride + step.k * s.k_stride;
+        if (EXTENT * DEPTH < GPU_THREADS && thread_id() >= EXTENT * DEPTH)
+            return;
+        const Element *element = from;
+        UNROLL
+        for (int i = 0; i < ACCESSES / (ORDER == BY_QUADS ? QUAD : 1); i++, element += stride)
+            visit(i, stage + (at.k * PITCH + at.side) + i * (step.k * PITCH + step.side), element,
+                  at.side + i * step.side < left && at.k + i * step.k < k_left);
+    }
+
+    template <order ORDER> MEMBER void start_as(const iso_matmul_side &s, Sum *stage, int k_left, Sum padding)
+    {
+        constexpr int COUNT = ORDER == BY_QUADS ? QUAD : 1;
+        const auto move = [&](int i, Sum *slot, const Element *element, bool within) {
+            if constexpr (CONVERTS) {
+                held[i] = within ? *element : v_bits(padding) >> 16;
+            } else if (within) {
+                fetch<COUNT * sizeof(Sum)>(slot, element);
+            } else {
+                UNROLL
+                for (int j = 0; j < COUNT; j++)
+                    slot[j] = padding;
+            }
+        };
+        if (left == EXTENT && k_left >= DEPTH)
+            each<ORDER>(s, stage, k_left, [&](int i, Sum *slot, const Element *element, bool) { move(i, slot, element, true); });
+        else
+            each<ORDER>(s, stage, k_left, move);
+    }
+
+    /* What lies past the matrix becomes `padding`, a zero. The stage is ready after `finish`,
+     * fetch_wait and a barrier. */
+    MEMBER void start(const iso_matmul_side &s, Sum *stage, int k_left, Sum padding)
+    {
+        if (lanes == ALONG_K)
+            start_as<ALONG_K>(s, stage, k_left, padding);
+        else if (CONVERTS || ACCESSES < QUAD || lanes == ALONG_SIDE)
+            start_as<ALONG_SIDE>(s, stage, k_left, padding);
+        else
+            start_as<BY_QUADS>(s, stage, k_left, padding);
+        from += DEPTH * s.k_stride;
+    }
+
+    MEMBER void finish(const iso_matmul_side &s, Sum *stage) const
+    {
+        const auto widen = [&](int i, Sum *slot, const Element *, bool) { *slot = half_first(DTYPE, (uint32_t)held[i]); };
+        if (CONVERTS && lanes == ALONG_K)
+            each<ALONG_K>(s, stage, 0, widen);
+        else if (CONVERTS)
+            each<ALONG_SIDE>(s, stage, 0, widen);
+    }
+};

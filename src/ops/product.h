@@ -1,0 +1,14 @@
+/* The shapes of c = a b, for iso_matmul and for gemm. */
+#pragma once
+
+#include "runtime/matmul_plan.h"
+#include "runtime/status.h"
+
+/* For descriptors that have passed: a (..., m, k) and b (..., k, n) must broadcast to c. */
+iso_status iso_check_product_shapes(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b);
+
+/* Their data, of which c may share none. */
+iso_status iso_check_product_data(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b);
+
+/* For shapes that have passed. Leading axes are merged. */
+iso_batch iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b);
