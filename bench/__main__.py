@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import isobit
-from bench import pow, random, scan
+from bench import blas, matmul, pow, random, scan
 from bench.setting import Setting
 
 OPERATORS = {
@@ -20,6 +20,9 @@ OPERATORS = {
     "sweep": scan.sweep,
     "pow": pow.exponents,
     "pow-views": pow.views,
+    "matmul": matmul.run,
+    "blas": blas.overhead,
+    "tuning": blas.tuning,
 }
 
 

@@ -36,7 +36,9 @@ def _seconds(work: Work, repeats: int, gpu: bool) -> float:
     return float(start.elapsed_time(end)) / 1e3 / repeats
 
 
-def measure(contenders: dict[str, Work], gpu: bool, rounds: int = ROUNDS) -> dict[str, float]:
+def measure(
+    contenders: dict[str, Work], gpu: bool, rounds: int = ROUNDS, pause: float = 0.01
+) -> dict[str, float]:
     """The median seconds of each. Of those named "family/setting", only the fastest is kept."""
     repeats = {}
     for name, work in contenders.items():
@@ -47,7 +49,7 @@ def measure(contenders: dict[str, Work], gpu: bool, rounds: int = ROUNDS) -> dic
         for name, work in contenders.items():
             if len(times[name]) >= 3 and sum(times[name]) > SLOW_SECONDS:
                 continue
-            time.sleep(0.01)  # lets the last contender's threads stop spinning
+            time.sleep(pause)  # lets the last contender's threads stop spinning
             times[name].append(_seconds(work, repeats[name], gpu))
     best: dict[str, float] = {}
     for name, samples in times.items():

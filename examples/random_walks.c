@@ -64,7 +64,7 @@ static double simulate(iso_device device, const iso_tensor *host_walks,
         check(iso_cumsum(stream, &walks, &walks, -1, 0));
         check(iso_powc(stream, &squares, &walks, 2));
         check(iso_blas_gemv(stream, &means, &squares_by_step, &ones, iso_real(1.0 / WALKS),
-                            iso_real(0)));
+                            iso_real(0), 0));
         check(iso_event_record(end, stream));
     }
     check(iso_copy(stream, host_walks, &walks));

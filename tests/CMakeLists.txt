@@ -2,7 +2,8 @@ enable_language(CXX)
 
 # The stand-in GPU driver, with the kernels built for the host. It is never installed.
 file(GLOB standin_sources CONFIGURE_DEPENDS standin/*.c)
-add_library(standin MODULE ${standin_sources} ${gpu_kernels})
+add_library(standin MODULE ${standin_sources} ${gpu_kernels} ../src/blas/cblas.c
+            ../src/blas/cblas_gemm.c ../src/blas/routines.c ../src/runtime/shared_library.c)
 set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
                             "-O1;-Wno-unknown-pragmas")
 set_source_files_properties(standin/fibers.c PROPERTIES COMPILE_OPTIONS
@@ -10,7 +11,12 @@ set_source_files_properties(standin/fibers.c PROPERTIES COMPILE_OPTIONS
 set_target_properties(standin PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
 target_include_directories(standin PRIVATE standin ../include ../src)
 target_compile_definitions(standin PRIVATE GPU_PORT="port_host.h")
-target_link_libraries(standin PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(standin PRIVATE isobit m Threads::Threads ${CMAKE_DL_LIBS})
+
+# Takes the place of libblas.so.3 under Netlib's test programs.
+add_library(netlib_shim MODULE netlib/shim.c)
+set_target_properties(netlib_shim PROPERTIES OUTPUT_NAME blas SUFFIX .so.3 LIBRARY_OUTPUT_DIRECTORY netlib)
+target_link_libraries(netlib_shim PRIVATE isobit)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/*.c)
 add_executable(isobit_tests ${test_sources})

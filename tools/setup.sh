@@ -38,6 +38,7 @@ if [ "$target" != demo ]; then
     "$python" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
         system+=(python3-dev)
 fi
+[[ $target != test || -n $(compgen -G '/usr/lib/*/blas/xblat1s') ]] || system+=(libblas-test)
 if [ "$target" = lint ]; then
     has clang-format-14 || system+=(clang-format-14)
     has clang-tidy-14 || system+=(clang-tidy-14)
@@ -52,7 +53,7 @@ fi
 case $target in
 demo) exit ;;
 test) packages=(pytest hypothesis mpmath scipy ml_dtypes "$@") ;;
-bench) packages=(torch "$@") ;;
+bench) packages=(torch threadpoolctl "$@") ;;
 lint) packages=(ruff==0.17.8 mypy==2.5.0 "$@") ;;
 esac
 if [ -x build/venv/bin/pip ] || ! has_packages "$python" "${packages[@]}"; then

@@ -3,6 +3,8 @@
 #define ISOBIT_ISOBIT_H
 
 #include <isobit/blas.h>
+#include <isobit/blas_table.h>
+#include <isobit/gemm.h>
 #include <isobit/matmul.h>
 #include <isobit/pow.h>
 #include <isobit/random.h>

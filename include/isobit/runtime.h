@@ -29,7 +29,8 @@ typedef enum iso_status {
     ISO_ERR_MEMORY = 3,      /**< Out of memory, or too small a workspace. */
     ISO_ERR_UNAVAILABLE = 4, /**< A driver, a library or this card's kernels are missing. */
     ISO_ERR_DEVICE = 5,      /**< The driver or a vendor library failed. */
-    ISO_ERR_CAPTURE = 6      /**< The call has to wait, and its stream is capturing a graph. */
+    ISO_ERR_CAPTURE = 6,     /**< The call has to wait, and its stream is capturing a graph. */
+    ISO_ERR_UNSUPPORTED = 7  /**< A BLAS, or the chosen algorithm, cannot run this problem. */
 } iso_status;
 
 /** The enumerator's name, such as "ISO_ERR_DTYPE". */

@@ -28,4 +28,4 @@ int to_rng(PyObject *capsule, void *rng);
  * alone in a tuple holds bfloat16 values as uint16, since NumPy cannot export those. */
 int to_tensor(PyObject *capsule, void *tensor);
 
-extern PyMethodDef draw_methods[], generator_methods[], operator_methods[];
+extern PyMethodDef blas_methods[], draw_methods[], generator_methods[], operator_methods[];

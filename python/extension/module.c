@@ -100,6 +100,7 @@ PyMODINIT_FUNC PyInit__core(void)
     if (module && (PyModule_AddFunctions(module, operator_methods) ||
                    PyModule_AddFunctions(module, generator_methods) ||
                    PyModule_AddFunctions(module, draw_methods) ||
+                   PyModule_AddFunctions(module, blas_methods) ||
                    PyModule_AddObjectRef(module, "Error", error_type) ||
                    PyModule_AddStringConstant(module, "version", iso_version())))
         Py_CLEAR(module);

@@ -38,7 +38,24 @@ class Operand:
     def write(self, function: Callable[..., None], *arguments: object) -> Array:
         """Calls function(stream, this array, *arguments), and gives the array."""
         function(_devices.current_stream(self.device), self.capsule, *arguments)
+        return self.written()
+
+    def written(self) -> Array:
+        """Tells the framework that the array has changed, and gives it."""
         return self.array
+
+    def holding(self, values: Array) -> "Operand":
+        """The values of a NumPy array, on this one's device."""
+        return operand("values", values)
+
+    @property
+    def address(self) -> int:
+        return int(self.array.ctypes.data)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In the framework's own unit."""
+        return tuple(self.array.strides)
 
 
 def _needed(module: str, why: str) -> ModuleType:
@@ -114,10 +131,20 @@ class _Torch(Operand):
             return _Torch("out", self.torch.empty_like(self.array, dtype=kind), True)
         return _Torch("out", self.array.new_empty(shape, dtype=kind), True)
 
-    def write(self, function: Callable[..., None], *arguments: object) -> Array:
-        super().write(function, *arguments)
+    def written(self) -> Array:
         self.torch.autograd.graph.increment_version(self.array)
         return self.array
+
+    def holding(self, values: Array) -> Operand:
+        return operand("values", self.torch.from_numpy(values).to(self.array.device))
+
+    @property
+    def address(self) -> int:
+        return int(self.array.data_ptr())
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return tuple(self.array.stride())
 
 
 def operand(name: str, array: Array, *, output: bool = False) -> Operand:

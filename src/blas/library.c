@@ -3,13 +3,12 @@
 #include "gpu/device.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static struct slot {
     const iso_blas_vendor *vendor;
     const iso_blas_table *_Atomic registered;
     pthread_once_t once;
-    const iso_blas_table *built_in;
+    const char *name; /* of the built-in library, if it opened */
     char why[ISO_MESSAGE_BYTES];
 } slots[ISO_DEVICE_KINDS] = {
     [ISO_CPU] = {.vendor = &iso_cblas, .once = PTHREAD_ONCE_INIT},
@@ -22,22 +21,21 @@ static _Thread_local struct slot *opening; /* pthread_once passes no argument */
 static void open_slot(void)
 {
     if (opening->vendor)
-        opening->built_in = opening->vendor->open(opening->why);
+        opening->name = opening->vendor->open(opening->why);
     else
         snprintf(opening->why, sizeof opening->why, "none is built in; see iso_blas_register");
 }
 
-static const iso_blas_table *built_in(iso_device_kind kind)
+static bool has_built_in(iso_device_kind kind)
 {
     opening = &slots[kind];
     pthread_once(&slots[kind].once, open_slot);
-    return slots[kind].built_in;
+    return slots[kind].name;
 }
 
-static iso_status require_built_in(iso_device_kind kind, const iso_blas_table **table)
+static iso_status require_built_in(iso_device_kind kind)
 {
-    *table = built_in(kind);
-    if (!*table)
+    if (!has_built_in(kind))
         return ISO_FAIL(ISO_ERR_UNAVAILABLE, "there is no BLAS for %s: %s",
                         iso_device_kind_name(kind), slots[kind].why);
     return ISO_OK;
@@ -67,50 +65,65 @@ static iso_status attach(iso_stream *stream)
     return leave(&scope, vendor->attach(stream));
 }
 
-iso_status iso_blas_find(iso_stream *stream, size_t offset, const iso_blas_table **table)
+iso_status iso_blas_check_library(const iso_stream *stream)
 {
-    void (*routine)(void) = NULL;
-    *table = slots[stream->device.kind].registered;
-    if (*table && offset + sizeof routine <= (*table)->size)
-        memcpy(&routine, (const char *)*table + offset, sizeof routine);
-    if (routine)
+    return slots[stream->device.kind].registered ? ISO_OK : require_built_in(stream->device.kind);
+}
+
+const char *iso_blas_description(iso_device_kind kind)
+{
+    const iso_blas_table *table = slots[kind].registered;
+    return table ? table->name : slots[kind].name;
+}
+
+size_t iso_blas_library_workspace(const iso_stream *stream, const iso_blas_call *call)
+{
+    const iso_blas_vendor *vendor = slots[stream->device.kind].vendor;
+    return vendor ? vendor->workspace(call) : 0;
+}
+
+static iso_status dispatch(iso_stream *stream, const iso_blas_call *call)
+{
+    const struct slot *slot = &slots[stream->device.kind];
+    const iso_blas_table *table = slot->registered;
+    if (table) {
+        /* A program's own routine cannot set the message, and may change the call's name. */
+        const char *name = iso_current_call();
+        const iso_status status = table->run(table->context, stream, call);
+        iso_begin(name);
+        if (status == ISO_OK)
+            return ISO_OK;
+        if (status != ISO_ERR_UNSUPPORTED)
+            return ISO_FAIL(status, "the registered BLAS \"%s\" returned %s", table->name, iso_status_name(status));
+    }
+    ISO_TRY(require_built_in(stream->device.kind));
+    ISO_TRY(attach(stream));
+    return slot->vendor->run(stream, call);
+}
+
+iso_status iso_blas_dispatch(iso_stream *stream, const iso_blas_call *call)
+{
+    gpu_scope scope;
+    ISO_TRY(enter(stream, &scope));
+    return leave(&scope, dispatch(stream, call));
+}
+
+iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list, size_t *count)
+{
+    const struct slot *slot = &slots[stream->device.kind];
+    if (slot->registered || !has_built_in(stream->device.kind) || !slot->vendor->algorithms) {
+        *count = 0;
         return ISO_OK;
-    ISO_TRY(require_built_in(stream->device.kind, table));
-    return attach(stream);
-}
-
-/* A program's own routine cannot set the message, and may have changed the call's name. */
-static iso_status report(const iso_stream *stream, const iso_blas_table *table, const char *call,
-                         iso_status status)
-{
-    iso_begin(call);
-    if (status != ISO_OK && table == slots[stream->device.kind].registered)
-        return ISO_FAIL(status, "the registered BLAS \"%s\" returned %s", table->name,
-                        iso_status_name(status));
-    return status;
-}
-
-iso_status iso_blas_run_gemm(iso_stream *stream, const iso_blas_table *table,
-                             const iso_gemm_call *call)
-{
-    const char *name = iso_current_call();
+    }
+    ISO_TRY(attach(stream));
     gpu_scope scope;
     ISO_TRY(enter(stream, &scope));
-    return leave(&scope, report(stream, table, name, table->gemm(table->context, stream, call)));
-}
-
-iso_status iso_blas_run_gemv(iso_stream *stream, const iso_blas_table *table,
-                             const iso_gemv_call *call)
-{
-    const char *name = iso_current_call();
-    gpu_scope scope;
-    ISO_TRY(enter(stream, &scope));
-    return leave(&scope, report(stream, table, name, table->gemv(table->context, stream, call)));
+    return leave(&scope, slot->vendor->algorithms(stream, call, list, count));
 }
 
 iso_status iso_blas_prepare(iso_stream *stream)
 {
-    if (!built_in(stream->device.kind))
+    if (!has_built_in(stream->device.kind))
         return ISO_OK;
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, 0));
@@ -131,10 +144,9 @@ iso_status iso_blas_library(iso_device_kind kind, const char **description)
     iso_begin(__func__);
     ISO_TRY(iso_check_kind(kind));
     ISO_REQUIRE(description);
-    const iso_blas_table *table = slots[kind].registered;
-    if (!table)
-        ISO_TRY(require_built_in(kind, &table));
-    *description = table->name;
+    if (!slots[kind].registered)
+        ISO_TRY(require_built_in(kind));
+    *description = iso_blas_description(kind);
     return ISO_OK;
 }
 
@@ -142,11 +154,13 @@ iso_status iso_blas_register(iso_device_kind kind, const iso_blas_table *table)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_kind(kind));
-    if (table && table->size < offsetof(iso_blas_table, gemm))
+    if (table && table->size < sizeof *table)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "table->size is %zu; set it to sizeof(iso_blas_table)",
                         table->size);
-    if (table)
+    if (table) {
         ISO_REQUIRE(table->name);
+        ISO_REQUIRE(table->run);
+    }
     slots[kind].registered = table;
     return ISO_OK;
 }

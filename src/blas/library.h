@@ -1,28 +1,52 @@
 /* Which BLAS runs a stream's calls: a program's own table, or the built-in one. */
 #pragma once
 
-#include <isobit/blas.h>
+#include <isobit/blas_table.h>
 
 #include "runtime/stream.h"
 
-/* A built-in library. `open` is called once; it gives NULL and the reason if it is missing. */
+/* A built-in library. All but `open` and `workspace` run with the stream held and its GPU current. */
 typedef struct iso_blas_vendor {
-    const iso_blas_table *(*open)(char why[ISO_MESSAGE_BYTES]);
-    /* These make and free stream->blas_handle, with the GPU current. They may be NULL. */
+    /* Called once. Gives the library's name, or NULL and the reason that it is missing. */
+    const char *(*open)(char why[ISO_MESSAGE_BYTES]);
+    iso_status (*run)(iso_stream *stream, const iso_blas_call *call);
+    /* The bytes that a gemm needs at call->workspace. Its arrays have no data yet. */
+    size_t (*workspace)(const iso_blas_call *call);
+
+    /* The rest may be NULL. These make and free stream->blas_handle. */
     iso_status (*attach)(iso_stream *stream);
     void (*detach)(iso_stream *stream);
+    /* Lists up to `*count` for a gemm, without the default. */
+    iso_status (*algorithms)(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list, size_t *count);
 } iso_blas_vendor;
 
 extern const iso_blas_vendor iso_cblas, iso_cublas;
 
-/* The table that has the routine at `offset`, ready for this stream, which is held. */
-iso_status iso_blas_find(iso_stream *stream, size_t offset, const iso_blas_table **table);
+/* Fails if there is no library at all for the stream's device. */
+iso_status iso_blas_check_library(const iso_stream *stream);
 
-/* These run a routine of that table, with the stream's device current. */
-iso_status iso_blas_run_gemm(iso_stream *stream, const iso_blas_table *table,
-                             const iso_gemm_call *call);
-iso_status iso_blas_run_gemv(iso_stream *stream, const iso_blas_table *table,
-                             const iso_gemv_call *call);
+size_t iso_blas_library_workspace(const iso_stream *stream, const iso_blas_call *call);
+
+/* These two need the stream held. */
+iso_status iso_blas_dispatch(iso_stream *stream, const iso_blas_call *call);
+iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list, size_t *count);
+
+/* The name of the library in use, after iso_blas_check_library. */
+const char *iso_blas_description(iso_device_kind kind);
 
 iso_status iso_blas_prepare(iso_stream *stream);
 void iso_blas_close(iso_stream *stream);
+
+static inline bool blas_is_complex(iso_dtype dtype) { return dtype >= ISO_C64; }
+
+static inline iso_dtype blas_real_part(iso_dtype dtype)
+{
+    return dtype == ISO_C64 ? ISO_F32 : dtype == ISO_C128 ? ISO_F64 : dtype;
+}
+
+/* The dtype of a gemm's alpha and beta. */
+static inline iso_dtype blas_scalar_dtype(const iso_blas_call *call)
+{
+    const bool half = call->c_dtype == ISO_F16 || call->c_dtype == ISO_BF16;
+    return half && call->compute != ISO_COMPUTE_F16 ? ISO_F32 : call->c_dtype;
+}

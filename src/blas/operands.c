@@ -1,33 +1,111 @@
-#include "blas/operands.h"
+/* Checks a job's views, and finds the strides in which a library can take them. */
+#include "blas/job.h"
 
-#include "ops/copy.h"
-#include "runtime/fpmode.h"
-#include "runtime/tensor.h"
+#include "ops/product.h"
 
-#include <float.h>
-#include <math.h>
-#include <string.h>
+#include <stdio.h>
+#include <stdlib.h>
 
-enum { PART_ALIGNMENT = 16 };
-
-iso_status iso_blas_check_view(const iso_stream *stream, const char *name, const iso_tensor *view,
-                               int ndim)
+iso_status iso_blas_begin(blas_job *job, iso_stream *stream, iso_blas_routine routine, unsigned flags, unsigned allowed)
 {
-    ISO_TRY(iso_check_view(stream, name, view));
-    ISO_TRY(iso_check_dtype(name, view, ISO_F32));
-    if (view->ndim != ndim)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; it must be a %s", name,
-                        iso_shape_text(view).text, ndim == 1 ? "vector" : "matrix");
-    if (view->shape[0] > INT32_MAX || view->shape[ndim - 1] > INT32_MAX)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; a BLAS takes extents up to %d", name,
-                        iso_shape_text(view).text, INT32_MAX);
+    ISO_REQUIRE(stream);
+    if (flags & ~allowed)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "flags is %#x; this routine takes only those in %#x", flags, allowed);
+    *job = (blas_job){.stream = stream,
+                      .call = {.size = sizeof job->call, .routine = routine, .lower = !!(flags & ISO_BLAS_LOWER),
+                               .unit = !!(flags & ISO_BLAS_UNIT), .right = !!(flags & ISO_BLAS_RIGHT), .batch = 1}};
     return ISO_OK;
 }
 
-/* The leading dimension of a matrix whose `inner` axis has no gaps; 0 if there is none. */
-static int64_t leading_dimension(const iso_tensor *view, int inner)
+iso_tensor iso_blas_as_matrix(const iso_tensor *view, int rank)
 {
-    const int outer = 1 - inner;
+    iso_tensor matrix = *view;
+    if (rank == 1) {
+        matrix.shape[matrix.ndim] = 1;
+        matrix.strides[matrix.ndim++] = 0;
+    }
+    return matrix;
+}
+
+iso_status iso_blas_add_any(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view, int rank)
+{
+    ISO_TRY(iso_check_view(job->stream, name, view));
+    const int batch = job->call.routine < ISO_BLAS_GEMV ? 0 : ISO_MAX_DIMS - 2;
+    if (view->ndim < rank || view->ndim > rank + batch)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; it must be a %s%s", name, iso_shape_text(view).text,
+                        rank == 1 ? "vector" : "matrix", batch ? ", or a batch of them with up to 6 axes" : "");
+    if (view->shape[view->ndim - rank] > INT32_MAX || view->shape[view->ndim - 1] > INT32_MAX)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; a BLAS takes extents up to %d", name, iso_shape_text(view).text, INT32_MAX);
+    job->operands[slot] = (blas_operand){.name = name, .original = view, .rank = rank, .given = iso_blas_as_matrix(view, rank), .written = slot == BLAS_SLOT_C};
+    return ISO_OK;
+}
+
+iso_status iso_blas_add(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view, int rank)
+{
+    ISO_TRY(iso_blas_add_any(job, slot, name, view, rank));
+    return job->call.dtype ? iso_check_dtype(name, view, job->call.dtype) : iso_blas_set_dtype(job, name, view);
+}
+
+iso_status iso_blas_set_dtype(blas_job *job, const char *name, const iso_tensor *view)
+{
+    if (view->dtype < ISO_F32)
+        return ISO_FAIL(ISO_ERR_DTYPE, "%s is %s; convert it to float32, float64, complex64 or complex128", name, iso_dtype_name(view->dtype));
+    job->call.dtype = job->call.c_dtype = view->dtype;
+    return ISO_OK;
+}
+
+iso_status iso_blas_check_real(const blas_job *job, const char *instead)
+{
+    if (blas_is_complex(job->call.dtype))
+        return ISO_FAIL(ISO_ERR_DTYPE, "the views are %s; this routine is for real ones, so use %s", iso_dtype_name(job->call.dtype), instead);
+    return ISO_OK;
+}
+
+iso_status iso_blas_check_shapes(const blas_job *job, bool fit, const char *pattern)
+{
+    const blas_operand *c = &job->operands[BLAS_SLOT_C];
+    for (const blas_operand *input = job->operands; c->name && input < c; input++)
+        fit = fit && (!input->name || iso_broadcasts(&input->given, &c->given));
+    if (fit)
+        return ISO_OK;
+    char shapes[ISO_MESSAGE_BYTES] = "";
+    int length = 0;
+    for (const blas_operand *operand = job->operands; operand <= c; operand++)
+        if (operand->name)
+            length += snprintf(shapes + length, sizeof shapes - (size_t)length, "%s%s %s", length ? ", " : "", operand->name, iso_shape_text(operand->original).text);
+    return ISO_FAIL(ISO_ERR_ARGUMENT, "the shapes are %s; they must be %s%s", shapes, pattern,
+                    job->call.routine < ISO_BLAS_GEMV ? "" : ", after any leading axes that broadcast to the output's");
+}
+
+iso_status iso_blas_add_source(blas_job *job, const iso_tensor *x)
+{
+    ISO_TRY(iso_check_view(job->stream, "x", x));
+    ISO_TRY(iso_check_dtype("x", x, job->call.dtype));
+    job->source = x;
+    return iso_check_same_shape(job->operands[BLAS_SLOT_C].original, x);
+}
+
+void iso_blas_transpose(blas_operand *operand)
+{
+    const iso_tensor before = operand->given;
+    for (int i = 1; i <= 2; i++) {
+        operand->given.shape[before.ndim - i] = before.shape[before.ndim - 3 + i];
+        operand->given.strides[before.ndim - i] = before.strides[before.ndim - 3 + i];
+    }
+}
+
+void iso_blas_swap_operands(blas_operand *first, blas_operand *second)
+{
+    const blas_operand kept = *first;
+    *first = *second;
+    *second = kept;
+}
+
+/* The leading dimension of a matrix whose rows or columns have no gaps; 0 if there is none. */
+static int64_t leading_dimension(const iso_tensor *view, bool by_rows)
+{
+    const int inner = view->ndim - 2 + by_rows;
+    const int outer = view->ndim - 1 - by_rows;
     const int64_t least = view->shape[inner] ? view->shape[inner] : 1;
     if (!iso_element_count(view))
         return least;
@@ -40,107 +118,89 @@ static int64_t leading_dimension(const iso_tensor *view, int inner)
 /* Older libraries index a vector with 32 bits, so its whole span must fit them. */
 static int64_t increment(const iso_tensor *view)
 {
-    if (view->shape[0] <= 1)
+    const int64_t count = view->shape[view->ndim - 2];
+    const int64_t stride = view->strides[view->ndim - 2];
+    if (count <= 1 || !iso_element_count(view))
         return 1;
-    return view->strides[0] > 0 && view->strides[0] <= INT32_MAX / view->shape[0] ? view->strides[0]
-                                                                                  : 0;
+    return llabs(stride) <= INT32_MAX / count ? stride : 0;
 }
 
-static void describe(blas_operand *operand)
+void iso_blas_pack(blas_operand *operand, blas_order order, int64_t unit)
 {
-    const iso_tensor *view = &operand->view;
-    operand->leading = view->ndim == 1 ? increment(view) : leading_dimension(view, 0);
-    operand->row_major = view->ndim == 2 && !operand->leading;
-    if (operand->row_major)
-        operand->leading = leading_dimension(view, 1);
+    iso_tensor *view = &operand->view;
+    *view = operand->given;
+    view->data = NULL;
+    operand->packed = true;
+    operand->by_rows = order == BLAS_BY_ROWS;
+    const int inner = view->ndim - 2 + operand->by_rows;
+    const int outer = view->ndim - 1 - operand->by_rows;
+    const int64_t leading = view->shape[inner] ? (view->shape[inner] + unit - 1) / unit * unit : unit;
+    operand->leading = operand->rank == 1 ? 1 : leading;
+    view->strides[inner] = 1;
+    view->strides[outer] = leading;
+    int64_t stride = leading * view->shape[outer];
+    for (int d = view->ndim - 3; d >= 0; stride *= view->shape[d--])
+        view->strides[d] = stride;
 }
 
-blas_operand iso_blas_operand(const iso_tensor *view, bool is_output)
+/* A GPU's library reads a complex value in one access. */
+static bool is_aligned(const iso_tensor *view)
 {
-    blas_operand operand = {.given = view, .is_output = is_output, .view = *view};
-    describe(&operand);
-    operand.packed = !operand.leading;
-    if (operand.packed) {
-        operand.view = iso_tensor_dense(NULL, view->device, view->dtype, view->ndim, view->shape);
-        describe(&operand);
+    return view->device.kind == ISO_CPU || (uintptr_t)view->data % iso_dtype_size(view->dtype) == 0;
+}
+
+void iso_blas_lay_out(blas_operand *operand, blas_order order)
+{
+    const iso_tensor *given = &operand->given;
+    operand->view = *given;
+    if (operand->rank == 1) {
+        operand->leading = order == BLAS_ANY_ORDER || increment(given) == 1 ? increment(given) : 0;
+    } else {
+        operand->by_rows = order == BLAS_BY_ROWS || (order == BLAS_ANY_ORDER && !leading_dimension(given, false));
+        operand->leading = leading_dimension(given, operand->by_rows);
     }
-    return operand;
+    if (!operand->leading || !is_aligned(given))
+        iso_blas_pack(operand, order, 1);
 }
 
-static size_t packed_bytes(const blas_operand *operand)
+void iso_blas_lay_out_vector(blas_operand *operand, bool conjugated)
 {
-    const size_t bytes =
-        (size_t)iso_element_count(operand->given) * iso_dtype_size(operand->given->dtype);
-    return operand->packed ? (bytes + PART_ALIGNMENT - 1) / PART_ALIGNMENT * PART_ALIGNMENT : 0;
+    operand->conjugated = conjugated && blas_is_complex(operand->given.dtype);
+    if (operand->conjugated)
+        iso_blas_pack(operand, BLAS_BY_COLUMNS, 1);
+    else
+        iso_blas_lay_out(operand, BLAS_ANY_ORDER);
 }
 
-size_t iso_blas_scratch_bytes(const blas_operand *operands, int count, bool with_scalar)
+int iso_blas_lay_out_factor(blas_operand *operand, bool conjugated)
 {
-    size_t bytes = with_scalar ? PART_ALIGNMENT : 0;
-    for (int i = 0; i < count; i++)
-        bytes += packed_bytes(&operands[i]);
-    return bytes;
+    conjugated = conjugated && blas_is_complex(operand->given.dtype);
+    iso_blas_lay_out(operand, conjugated ? BLAS_BY_ROWS : BLAS_ANY_ORDER);
+    return operand->by_rows + conjugated;
 }
 
-ISO_OPAQUE static iso_status convert(const char *name, const iso_scalar *scalar, float *value)
+bool iso_blas_turn_output(blas_job *job)
 {
-    if ((uintptr_t)scalar->address % sizeof(float))
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is unaligned: it is at %p", name, scalar->address);
-    if (scalar->address)
-        return ISO_OK;
-    if (scalar->imag != 0 || (isfinite(scalar->real) && fabs(scalar->real) > FLT_MAX))
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is %g%+gi, which float32 cannot hold", name,
-                        scalar->real, scalar->imag);
-    *value = (float)scalar->real;
+    blas_operand *c = &job->operands[BLAS_SLOT_C];
+    const bool turns = c->rank == 2 && !leading_dimension(&c->given, false) && leading_dimension(&c->given, true);
+    if (turns)
+        iso_blas_transpose(c);
+    c->turned = turns;
+    iso_blas_lay_out(c, BLAS_BY_COLUMNS);
+    return turns;
+}
+
+iso_status iso_blas_workspace_size(iso_stream *stream, size_t count, const iso_tensor *const *views, size_t *bytes)
+{
+    iso_begin(__func__);
+    ISO_REQUIRE(stream);
+    ISO_REQUIRE(bytes);
+    size_t total = BLAS_SCALAR_ROOM + ISO_EXTREME_SCRATCH;
+    for (size_t i = 0; i < count; i++) {
+        ISO_REQUIRE(views);
+        ISO_TRY(iso_check_descriptor("a view", views[i]));
+        total += (size_t)iso_element_count(views[i]) * iso_dtype_size(views[i]->dtype) + (size_t)2 * BLAS_ALIGNMENT;
+    }
+    *bytes = total;
     return ISO_OK;
-}
-
-iso_status iso_blas_scalars(const iso_stream *stream, iso_scalar alpha, iso_scalar beta,
-                            blas_scalars *scalars)
-{
-    *scalars = (blas_scalars){.alpha = alpha.address ? alpha.address : &scalars->host[0],
-                              .beta = beta.address ? beta.address : &scalars->host[1],
-                              .on_device = stream->device.kind != ISO_CPU &&
-                                           (alpha.address || beta.address)};
-    const iso_fpmode saved = iso_fpmode_standard();
-    iso_status status = convert("alpha", &alpha, &scalars->host[0]);
-    if (status == ISO_OK)
-        status = convert("beta", &beta, &scalars->host[1]);
-    iso_fpmode_set(saved);
-    return status;
-}
-
-bool iso_blas_scalars_are_split(const blas_scalars *scalars)
-{
-    return scalars->on_device &&
-           (scalars->alpha == &scalars->host[0] || scalars->beta == &scalars->host[1]);
-}
-
-iso_status iso_blas_pack(const iso_hold *hold, blas_operand *operands, int count,
-                         blas_scalars *scalars)
-{
-    char *room = hold->scratch;
-    const bool reads_output = scalars->beta != &scalars->host[1] || scalars->host[1] != 0;
-    if (iso_blas_scalars_are_split(scalars)) {
-        const void **lone = scalars->alpha == &scalars->host[0] ? &scalars->alpha : &scalars->beta;
-        uint32_t bits = 0;
-        memcpy(&bits, *lone, sizeof bits);
-        ISO_TRY(hold->stream->backend->fill(hold->stream, room, bits, 1));
-        *lone = room;
-        room += PART_ALIGNMENT;
-    }
-    for (blas_operand *operand = operands; operand < operands + count; operand++) {
-        if (!operand->packed)
-            continue;
-        operand->view.data = room;
-        room += packed_bytes(operand);
-        if (!operand->is_output || reads_output)
-            ISO_TRY(iso_copy_views(hold->stream, &operand->view, operand->given));
-    }
-    return ISO_OK;
-}
-
-iso_status iso_blas_unpack(iso_stream *stream, const blas_operand *output)
-{
-    return output->packed ? iso_copy_views(stream, output->given, &output->view) : ISO_OK;
 }

@@ -117,6 +117,15 @@ static iso_status run_pow(iso_stream *stream, const iso_pow_plan *plan)
     return ISO_OK;
 }
 
+static iso_status run_extreme(iso_stream *stream, const iso_extreme_plan *plan)
+{
+    (void)stream;
+    const iso_cpu_isa *isa = NULL;
+    ISO_TRY(iso_cpu_choose(&isa));
+    iso_parallel(1, isa->kernels->extreme, (void *)plan);
+    return ISO_OK;
+}
+
 const iso_backend iso_cpu_backend = {
     .count = count,
     .describe = describe,
@@ -148,4 +157,5 @@ const iso_backend iso_cpu_backend = {
     .pow = run_pow,
     .matmul_workspace = iso_cpu_matmul_workspace,
     .matmul = iso_cpu_matmul,
+    .extreme = run_extreme,
 };

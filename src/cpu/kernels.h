@@ -14,6 +14,8 @@ typedef struct iso_cpu_kernels {
     /* A worker of an iso_cpu_matmul_work, for float32 sums and for float64. */
     void (*matmul[2])(void *work, int64_t worker);
     int64_t matmul_block_bytes;
+    /* The one task of an iso_extreme_plan. */
+    void (*extreme)(void *plan, int64_t task);
 } iso_cpu_kernels;
 
 typedef struct iso_cpu_isa {

@@ -1,6 +1,7 @@
 /* The kernels, and the one struct that each takes. Shared by host and device. */
 #pragma once
 
+#include "runtime/extreme_plan.h"
 #include "runtime/matmul_plan.h"
 #include "runtime/pow_plan.h"
 #include "runtime/random_plan.h"
@@ -30,6 +31,7 @@
     GPU_MATMUL_KERNELS(X, F16) GPU_MATMUL_KERNELS(X, BF16)                                         \
     GPU_MATMUL_KERNELS(X, F32) GPU_MATMUL_KERNELS(X, F64)                                          \
     X(matmul, matmul_gather_F32) X(matmul, matmul_gather_F64)                                      \
+    X(extreme, extreme_search) X(extreme, extreme_finish)                                          \
     X(pow, pow_F16) X(pow, pow_dense_F16)                                                          \
     X(pow, pow_BF16) X(pow, pow_dense_BF16)                                                        \
     X(pow, pow_F32) X(pow, pow_dense_F32)                                                          \
@@ -102,8 +104,8 @@ typedef struct gpu_pow_dense_args {
 
 /* ---- Matmul: see kernels/matmul.cu ---- */
 
-/* A tile is square, or thin and GPU_THREADS wide. */
-enum { GPU_SQUARE_SIDE = 128, GPU_THIN_ROWS = 8 };
+/* A tile is square, for float32 sums, or else thin and GPU_THREADS wide. */
+enum { GPU_SQUARE_ROWS = 128, GPU_SQUARE_BYTES = 512, GPU_THIN_ROWS = 8 };
 
 typedef struct gpu_matmul_args {
     iso_matmul_plan plan;
@@ -113,6 +115,20 @@ typedef struct gpu_matmul_args {
     uint32_t parts, part_runs; /* 1 or MATMUL_PANEL_RUNS in each */
     uint32_t blocks;           /* that gather */
 } gpu_matmul_args;
+
+/* ---- iamax and iamin ---- */
+
+enum { GPU_EXTREME_PIECE = 8 * GPU_THREADS };
+
+typedef struct gpu_candidate {
+    int64_t rank, index;
+} gpu_candidate;
+
+typedef struct gpu_extreme_args {
+    iso_extreme_plan plan; /* of fewer than 2^31 elements */
+    gpu_candidate *candidates;
+    uint32_t blocks;
+} gpu_extreme_args;
 
 /* ---- Random ---- */
 

@@ -92,4 +92,5 @@ const iso_backend iso_gpu_backend = {
     .pow = iso_gpu_pow,
     .matmul_workspace = iso_gpu_matmul_workspace,
     .matmul = iso_gpu_matmul,
+    .extreme = iso_gpu_extreme,
 };

@@ -27,16 +27,17 @@ static iso_status make_work(work *w, const iso_stream *stream, const iso_matmul_
                                             [ISO_BF16] = {GPU_MATMUL_KERNELS(X, BF16)},
                                             [ISO_F32] = {GPU_MATMUL_KERNELS(X, F32)},
                                             [ISO_F64] = {GPU_MATMUL_KERNELS(X, F64)}};
+    const int64_t size = plan->dtype == ISO_F64 ? 8 : 4;
     const bool thin = plan->a.size <= MATMUL_THIN;
-    const int64_t down = pieces(plan->a.size, thin ? GPU_THIN_ROWS : GPU_SQUARE_SIDE);
-    const int64_t across = pieces(plan->b.size, thin ? GPU_THREADS : GPU_SQUARE_SIDE);
+    const int64_t down = pieces(plan->a.size, thin ? GPU_THIN_ROWS : GPU_SQUARE_ROWS);
+    const int64_t across = pieces(plan->b.size, thin ? GPU_THREADS : GPU_SQUARE_BYTES / size);
     const int64_t tiles = down * across * plan->batch.count;
     const int64_t runs = plan->k ? pieces(plan->k, MATMUL_RUN) : 1;
     const int64_t panels = pieces(runs, MATMUL_PANEL_RUNS);
     if (tiles > INT32_MAX / panels)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "the product is too large for a GPU: it takes more than 2^31 tiles");
 
-    const int64_t part_bytes = plan->a.size * plan->b.size * plan->batch.count * (plan->dtype == ISO_F64 ? 8 : 4);
+    const int64_t part_bytes = plan->a.size * plan->b.size * plan->batch.count * size;
     const bool by_runs = leaves_idle(tiles * panels, thin, iso_gpu_device(stream->device)->processors) &&
                          runs <= MOST_OPTIONAL_SCRATCH / part_bytes;
     const int64_t parts = by_runs ? runs : panels;

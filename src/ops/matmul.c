@@ -77,7 +77,11 @@ iso_status iso_matmul(iso_stream *stream, const iso_tensor *c, const iso_tensor 
 {
     iso_begin(__func__);
     ISO_TRY(check(stream, c, a, b));
-    ISO_TRY(iso_check_product_data(c, a, b));
+    ISO_TRY(iso_check_output("c", c));
+    ISO_TRY(iso_check_input("a", a));
+    ISO_TRY(iso_check_input("b", b));
+    ISO_TRY(iso_check_apart("c", c, "a", a));
+    ISO_TRY(iso_check_apart("c", c, "b", b));
     if (!iso_element_count(c))
         return ISO_OK;
     const iso_matmul_plan plan = make_plan(c, a, b);

@@ -2,7 +2,7 @@
 
 #include "runtime/tensor.h"
 
-static bool broadcasts(const iso_tensor *x, const iso_tensor *c)
+bool iso_broadcasts(const iso_tensor *x, const iso_tensor *c)
 {
     bool fits = x->ndim >= 2 && x->ndim <= c->ndim;
     for (int d = 0; fits && d < x->ndim - 2; d++)
@@ -12,7 +12,7 @@ static bool broadcasts(const iso_tensor *x, const iso_tensor *c)
 
 iso_status iso_check_product_shapes(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b)
 {
-    if (broadcasts(a, c) && broadcasts(b, c) && a->shape[a->ndim - 1] == b->shape[b->ndim - 2] &&
+    if (iso_broadcasts(a, c) && iso_broadcasts(b, c) && a->shape[a->ndim - 1] == b->shape[b->ndim - 2] &&
         a->shape[a->ndim - 2] == c->shape[c->ndim - 2] &&
         b->shape[b->ndim - 1] == c->shape[c->ndim - 1])
         return ISO_OK;
@@ -20,15 +20,6 @@ iso_status iso_check_product_shapes(const iso_tensor *c, const iso_tensor *a, co
                     "the shapes are a %s, b %s and c %s; they must be (..., m, k), (..., k, n) and "
                     "(..., m, n), with leading axes that broadcast to those of c",
                     iso_shape_text(a).text, iso_shape_text(b).text, iso_shape_text(c).text);
-}
-
-iso_status iso_check_product_data(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b)
-{
-    ISO_TRY(iso_check_output("c", c));
-    ISO_TRY(iso_check_input("a", a));
-    ISO_TRY(iso_check_input("b", b));
-    ISO_TRY(iso_check_apart("c", c, "a", a));
-    return iso_check_apart("c", c, "b", b);
 }
 
 /* Along the axis that is `back` from the end. */

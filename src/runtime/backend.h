@@ -3,6 +3,7 @@
 
 #include <isobit/random.h>
 
+#include "runtime/extreme_plan.h"
 #include "runtime/matmul_plan.h"
 #include "runtime/pow_plan.h"
 #include "runtime/random_plan.h"
@@ -57,6 +58,7 @@ typedef struct iso_backend {
     iso_status (*pow)(iso_stream *stream, const iso_pow_plan *plan);
     iso_status (*matmul_workspace)(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes);
     iso_status (*matmul)(iso_stream *stream, const iso_matmul_plan *plan);
+    iso_status (*extreme)(iso_stream *stream, const iso_extreme_plan *plan);
 } iso_backend;
 
 extern const iso_backend iso_cpu_backend, iso_gpu_backend;

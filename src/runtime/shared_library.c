@@ -21,16 +21,22 @@ static void *open_file(const iso_library *library, char why[ISO_MESSAGE_BYTES])
     return handle;
 }
 
+bool iso_library_resolve(void *handle, const iso_symbol *symbols, size_t count, void *table)
+{
+    for (size_t i = 0; i < count; i++) {
+        void *address = dlsym(handle, symbols[i].name);
+        if (!address)
+            return false;
+        memcpy((char *)table + symbols[i].offset, &address, sizeof address);
+    }
+    return true;
+}
+
 void *iso_library_open(const iso_library *library, void *table, char why[ISO_MESSAGE_BYTES])
 {
     void *handle = open_file(library, why);
-    for (size_t i = 0; handle && i < library->symbol_count; i++) {
-        void *address = dlsym(handle, library->symbols[i].name);
-        if (!address) {
-            snprintf(why, ISO_MESSAGE_BYTES, "%s; %s", dlerror(), library->remedy);
-            return NULL;
-        }
-        memcpy((char *)table + library->symbols[i].offset, &address, sizeof address);
-    }
-    return handle;
+    if (!handle || iso_library_resolve(handle, library->symbols, library->symbol_count, table))
+        return handle;
+    snprintf(why, ISO_MESSAGE_BYTES, "%s; %s", dlerror(), library->remedy);
+    return NULL;
 }

@@ -21,3 +21,6 @@ typedef struct iso_library {
 
 /* Fills `table` and gives the dlopen handle. Or gives NULL, and the reason in `why`. */
 void *iso_library_open(const iso_library *library, void *table, char why[ISO_MESSAGE_BYTES]);
+
+/* Fills a further table. If it gives false, dlerror() names the missing symbol. */
+bool iso_library_resolve(void *handle, const iso_symbol *symbols, size_t count, void *table);

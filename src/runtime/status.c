@@ -14,7 +14,7 @@ const char *iso_status_name(iso_status status)
     static const char *const names[] = {
         NAME(ISO_OK),          NAME(ISO_ERR_ARGUMENT),    NAME(ISO_ERR_DTYPE),
         NAME(ISO_ERR_MEMORY),  NAME(ISO_ERR_UNAVAILABLE), NAME(ISO_ERR_DEVICE),
-        NAME(ISO_ERR_CAPTURE),
+        NAME(ISO_ERR_CAPTURE), NAME(ISO_ERR_UNSUPPORTED),
     };
     return (size_t)status < ISO_COUNT(names) ? names[status] : "unknown status";
 }

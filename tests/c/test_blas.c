@@ -1,6 +1,7 @@
 #include "arrays.h"
 
 #include <math.h>
+#include <pthread.h>
 
 static void require_blas(const target *t)
 {
@@ -21,7 +22,7 @@ static float *fill(array *a, bool with_nan)
 
 static iso_scalar somewhere(const target *t, float value)
 {
-    return random_below(3) ? iso_real(value) : iso_scalar_at(vector_of(t, 1, &value).view.data);
+    return random_below(3) ? iso_real(value) : iso_scalar_at(vector_of(t, 1, &value).view.data, ISO_F32);
 }
 
 static int64_t random_extent(void)
@@ -46,11 +47,12 @@ static void check_product(const target *t, int ndim)
     const float *before = fill(&c, beta == 0);
 
     size_t bytes = 0;
-    OK((ndim == 2 ? iso_blas_gemm_workspace_size
-                  : iso_blas_gemv_workspace_size)(t->stream, &c.view, &a.view, &b.view, &bytes));
+    OK(ndim == 2 ? iso_blas_gemm_workspace_size(t->stream, &c.view, &a.view, &b.view, NULL, &bytes)
+                 : iso_blas_workspace_size(t->stream, 3, (const iso_tensor *[]){&c.view, &a.view, &b.view}, &bytes));
     OK(iso_stream_set_workspace(t->stream, test_memory(t->device, bytes), bytes));
-    OK((ndim == 2 ? iso_blas_gemm : iso_blas_gemv)(t->stream, &c.view, &a.view, &b.view,
-                                                   somewhere(t, alpha), somewhere(t, beta)));
+    const iso_scalar scalars[] = {somewhere(t, alpha), somewhere(t, beta)};
+    OK(ndim == 2 ? iso_blas_gemm(t->stream, &c.view, &a.view, &b.view, scalars[0], scalars[1], NULL)
+                 : iso_blas_gemv(t->stream, &c.view, &a.view, &b.view, scalars[0], scalars[1], 0));
     const float *got = array_read(&c);
     for (int64_t i = 0; i < m * n; i++) {
         float sum = 0;
@@ -90,7 +92,7 @@ TEST(blas_gemm_keeps_all_of_float32s_bits)
     for (int i = 0; i < N * N; i++)
         values[i] = 1 + 0x1p-20F;
     array_write(&a, values);
-    OK(iso_blas_gemm(t->stream, &c.view, &a.view, &identity.view, iso_real(1), iso_real(0)));
+    OK(iso_blas_gemm(t->stream, &c.view, &a.view, &identity.view, iso_real(1), iso_real(0), NULL));
     EXPECT_BITS(array_read(&c), values, c.count);
 }
 
@@ -101,51 +103,143 @@ TEST(blas_refuses_what_it_cannot_multiply)
     const array square = dense_array(t, 2, (int64_t[]){2, 2}, 0);
     const array x = vector_of(t, 2, NULL);
     const array y = vector_of(t, 2, NULL);
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &a.view, &x.view, one, one), ISO_ERR_ARGUMENT,
-            "a (2, 3), x (2) and y (2)");
-    REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &a.view, one, one), ISO_ERR_ARGUMENT,
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &a.view, &x.view, one, one, 0), ISO_ERR_ARGUMENT,
+            "a (2, 3), x (2), y (2)");
+    REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &a.view, one, one, NULL), ISO_ERR_ARGUMENT,
             "a (2, 3), b (2, 3) and c (2, 2)");
-    REFUSED(iso_blas_gemm(t->stream, &y.view, &square.view, &square.view, one, one),
+    REFUSED(iso_blas_gemm(t->stream, &y.view, &square.view, &square.view, one, one, NULL),
             ISO_ERR_ARGUMENT, "c has shape (2); it must be a matrix");
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &y.view, one, one), ISO_ERR_ARGUMENT,
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &y.view, one, one, 0), ISO_ERR_ARGUMENT,
             "y overlaps x");
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, iso_real(1e39), one),
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, iso_real(1e39), one, 0),
             ISO_ERR_ARGUMENT, "alpha is 1e+39");
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, one, (iso_scalar){1, 2, NULL}),
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, one, iso_complex(1, 2), 0),
             ISO_ERR_ARGUMENT, "beta is 1+2i");
     const iso_tensor wide = {a.view.data, t->device, ISO_F32, 2, {2, INT64_C(1) << 31}, {0, 0}};
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &wide, &x.view, one, one), ISO_ERR_ARGUMENT,
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &wide, &x.view, one, one, 0), ISO_ERR_ARGUMENT,
             "up to 2147483647");
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, one, one, ISO_BLAS_LOWER), ISO_ERR_ARGUMENT, "flags is 0x1");
+    REFUSED(iso_blas_gbmv(t->stream, &y.view, &square.view, &x.view, one, one, -1, 2, 0), ISO_ERR_ARGUMENT, "kl is -1");
+    REFUSED(iso_blas_axpy(t->stream, &y.view, &x.view, iso_scalar_at(a.view.data, ISO_F64)), ISO_ERR_DTYPE, "alpha is float64");
+    REFUSED(iso_blas_asum(t->stream, &y.view, &x.view), ISO_ERR_ARGUMENT, "it must be one value");
+    REFUSED(iso_blas_swap(t->stream, &y.view, &y.view), ISO_ERR_ARGUMENT, "y overlaps x");
     expect_untouched(&y);
     expect_untouched(&square);
 }
 
-static iso_status note_gemm(void *context, iso_stream *stream, const iso_gemm_call *call)
+/* Only C can reverse a vector on a GPU. */
+TEST(blas_takes_vectors_that_run_backwards)
 {
-    *(iso_gemm_call *)context = *call;
+    require_blas(t);
+    array x = vector_of(t, 3, (float[]){1, 2, 3});
+    array y = vector_of(t, 3, (float[]){4, 5, 6});
+    const iso_tensor backwards = {(float *)x.view.data + 2, t->device, ISO_F32, 1, {3}, {-1}};
+    float sum = 0;
+    int64_t index = 0;
+    const iso_tensor result = iso_tensor_dense(&sum, cpu, ISO_F32, 0, NULL);
+    const iso_tensor place = iso_tensor_dense(&index, cpu, ISO_I64, 0, NULL);
+    OK(iso_blas_dot(t->stream, &result, &backwards, &y.view));
+    EXPECT(sum == 28);
+    OK(iso_blas_asum(t->stream, &result, &backwards));
+    OK(iso_blas_iamin(t->stream, &place, &backwards));
+    EXPECT(sum == 6 && index == 2);
+    OK(iso_blas_scal(t->stream, &backwards, iso_real(2)));
+    OK(iso_blas_axpy(t->stream, &y.view, &backwards, iso_real(1)));
+    EXPECT_BITS(array_read(&y), ((float[]){10, 9, 8}), 3);
+}
+
+TEST(blas_iamax_finds_the_first_of_equals_anywhere)
+{
+    for (int round = 0; round < 20; round++) {
+        const int64_t count = 1 + random_below(round % 2 ? 30000 : 300);
+        const int64_t first = random_below(count);
+        array x = random_array(t, 1, &count, false);
+        float *values = host_floats(count);
+        for (int64_t i = 0; i < count; i++)
+            values[i] = (float)(i == first ? -9 : random_below(i < first ? 9 : 10));
+        array_write(&x, values);
+        array index = dense_array_of(t, ISO_I64, 0, NULL, 0);
+        OK(iso_blas_iamax(t->stream, &index.view, &x.view));
+        EXPECT_SAME(array_values(&index), &first, 1, sizeof first);
+    }
+}
+
+enum { DOT_COUNT = 1 << 20, DOT_TURNS = 20, DOT_THREADS = 4 };
+
+typedef struct dots {
+    iso_stream *stream;
+    const iso_tensor *x, *y;
+    array results;
+    iso_status status;
+} dots;
+
+static void *run_dots(void *context)
+{
+    dots *d = context;
+    for (int i = 0; i < DOT_TURNS && d->status == ISO_OK; i++) {
+        const iso_tensor result = iso_tensor_dense((float *)d->results.view.data + i, d->x->device, ISO_F32, 0, NULL);
+        d->status = iso_blas_dot(d->stream, &result, d->x, d->y);
+    }
+    return NULL;
+}
+
+TEST(blas_streams_and_threads_share_no_workspace)
+{
+    require_blas(t);
+    array vectors[2];
+    float *values = host_floats(DOT_COUNT);
+    for (int v = 0; v < 2; v++) {
+        for (int i = 0; i < DOT_COUNT; i++)
+            values[i] = (float)(1 + v);
+        vectors[v] = vector_of(t, DOT_COUNT, values);
+    }
+    const target streams[] = {*t, {t->device, test_stream(t->device), t->emulated}};
+    dots work[DOT_THREADS];
+    pthread_t threads[DOT_THREADS];
+    for (int i = 0; i < DOT_THREADS; i++)
+        work[i] = (dots){streams[i / 2].stream, &vectors[0].view, &vectors[i % 2].view, vector_of(&streams[i / 2], DOT_TURNS, NULL), ISO_OK};
+    OK(iso_stream_synchronize(t->stream));
+    for (int i = 0; i < DOT_THREADS; i++)
+        EXPECT(pthread_create(&threads[i], NULL, run_dots, &work[i]) == 0);
+    for (int i = 0; i < DOT_THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 0; i < DOT_THREADS; i++) {
+        OK(work[i].status);
+        const float *got = array_read(&work[i].results);
+        for (int turn = 0; turn < DOT_TURNS; turn++)
+            EXPECT(got[turn] == (float)(DOT_COUNT << i % 2));
+    }
+}
+
+static iso_status note_gemm(void *context, iso_stream *stream, const iso_blas_call *call)
+{
+    if (call->routine != ISO_BLAS_GEMM)
+        return ISO_ERR_UNSUPPORTED;
+    *(iso_blas_call *)context = *call;
     return stream && call->m == 4 ? ISO_OK : ISO_ERR_DEVICE;
 }
 
 TEST(blas_calls_a_registered_table_in_column_major_terms)
 {
-    static iso_gemm_call seen;
-    static const iso_blas_table table = {offsetof(iso_blas_table, gemv), "notes", &seen, note_gemm,
-                                         NULL};
+    static iso_blas_call seen;
+    static const iso_blas_table table = {sizeof table, "notes", &seen, note_gemm};
     const array a = dense_array(t, 2, (int64_t[]){2, 3}, 0);
     const array b = dense_array(t, 2, (int64_t[]){3, 4}, 0);
     const array c = dense_array(t, 2, (int64_t[]){2, 4}, 0);
     const array square = dense_array(t, 2, (int64_t[]){2, 2}, 0);
+    array x = vector_of(t, 1, &(float){3});
     const iso_tensor turned = {a.view.data, t->device, ISO_F32, 2, {3, 2}, {1, 3}};
     const char *name = NULL;
+    const iso_status built_in = iso_blas_library(t->device.kind, &name);
     OK(iso_blas_register(t->device.kind, &table));
     OK(iso_blas_library(t->device.kind, &name));
-    REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &turned, iso_real(1), iso_real(0)),
+    REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &turned, iso_real(1), iso_real(0), NULL),
             ISO_ERR_DEVICE, "iso_blas_gemm: the registered BLAS \"notes\" returned ISO_ERR_DEVICE");
-    OK(iso_blas_gemm(t->stream, &c.view, &a.view, &b.view, iso_real(1), iso_real(0)));
+    OK(iso_blas_gemm(t->stream, &c.view, &a.view, &b.view, iso_real(1), iso_real(0), NULL));
+    EXPECT(iso_blas_scal(t->stream, &x.view, iso_real(2)) == built_in);
     OK(iso_blas_register(t->device.kind, NULL));
-    EXPECT(strcmp(name, "notes") == 0);
-    EXPECT(seen.m == 4 && seen.n == 2 && seen.k == 3 && seen.lda == 4 && seen.ldb == 3 &&
-           seen.ldc == 4);
-    EXPECT(seen.a == b.view.data && seen.b == a.view.data && seen.c == c.view.data);
-    EXPECT(!seen.transpose_a && !seen.transpose_b);
+    EXPECT(strcmp(name, "notes") == 0 && *array_read(&x) == (built_in == ISO_OK ? 6 : 3));
+    EXPECT(seen.m == 4 && seen.n == 2 && seen.k == 3 && seen.a.leading == 4 && seen.b.leading == 3 && seen.c.leading == 4);
+    EXPECT(seen.a.data == b.view.data && seen.b.data == a.view.data && seen.c.data == c.view.data);
+    EXPECT(!seen.op_a && !seen.op_b && seen.batch == 1);
 }

@@ -136,3 +136,39 @@ TEST(calls_leave_the_current_device_as_it_was)
     DRIVER(cuCtxGetCurrent, hipGetDevice, (void *), &after);
     EXPECT(!before && !after);
 }
+
+TEST(graph_replays_of_products_read_their_scalars_anew)
+{
+    const char *name = NULL;
+    if (t->device.kind == ISO_CPU || iso_blas_library(t->device.kind, &name) != ISO_OK)
+        test_skip("only a GPU with a BLAS has this");
+    const int64_t shape[] = {1, 1};
+    array ones = dense_array(t, 2, (int64_t[]){1, 600}, 0);
+    float *values = host_floats(ones.count);
+    for (int64_t i = 0; i < ones.count; i++)
+        values[i] = 1;
+    array_write(&ones, values);
+    const iso_tensor column = {ones.view.data, t->device, ISO_F32, 2, {600, 1}, {1, 1}};
+    const iso_tensor vector = iso_tensor_dense(ones.view.data, t->device, ISO_F32, 1, &ones.count);
+    array sum = dense_array(t, 2, shape, 0);
+    array c = dense_array(t, 2, shape, 0);
+    array alpha = vector_of(t, 1, NULL);
+    const iso_tensor on_host = iso_tensor_dense(values, cpu, ISO_F32, 0, NULL);
+    double seconds = 0;
+    OK(iso_stream_prepare(t->stream));
+    make_current(t);
+    begin_capture(t);
+    OK(iso_matmul(t->stream, &sum.view, &ones.view, &column));
+    OK(iso_blas_gemm(t->stream, &c.view, &sum.view, &sum.view, iso_scalar_at(alpha.view.data, ISO_F32), iso_real(0), NULL));
+    OK(iso_blas_asum(t->stream, &sum.view, &vector));
+    REFUSED(iso_blas_asum(t->stream, &on_host, &vector), ISO_ERR_CAPTURE, "capturing");
+    REFUSED(iso_blas_gemm_time(t->stream, &c.view, &sum.view, &sum.view, NULL, &seconds), ISO_ERR_CAPTURE, "capturing");
+    void *graph = end_capture(t);
+    for (int factor = 2; factor < 4; factor++) {
+        array_write(&alpha, &(float){(float)factor});
+        DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, iso_stream_native(t->stream));
+        EXPECT(*array_read(&c) == (float)(factor * 360000) && *array_read(&sum) == 600);
+    }
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}

@@ -14,7 +14,7 @@ static iso_status powc(iso_stream *s, const iso_tensor *y, const iso_tensor *x)
 
 static iso_status gemm(iso_stream *s, const iso_tensor *y, const iso_tensor *x)
 {
-    return iso_blas_gemm(s, y, x, x, iso_real(1), iso_real(0));
+    return iso_blas_gemm(s, y, x, x, iso_real(1), iso_real(0), NULL);
 }
 
 static iso_rng *rng;

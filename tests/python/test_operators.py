@@ -17,18 +17,6 @@ def test_a_scalar_is_a_line_of_one(home):
     assert home.get(isobit.powc(home.put(3), 3)).tolist() == 27
 
 
-def test_gemm_and_gemv(home):
-    rng = np.random.default_rng(2)
-    a, b, c = (rng.integers(-5, 5, shape).astype(np.float32) for shape in [(7, 5), (9, 5), (7, 9)])
-    left, right, out = home.put(a), home.put(b).T, home.put(c)
-    np.testing.assert_array_equal(home.get(isobit.blas.gemm(left, right)), a @ b.T)
-    assert isobit.blas.gemm(left, right, alpha=home.put(2), beta=np.float32(-3), out=out) is out
-    np.testing.assert_array_equal(home.get(out), 2 * a @ b.T - 3 * c)
-    np.testing.assert_array_equal(
-        home.get(isobit.blas.gemv(left, right[:, 4], alpha=0.5)), a @ b[4] / 2
-    )
-
-
 def test_bad_arguments_are_named_and_leave_the_output_alone(home):
     x, out = home.put([[1, 2, 3], [4, 5, 6]]), home.put(np.zeros((2, 3), np.float32))
     refusals = [

@@ -21,3 +21,4 @@ void PER_ISA(iso_cpu_scan_u64)(const iso_scan_plan *plan, void *scratch);
 void PER_ISA(iso_cpu_pow)(const iso_pow_plan *plan);
 void PER_ISA(iso_cpu_matmul_f32)(void *context, int64_t worker);
 void PER_ISA(iso_cpu_matmul_f64)(void *context, int64_t worker);
+void PER_ISA(iso_cpu_extreme)(void *context, int64_t task);

@@ -122,10 +122,6 @@ ISO_MATH void multiply(int height, sums to, real a[ROWS][A_PITCH], const real *b
             run[i][0] = V(fma)(V(splat)(a[i][k]), left, run[i][0]);
             run[i][1] = V(fma)(V(splat)(a[i][k]), right, run[i][1]);
         }
-#ifdef BPF
-        __builtin_prefetch(address_ahead(b, BPF));
-        if (LANES == 16) __builtin_prefetch(address_ahead(b, BPF + 64));
-#endif
     }
     UNROLL
     for (int i = 0; i < height; i++) {

@@ -11,4 +11,5 @@ const iso_cpu_kernels PER_ISA(iso_cpu_kernels) = {
     .pow = PER_ISA(iso_cpu_pow),
     .matmul = {PER_ISA(iso_cpu_matmul_f32), PER_ISA(iso_cpu_matmul_f64)},
     .matmul_block_bytes = MATMUL_BLOCK_BYTES,
+    .extreme = PER_ISA(iso_cpu_extreme),
 };

@@ -5,38 +5,17 @@
  * it can hold them, or else in scratch, from which a second kernel gathers the parts. */
 #include "gpu/kernels/matmul_stage.h"
 #include "math/batch.h"
-//TUNE
-#ifndef THINPAD
-#define THINPAD 4
-#endif
-#ifndef ZIG
-#define ZIG 1
-#endif
-#ifndef RB
-#define RB 2
-#endif
-#ifndef THINRES
-#define THINRES 6
-#endif
-#ifndef SD
-#define SD 16
-#endif
-#ifndef SR
-#define SR 2
-#endif
-//END
-
-/* A thread has ROWS by COLUMNS sums, in groups of up to 4 neighbours. */
+/* A thread has ROWS by COLUMNS sums. In a square, they lie in groups of 16 bytes, and the warps in
+ * two rows of four. */
 template <class Sum> struct square {
-    static constexpr int HEIGHT = GPU_SQUARE_SIDE, WIDTH = GPU_SQUARE_SIDE, ROWS = 8, COLUMNS = 8;
-    static constexpr int PADDING = 4;
-    MEMBER static int row(int i) { return (int)(thread_id() / 128 * 64 + thread_id() % 32 / 4 * 4) + i / 4 * 32 + i % 4; }
-    MEMBER static int column(int j) { return (int)(thread_id() / 32 % 4 * 32 + thread_id() % 4 * 4) + j / 4 * 16 + j % 4; }
+    static constexpr int ROWS = 8, HEIGHT = GPU_SQUARE_ROWS, WIDTH = GPU_SQUARE_BYTES / sizeof(Sum), COLUMNS = WIDTH / 16;
+    static constexpr int GROUP = 16 / sizeof(Sum);
+    MEMBER static int row(int i) { return (int)(thread_id() / 128 * 64 + thread_id() % 32 / 4 * GROUP) + i / GROUP * 8 * GROUP + i % GROUP; }
+    MEMBER static int column(int j) { return (int)(thread_id() / 32 % 4 * 4 * COLUMNS + thread_id() % 4 * GROUP) + j / GROUP * 4 * GROUP + j % GROUP; }
 };
 
 template <class Sum> struct thin {
     static constexpr int HEIGHT = GPU_THIN_ROWS, WIDTH = GPU_THREADS, ROWS = HEIGHT, COLUMNS = 1;
-    static constexpr int PADDING = THINPAD;
     MEMBER static int row(int i) { return i; }
     MEMBER static int column(int /*j*/) { return (int)thread_id(); }
 };
@@ -57,16 +36,16 @@ DEVICE void multiply(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const Sum *a_stag
 {
     Sum a[Shape::ROWS];
 #ifdef PORT_MATRIX_FMA64
-    if constexpr (sizeof(Sum) == 8 && Shape::COLUMNS == 8) {
+    if constexpr (sizeof(Sum) == 8 && Shape::COLUMNS > 1) {
         /* A lane reads its rows at one of four steps, and one column of each pair for the warp. */
         const uint32_t lane = thread_id() % 32;
         a_stage += lane % 4 * A_PITCH;
-        b_stage += lane % 4 * B_PITCH + lane / 8 * 4 + lane / 4 % 2 - lane % 4 * 4;
+        b_stage += lane % 4 * B_PITCH + lane / 4 - lane % 4 * 2;
         UNROLL
         for (int k = 0; k < DEPTH; k += 4) {
             read_values<8>(a, a_stage + k * A_PITCH, Shape::row);
             UNROLL
-            for (int j = 0; j < 8; j += 2) {
+            for (int j = 0; j < Shape::COLUMNS; j += 2) {
                 const Sum b = b_stage[k * B_PITCH + Shape::column(j)];
                 UNROLL
                 for (int i = 0; i < 8; i += 2)
@@ -84,7 +63,7 @@ DEVICE void multiply(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const Sum *a_stag
         for (int i = 0; i < Shape::ROWS; i++) {
             UNROLL
             for (int n = 0; n < Shape::COLUMNS; n++) {
-                const int j = ZIG && i % 2 ? Shape::COLUMNS - 1 - n : n;
+                const int j = i % 2 ? Shape::COLUMNS - 1 - n : n;
                 sums[i][j] = fused(a[i], b[j], sums[i][j]);
             }
         }
@@ -104,7 +83,7 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
 {
     const auto add = [&](auto whole) {
         constexpr int GROUP = decltype(whole)::value ? 16 / sizeof(Sum) : 1;
-        constexpr int BATCH = GROUP > 1 ? RB : 1; /* rows whose loads overlap */
+        constexpr int BATCH = GROUP > 1 ? 2 : 1; /* rows whose loads overlap */
         Sum *own = to.corner + Shape::row(0) * to.down + Shape::column(0) * to.across;
         const auto each = [&](int start, auto visit) {
             UNROLL
@@ -144,15 +123,15 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
 /* Tiles go down a band before they go across, so that those running together share their inputs. */
 enum { BAND = 16 };
 
-template <iso_dtype DTYPE, template <class> class Tile, int DEPTH>
+template <iso_dtype DTYPE, template <class> class Tile, int DEPTH, int STAGES>
 DEVICE void product(const gpu_matmul_args &args)
 {
     using Sum = typename choice<DTYPE == ISO_F64, double, float>::type;
     using Shape = Tile<Sum>;
     constexpr int A_PITCH = Shape::HEIGHT + 4;
-    constexpr int B_PITCH = Shape::WIDTH + Shape::PADDING;
-    SHARED __attribute__((aligned(16))) Sum a_stages[2][DEPTH * A_PITCH];
-    SHARED __attribute__((aligned(16))) Sum b_stages[2][DEPTH * B_PITCH];
+    constexpr int B_PITCH = Shape::WIDTH + 4;
+    SHARED __attribute__((aligned(16))) Sum a_stages[STAGES][DEPTH * A_PITCH];
+    SHARED __attribute__((aligned(16))) Sum b_stages[STAGES][DEPTH * B_PITCH];
     SHARED target<Sum> to; /* here, because registers are short */
     const iso_matmul_plan &plan = args.plan;
 
@@ -179,44 +158,69 @@ DEVICE void product(const gpu_matmul_args &args)
         to = {(Sum *)plan.c + at.c + row * plan.a.c_stride + column * plan.b.c_stride, plan.a.c_stride,
               plan.b.c_stride, a.left, b.left};
 
-    const auto start = [&](int done) {
-        a.start(plan.a, a_stages[done / DEPTH % 2], depth - done, Sum(-0.0));
-        b.start(plan.b, b_stages[done / DEPTH % 2], depth - done, Sum(0));
+    const auto start = [&](int from, int stage) {
+        if (from < depth || !from) {
+            a.start(plan.a, a_stages[stage], depth - from, Sum(-0.0));
+            b.start(plan.b, b_stages[stage], depth - from, Sum(0));
+        }
     };
-    start(0);
+    NO_UNROLL
+    for (int stage = 0; stage < STAGES - 1; stage++) {
+        start(stage * DEPTH, stage);
+        fetch_group();
+    }
+
+    constexpr int LEAD = (STAGES - 1) * DEPTH;
     int done = 0;
+    int stage = 0;
     do {
         Sum sums[Shape::ROWS][Shape::COLUMNS] = {};
-        NO_UNROLL
-        do {
-            const int stage = done / DEPTH % 2;
-            a.finish(plan.a, a_stages[stage]);
-            b.finish(plan.b, b_stages[stage]);
-            fetch_wait();
-            barrier();
-            done += DEPTH;
-            if (done < depth)
-                start(done);
-            multiply<Shape, DEPTH, A_PITCH, B_PITCH>(sums, a_stages[stage], b_stages[stage]);
-        } while (done < depth && done % MATMUL_RUN);
+        const auto advance = [&](int end, auto start_stage) {
+            NO_UNROLL
+            for (; done < end; done += DEPTH, stage = stage == STAGES - 1 ? 0 : stage + 1) {
+                a.finish(plan.a, a_stages[stage]);
+                b.finish(plan.b, b_stages[stage]);
+                fetch_wait_but<STAGES - 2>();
+                barrier();
+                start_stage(done + LEAD, stage ? stage - 1 : STAGES - 1);
+                fetch_group();
+                multiply<Shape, DEPTH, A_PITCH, B_PITCH>(sums, a_stages[stage], b_stages[stage]);
+            }
+        };
+        const auto until = [&](int last) { return last < done + MATMUL_RUN ? last : done + MATMUL_RUN; };
+        const int run_end = until(depth ? depth : 1);
+
+        /* Whole stages of the usual layouts have loops without a branch. */
+        if constexpr (Shape::COLUMNS > 1 && !decltype(a)::CONVERTS) {
+            a.if_whole([&](auto a_order) {
+                b.if_whole([&](auto b_order) {
+                    advance(until(depth - LEAD - DEPTH + 1), [&](int, int next) {
+                        a.start_whole(a_order, plan.a, a_stages[next]);
+                        b.start_whole(b_order, plan.b, b_stages[next]);
+                    });
+                });
+            });
+        }
+        advance(run_end, start);
         end_run<Shape>(sums, to, done <= MATMUL_RUN);
     } while (done < depth);
 }
 
-#define DEFINE(dtype, square_depth, square_resident, thin_depth)                                   \
-    KERNEL(matmul_square_##dtype, gpu_matmul_args, square_resident)                                \
+#define DEFINE(tile, dtype, depth, stages, resident)                                               \
+    KERNEL(matmul_##tile##_##dtype, gpu_matmul_args, resident)                                     \
     {                                                                                              \
-        product<ISO_##dtype, square, square_depth>(args);                                          \
-    }                                                                                              \
-    KERNEL(matmul_thin_##dtype, gpu_matmul_args, thin_depth == 16 && square_depth == 8 ? 4 : THINRES)                                          \
-    {                                                                                              \
-        product<ISO_##dtype, thin, thin_depth>(args);                                              \
+        product<ISO_##dtype, tile, depth, stages>(args);                                           \
     }
 
-DEFINE(F16, 8, 2, 16)
-DEFINE(BF16, 8, 2, 16)
-DEFINE(F32, SD, SR, 16)
-DEFINE(F64, 8, 1, 8)
+/* Halves pass through registers, which hold only one stage. */
+DEFINE(square, F16, 8, 2, 2)
+DEFINE(square, BF16, 8, 2, 2)
+DEFINE(square, F32, 16, 2, 2)
+DEFINE(square, F64, 8, 3, 2)
+DEFINE(thin, F16, 16, 2, 4)
+DEFINE(thin, BF16, 16, 2, 4)
+DEFINE(thin, F32, 16, 2, 4)
+DEFINE(thin, F64, 8, 2, 4)
 
 /* The sum of an element's parts, which lie `stride` apart. */
 template <class Sum> DEVICE Sum total(const gpu_matmul_args &args, const Sum *parts, int64_t stride)

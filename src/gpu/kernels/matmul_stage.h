@@ -93,6 +93,24 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
         from += DEPTH * s.k_stride;
     }
 
+    /* Calls visit(whether by quads), if the tile is whole and goes so or along k. */
+    template <class Visit> MEMBER void if_whole(Visit visit) const
+    {
+        if (lanes == BY_QUADS)
+            visit(constant<true>());
+        else if (lanes == ALONG_K && left == EXTENT)
+            visit(constant<false>());
+    }
+
+    /* `start`, for such a tile and DEPTH steps within the matrix. */
+    template <bool QUADS> MEMBER void start_whole(constant<QUADS> /*order*/, const iso_matmul_side &s, Sum *stage)
+    {
+        each<QUADS ? BY_QUADS : ALONG_K>(s, stage, DEPTH, [](int, Sum *slot, const Element *element, bool) {
+            fetch<(QUADS ? 16 : sizeof(Sum))>(slot, element);
+        });
+        from += DEPTH * s.k_stride;
+    }
+
     MEMBER void finish(const iso_matmul_side &s, Sum *stage) const
     {
         const auto widen = [&](int i, Sum *slot, const Element *, bool) { *slot = half_first(DTYPE, (uint32_t)held[i]); };

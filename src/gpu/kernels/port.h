@@ -9,6 +9,7 @@
  *   atomic_*                      relaxed, across the device
  *   fence                         orders memory across the device; slow, so only for locks
  *   fetch<BYTES>                  4, 8 or 16 from global to shared memory, done by fetch_wait
+ *   fetch_group, fetch_wait_but   ends a group of them; waits for all but the latest groups
  *   load_global, store_global     any aligned struct of up to 16 bytes, in one access
  *   prefetch                      128 bytes into the L2 cache, if the GPU can
  *   store_quad                    16 aligned bytes that will not be used again soon

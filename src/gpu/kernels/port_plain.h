@@ -15,6 +15,8 @@ template <int BYTES> DEVICE void fetch(void *to, const void *from)
 
 DEVICE void prefetch(const void * /*from*/) {}
 DEVICE void fetch_wait() {}
+DEVICE void fetch_group() {}
+template <int GROUPS> DEVICE void fetch_wait_but() {}
 DEVICE int count_trailing_zeros(uint32_t bits) { return __builtin_ctz(bits); }
 DEVICE int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits); }
 DEVICE uint64_t v_mul_wide(uint32_t a, uint32_t b) { return (uint64_t)a * b; }

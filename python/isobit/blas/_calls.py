@@ -1,0 +1,93 @@
+"""What the routines share on their way to C."""
+
+from collections.abc import Callable
+from numbers import Complex
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from isobit import _arrays, _core, _devices
+from isobit._arrays import Array, Operand
+
+Scalar: TypeAlias = complex | Array
+"""A number, or an array of one element. One on a GPU is read there, without waiting."""
+
+_FLAGS = {"lower": 1, "unit": 2, "right": 4, "transpose": 8, "conjugate": 16, "conjugate_b": 32}
+
+
+def routine(name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = getattr(_core, f"blas_{name}")
+    return function
+
+
+def flags(**options: bool) -> int:
+    return sum(_FLAGS[name] for name, value in options.items() if value)
+
+
+def inputs(**arrays: Array) -> list[Operand]:
+    return [_arrays.operand(name, array) for name, array in arrays.items()]
+
+
+def scalar(name: str, value: Scalar, beside: Operand) -> object:
+    if isinstance(value, Complex):
+        return complex(value)
+    element = _arrays.operand(name, value)
+    if any(extent != 1 for extent in element.shape):
+        raise ValueError(f"{name} has shape {element.shape}; it must be one value")
+    if element.device == _devices.CPU:
+        return complex(element.array.item())
+    if element.device != beside.device:
+        raise ValueError(
+            f"{name} is on {_devices.name_of(element.device)}, "
+            f"but the arrays are on {_devices.name_of(beside.device)}"
+        )
+    return element.capsule
+
+
+def batch(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """What they broadcast to. If they do not, C says so, with the whole shapes."""
+    try:
+        return np.broadcast_shapes(*shapes) if any(shapes) else ()
+    except ValueError:
+        return shapes[0]
+
+
+def output(
+    out: Array | None,
+    like: Operand,
+    shape: tuple[int, ...],
+    beta: object = 0,
+    *,
+    dtype: str | None = None,
+    zeros: bool = False,
+) -> Operand:
+    if out is not None:
+        return _arrays.output(out)
+    if beta != 0:
+        raise ValueError("beta scales out, so it must be 0 when out is not given")
+    result = like.new(shape, dtype)
+    if zeros:
+        result.array[...] = 0
+    return result
+
+
+def write(name: str, result: Operand, operands: list[Operand], *rest: object) -> Array:
+    return result.write(routine(name), *(operand.capsule for operand in operands), *rest)
+
+
+def product(
+    name: str,
+    operands: list[Operand],
+    shape: tuple[int, ...],
+    alpha: Scalar,
+    beta: Scalar,
+    out: Array | None,
+    *rest: object,
+    zeros: bool = False,
+) -> Array:
+    """out = alpha * (some product of the operands) + beta * out, which if new has `shape`."""
+    first = operands[0]
+    scalars = scalar("alpha", alpha, first), scalar("beta", beta, first)
+    return write(
+        name, output(out, first, shape, scalars[1], zeros=zeros), operands, *scalars, *rest
+    )

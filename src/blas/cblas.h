@@ -1,0 +1,11 @@
+/* The parts of the CPU's BLAS. */
+#pragma once
+
+#include "blas/library.h"
+
+/* One call on one set of matrices, of a dtype that CBLAS has. */
+iso_status iso_cblas_call(const iso_blas_call *call);
+
+/* gemm with all that iso_blas_call allows. */
+iso_status iso_cblas_gemm(const iso_blas_call *call);
+size_t iso_cblas_gemm_workspace(const iso_blas_call *call);

@@ -1,0 +1,187 @@
+/* Runs a job: packs what needs it, calls the library for each of a batch, and unpacks. */
+#include "blas/job.h"
+
+#include "gpu/memory.h"
+#include "math/host.h"
+#include "math/batch.h"
+#include "ops/copy.h"
+#include "ops/product.h"
+
+#include <stdlib.h>
+
+#define EACH_OPERAND(operand, job)                                                                 \
+    for (__typeof__(&(job)->operands[0])(operand) = (job)->operands; (operand) < (job)->operands + BLAS_SLOTS; (operand)++) \
+        if ((operand)->name)
+
+iso_status iso_blas_check_can_wait(iso_stream *stream)
+{
+    return stream->device.kind == ISO_CPU ? ISO_OK : iso_gpu_check_can_wait(stream);
+}
+
+iso_status iso_blas_conjugate(iso_stream *stream, void *data, iso_dtype dtype, int64_t count)
+{
+    enum { MOST = 1 << 29 };
+    static const float single = -1;
+    static const double twice = -1;
+    const size_t size = iso_dtype_size(dtype);
+    for (int64_t done = 0; done < count; done += MOST) {
+        const iso_blas_call call = {.size = sizeof call, .routine = ISO_BLAS_SCAL, .dtype = blas_real_part(dtype),
+                                    .n = count - done < MOST ? count - done : MOST,
+                                    .alpha = dtype == ISO_C64 ? (const void *)&single : &twice,
+                                    .c = {(char *)data + (size_t)done * size + size / 2, 2, 0}};
+        ISO_TRY(iso_blas_dispatch(stream, &call));
+    }
+    return ISO_OK;
+}
+
+static size_t aligned(size_t bytes) { return (bytes + BLAS_ALIGNMENT - 1) / BLAS_ALIGNMENT * BLAS_ALIGNMENT; }
+
+/* The bytes from a view's lowest element up to its data, or if `upwards` from there to its end. */
+static size_t reach(const iso_tensor *view, bool upwards)
+{
+    int64_t elements = upwards;
+    for (int d = 0; d < view->ndim; d++)
+        if ((view->strides[d] > 0) == upwards)
+            elements += (view->shape[d] - 1) * llabs(view->strides[d]);
+    return iso_element_count(view) ? (size_t)elements * iso_dtype_size(view->dtype) : 0;
+}
+
+/* To be timed, an output moves to scratch, but keeps its strides and its alignment. */
+static size_t room_for(const blas_job *job, const blas_operand *operand)
+{
+    if (operand->packed)
+        return aligned(reach(&operand->view, true));
+    return job->seconds && operand->written ? aligned(reach(&operand->view, false)) + aligned(reach(&operand->view, true)) + BLAS_ALIGNMENT : 0;
+}
+
+static size_t operand_bytes(const blas_job *job)
+{
+    size_t bytes = job->call.routine == ISO_BLAS_GEMM ? iso_blas_library_workspace(job->stream, &job->call) : 0;
+    EACH_OPERAND(operand, job)
+        bytes += room_for(job, operand);
+    return bytes;
+}
+
+size_t iso_blas_scratch_bytes(const blas_job *job) { return BLAS_SCALAR_ROOM + operand_bytes(job); }
+
+/* A library takes a vector that runs backwards by its lowest element. */
+static void point(blas_job *job, iso_batch_dim offsets)
+{
+    iso_blas_array *const arrays[] = {&job->call.a, &job->call.b, &job->call.c};
+    const int64_t elements[] = {offsets.a, offsets.b, offsets.c};
+    EACH_OPERAND(operand, job) {
+        const int64_t first = elements[operand - job->operands] + (operand->leading < 0 ? (blas_rows(operand) - 1) * operand->leading : 0);
+        iso_blas_array *array = arrays[operand - job->operands];
+        array->data = (void *)((uintptr_t)operand->view.data + (uintptr_t)first * iso_dtype_size(operand->view.dtype));
+        array->leading = operand->leading;
+    }
+}
+
+/* Gives the batch that is left for a loop here. gemm takes one axis of it itself. */
+static iso_batch split_batch(blas_job *job)
+{
+    const blas_operand *operands = job->operands;
+    if (job->call.routine < ISO_BLAS_GEMV || job->call.indirect)
+        return (iso_batch){.count = 1};
+    const iso_tensor *c = &operands[BLAS_SLOT_C].view;
+    iso_batch batch = iso_product_batch(c, operands[0].name ? &operands[0].view : c, operands[1].name ? &operands[1].view : c);
+    iso_batch_dim *longest = NULL;
+    for (iso_batch_dim *dim = batch.dims; job->call.routine == ISO_BLAS_GEMM && dim < batch.dims + batch.ndim; dim++)
+        if ((dim->a | dim->b | dim->c) >= 0 && dim->size <= INT32_MAX && dim->size > (longest ? longest->size : 0))
+            longest = dim;
+    if (longest) {
+        job->call.batch = longest->size;
+        job->call.a.batch_stride = longest->a;
+        job->call.b.batch_stride = longest->b;
+        job->call.c.batch_stride = longest->c;
+        batch.count /= longest->size;
+        longest->size = 1;
+    }
+    return batch;
+}
+
+void iso_blas_describe_call(blas_job *job)
+{
+    split_batch(job);
+    point(job, (iso_batch_dim){0});
+}
+
+static iso_status call_library(blas_job *job)
+{
+    const iso_batch batch = split_batch(job);
+    for (int64_t i = 0; i < batch.count; i++) {
+        point(job, batch_offsets(&batch, i));
+        ISO_TRY(iso_blas_dispatch(job->stream, &job->call));
+    }
+    return ISO_OK;
+}
+
+static iso_status conjugate_if_asked(const blas_job *job, const blas_operand *operand)
+{
+    const iso_tensor *view = &operand->view;
+    return operand->conjugated ? iso_blas_conjugate(job->stream, view->data, view->dtype, iso_element_count(view)) : ISO_OK;
+}
+
+static iso_status fill_view(const blas_job *job, const blas_operand *operand)
+{
+    blas_operand from = *operand;
+    if (job->source && operand->written) {
+        from.given = iso_blas_as_matrix(job->source, operand->rank);
+        if (operand->turned)
+            iso_blas_transpose(&from);
+    }
+    ISO_TRY(iso_copy_views(job->stream, &operand->view, &from.given));
+    return conjugate_if_asked(job, operand);
+}
+
+static iso_status run_held(blas_job *job, uintptr_t room)
+{
+    ISO_TRY(iso_blas_place_scalars(job, (char *)room));
+    room += BLAS_ALIGNMENT;
+    EACH_OPERAND(operand, job) {
+        const size_t bytes = room_for(job, operand);
+        if (bytes)
+            operand->view.data = (void *)(room + aligned(reach(&operand->view, false)) + (uintptr_t)operand->view.data % BLAS_ALIGNMENT);
+        room += bytes;
+        if (operand->packed || (job->source && operand->written))
+            ISO_TRY(fill_view(job, operand));
+    }
+    job->call.workspace = (void *)room;
+    if (job->seconds)
+        return iso_blas_measure(job, call_library);
+    ISO_TRY(call_library(job));
+    EACH_OPERAND(operand, job) {
+        if (operand->packed && operand->written) {
+            ISO_TRY(conjugate_if_asked(job, operand));
+            ISO_TRY(iso_copy_views(job->stream, &operand->given, &operand->view));
+        }
+    }
+    return ISO_OK;
+}
+
+static iso_status check_data(const blas_job *job)
+{
+    EACH_OPERAND(operand, job)
+        ISO_TRY((operand->written ? iso_check_output : iso_check_input)(operand->name, operand->original));
+    const blas_operand *c = &job->operands[BLAS_SLOT_C];
+    EACH_OPERAND(operand, job)
+        if (c->name && operand != c)
+            ISO_TRY(iso_check_apart(c->name, c->original, operand->name, operand->original));
+    return job->source ? iso_check_in_place_or_apart(c->original, job->source) : ISO_OK;
+}
+
+iso_status iso_blas_run(blas_job *job)
+{
+    const blas_operand *c = &job->operands[BLAS_SLOT_C];
+    if (!job->call.indirect)
+        ISO_TRY(check_data(job));
+    if (job->seconds)
+        ISO_TRY(iso_blas_check_can_wait(job->stream));
+    if (c->name && !iso_element_count(&c->given))
+        return ISO_OK;
+    ISO_TRY(iso_blas_check_library(job->stream));
+    const size_t bytes = operand_bytes(job);
+    iso_hold hold;
+    ISO_TRY(iso_hold_begin(&hold, job->stream, bytes || iso_blas_scalars_need_room(job) ? BLAS_SCALAR_ROOM + bytes : 0));
+    return iso_hold_end(&hold, run_held(job, aligned((uintptr_t)hold.scratch)));
+}

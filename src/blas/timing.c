@@ -1,0 +1,49 @@
+#include "blas/job.h"
+
+/* A short call is repeated for about this long, since an event has a resolution of microseconds. */
+#define LEAST_SECONDS 5e-4
+
+enum { MOST_REPEATS = 32 };
+
+static iso_status time_repeats(blas_job *job, iso_status (*work)(blas_job *), iso_event *events, int repeats)
+{
+    const iso_backend *backend = job->stream->backend;
+    ISO_TRY(work(job)); /* loads its kernels, and keeps a GPU busy while the rest are queued */
+    ISO_TRY(backend->event_record(&events[0], job->stream));
+    for (int i = 0; i < repeats; i++)
+        ISO_TRY(work(job));
+    ISO_TRY(backend->event_record(&events[1], job->stream));
+    ISO_TRY(backend->event_synchronize(&events[1]));
+    ISO_TRY(backend->event_elapsed(&events[0], &events[1], job->seconds));
+    *job->seconds /= repeats;
+    return ISO_OK;
+}
+
+iso_status iso_blas_measure(blas_job *job, iso_status (*work)(blas_job *))
+{
+    const iso_backend *backend = job->stream->backend;
+    iso_event events[] = {{.device = job->stream->device, .backend = backend}, {.device = job->stream->device, .backend = backend}};
+    ISO_TRY(backend->event_open(&events[0]));
+    iso_status status = backend->event_open(&events[1]);
+    if (status == ISO_OK) {
+        status = time_repeats(job, work, events, 1);
+        if (status == ISO_OK && *job->seconds < LEAST_SECONDS / 2)
+            status = time_repeats(job, work, events, *job->seconds * MOST_REPEATS < LEAST_SECONDS ? MOST_REPEATS : (int)(LEAST_SECONDS / *job->seconds));
+        backend->event_close(&events[1]);
+    }
+    backend->event_close(&events[0]);
+    return status;
+}
+
+iso_status iso_blas_time(blas_job *job, double *seconds)
+{
+    ISO_REQUIRE(seconds);
+    ISO_TRY(iso_blas_add_alpha_beta(job, iso_real(1), iso_real(0), blas_scalar_dtype(&job->call)));
+    double taken = 0;
+    job->seconds = &taken;
+    const iso_status status = iso_blas_run(job);
+    job->seconds = NULL;
+    if (status == ISO_OK)
+        *seconds = taken;
+    return status;
+}

@@ -1,0 +1,30 @@
+#include "gpu/memory.h"
+#include "gpu/operators.h"
+
+static iso_status search(iso_stream *stream, gpu_extreme_args *args)
+{
+    uint32_t resident = 0;
+    ISO_TRY(iso_gpu_load(stream, KERNEL_extreme_search, &resident));
+    ISO_TRY(iso_gpu_load(stream, KERNEL_extreme_finish, NULL));
+    const uint32_t room = ISO_EXTREME_SCRATCH / sizeof(gpu_candidate);
+    args->blocks = gpu_blocks(args->plan.count, GPU_EXTREME_PIECE, resident < room ? resident : room);
+    int64_t *result = args->plan.result;
+    if (args->plan.result_on_host)
+        args->plan.result = &args->candidates->index;
+    if (args->blocks)
+        ISO_TRY(iso_gpu_launch(stream, KERNEL_extreme_search, args->blocks, args));
+    if (args->blocks != 1)
+        ISO_TRY(iso_gpu_launch(stream, KERNEL_extreme_finish, 1, args));
+    if (!args->plan.result_on_host)
+        return ISO_OK;
+    ISO_TRY(iso_gpu_transfer(stream, result, args->plan.result, sizeof *result));
+    return stream->backend->stream_synchronize(stream);
+}
+
+iso_status iso_gpu_extreme(iso_stream *stream, const iso_extreme_plan *plan)
+{
+    iso_hold hold;
+    ISO_TRY(iso_hold_begin(&hold, stream, ISO_EXTREME_SCRATCH));
+    gpu_extreme_args args = {*plan, hold.scratch, 0};
+    return iso_hold_end(&hold, search(stream, &args));
+}

@@ -1,0 +1,121 @@
+#include "arrays.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { SLOW_ON_THE_STANDIN = 77, THREADS = 4, MOST_TEXT = 1 << 14 };
+
+typedef struct problem {
+    iso_stream *stream;
+    array a, b, c;
+    iso_gemm_algorithm best;
+    iso_status status;
+} problem;
+
+static problem make_problem(const target *t, int64_t m, int64_t n)
+{
+    const target own = {t->device, test_stream(t->device), t->emulated};
+    return (problem){own.stream, dense_array(&own, 2, (int64_t[]){m, 16}, 0), dense_array(&own, 2, (int64_t[]){16, n}, 0),
+                     dense_array(&own, 2, (int64_t[]){m, n}, 0), .status = ISO_OK};
+}
+
+static void *tune(void *context)
+{
+    problem *p = context;
+    p->status = iso_blas_gemm_tune(p->stream, &p->c.view, &p->a.view, &p->b.view, NULL, &p->best);
+    return NULL;
+}
+
+/* A new cache, which has no name and so leaves nothing behind. */
+static FILE *new_cache(const target *t)
+{
+    const char *name = NULL;
+    if (t->device.kind == ISO_CPU || iso_blas_library(t->device.kind, &name) != ISO_OK)
+        test_skip("only a GPU's library has algorithms to choose from");
+    FILE *file = tmpfile();
+    EXPECT(file);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    setenv("ISOBIT_TUNE_CACHE", path, 1);
+    return file;
+}
+
+static size_t read_cache(FILE *file, char text[MOST_TEXT]) { return (size_t)pread(fileno(file), text, MOST_TEXT, 0); }
+
+static void write_cache(FILE *file, const char *text, size_t length)
+{
+    EXPECT(ftruncate(fileno(file), 0) == 0 && pwrite(fileno(file), text, length, 0) == (ssize_t)length);
+}
+
+TEST(blas_tuning_finds_the_fastest_algorithm_once_and_leaves_c_alone)
+{
+    FILE *cache = new_cache(t);
+    problem p = make_problem(t, 8, SLOW_ON_THE_STANDIN);
+    iso_gemm_algorithm list[40];
+    size_t count = COUNT(list);
+    OK(iso_blas_gemm_algorithms(p.stream, &p.c.view, &p.a.view, &p.b.view, NULL, list, &count));
+    tune(&p);
+    OK(p.status);
+    expect_untouched(&p.c);
+    if (t->emulated) {
+        EXPECT(count == 4);
+        EXPECT_SAME(&p.best, &list[3], 1, sizeof p.best);
+        const iso_gemm_options broken = {sizeof broken, .algorithm = list[2]};
+        double seconds = 0;
+        REFUSED(iso_blas_gemm_time(p.stream, &p.c.view, &p.a.view, &p.b.view, &broken, &seconds), ISO_ERR_UNSUPPORTED, "NOT_SUPPORTED");
+    }
+    static char text[MOST_TEXT];
+    const size_t length = read_cache(cache, text);
+    const iso_gemm_algorithm first = p.best;
+    tune(&p);
+    EXPECT(length > 0 && read_cache(cache, text) == length);
+    EXPECT_SAME(&p.best, &first, 1, sizeof first);
+    fclose(cache);
+}
+
+TEST(blas_tuning_ignores_a_record_that_is_cut_short_or_damaged)
+{
+    FILE *cache = new_cache(t);
+    problem p = make_problem(t, 8, 8);
+    static char text[MOST_TEXT];
+    static char after[MOST_TEXT];
+    tune(&p);
+    const size_t length = read_cache(cache, text);
+    for (int round = 0; round < 6; round++) {
+        const size_t at = 1 + (size_t)random_below((int64_t)length - 2);
+        const size_t kept = round % 2 ? at : length;
+        test_case("round %d, at %zu", round, at);
+        text[at] ^= 1;
+        write_cache(cache, text, kept);
+        text[at] ^= 1;
+        tune(&p);
+        OK(p.status);
+        const size_t grown = read_cache(cache, after);
+        tune(&p);
+        EXPECT(grown > kept && read_cache(cache, after) == grown);
+    }
+    fclose(cache);
+}
+
+TEST(blas_tuning_keeps_the_record_of_each_concurrent_writer)
+{
+    FILE *cache = new_cache(t);
+    problem problems[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        problems[i] = make_problem(t, 8 + i, 8);
+    for (int i = 0; i < THREADS; i++)
+        EXPECT(pthread_create(&threads[i], NULL, tune, &problems[i]) == 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    static char text[MOST_TEXT];
+    const size_t length = read_cache(cache, text);
+    for (int i = 0; i < THREADS; i++) {
+        OK(problems[i].status);
+        tune(&problems[i]);
+    }
+    EXPECT(length > 0 && read_cache(cache, text) == length);
+    fclose(cache);
+}
