@@ -36,12 +36,14 @@ static void open_vendor(void)
     const bool gpu = device.kind == ISO_CUDA;
     void *library = dlopen(gpu ? "libcublas.so.13" : "libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD);
     check(library, "this needs cuBLAS 13 or OpenBLAS");
-    static const char *const names[2][3] = {{"cblas_saxpy", "cblas_sgemv", "cblas_sgemm"}, {"cublasSaxpy_v2", "cublasSgemv_v2", "cublasSgemm_v2"}};
+    static const char *const names[2][3] = {{"cblas_saxpy", "cblas_sgemv", "cblas_sgemm"},
+                                            {"cublasSaxpy_v2", "cublasSgemv_v2", "cublasSgemm_v2"}};
     for (int i = 0; i < 3; i++)
         functions[i] = dlsym(library, names[gpu][i]);
     if (gpu)
         check(!((int (*)(void **))dlsym(library, "cublasCreate_v2"))(&handle) &&
-                  !((int (*)(void *, void *))dlsym(library, "cublasSetStream_v2"))(handle, iso_stream_native(stream)),
+                  !((int (*)(void *, void *))dlsym(library, "cublasSetStream_v2"))(
+                      handle, iso_stream_native(stream)),
               "cuBLAS did not start");
     printf("%s\n", description);
 }
@@ -52,17 +54,23 @@ static void bare(routine r, int n)
     static float one = 1;
     static float zero = 0;
     if (r == AXPY && handle)
-        ((int (*)(void *, int, p, p, int, p, int))functions[r])(handle, n * n, &one, data[0], 1, data[2], 1);
+        ((int (*)(void *, int, p, p, int, p, int))functions[r])(handle, n * n, &one, data[0], 1,
+                                                                data[2], 1);
     else if (r == AXPY)
         ((void (*)(int, float, p, int, p, int))functions[r])(n * n, 1, data[0], 1, data[2], 1);
     else if (r == GEMV && handle)
-        ((int (*)(void *, int, int, int, p, p, int, p, int, p, p, int))functions[r])(handle, 0, n, n, &one, data[0], n, data[1], 1, &zero, data[2], 1);
+        ((int (*)(void *, int, int, int, p, p, int, p, int, p, p, int))functions[r])(
+            handle, 0, n, n, &one, data[0], n, data[1], 1, &zero, data[2], 1);
     else if (r == GEMV)
-        ((void (*)(int, int, int, int, float, p, int, p, int, float, p, int))functions[r])(COLUMN_MAJOR, PLAIN, n, n, 1, data[0], n, data[1], 1, 0, data[2], 1);
+        ((void (*)(int, int, int, int, float, p, int, p, int, float, p, int))functions[r])(
+            COLUMN_MAJOR, PLAIN, n, n, 1, data[0], n, data[1], 1, 0, data[2], 1);
     else if (handle)
-        ((int (*)(void *, int, int, int, int, int, p, p, int, p, int, p, p, int))functions[r])(handle, 0, 0, n, n, n, &one, data[0], n, data[1], n, &zero, data[2], n);
+        ((int (*)(void *, int, int, int, int, int, p, p, int, p, int, p, p, int))functions[r])(
+            handle, 0, 0, n, n, n, &one, data[0], n, data[1], n, &zero, data[2], n);
     else
-        ((void (*)(int, int, int, int, int, int, float, p, int, p, int, float, p, int))functions[r])(COLUMN_MAJOR, PLAIN, PLAIN, n, n, n, 1, data[0], n, data[1], n, 0, data[2], n);
+        ((void (*)(int, int, int, int, int, int, float, p, int, p, int, float, p,
+                   int))functions[r])(COLUMN_MAJOR, PLAIN, PLAIN, n, n, n, 1, data[0], n, data[1],
+                                      n, 0, data[2], n);
 }
 
 static void ours(routine r, int n)
@@ -70,11 +78,14 @@ static void ours(routine r, int n)
     iso_tensor views[3];
     for (int i = 0; i < 3; i++) {
         const bool matrix = r == GEMM || (r == GEMV && i == 0);
-        views[i] = (iso_tensor){data[i], device, ISO_F32, 1 + matrix, {r == AXPY ? n * n : n, n}, {1, n}};
+        views[i] =
+            (iso_tensor){data[i], device, ISO_F32, 1 + matrix, {r == AXPY ? n * n : n, n}, {1, n}};
     }
-    ok(r == AXPY   ? iso_blas_axpy(stream, &views[2], &views[0], iso_real(1))
-       : r == GEMV ? iso_blas_gemv(stream, &views[2], &views[0], &views[1], iso_real(1), iso_real(0), 0)
-                   : iso_blas_gemm(stream, &views[2], &views[0], &views[1], iso_real(1), iso_real(0), NULL));
+    ok(r == AXPY ? iso_blas_axpy(stream, &views[2], &views[0], iso_real(1))
+       : r == GEMV
+           ? iso_blas_gemv(stream, &views[2], &views[0], &views[1], iso_real(1), iso_real(0), 0)
+           : iso_blas_gemm(stream, &views[2], &views[0], &views[1], iso_real(1), iso_real(0),
+                           NULL));
 }
 
 static double now(void)
@@ -84,9 +95,13 @@ static double now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-static int compare(const void *a, const void *b) { return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b); }
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
 
-/* The median seconds of ours and of the bare call, which take turns. A small one is not waited for. */
+/* The median seconds of ours and of the bare call, which take turns. A small one is not waited for.
+ */
 static void race(routine r, int n, double *medians)
 {
     const int calls = n == SMALL ? SMALL_CALLS : LARGE_CALLS;
@@ -117,7 +132,8 @@ int main(int argc, char **argv)
     ok(iso_rng_create(&rng, device, "philox", 1, NULL));
     for (int i = 0; i < 3; i++) {
         ok(iso_malloc((void **)&data[i], device, ISO_MEMORY_DEVICE, sizeof(float) * side * side));
-        const iso_tensor all = iso_tensor_dense(data[i], device, ISO_F32, 2, (int64_t[]){side, side});
+        const iso_tensor all =
+            iso_tensor_dense(data[i], device, ISO_F32, 2, (int64_t[]){side, side});
         ok(iso_random_normal(stream, &all, rng, 0, 1, NULL));
     }
     static const char *const names[] = {"axpy", "gemv", "gemm"};
@@ -126,8 +142,8 @@ int main(int argc, char **argv)
         double large[2];
         race(r, SMALL, small);
         race(r, r == GEMM ? side / 4 : side, large);
-        printf("%s: %.2f us over the bare call's %.2f; %.1f%% of its rate on a large problem\n", names[r],
-               1e6 * (small[0] - small[1]), 1e6 * small[1], 100 * large[1] / large[0]);
+        printf("%s: %.2f us over the bare call's %.2f; %.1f%% of its rate on a large problem\n",
+               names[r], 1e6 * (small[0] - small[1]), 1e6 * small[1], 100 * large[1] / large[0]);
     }
     return 0;
 }

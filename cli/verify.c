@@ -98,7 +98,8 @@ static iso_status draw(iso_stream *stream, const test_case *c, const iso_tensor 
 static iso_status multiply(iso_stream *stream, const iso_tensor *y)
 {
     const size_t bytes = (size_t)(y->shape[0] * y->shape[1]) * iso_dtype_size(y->dtype);
-    const iso_tensor c = iso_tensor_dense(y->data, y->device, y->dtype, 2, (int64_t[]){y->shape[0], y->shape[0]});
+    const iso_tensor c =
+        iso_tensor_dense(y->data, y->device, y->dtype, 2, (int64_t[]){y->shape[0], y->shape[0]});
     iso_tensor a = *y;
     iso_status status = iso_malloc(&a.data, y->device, ISO_MEMORY_DEVICE, bytes);
     if (status != ISO_OK)

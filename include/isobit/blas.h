@@ -75,16 +75,22 @@ ISO_API iso_status iso_blas_nrm2(iso_stream *stream, const iso_tensor *result, c
 
 /** result = the index, from 0, of the first NaN, or else of the first largest or
  * smallest |Re x| + |Im x|. It is int64, and -1 if x is empty. */
-ISO_API iso_status iso_blas_iamax(iso_stream *stream, const iso_tensor *result, const iso_tensor *x);
-ISO_API iso_status iso_blas_iamin(iso_stream *stream, const iso_tensor *result, const iso_tensor *x);
+ISO_API iso_status iso_blas_iamax(iso_stream *stream, const iso_tensor *result,
+                                  const iso_tensor *x);
+ISO_API iso_status iso_blas_iamin(iso_stream *stream, const iso_tensor *result,
+                                  const iso_tensor *x);
 
 /** result = the sum of x y. dotu is the same, and dotc conjugates x. */
-ISO_API iso_status iso_blas_dot(iso_stream *stream, const iso_tensor *result, const iso_tensor *x, const iso_tensor *y);
-ISO_API iso_status iso_blas_dotu(iso_stream *stream, const iso_tensor *result, const iso_tensor *x, const iso_tensor *y);
-ISO_API iso_status iso_blas_dotc(iso_stream *stream, const iso_tensor *result, const iso_tensor *x, const iso_tensor *y);
+ISO_API iso_status iso_blas_dot(iso_stream *stream, const iso_tensor *result, const iso_tensor *x,
+                                const iso_tensor *y);
+ISO_API iso_status iso_blas_dotu(iso_stream *stream, const iso_tensor *result, const iso_tensor *x,
+                                 const iso_tensor *y);
+ISO_API iso_status iso_blas_dotc(iso_stream *stream, const iso_tensor *result, const iso_tensor *x,
+                                 const iso_tensor *y);
 
 /** y += alpha x */
-ISO_API iso_status iso_blas_axpy(iso_stream *stream, const iso_tensor *y, const iso_tensor *x, iso_scalar alpha);
+ISO_API iso_status iso_blas_axpy(iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
+                                 iso_scalar alpha);
 
 /** x *= alpha. An alpha of 0 multiplies too, so NaN and infinity give NaN. One
  * that is real, on the host or by its dtype, multiplies each part alone. */
@@ -94,16 +100,21 @@ ISO_API iso_status iso_blas_copy(iso_stream *stream, const iso_tensor *y, const 
 ISO_API iso_status iso_blas_swap(iso_stream *stream, const iso_tensor *x, const iso_tensor *y);
 
 /** (x, y) = (c x + s y, c y - s x), for real c and s. */
-ISO_API iso_status iso_blas_rot(iso_stream *stream, const iso_tensor *x, const iso_tensor *y, iso_scalar c, iso_scalar s);
+ISO_API iso_status iso_blas_rot(iso_stream *stream, const iso_tensor *x, const iso_tensor *y,
+                                iso_scalar c, iso_scalar s);
 
 /** Applies the modified rotation that rotmg made. For real views. `parameters` are 5
  * without gaps, on the stream's device or on the CPU. */
-ISO_API iso_status iso_blas_rotm(iso_stream *stream, const iso_tensor *x, const iso_tensor *y, const iso_tensor *parameters);
+ISO_API iso_status iso_blas_rotm(iso_stream *stream, const iso_tensor *x, const iso_tensor *y,
+                                 const iso_tensor *parameters);
 
 /** These construct rotations, as BLAS defines. Each view has one element, but for the 5
  * parameters. All lie on the stream's device, or all on the CPU. c is real, as is all of rotmg. */
-ISO_API iso_status iso_blas_rotg(iso_stream *stream, const iso_tensor *a, const iso_tensor *b, const iso_tensor *c, const iso_tensor *s);
-ISO_API iso_status iso_blas_rotmg(iso_stream *stream, const iso_tensor *d1, const iso_tensor *d2, const iso_tensor *x1, const iso_tensor *y1, const iso_tensor *parameters);
+ISO_API iso_status iso_blas_rotg(iso_stream *stream, const iso_tensor *a, const iso_tensor *b,
+                                 const iso_tensor *c, const iso_tensor *s);
+ISO_API iso_status iso_blas_rotmg(iso_stream *stream, const iso_tensor *d1, const iso_tensor *d2,
+                                  const iso_tensor *x1, const iso_tensor *y1,
+                                  const iso_tensor *parameters);
 
 /* ---- Level 2: a matrix and vectors ----
  *
@@ -113,63 +124,108 @@ ISO_API iso_status iso_blas_rotmg(iso_stream *stream, const iso_tensor *d1, cons
  * The symmetric routines are for real views alone. */
 
 /** y = alpha a x + beta y. Flags: TRANSPOSE, CONJUGATE. */
-ISO_API iso_status iso_blas_gemv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags);
-ISO_API iso_status iso_blas_gbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t kl, int64_t ku, unsigned flags);
+ISO_API iso_status iso_blas_gemv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, iso_scalar beta,
+                                 unsigned flags);
+ISO_API iso_status iso_blas_gbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t kl,
+                                 int64_t ku, unsigned flags);
 
 /** The same for a Hermitian or symmetric a: full, a band, or packed. Flags: LOWER. */
-ISO_API iso_status iso_blas_hemv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags);
-ISO_API iso_status iso_blas_symv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags);
-ISO_API iso_status iso_blas_hbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t k, unsigned flags);
-ISO_API iso_status iso_blas_sbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t k, unsigned flags);
-ISO_API iso_status iso_blas_hpmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags);
-ISO_API iso_status iso_blas_spmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags);
+ISO_API iso_status iso_blas_hemv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, iso_scalar beta,
+                                 unsigned flags);
+ISO_API iso_status iso_blas_symv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, iso_scalar beta,
+                                 unsigned flags);
+ISO_API iso_status iso_blas_hbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t k,
+                                 unsigned flags);
+ISO_API iso_status iso_blas_sbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t k,
+                                 unsigned flags);
+ISO_API iso_status iso_blas_hpmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, iso_scalar beta,
+                                 unsigned flags);
+ISO_API iso_status iso_blas_spmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, iso_scalar beta,
+                                 unsigned flags);
 
 /** y = a x, or the solution of a y = x, for a triangular a: full, a band, or packed. y has
  * the shape of x, and may be x itself. Flags: LOWER, UNIT, TRANSPOSE, CONJUGATE. */
-ISO_API iso_status iso_blas_trmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags);
-ISO_API iso_status iso_blas_trsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags);
-ISO_API iso_status iso_blas_tbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, int64_t k, unsigned flags);
-ISO_API iso_status iso_blas_tbsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, int64_t k, unsigned flags);
-ISO_API iso_status iso_blas_tpmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags);
-ISO_API iso_status iso_blas_tpsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags);
+ISO_API iso_status iso_blas_trmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, unsigned flags);
+ISO_API iso_status iso_blas_trsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, unsigned flags);
+ISO_API iso_status iso_blas_tbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, int64_t k, unsigned flags);
+ISO_API iso_status iso_blas_tbsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, int64_t k, unsigned flags);
+ISO_API iso_status iso_blas_tpmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, unsigned flags);
+ISO_API iso_status iso_blas_tpsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, unsigned flags);
 
 /** a += alpha x y', where ' transposes. geru is the same, and gerc conjugates y. */
-ISO_API iso_status iso_blas_ger(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha);
-ISO_API iso_status iso_blas_geru(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha);
-ISO_API iso_status iso_blas_gerc(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha);
+ISO_API iso_status iso_blas_ger(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                const iso_tensor *y, iso_scalar alpha);
+ISO_API iso_status iso_blas_geru(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                 const iso_tensor *y, iso_scalar alpha);
+ISO_API iso_status iso_blas_gerc(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                 const iso_tensor *y, iso_scalar alpha);
 
 /** a += alpha x x*, where * transposes and conjugates, and alpha is real. a is full or
  * packed, and only one triangle of it is touched. Flags: LOWER. */
-ISO_API iso_status iso_blas_her(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags);
-ISO_API iso_status iso_blas_syr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags);
-ISO_API iso_status iso_blas_hpr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags);
-ISO_API iso_status iso_blas_spr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_her(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_syr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_hpr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_spr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                iso_scalar alpha, unsigned flags);
 
 /** a += alpha x y* + (alpha x y*)*, likewise but for any alpha. */
-ISO_API iso_status iso_blas_her2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, unsigned flags);
-ISO_API iso_status iso_blas_syr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, unsigned flags);
-ISO_API iso_status iso_blas_hpr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, unsigned flags);
-ISO_API iso_status iso_blas_spr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_her2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                 const iso_tensor *y, iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_syr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                 const iso_tensor *y, iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_hpr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                 const iso_tensor *y, iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_spr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                                 const iso_tensor *y, iso_scalar alpha, unsigned flags);
 
 /* ---- Level 3: matrices. gemm.h has gemm. ---- */
 
 /** c = alpha a b + beta c, for a Hermitian or symmetric a. Flags: LOWER, RIGHT. */
-ISO_API iso_status iso_blas_hemm(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b, iso_scalar alpha, iso_scalar beta, unsigned flags);
-ISO_API iso_status iso_blas_symm(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b, iso_scalar alpha, iso_scalar beta, unsigned flags);
+ISO_API iso_status iso_blas_hemm(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                                 const iso_tensor *b, iso_scalar alpha, iso_scalar beta,
+                                 unsigned flags);
+ISO_API iso_status iso_blas_symm(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                                 const iso_tensor *b, iso_scalar alpha, iso_scalar beta,
+                                 unsigned flags);
 
 /** c = alpha a a* + beta c, or with a' for syrk, on one triangle of c. herk's alpha and beta
  * are real. Flags: LOWER, and for herk CONJUGATE: a* a takes that and a transposed view. */
-ISO_API iso_status iso_blas_herk(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, iso_scalar alpha, iso_scalar beta, unsigned flags);
-ISO_API iso_status iso_blas_syrk(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, iso_scalar alpha, iso_scalar beta, unsigned flags);
+ISO_API iso_status iso_blas_herk(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                                 iso_scalar alpha, iso_scalar beta, unsigned flags);
+ISO_API iso_status iso_blas_syrk(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                                 iso_scalar alpha, iso_scalar beta, unsigned flags);
 
 /** c = alpha a b* + (alpha a b*)* + beta c, likewise. her2k's beta is real. */
-ISO_API iso_status iso_blas_her2k(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b, iso_scalar alpha, iso_scalar beta, unsigned flags);
-ISO_API iso_status iso_blas_syr2k(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b, iso_scalar alpha, iso_scalar beta, unsigned flags);
+ISO_API iso_status iso_blas_her2k(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                                  const iso_tensor *b, iso_scalar alpha, iso_scalar beta,
+                                  unsigned flags);
+ISO_API iso_status iso_blas_syr2k(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                                  const iso_tensor *b, iso_scalar alpha, iso_scalar beta,
+                                  unsigned flags);
 
 /** y = alpha a x, or the solution of a y = alpha x, for a triangular a. y has the shape of
  * x, and may be x itself. Flags: LOWER, UNIT, RIGHT, TRANSPOSE, CONJUGATE. */
-ISO_API iso_status iso_blas_trmm(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags);
-ISO_API iso_status iso_blas_trsm(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_trmm(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, unsigned flags);
+ISO_API iso_status iso_blas_trsm(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                                 const iso_tensor *x, iso_scalar alpha, unsigned flags);
 
 #ifdef __cplusplus
 }

@@ -54,7 +54,7 @@ ISO_API iso_status iso_blas_gemm_pointers(iso_stream *stream, const iso_tensor *
                                           const iso_tensor *b, iso_scalar alpha, iso_scalar beta,
                                           const iso_gemm_options *options);
 
-/** The most scratch that either takes for these views. `data` is not looked at. */
+/** The most scratch that either takes for these views. Only the alignment of `data` matters. */
 ISO_API iso_status iso_blas_gemm_workspace_size(iso_stream *stream, const iso_tensor *c,
                                                 const iso_tensor *a, const iso_tensor *b,
                                                 const iso_gemm_options *options, size_t *bytes);

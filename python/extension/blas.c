@@ -51,8 +51,9 @@ static bool parse(PyObject *args, const char *kinds, arguments *v)
         item = PyTuple_GetItem(args, i + 1);
         good = item && (kinds[i] == 't'   ? to_tensor(item, tensor++)
                         : kinds[i] == 's' ? to_scalar(item, scalar++)
-                        : kinds[i] == 'o' ? to_options(item, &v->options)
-                                          : (*number++ = PyLong_AsLongLong(item)) != -1 || !PyErr_Occurred());
+                        : kinds[i] == 'o'
+                            ? to_options(item, &v->options)
+                            : (*number++ = PyLong_AsLongLong(item)) != -1 || !PyErr_Occurred());
     }
     return good;
 }
@@ -105,7 +106,8 @@ static PyObject *blas_gemm_algorithms(PyObject *Py_UNUSED(module), PyObject *arg
     arguments v;
     iso_gemm_algorithm list[33];
     size_t count = sizeof list / sizeof *list;
-    if (!parse(args, "ttto", &v) || !CALL(iso_blas_gemm_algorithms(v.stream, T3, &v.options, list, &count)))
+    if (!parse(args, "ttto", &v) ||
+        !CALL(iso_blas_gemm_algorithms(v.stream, T3, &v.options, list, &count)))
         return NULL;
     return Py_BuildValue("y#", list, (Py_ssize_t)(count * sizeof *list));
 }
@@ -144,4 +146,5 @@ static PyObject *blas_gemv_time(PyObject *Py_UNUSED(module), PyObject *args)
 }
 
 #define METHOD(name, ...) {"blas_" #name, blas_##name, METH_VARARGS, NULL},
-PyMethodDef blas_methods[] = {ROUTINES(METHOD) METHOD(gemm_algorithms) METHOD(gemm_tune) METHOD(gemm_time) METHOD(gemv_time){0}};
+PyMethodDef blas_methods[] = {ROUTINES(METHOD) METHOD(gemm_algorithms) METHOD(gemm_tune)
+                                  METHOD(gemm_time) METHOD(gemv_time){0}};

@@ -32,7 +32,8 @@ static PyObject *matmul(PyObject *Py_UNUSED(module), PyObject *args)
     iso_tensor c;
     iso_tensor a;
     iso_tensor b;
-    return none_if(PyArg_ParseTuple(args, "O&O&O&O&", to_stream, &stream, to_tensor, &c, to_tensor, &a, to_tensor, &b) &&
+    return none_if(PyArg_ParseTuple(args, "O&O&O&O&", to_stream, &stream, to_tensor, &c, to_tensor,
+                                    &a, to_tensor, &b) &&
                    CALL(iso_matmul(stream, &c, &a, &b)));
 }
 

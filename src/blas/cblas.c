@@ -16,7 +16,8 @@ static const blas_codes codes = {{111, 112, 113}, {121, 122}, {131, 132}, {141, 
 static void spell(char symbol[BLAS_NAME_BYTES], const char *name)
 {
     const bool complex_dot = !strncmp(name + 1, "dot", 3) && name[4];
-    snprintf(symbol, BLAS_NAME_BYTES, "cblas_%c%s%s", tolower(name[0]), name + 1, complex_dot ? "_sub" : "");
+    snprintf(symbol, BLAS_NAME_BYTES, "cblas_%c%s%s", tolower(name[0]), name + 1,
+             complex_dot ? "_sub" : "");
 }
 
 static blas_functions functions = {.spell = spell};
@@ -50,8 +51,8 @@ static blas_functions functions = {.spell = spell};
                BY_VALUE(Real, call->alpha), BY_VALUE(Real, call->beta)};                           \
         switch (call->routine) {                                                                   \
             BLAS_VECTOR_ROUTINES(ON_VECTORS)                                                       \
-            BLAS_COMPLEX_VECTOR_ROUTINES(ON_VECTORS) \
-            BLAS_COMPLEX_MATRIX_ROUTINES(ON_MATRICES) \
+            BLAS_COMPLEX_VECTOR_ROUTINES(ON_VECTORS)                                               \
+            BLAS_COMPLEX_MATRIX_ROUTINES(ON_MATRICES)                                              \
             BLAS_MATRIX_ROUTINES(ON_MATRICES)                                                      \
         case ISO_BLAS_ASUM:                                                                        \
         case ISO_BLAS_NRM2:                                                                        \
@@ -75,7 +76,8 @@ DEFINE_CALL(call_c128, double, address, BY_ADDRESS)
 
 iso_status iso_cblas_call(const iso_blas_call *call)
 {
-    static void (*const calls[])(blas_function, const iso_blas_call *) = {call_f32, call_f64, call_c64, call_c128};
+    static void (*const calls[])(blas_function, const iso_blas_call *) = {call_f32, call_f64,
+                                                                          call_c64, call_c128};
     blas_function function = NULL;
     ISO_TRY(iso_blas_function(&functions, call, &function));
     calls[call->dtype - ISO_F32](function, call);
@@ -86,7 +88,8 @@ iso_status iso_cblas_call(const iso_blas_call *call)
 
 static double part_of(iso_dtype dtype, const void *data, int64_t index)
 {
-    return blas_real_part(dtype) == ISO_F32 ? ((const float *)data)[index] : ((const double *)data)[index];
+    return blas_real_part(dtype) == ISO_F32 ? ((const float *)data)[index]
+                                            : ((const double *)data)[index];
 }
 
 static bool is_zero(iso_dtype dtype, const void *scalar)
@@ -102,7 +105,8 @@ static void multiply_by_zero(const iso_blas_call *call)
     const bool mixes = parts == 2 && call->routine == ISO_BLAS_SCAL;
     const double imag = mixes ? part_of(call->dtype, call->alpha, 1) : 0;
     for (int64_t at = 0; at < call->n * call->c.leading * parts; at += call->c.leading * parts) {
-        const double x[] = {part_of(call->dtype, call->c.data, at), part_of(call->dtype, call->c.data, at + parts - 1)};
+        const double x[] = {part_of(call->dtype, call->c.data, at),
+                            part_of(call->dtype, call->c.data, at + parts - 1)};
         for (int i = 0; i < parts; i++) {
             const double y = mixes ? real * x[i] + (i ? imag : -imag) * x[!i] : real * x[i];
             if (blas_real_part(call->dtype) == ISO_F32)
@@ -129,11 +133,13 @@ static iso_status run(iso_stream *stream, const iso_blas_call *call)
     if (call->routine == ISO_BLAS_GEMM)
         return iso_cblas_gemm(call);
     if ((call->routine == ISO_BLAS_SCAL && is_zero(call->dtype, call->alpha)) ||
-        (call->routine == ISO_BLAS_REAL_SCAL && is_zero(blas_real_part(call->dtype), call->alpha))) {
+        (call->routine == ISO_BLAS_REAL_SCAL &&
+         is_zero(blas_real_part(call->dtype), call->alpha))) {
         multiply_by_zero(call);
         return ISO_OK;
     }
-    if (call->routine >= ISO_BLAS_GEMV && call->routine <= ISO_BLAS_HPMV && is_zero(call->dtype, call->beta))
+    if (call->routine >= ISO_BLAS_GEMV && call->routine <= ISO_BLAS_HPMV &&
+        is_zero(call->dtype, call->beta))
         clear_vector(call);
     return iso_cblas_call(call);
 }
@@ -142,7 +148,8 @@ static const char *open_cblas(char why[ISO_MESSAGE_BYTES])
 {
     static const char *const files[] = {"libopenblas.so.0", NULL};
     static const iso_symbol needed = {"cblas_sgemm", 0};
-    static const iso_library library = {"ISOBIT_BLAS", files, "install OpenBLAS (Debian and Ubuntu: libopenblas0)", &needed, 1};
+    static const iso_library library = {
+        "ISOBIT_BLAS", files, "install OpenBLAS (Debian and Ubuntu: libopenblas0)", &needed, 1};
     static char name[256];
     void *gemm = NULL;
     void *handle = iso_library_open(&library, &gemm, why);
@@ -158,4 +165,5 @@ static const char *open_cblas(char why[ISO_MESSAGE_BYTES])
     return name;
 }
 
-const iso_blas_vendor iso_cblas = {.open = open_cblas, .run = run, .workspace = iso_cblas_gemm_workspace};
+const iso_blas_vendor iso_cblas = {
+    .open = open_cblas, .run = run, .workspace = iso_cblas_gemm_workspace};

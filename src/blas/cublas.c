@@ -8,7 +8,12 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-enum { ALLOCATION_FAILED = 3, NOT_SUPPORTED = 15, FULL_PRECISION_SUMS = 16, DEFAULT_ALGORITHM = -1 };
+enum {
+    ALLOCATION_FAILED = 3,
+    NOT_SUPPORTED = 15,
+    FULL_PRECISION_SUMS = 16,
+    DEFAULT_ALGORITHM = -1
+};
 
 static const blas_codes codes = {{0, 1, 2}, {1, 0}, {0, 1}, {0, 1}};
 
@@ -24,11 +29,14 @@ static struct table {
                 const void *a, int a_dtype, int lda, const void *b, int b_dtype, int ldb,
                 const void *beta, void *c, int c_dtype, int ldc, int compute, int algorithm);
     int (*gemm_indirect)(void *handle, int op_a, int op_b, int m, int n, int k, const void *alpha,
-                const void *a, int a_dtype, int lda, const void *b, int b_dtype, int ldb,
-                const void *beta, void *c, int c_dtype, int ldc, int count, int compute, int algorithm);
+                         const void *a, int a_dtype, int lda, const void *b, int b_dtype, int ldb,
+                         const void *beta, void *c, int c_dtype, int ldc, int count, int compute,
+                         int algorithm);
     int (*gemm_strided)(void *handle, int op_a, int op_b, int m, int n, int k, const void *alpha,
-                const void *a, int a_dtype, int lda, long long a_stride, const void *b, int b_dtype, int ldb, long long b_stride,
-                const void *beta, void *c, int c_dtype, int ldc, long long c_stride, int count, int compute, int algorithm);
+                        const void *a, int a_dtype, int lda, long long a_stride, const void *b,
+                        int b_dtype, int ldb, long long b_stride, const void *beta, void *c,
+                        int c_dtype, int ldc, long long c_stride, int count, int compute,
+                        int algorithm);
 } cublas;
 
 static const iso_symbol symbols[] = {
@@ -44,7 +52,10 @@ static const iso_symbol symbols[] = {
     {"cublasGemmStridedBatchedEx", offsetof(struct table, gemm_strided)},
 };
 
-static void spell(char symbol[BLAS_NAME_BYTES], const char *name) { snprintf(symbol, BLAS_NAME_BYTES, "cublas%s_v2", name); }
+static void spell(char symbol[BLAS_NAME_BYTES], const char *name)
+{
+    snprintf(symbol, BLAS_NAME_BYTES, "cublas%s_v2", name);
+}
 
 static blas_functions functions = {.spell = spell};
 
@@ -52,14 +63,16 @@ iso_status iso_cublas_check(const char *call, int code)
 {
     if (!code)
         return ISO_OK;
-    return ISO_FAIL(code == ALLOCATION_FAILED ? ISO_ERR_MEMORY : code == NOT_SUPPORTED ? ISO_ERR_UNSUPPORTED : ISO_ERR_DEVICE,
+    return ISO_FAIL(code == ALLOCATION_FAILED ? ISO_ERR_MEMORY
+                    : code == NOT_SUPPORTED   ? ISO_ERR_UNSUPPORTED
+                                              : ISO_ERR_DEVICE,
                     "%s failed: %s", call, cublas.status_name(code));
 }
 
 int iso_cublas_dtype(iso_dtype dtype)
 {
-    static const int numbers[] = {[ISO_I8] = 3, [ISO_I32] = 10, [ISO_F16] = 2, [ISO_BF16] = 14,
-                                  [ISO_F32] = 0, [ISO_F64] = 1, [ISO_C64] = 4, [ISO_C128] = 5};
+    static const int numbers[] = {[ISO_I8] = 3,  [ISO_I32] = 10, [ISO_F16] = 2, [ISO_BF16] = 14,
+                                  [ISO_F32] = 0, [ISO_F64] = 1,  [ISO_C64] = 4, [ISO_C128] = 5};
     return numbers[dtype];
 }
 
@@ -67,16 +80,19 @@ int iso_cublas_compute(const iso_blas_call *call)
 {
     enum { TF32 = 77 };
     static const int numbers[] = {[ISO_I32] = 72, [ISO_F16] = 64, [ISO_F32] = 68, [ISO_F64] = 70};
-    return call->compute == ISO_COMPUTE_TF32 ? TF32 : numbers[blas_real_part(blas_scalar_dtype(call))];
+    return call->compute == ISO_COMPUTE_TF32 ? TF32
+                                             : numbers[blas_real_part(blas_scalar_dtype(call))];
 }
 
 static iso_status attach(iso_stream *stream)
 {
     void *handle = NULL;
     ISO_TRY(iso_cublas_check("cublasCreate", cublas.create(&handle)));
-    iso_status status = iso_cublas_check("cublasSetStream", cublas.set_stream(handle, stream->native));
+    iso_status status =
+        iso_cublas_check("cublasSetStream", cublas.set_stream(handle, stream->native));
     if (status == ISO_OK)
-        status = iso_cublas_check("cublasSetMathMode", cublas.set_math_mode(handle, FULL_PRECISION_SUMS));
+        status = iso_cublas_check("cublasSetMathMode",
+                                  cublas.set_math_mode(handle, FULL_PRECISION_SUMS));
     if (status == ISO_OK)
         stream->blas_handle = handle;
     else
@@ -96,16 +112,21 @@ static iso_status gemm(void *handle, const iso_blas_call *call)
     const int compute = iso_cublas_compute(call);
     if (call->indirect)
         return iso_cublas_check("cublasGemmBatchedEx",
-            cublas.gemm_indirect(handle, v.op_a, v.op_b, v.m, v.n, v.k, call->alpha, v.a, in, v.lda, v.b, in, v.ldb,
-                                 call->beta, v.c, out, v.ldc, (int)call->batch, compute, DEFAULT_ALGORITHM));
+                                cublas.gemm_indirect(handle, v.op_a, v.op_b, v.m, v.n, v.k,
+                                                     call->alpha, v.a, in, v.lda, v.b, in, v.ldb,
+                                                     call->beta, v.c, out, v.ldc, (int)call->batch,
+                                                     compute, DEFAULT_ALGORITHM));
     if (call->batch > 1)
-        return iso_cublas_check("cublasGemmStridedBatchedEx",
-            cublas.gemm_strided(handle, v.op_a, v.op_b, v.m, v.n, v.k, call->alpha, v.a, in, v.lda, call->a.batch_stride,
-                                v.b, in, v.ldb, call->b.batch_stride, call->beta, v.c, out, v.ldc, call->c.batch_stride,
-                                (int)call->batch, compute, DEFAULT_ALGORITHM));
+        return iso_cublas_check(
+            "cublasGemmStridedBatchedEx",
+            cublas.gemm_strided(handle, v.op_a, v.op_b, v.m, v.n, v.k, call->alpha, v.a, in, v.lda,
+                                call->a.batch_stride, v.b, in, v.ldb, call->b.batch_stride,
+                                call->beta, v.c, out, v.ldc, call->c.batch_stride, (int)call->batch,
+                                compute, DEFAULT_ALGORITHM));
     return iso_cublas_check("cublasGemmEx",
-        cublas.gemm(handle, v.op_a, v.op_b, v.m, v.n, v.k, call->alpha, v.a, in, v.lda, v.b, in, v.ldb, call->beta, v.c,
-                    out, v.ldc, compute, DEFAULT_ALGORITHM));
+                            cublas.gemm(handle, v.op_a, v.op_b, v.m, v.n, v.k, call->alpha, v.a, in,
+                                        v.lda, v.b, in, v.ldb, call->beta, v.c, out, v.ldc, compute,
+                                        DEFAULT_ALGORITHM));
 }
 
 static int invoke(blas_function function, void *handle, const iso_blas_call *call)
@@ -115,7 +136,13 @@ static int invoke(blas_function function, void *handle, const iso_blas_call *cal
         const void *alpha, *beta, *real_alpha, *real_beta;
         void *out;
         int ldout;
-    } v = {BLAS_ARGUMENTS_OF(call, codes), call->alpha, call->beta, call->alpha, call->beta, call->c.data, (int)call->c.leading};
+    } v = {BLAS_ARGUMENTS_OF(call, codes),
+           call->alpha,
+           call->beta,
+           call->alpha,
+           call->beta,
+           call->c.data,
+           (int)call->c.leading};
 #define X(routine, letters, real, complex, on_cpu, arguments)                                      \
     case ISO_BLAS_##routine:                                                                       \
         return ((int (*)(void *arguments(BLAS_TYPE)))function)(handle arguments(BLAS_VALUE));
@@ -131,8 +158,11 @@ static iso_status run(iso_stream *stream, const iso_blas_call *call)
     void *handle = stream->blas_handle;
     if (call->algorithm)
         return iso_cublas_lt_gemm(stream, call);
-    ISO_TRY(iso_cublas_check("cublasSetPointerMode", cublas.set_pointer_mode(handle, call->scalars_on_device)));
-    if (call->routine == ISO_BLAS_GEMM)
+    ISO_TRY(iso_cublas_check("cublasSetPointerMode",
+                             cublas.set_pointer_mode(handle, call->scalars_on_device)));
+    /* The plain entry point takes the host less time. */
+    if (call->routine == ISO_BLAS_GEMM &&
+        (call->dtype < ISO_F32 || call->compute || call->indirect || call->batch > 1))
         return gemm(handle, call);
     blas_function function = NULL;
     ISO_TRY(iso_blas_function(&functions, call, &function));
@@ -146,7 +176,9 @@ static iso_status run(iso_stream *stream, const iso_blas_call *call)
 static const char *open_cublas(char why[ISO_MESSAGE_BYTES])
 {
     static const char *const files[] = {"libcublas.so.13", "libcublas.so.12", NULL};
-    static const iso_library library = {"ISOBIT_CUBLAS", files, "install cuBLAS 12 or 13 (NVIDIA's libcublas package)", symbols, ISO_COUNT(symbols)};
+    static const iso_library library = {"ISOBIT_CUBLAS", files,
+                                        "install cuBLAS 12 or 13 (NVIDIA's libcublas package)",
+                                        symbols, ISO_COUNT(symbols)};
     static char name[64];
     void *handle = iso_library_open(&library, &cublas, why);
     if (!handle)
@@ -163,4 +195,5 @@ static const char *open_cublas(char why[ISO_MESSAGE_BYTES])
     return name;
 }
 
-const iso_blas_vendor iso_cublas = {open_cublas, run, iso_cublas_lt_workspace, attach, detach, iso_cublas_lt_algorithms};
+const iso_blas_vendor iso_cublas = {open_cublas, run,    iso_cublas_lt_workspace,
+                                    attach,      detach, iso_cublas_lt_algorithms};

@@ -13,4 +13,5 @@ int iso_cublas_compute(const iso_blas_call *call);
 bool iso_cublas_lt_open(void *library);
 size_t iso_cublas_lt_workspace(const iso_blas_call *call);
 iso_status iso_cublas_lt_gemm(iso_stream *stream, const iso_blas_call *call);
-iso_status iso_cublas_lt_algorithms(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list, size_t *count);
+iso_status iso_cublas_lt_algorithms(iso_stream *stream, const iso_blas_call *call,
+                                    iso_gemm_algorithm *list, size_t *count);

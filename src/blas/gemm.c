@@ -9,26 +9,36 @@ static iso_status check_dtypes(const iso_blas_call *call)
     const iso_dtype in = call->dtype;
     const iso_dtype out = call->c_dtype;
     if (in < ISO_F16 && in != ISO_I8)
-        return ISO_FAIL(ISO_ERR_DTYPE, "a is %s; convert it to int8, or a float or complex dtype", iso_dtype_name(in));
+        return ISO_FAIL(ISO_ERR_DTYPE, "a is %s; convert it to int8, or a float or complex dtype",
+                        iso_dtype_name(in));
     const iso_dtype natural = in == ISO_I8 ? ISO_I32 : in;
     if (out != natural && (in >= ISO_F32 || out != ISO_F32))
-        return ISO_FAIL(ISO_ERR_DTYPE, "a and b are %s, and c is %s; it must be %s%s", iso_dtype_name(in), iso_dtype_name(out),
-                        iso_dtype_name(natural), in < ISO_F32 ? " or float32" : "");
-    if (call->compute == ISO_COMPUTE_DEFAULT || (call->compute == ISO_COMPUTE_F16 && out == ISO_F16) ||
+        return ISO_FAIL(ISO_ERR_DTYPE, "a and b are %s, and c is %s; it must be %s%s",
+                        iso_dtype_name(in), iso_dtype_name(out), iso_dtype_name(natural),
+                        in < ISO_F32 ? " or float32" : "");
+    if (call->compute == ISO_COMPUTE_DEFAULT ||
+        (call->compute == ISO_COMPUTE_F16 && out == ISO_F16) ||
         (call->compute == ISO_COMPUTE_TF32 && blas_real_part(in) == ISO_F32))
         return ISO_OK;
-    return ISO_FAIL(ISO_ERR_ARGUMENT, "compute is %d, for %s to %s; TF32 (1) is for float32 and complex64, and F16 (2) for float16",
+    return ISO_FAIL(ISO_ERR_ARGUMENT,
+                    "compute is %d, for %s to %s; TF32 (1) is for float32 and complex64, and F16 "
+                    "(2) for float16",
                     call->compute, iso_dtype_name(in), iso_dtype_name(out));
+}
+
+static bool batch_lies_in_fours(const iso_tensor *view)
+{
+    uintptr_t offsets = (uintptr_t)view->data / iso_dtype_size(view->dtype);
+    for (int d = 0; d < view->ndim - 2; d++)
+        offsets |= (uintptr_t)view->strides[d];
+    return offsets % 4 == 0;
 }
 
 /* A GPU multiplies bytes four at a time, along k. */
 static int lay_out_bytes(blas_operand *operand, blas_order order)
 {
     iso_blas_lay_out(operand, order);
-    uintptr_t offsets = (uintptr_t)operand->view.data | (uintptr_t)operand->leading;
-    for (int d = 0; d < operand->view.ndim - 2; d++)
-        offsets |= (uintptr_t)operand->view.strides[d];
-    if (offsets % 4)
+    if (!batch_lies_in_fours(&operand->view) || operand->leading % 4)
         iso_blas_pack(operand, order, 16);
     return operand->by_rows;
 }
@@ -46,23 +56,30 @@ static void lay_out(blas_job *job, unsigned flags)
     if (job->call.dtype == ISO_I8 && job->stream->device.kind != ISO_CPU) {
         job->call.op_a = lay_out_bytes(a, BLAS_BY_ROWS);
         job->call.op_b = lay_out_bytes(b, BLAS_BY_COLUMNS);
+        if (blas_columns(a) % 4 && !batch_lies_in_fours(&job->operands[BLAS_SLOT_C].view))
+            iso_blas_pack(&job->operands[BLAS_SLOT_C], BLAS_BY_COLUMNS, 4);
     } else {
-        job->call.op_a = iso_blas_lay_out_factor(a, flags & (turned ? ISO_BLAS_CONJUGATE_B : ISO_BLAS_CONJUGATE));
-        job->call.op_b = iso_blas_lay_out_factor(b, flags & (turned ? ISO_BLAS_CONJUGATE : ISO_BLAS_CONJUGATE_B));
+        job->call.op_a = iso_blas_lay_out_factor(
+            a, flags & (turned ? ISO_BLAS_CONJUGATE_B : ISO_BLAS_CONJUGATE));
+        job->call.op_b = iso_blas_lay_out_factor(
+            b, flags & (turned ? ISO_BLAS_CONJUGATE : ISO_BLAS_CONJUGATE_B));
     }
     job->call.m = blas_rows(a);
     job->call.n = blas_columns(b);
     job->call.k = blas_columns(a);
 }
 
-iso_status iso_blas_plan_gemm(blas_job *job, iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
-                              const iso_tensor *b, const iso_gemm_options *options)
+iso_status iso_blas_plan_gemm(blas_job *job, iso_stream *stream, const iso_tensor *c,
+                              const iso_tensor *a, const iso_tensor *b,
+                              const iso_gemm_options *options)
 {
     static const iso_gemm_options defaults = {.size = sizeof defaults};
     options = options ? options : &defaults;
     if (options->size < sizeof *options)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "options->size is %zu; set it to sizeof(iso_gemm_options)", options->size);
-    ISO_TRY(iso_blas_begin(job, stream, ISO_BLAS_GEMM, options->flags, ISO_BLAS_CONJUGATE | ISO_BLAS_CONJUGATE_B));
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "options->size is %zu; set it to sizeof(iso_gemm_options)", options->size);
+    ISO_TRY(iso_blas_begin(job, stream, ISO_BLAS_GEMM, options->flags,
+                           ISO_BLAS_CONJUGATE | ISO_BLAS_CONJUGATE_B));
     ISO_TRY(iso_blas_add_any(job, BLAS_SLOT_A, "a", a, 2));
     ISO_TRY(iso_blas_add_any(job, BLAS_SLOT_B, "b", b, 2));
     ISO_TRY(iso_blas_add_any(job, BLAS_SLOT_C, "c", c, 2));
@@ -78,8 +95,9 @@ iso_status iso_blas_plan_gemm(blas_job *job, iso_stream *stream, const iso_tenso
     return ISO_OK;
 }
 
-iso_status iso_blas_gemm(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b,
-                         iso_scalar alpha, iso_scalar beta, const iso_gemm_options *options)
+iso_status iso_blas_gemm(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                         const iso_tensor *b, iso_scalar alpha, iso_scalar beta,
+                         const iso_gemm_options *options)
 {
     iso_begin(__func__);
     blas_job job;
@@ -93,14 +111,20 @@ static iso_status check_addresses(const iso_stream *stream, const iso_tensor *ad
     ISO_TRY(iso_check_view(stream, "addresses", addresses));
     if (addresses->dtype != ISO_I64)
         ISO_TRY(iso_check_dtype("addresses", addresses, ISO_U64));
-    if (addresses->ndim != 2 || addresses->shape[0] != 3 || addresses->shape[1] > INT32_MAX || (addresses->shape[1] > 1 && addresses->strides[1] != 1))
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "addresses has shape %s and strides %s; it must be 3 rows without gaps, of up to %d",
-                        iso_shape_text(addresses).text, iso_list_text(addresses->ndim, addresses->strides).text, INT32_MAX);
+    if (addresses->ndim != 2 || addresses->shape[0] != 3 || addresses->shape[1] > INT32_MAX ||
+        (addresses->shape[1] > 1 && addresses->strides[1] != 1))
+        return ISO_FAIL(
+            ISO_ERR_ARGUMENT,
+            "addresses has shape %s and strides %s; it must be 3 rows without gaps, of up to %d",
+            iso_shape_text(addresses).text, iso_list_text(addresses->ndim, addresses->strides).text,
+            INT32_MAX);
     return iso_check_input("addresses", addresses);
 }
 
-iso_status iso_blas_gemm_pointers(iso_stream *stream, const iso_tensor *addresses, const iso_tensor *c, const iso_tensor *a,
-                                  const iso_tensor *b, iso_scalar alpha, iso_scalar beta, const iso_gemm_options *options)
+iso_status iso_blas_gemm_pointers(iso_stream *stream, const iso_tensor *addresses,
+                                  const iso_tensor *c, const iso_tensor *a, const iso_tensor *b,
+                                  iso_scalar alpha, iso_scalar beta,
+                                  const iso_gemm_options *options)
 {
     iso_begin(__func__);
     ISO_TRY(check_addresses(stream, addresses));
@@ -113,22 +137,26 @@ iso_status iso_blas_gemm_pointers(iso_stream *stream, const iso_tensor *addresse
     ISO_TRY(iso_blas_plan_gemm(&job, stream, &views[0], &views[1], &views[2], options));
     ISO_TRY(iso_blas_add_alpha_beta(&job, alpha, beta, blas_scalar_dtype(&job.call)));
     if (job.call.algorithm)
-        return ISO_FAIL(ISO_ERR_UNSUPPORTED, "arrays of pointers run only with the default algorithm");
+        return ISO_FAIL(ISO_ERR_UNSUPPORTED,
+                        "arrays of pointers run only with the default algorithm");
     job.call.indirect = true;
     job.call.batch = addresses->shape[1];
     for (blas_operand *operand = job.operands; operand < job.operands + BLAS_SLOTS; operand++) {
         if (operand->packed || operand->view.ndim != 2)
             return ISO_FAIL(ISO_ERR_ARGUMENT,
-                            "%s has shape %s and strides %s; it must be one matrix that the library takes as it is",
+                            "%s has shape %s and strides %s; it must be one matrix that the "
+                            "library takes as it is",
                             operand->name, iso_shape_text(operand->original).text,
                             iso_list_text(operand->view.ndim, operand->original->strides).text);
         if (job.call.batch)
-            operand->view.data = (uint64_t *)addresses->data + (operand->original - views) * addresses->strides[0];
+            operand->view.data =
+                (uint64_t *)addresses->data + (operand->original - views) * addresses->strides[0];
     }
     return job.call.batch ? iso_blas_run(&job) : ISO_OK;
 }
 
-iso_status iso_blas_gemm_workspace_size(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b,
+iso_status iso_blas_gemm_workspace_size(iso_stream *stream, const iso_tensor *c,
+                                        const iso_tensor *a, const iso_tensor *b,
                                         const iso_gemm_options *options, size_t *bytes)
 {
     iso_begin(__func__);
@@ -139,8 +167,8 @@ iso_status iso_blas_gemm_workspace_size(iso_stream *stream, const iso_tensor *c,
     return ISO_OK;
 }
 
-iso_status iso_blas_gemm_time(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b,
-                              const iso_gemm_options *options, double *seconds)
+iso_status iso_blas_gemm_time(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                              const iso_tensor *b, const iso_gemm_options *options, double *seconds)
 {
     iso_begin(__func__);
     blas_job job;
@@ -153,7 +181,8 @@ iso_status iso_blas_list_gemm(const blas_job *job, iso_gemm_algorithm *list, siz
     ISO_TRY(iso_blas_check_library(job->stream));
     if (!*count)
         return ISO_OK;
-    size_t more = job->call.k && iso_element_count(&job->operands[BLAS_SLOT_C].given) ? *count - 1 : 0;
+    size_t more =
+        job->call.k && iso_element_count(&job->operands[BLAS_SLOT_C].given) ? *count - 1 : 0;
     if (more) {
         blas_job described = *job;
         iso_blas_describe_call(&described);
@@ -166,8 +195,9 @@ iso_status iso_blas_list_gemm(const blas_job *job, iso_gemm_algorithm *list, siz
     return ISO_OK;
 }
 
-iso_status iso_blas_gemm_algorithms(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b,
-                                    const iso_gemm_options *options, iso_gemm_algorithm *list, size_t *count)
+iso_status iso_blas_gemm_algorithms(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                                    const iso_tensor *b, const iso_gemm_options *options,
+                                    iso_gemm_algorithm *list, size_t *count)
 {
     iso_begin(__func__);
     blas_job job;

@@ -47,16 +47,19 @@ enum { BLAS_ALIGNMENT = 256, BLAS_SCALAR_ROOM = 2 * BLAS_ALIGNMENT /* with slack
 /* ---- operands.c ---- */
 
 /* Fails unless `flags` are among `allowed`. */
-iso_status iso_blas_begin(blas_job *job, iso_stream *stream, iso_blas_routine routine, unsigned flags, unsigned allowed);
+iso_status iso_blas_begin(blas_job *job, iso_stream *stream, iso_blas_routine routine,
+                          unsigned flags, unsigned allowed);
 
 /* Checks the device, the rank, and that each extent fits a BLAS's integers. */
-iso_status iso_blas_add_any(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view, int rank);
+iso_status iso_blas_add_any(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view,
+                            int rank);
 
 /* Gives the job the dtype of a view, which must be one of BLAS's four. */
 iso_status iso_blas_set_dtype(blas_job *job, const char *name, const iso_tensor *view);
 
 /* Both: the first operand sets the dtype, and the others must have it. */
-iso_status iso_blas_add(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view, int rank);
+iso_status iso_blas_add(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view,
+                        int rank);
 
 /* Fails unless the shapes `fit` and the batches broadcast. `pattern` follows the slots' order. */
 iso_status iso_blas_check_shapes(const blas_job *job, bool fit, const char *pattern);
@@ -66,8 +69,14 @@ iso_status iso_blas_add_source(blas_job *job, const iso_tensor *x);
 
 iso_status iso_blas_check_real(const blas_job *job, const char *instead);
 
-static inline int64_t blas_rows(const blas_operand *operand) { return operand->given.shape[operand->given.ndim - 2]; }
-static inline int64_t blas_columns(const blas_operand *operand) { return operand->given.shape[operand->given.ndim - 1]; }
+static inline int64_t blas_rows(const blas_operand *operand)
+{
+    return operand->given.shape[operand->given.ndim - 2];
+}
+static inline int64_t blas_columns(const blas_operand *operand)
+{
+    return operand->given.shape[operand->given.ndim - 1];
+}
 
 /* The same view, with a vector as one column. */
 iso_tensor iso_blas_as_matrix(const iso_tensor *view, int rank);
@@ -94,8 +103,10 @@ bool iso_blas_turn_output(blas_job *job);
 /* ---- scalars.c ---- */
 
 /* `index` is 0 for alpha and 1 for beta. */
-iso_status iso_blas_add_scalar(blas_job *job, int index, const char *name, iso_scalar scalar, iso_dtype dtype);
-iso_status iso_blas_add_alpha_beta(blas_job *job, iso_scalar alpha, iso_scalar beta, iso_dtype dtype);
+iso_status iso_blas_add_scalar(blas_job *job, int index, const char *name, iso_scalar scalar,
+                               iso_dtype dtype);
+iso_status iso_blas_add_alpha_beta(blas_job *job, iso_scalar alpha, iso_scalar beta,
+                                   iso_dtype dtype);
 
 /* A GPU's BLAS takes both from one side, so some go through scratch. */
 bool iso_blas_scalars_need_room(const blas_job *job);

@@ -5,23 +5,29 @@
 #include "runtime/extreme_plan.h"
 
 /* A view of `count` values without gaps, on the stream's device or on the CPU. */
-static iso_status check_small(const blas_job *job, const char *name, const iso_tensor *view, iso_dtype dtype, int64_t count)
+static iso_status check_small(const blas_job *job, const char *name, const iso_tensor *view,
+                              iso_dtype dtype, int64_t count)
 {
     ISO_TRY(iso_check_descriptor(name, view));
     if (view->device.kind != ISO_CPU)
         ISO_TRY(iso_check_view(job->stream, name, view));
     ISO_TRY(iso_check_dtype(name, view, dtype));
-    if (iso_element_count(view) != count || (count > 1 && (view->ndim != 1 || view->strides[0] != 1)))
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s and strides %s; it must be %s", name, iso_shape_text(view).text,
-                        iso_list_text(view->ndim, view->strides).text, count > 1 ? "5 values without gaps" : "one value");
+    if (iso_element_count(view) != count ||
+        (count > 1 && (view->ndim != 1 || view->strides[0] != 1)))
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s and strides %s; it must be %s", name,
+                        iso_shape_text(view).text, iso_list_text(view->ndim, view->strides).text,
+                        count > 1 ? "5 values without gaps" : "one value");
     if (view->device.kind != ISO_CPU && (uintptr_t)view->data % iso_dtype_size(dtype))
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is at %p; on a GPU, it must be aligned to its size", name, view->data);
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is at %p; on a GPU, it must be aligned to its size",
+                        name, view->data);
     return iso_check_input(name, view);
 }
 
-static iso_status check_apart_if_together(const char *name, const iso_tensor *view, const blas_job *job)
+static iso_status check_apart_if_together(const char *name, const iso_tensor *view,
+                                          const blas_job *job)
 {
-    for (const blas_operand *operand = job->operands; operand < job->operands + BLAS_SLOTS; operand++)
+    for (const blas_operand *operand = job->operands; operand < job->operands + BLAS_SLOTS;
+         operand++)
         if (operand->name && iso_same_device(view->device, job->stream->device))
             ISO_TRY(iso_check_apart(name, view, operand->name, operand->original));
     return ISO_OK;
@@ -37,21 +43,25 @@ static iso_status add_result(blas_job *job, const iso_tensor *result, iso_dtype 
 }
 
 /* With one vector, order does not matter, and a library would skip a negative increment. */
-static iso_status begin_one(blas_job *job, iso_stream *stream, iso_blas_routine routine, blas_slot slot, const iso_tensor *x)
+static iso_status begin_one(blas_job *job, iso_stream *stream, iso_blas_routine routine,
+                            blas_slot slot, const iso_tensor *x)
 {
     ISO_TRY(iso_blas_begin(job, stream, routine, 0, 0));
     ISO_TRY(iso_blas_add(job, slot, "x", x, 1));
     iso_tensor *given = &job->operands[slot].given;
     job->call.n = x->shape[0];
     if (x->shape[0] > 1 && x->strides[0] < 0) {
-        given->data = (void *)((uintptr_t)x->data + (uintptr_t)((x->shape[0] - 1) * x->strides[0]) * iso_dtype_size(x->dtype));
+        given->data = (void *)((uintptr_t)x->data + (uintptr_t)((x->shape[0] - 1) * x->strides[0]) *
+                                                        iso_dtype_size(x->dtype));
         given->strides[0] = -x->strides[0];
     }
     iso_blas_lay_out_vector(&job->operands[slot], false);
     return ISO_OK;
 }
 
-static iso_status begin_two(blas_job *job, iso_stream *stream, iso_blas_routine routine, blas_slot x_slot, const iso_tensor *x, blas_slot y_slot, const iso_tensor *y)
+static iso_status begin_two(blas_job *job, iso_stream *stream, iso_blas_routine routine,
+                            blas_slot x_slot, const iso_tensor *x, blas_slot y_slot,
+                            const iso_tensor *y)
 {
     ISO_TRY(iso_blas_begin(job, stream, routine, 0, 0));
     ISO_TRY(iso_blas_add(job, x_slot, "x", x, 1));
@@ -63,7 +73,8 @@ static iso_status begin_two(blas_job *job, iso_stream *stream, iso_blas_routine 
     return iso_blas_check_shapes(job, x->shape[0] == y->shape[0], "the same");
 }
 
-static iso_status norm(iso_stream *stream, iso_blas_routine routine, const iso_tensor *result, const iso_tensor *x)
+static iso_status norm(iso_stream *stream, iso_blas_routine routine, const iso_tensor *result,
+                       const iso_tensor *x)
 {
     blas_job job;
     ISO_TRY(begin_one(&job, stream, routine, BLAS_SLOT_A, x));
@@ -71,7 +82,8 @@ static iso_status norm(iso_stream *stream, iso_blas_routine routine, const iso_t
     return iso_blas_run(&job);
 }
 
-static iso_status dot(iso_stream *stream, iso_blas_routine routine, const iso_tensor *result, const iso_tensor *x, const iso_tensor *y)
+static iso_status dot(iso_stream *stream, iso_blas_routine routine, const iso_tensor *result,
+                      const iso_tensor *x, const iso_tensor *y)
 {
     blas_job job;
     ISO_TRY(begin_two(&job, stream, routine, BLAS_SLOT_A, x, BLAS_SLOT_B, y));
@@ -80,13 +92,20 @@ static iso_status dot(iso_stream *stream, iso_blas_routine routine, const iso_te
 }
 
 /* Libraries disagree about NaN and lack iamin, so this search is the back end's. */
-static iso_status extreme(iso_stream *stream, bool least, const iso_tensor *result, const iso_tensor *x)
+static iso_status extreme(iso_stream *stream, bool least, const iso_tensor *result,
+                          const iso_tensor *x)
 {
     blas_job job;
     ISO_TRY(begin_one(&job, stream, ISO_BLAS_ASUM, BLAS_SLOT_A, x));
     ISO_TRY(add_result(&job, result, ISO_I64));
     ISO_TRY(iso_check_input("x", x));
-    const iso_extreme_plan plan = {result->data, x->data, x->shape[0], x->shape[0] > 1 ? x->strides[0] : 1, x->dtype, least, !job.call.scalars_on_device};
+    const iso_extreme_plan plan = {result->data,
+                                   x->data,
+                                   x->shape[0],
+                                   x->shape[0] > 1 ? x->strides[0] : 1,
+                                   x->dtype,
+                                   least,
+                                   !job.call.scalars_on_device};
     return stream->backend->extreme(stream, &plan);
 }
 
@@ -114,25 +133,29 @@ iso_status iso_blas_iamin(iso_stream *stream, const iso_tensor *result, const is
     return extreme(stream, true, result, x);
 }
 
-iso_status iso_blas_dot(iso_stream *stream, const iso_tensor *result, const iso_tensor *x, const iso_tensor *y)
+iso_status iso_blas_dot(iso_stream *stream, const iso_tensor *result, const iso_tensor *x,
+                        const iso_tensor *y)
 {
     iso_begin(__func__);
     return dot(stream, ISO_BLAS_DOTU, result, x, y);
 }
 
-iso_status iso_blas_dotu(iso_stream *stream, const iso_tensor *result, const iso_tensor *x, const iso_tensor *y)
+iso_status iso_blas_dotu(iso_stream *stream, const iso_tensor *result, const iso_tensor *x,
+                         const iso_tensor *y)
 {
     iso_begin(__func__);
     return dot(stream, ISO_BLAS_DOTU, result, x, y);
 }
 
-iso_status iso_blas_dotc(iso_stream *stream, const iso_tensor *result, const iso_tensor *x, const iso_tensor *y)
+iso_status iso_blas_dotc(iso_stream *stream, const iso_tensor *result, const iso_tensor *x,
+                         const iso_tensor *y)
 {
     iso_begin(__func__);
     return dot(stream, ISO_BLAS_DOTC, result, x, y);
 }
 
-iso_status iso_blas_axpy(iso_stream *stream, const iso_tensor *y, const iso_tensor *x, iso_scalar alpha)
+iso_status iso_blas_axpy(iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
+                         iso_scalar alpha)
 {
     iso_begin(__func__);
     blas_job job;
@@ -147,7 +170,8 @@ iso_status iso_blas_scal(iso_stream *stream, const iso_tensor *x, iso_scalar alp
     const bool real = alpha.address ? !blas_is_complex(alpha.dtype) : alpha.imag == 0;
     blas_job job;
     ISO_TRY(begin_one(&job, stream, real ? ISO_BLAS_REAL_SCAL : ISO_BLAS_SCAL, BLAS_SLOT_C, x));
-    ISO_TRY(iso_blas_add_scalar(&job, 0, "alpha", alpha, real ? blas_real_part(x->dtype) : x->dtype));
+    ISO_TRY(
+        iso_blas_add_scalar(&job, 0, "alpha", alpha, real ? blas_real_part(x->dtype) : x->dtype));
     return iso_blas_run(&job);
 }
 
@@ -168,7 +192,8 @@ iso_status iso_blas_swap(iso_stream *stream, const iso_tensor *x, const iso_tens
     return iso_blas_run(&job);
 }
 
-iso_status iso_blas_rot(iso_stream *stream, const iso_tensor *x, const iso_tensor *y, iso_scalar c, iso_scalar s)
+iso_status iso_blas_rot(iso_stream *stream, const iso_tensor *x, const iso_tensor *y, iso_scalar c,
+                        iso_scalar s)
 {
     iso_begin(__func__);
     blas_job job;
@@ -178,7 +203,8 @@ iso_status iso_blas_rot(iso_stream *stream, const iso_tensor *x, const iso_tenso
     return iso_blas_run(&job);
 }
 
-iso_status iso_blas_rotm(iso_stream *stream, const iso_tensor *x, const iso_tensor *y, const iso_tensor *parameters)
+iso_status iso_blas_rotm(iso_stream *stream, const iso_tensor *x, const iso_tensor *y,
+                         const iso_tensor *parameters)
 {
     iso_begin(__func__);
     blas_job job;
@@ -199,7 +225,8 @@ typedef struct small_view {
 } small_view;
 
 /* The first three are a, b and c, and the last is the result. */
-static iso_status construct(iso_stream *stream, iso_blas_routine routine, const small_view *views, int count)
+static iso_status construct(iso_stream *stream, iso_blas_routine routine, const small_view *views,
+                            int count)
 {
     blas_job job;
     ISO_TRY(iso_blas_begin(&job, stream, routine, 0, 0));
@@ -209,10 +236,12 @@ static iso_status construct(iso_stream *stream, iso_blas_routine routine, const 
     if (routine == ISO_BLAS_ROTMG)
         ISO_TRY(iso_blas_check_real(&job, "rotg"));
     for (const small_view *v = views; v < views + count; v++) {
-        ISO_TRY(check_small(&job, v->name, v->view, v->real ? blas_real_part(first->dtype) : first->dtype, v->count));
+        ISO_TRY(check_small(&job, v->name, v->view,
+                            v->real ? blas_real_part(first->dtype) : first->dtype, v->count));
         if (!iso_same_device(v->view->device, first->device))
-            return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is on %s and %s on %s; all must be on one device", v->name,
-                            iso_device_text(v->view->device).text, views[0].name, iso_device_text(first->device).text);
+            return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is on %s and %s on %s; all must be on one device",
+                            v->name, iso_device_text(v->view->device).text, views[0].name,
+                            iso_device_text(first->device).text);
         for (const small_view *earlier = views; earlier < v; earlier++)
             ISO_TRY(iso_check_apart(v->name, v->view, earlier->name, earlier->view));
     }
@@ -227,16 +256,23 @@ static iso_status construct(iso_stream *stream, iso_blas_routine routine, const 
     return iso_blas_run(&job);
 }
 
-iso_status iso_blas_rotg(iso_stream *stream, const iso_tensor *a, const iso_tensor *b, const iso_tensor *c, const iso_tensor *s)
+iso_status iso_blas_rotg(iso_stream *stream, const iso_tensor *a, const iso_tensor *b,
+                         const iso_tensor *c, const iso_tensor *s)
 {
     iso_begin(__func__);
-    const small_view views[] = {{"a", a, false, 1}, {"b", b, false, 1}, {"c", c, true, 1}, {"s", s, false, 1}};
+    const small_view views[] = {
+        {"a", a, false, 1}, {"b", b, false, 1}, {"c", c, true, 1}, {"s", s, false, 1}};
     return construct(stream, ISO_BLAS_ROTG, views, ISO_COUNT(views));
 }
 
-iso_status iso_blas_rotmg(iso_stream *stream, const iso_tensor *d1, const iso_tensor *d2, const iso_tensor *x1, const iso_tensor *y1, const iso_tensor *parameters)
+iso_status iso_blas_rotmg(iso_stream *stream, const iso_tensor *d1, const iso_tensor *d2,
+                          const iso_tensor *x1, const iso_tensor *y1, const iso_tensor *parameters)
 {
     iso_begin(__func__);
-    const small_view views[] = {{"d1", d1, true, 1}, {"d2", d2, true, 1}, {"x1", x1, true, 1}, {"y1", y1, true, 1}, {"parameters", parameters, true, 5}};
+    const small_view views[] = {{"d1", d1, true, 1},
+                                {"d2", d2, true, 1},
+                                {"x1", x1, true, 1},
+                                {"y1", y1, true, 1},
+                                {"parameters", parameters, true, 5}};
     return construct(stream, ISO_BLAS_ROTMG, views, ISO_COUNT(views));
 }

@@ -22,11 +22,13 @@ typedef struct form {
 static iso_status check_bandwidth(const char *name, int64_t value)
 {
     if (value < 0 || value >= INT32_MAX)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is %" PRId64 "; it must be from 0 to %d", name, value, INT32_MAX - 1);
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is %" PRId64 "; it must be from 0 to %d", name, value,
+                        INT32_MAX - 1);
     return ISO_OK;
 }
 
-static iso_status begin_triangle(blas_job *job, iso_stream *stream, const form *f, unsigned allowed, blas_slot slot, const iso_tensor *a)
+static iso_status begin_triangle(blas_job *job, iso_stream *stream, const form *f, unsigned allowed,
+                                 blas_slot slot, const iso_tensor *a)
 {
     ISO_TRY(iso_blas_begin(job, stream, f->routine, f->flags, ISO_BLAS_LOWER | allowed));
     ISO_TRY(iso_blas_add(job, slot, "a", a, f->storage == PACKED ? 1 : 2));
@@ -38,14 +40,19 @@ static iso_status begin_triangle(blas_job *job, iso_stream *stream, const form *
 /* Every vector has the size of the matrix in `slot`. */
 static iso_status check_triangle(blas_job *job, const form *f, blas_slot slot)
 {
-    static const char *const patterns[] = {"(n, n) for a, and (n) for the rest", "(k + 1, n) for a, and (n) for the rest",
+    static const char *const patterns[] = {"(n, n) for a, and (n) for the rest",
+                                           "(k + 1, n) for a, and (n) for the rest",
                                            "(n (n + 1) / 2) for a, and (n) for the rest"};
     const blas_operand *a = &job->operands[slot];
     const int64_t n = blas_rows(&job->operands[BLAS_SLOT_C - slot]);
     const blas_operand *b = &job->operands[BLAS_SLOT_B];
     const int64_t rows[] = {n, f->k + 1, n * (n + 1) / 2};
     job->call.n = n;
-    return iso_blas_check_shapes(job, blas_rows(a) == rows[f->storage] && (f->storage == PACKED || blas_columns(a) == n) && (!b->name || blas_rows(b) == n), patterns[f->storage]);
+    return iso_blas_check_shapes(job,
+                                 blas_rows(a) == rows[f->storage] &&
+                                     (f->storage == PACKED || blas_columns(a) == n) &&
+                                     (!b->name || blas_rows(b) == n),
+                                 patterns[f->storage]);
 }
 
 /* Lays out a and the vectors for a product, given what the library is to do to a's storage. */
@@ -79,8 +86,9 @@ static void only_scale(blas_job *job)
 }
 
 /* For gemv, `band` is NULL. */
-static iso_status plan_general(blas_job *job, iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x,
-                               iso_scalar alpha, iso_scalar beta, const int64_t *band, unsigned flags)
+static iso_status plan_general(blas_job *job, iso_stream *stream, const iso_tensor *y,
+                               const iso_tensor *a, const iso_tensor *x, iso_scalar alpha,
+                               iso_scalar beta, const int64_t *band, unsigned flags)
 {
     ISO_TRY(iso_blas_begin(job, stream, band ? ISO_BLAS_GBMV : ISO_BLAS_GEMV, flags, ANY_OP));
     ISO_TRY(iso_blas_add(job, BLAS_SLOT_A, "a", a, 2));
@@ -91,9 +99,12 @@ static iso_status plan_general(blas_job *job, iso_stream *stream, const iso_tens
     const int64_t m = blas_rows(&job->operands[transposed ? BLAS_SLOT_B : BLAS_SLOT_C]);
     const int64_t n = blas_rows(&job->operands[transposed ? BLAS_SLOT_C : BLAS_SLOT_B]);
     const blas_operand *matrix = &job->operands[BLAS_SLOT_A];
-    static const char *const patterns[2][2] = {{"(m, n), (n) and (m)", "(m, n), (m) and (n)"},
-                                               {"(kl + ku + 1, n), (n) and (m)", "(kl + ku + 1, n), (m) and (n)"}};
-    ISO_TRY(iso_blas_check_shapes(job, blas_rows(matrix) == (band ? band[0] + band[1] + 1 : m) && blas_columns(matrix) == n, patterns[band != NULL][transposed]));
+    static const char *const patterns[2][2] = {
+        {"(m, n), (n) and (m)", "(m, n), (m) and (n)"},
+        {"(kl + ku + 1, n), (n) and (m)", "(kl + ku + 1, n), (m) and (n)"}};
+    ISO_TRY(iso_blas_check_shapes(
+        job, blas_rows(matrix) == (band ? band[0] + band[1] + 1 : m) && blas_columns(matrix) == n,
+        patterns[band != NULL][transposed]));
     if (!(transposed ? m : n)) {
         only_scale(job);
         return ISO_OK;
@@ -107,7 +118,9 @@ static iso_status plan_general(blas_job *job, iso_stream *stream, const iso_tens
     return ISO_OK;
 }
 
-static iso_status hermitian(iso_stream *stream, const form *f, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta)
+static iso_status hermitian(iso_stream *stream, const form *f, const iso_tensor *y,
+                            const iso_tensor *a, const iso_tensor *x, iso_scalar alpha,
+                            iso_scalar beta)
 {
     blas_job job;
     ISO_TRY(begin_triangle(&job, stream, f, 0, BLAS_SLOT_A, a));
@@ -119,7 +132,8 @@ static iso_status hermitian(iso_stream *stream, const form *f, const iso_tensor 
     return iso_blas_run(&job);
 }
 
-static iso_status triangular(iso_stream *stream, const form *f, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x)
+static iso_status triangular(iso_stream *stream, const form *f, const iso_tensor *y,
+                             const iso_tensor *a, const iso_tensor *x)
 {
     blas_job job;
     ISO_TRY(begin_triangle(&job, stream, f, ISO_BLAS_UNIT | ANY_OP, BLAS_SLOT_A, a));
@@ -127,11 +141,13 @@ static iso_status triangular(iso_stream *stream, const form *f, const iso_tensor
     ISO_TRY(iso_blas_add_source(&job, x));
     ISO_TRY(check_triangle(&job, f, BLAS_SLOT_A));
     const bool transposed = f->flags & ISO_BLAS_TRANSPOSE;
-    lay_out_product(&job, transposed != lay_out_matrix(&job, f->storage), f->flags & ISO_BLAS_CONJUGATE);
+    lay_out_product(&job, transposed != lay_out_matrix(&job, f->storage),
+                    f->flags & ISO_BLAS_CONJUGATE);
     return iso_blas_run(&job);
 }
 
-static iso_status outer(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, bool conjugates)
+static iso_status outer(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                        const iso_tensor *y, iso_scalar alpha, bool conjugates)
 {
     blas_job job;
     blas_operand *left = &job.operands[BLAS_SLOT_A];
@@ -142,7 +158,9 @@ static iso_status outer(iso_stream *stream, const iso_tensor *a, const iso_tenso
     ISO_TRY(iso_blas_add(&job, BLAS_SLOT_B, "y", y, 1));
     ISO_TRY(iso_blas_add(&job, BLAS_SLOT_C, "a", a, 2));
     ISO_TRY(iso_blas_add_scalar(&job, 0, "alpha", alpha, a->dtype));
-    ISO_TRY(iso_blas_check_shapes(&job, blas_rows(left) == blas_rows(matrix) && blas_rows(right) == blas_columns(matrix), "(m), (n) and (m, n)"));
+    ISO_TRY(iso_blas_check_shapes(
+        &job, blas_rows(left) == blas_rows(matrix) && blas_rows(right) == blas_columns(matrix),
+        "(m), (n) and (m, n)"));
     const bool turned = iso_blas_turn_output(&job);
     if (turned)
         iso_blas_swap_operands(left, right);
@@ -156,7 +174,8 @@ static iso_status outer(iso_stream *stream, const iso_tensor *a, const iso_tenso
 }
 
 /* The transpose of a takes the conjugates of the vectors, in the other order. */
-static iso_status update(iso_stream *stream, const form *f, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha)
+static iso_status update(iso_stream *stream, const form *f, const iso_tensor *a,
+                         const iso_tensor *x, const iso_tensor *y, iso_scalar alpha)
 {
     const bool two = f->routine >= ISO_BLAS_HER2;
     blas_job job;
@@ -164,7 +183,8 @@ static iso_status update(iso_stream *stream, const form *f, const iso_tensor *a,
     ISO_TRY(iso_blas_add(&job, BLAS_SLOT_A, "x", x, 1));
     if (two)
         ISO_TRY(iso_blas_add(&job, BLAS_SLOT_B, "y", y, 1));
-    ISO_TRY(iso_blas_add_scalar(&job, 0, "alpha", alpha, two ? a->dtype : blas_real_part(a->dtype)));
+    ISO_TRY(
+        iso_blas_add_scalar(&job, 0, "alpha", alpha, two ? a->dtype : blas_real_part(a->dtype)));
     ISO_TRY(check_triangle(&job, f, BLAS_SLOT_C));
     const bool turned = iso_blas_turn_output(&job);
     job.call.lower ^= turned;
@@ -175,7 +195,8 @@ static iso_status update(iso_stream *stream, const form *f, const iso_tensor *a,
     return iso_blas_run(&job);
 }
 
-iso_status iso_blas_gemv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
+iso_status iso_blas_gemv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
 {
     iso_begin(__func__);
     blas_job job;
@@ -183,7 +204,8 @@ iso_status iso_blas_gemv(iso_stream *stream, const iso_tensor *y, const iso_tens
     return iso_blas_run(&job);
 }
 
-iso_status iso_blas_gemv_time(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags, double *seconds)
+iso_status iso_blas_gemv_time(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                              const iso_tensor *x, unsigned flags, double *seconds)
 {
     iso_begin(__func__);
     blas_job job;
@@ -191,7 +213,9 @@ iso_status iso_blas_gemv_time(iso_stream *stream, const iso_tensor *y, const iso
     return iso_blas_time(&job, seconds);
 }
 
-iso_status iso_blas_gbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t kl, int64_t ku, unsigned flags)
+iso_status iso_blas_gbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t kl,
+                         int64_t ku, unsigned flags)
 {
     iso_begin(__func__);
     ISO_TRY(check_bandwidth("kl", kl));
@@ -201,139 +225,164 @@ iso_status iso_blas_gbmv(iso_stream *stream, const iso_tensor *y, const iso_tens
     return iso_blas_run(&job);
 }
 
-iso_status iso_blas_hemv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
+iso_status iso_blas_hemv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
 {
     iso_begin(__func__);
     return hermitian(stream, &(form){ISO_BLAS_HEMV, FULL, 0, flags, false}, y, a, x, alpha, beta);
 }
 
-iso_status iso_blas_symv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
+iso_status iso_blas_symv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
 {
     iso_begin(__func__);
     return hermitian(stream, &(form){ISO_BLAS_HEMV, FULL, 0, flags, true}, y, a, x, alpha, beta);
 }
 
-iso_status iso_blas_hbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t k, unsigned flags)
+iso_status iso_blas_hbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t k,
+                         unsigned flags)
 {
     iso_begin(__func__);
     return hermitian(stream, &(form){ISO_BLAS_HBMV, BAND, k, flags, false}, y, a, x, alpha, beta);
 }
 
-iso_status iso_blas_sbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t k, unsigned flags)
+iso_status iso_blas_sbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, iso_scalar alpha, iso_scalar beta, int64_t k,
+                         unsigned flags)
 {
     iso_begin(__func__);
     return hermitian(stream, &(form){ISO_BLAS_HBMV, BAND, k, flags, true}, y, a, x, alpha, beta);
 }
 
-iso_status iso_blas_hpmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
+iso_status iso_blas_hpmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
 {
     iso_begin(__func__);
     return hermitian(stream, &(form){ISO_BLAS_HPMV, PACKED, 0, flags, false}, y, a, x, alpha, beta);
 }
 
-iso_status iso_blas_spmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
+iso_status iso_blas_spmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, iso_scalar alpha, iso_scalar beta, unsigned flags)
 {
     iso_begin(__func__);
     return hermitian(stream, &(form){ISO_BLAS_HPMV, PACKED, 0, flags, true}, y, a, x, alpha, beta);
 }
 
-iso_status iso_blas_trmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags)
+iso_status iso_blas_trmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, unsigned flags)
 {
     iso_begin(__func__);
     return triangular(stream, &(form){ISO_BLAS_TRMV, FULL, 0, flags, false}, y, a, x);
 }
 
-iso_status iso_blas_trsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags)
+iso_status iso_blas_trsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, unsigned flags)
 {
     iso_begin(__func__);
     return triangular(stream, &(form){ISO_BLAS_TRSV, FULL, 0, flags, false}, y, a, x);
 }
 
-iso_status iso_blas_tbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, int64_t k, unsigned flags)
+iso_status iso_blas_tbmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, int64_t k, unsigned flags)
 {
     iso_begin(__func__);
     return triangular(stream, &(form){ISO_BLAS_TBMV, BAND, k, flags, false}, y, a, x);
 }
 
-iso_status iso_blas_tbsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, int64_t k, unsigned flags)
+iso_status iso_blas_tbsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, int64_t k, unsigned flags)
 {
     iso_begin(__func__);
     return triangular(stream, &(form){ISO_BLAS_TBSV, BAND, k, flags, false}, y, a, x);
 }
 
-iso_status iso_blas_tpmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags)
+iso_status iso_blas_tpmv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, unsigned flags)
 {
     iso_begin(__func__);
     return triangular(stream, &(form){ISO_BLAS_TPMV, PACKED, 0, flags, false}, y, a, x);
 }
 
-iso_status iso_blas_tpsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a, const iso_tensor *x, unsigned flags)
+iso_status iso_blas_tpsv(iso_stream *stream, const iso_tensor *y, const iso_tensor *a,
+                         const iso_tensor *x, unsigned flags)
 {
     iso_begin(__func__);
     return triangular(stream, &(form){ISO_BLAS_TPSV, PACKED, 0, flags, false}, y, a, x);
 }
 
-iso_status iso_blas_ger(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha)
+iso_status iso_blas_ger(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                        const iso_tensor *y, iso_scalar alpha)
 {
     iso_begin(__func__);
     return outer(stream, a, x, y, alpha, false);
 }
 
-iso_status iso_blas_geru(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha)
+iso_status iso_blas_geru(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                         const iso_tensor *y, iso_scalar alpha)
 {
     iso_begin(__func__);
     return outer(stream, a, x, y, alpha, false);
 }
 
-iso_status iso_blas_gerc(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha)
+iso_status iso_blas_gerc(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                         const iso_tensor *y, iso_scalar alpha)
 {
     iso_begin(__func__);
     return outer(stream, a, x, y, alpha, true);
 }
 
-iso_status iso_blas_her(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags)
+iso_status iso_blas_her(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                        iso_scalar alpha, unsigned flags)
 {
     iso_begin(__func__);
     return update(stream, &(form){ISO_BLAS_HER, FULL, 0, flags, false}, a, x, x, alpha);
 }
 
-iso_status iso_blas_syr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags)
+iso_status iso_blas_syr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                        iso_scalar alpha, unsigned flags)
 {
     iso_begin(__func__);
     return update(stream, &(form){ISO_BLAS_HER, FULL, 0, flags, true}, a, x, x, alpha);
 }
 
-iso_status iso_blas_hpr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags)
+iso_status iso_blas_hpr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                        iso_scalar alpha, unsigned flags)
 {
     iso_begin(__func__);
     return update(stream, &(form){ISO_BLAS_HPR, PACKED, 0, flags, false}, a, x, x, alpha);
 }
 
-iso_status iso_blas_spr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, iso_scalar alpha, unsigned flags)
+iso_status iso_blas_spr(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                        iso_scalar alpha, unsigned flags)
 {
     iso_begin(__func__);
     return update(stream, &(form){ISO_BLAS_HPR, PACKED, 0, flags, true}, a, x, x, alpha);
 }
 
-iso_status iso_blas_her2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, unsigned flags)
+iso_status iso_blas_her2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                         const iso_tensor *y, iso_scalar alpha, unsigned flags)
 {
     iso_begin(__func__);
     return update(stream, &(form){ISO_BLAS_HER2, FULL, 0, flags, false}, a, x, y, alpha);
 }
 
-iso_status iso_blas_syr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, unsigned flags)
+iso_status iso_blas_syr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                         const iso_tensor *y, iso_scalar alpha, unsigned flags)
 {
     iso_begin(__func__);
     return update(stream, &(form){ISO_BLAS_HER2, FULL, 0, flags, true}, a, x, y, alpha);
 }
 
-iso_status iso_blas_hpr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, unsigned flags)
+iso_status iso_blas_hpr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                         const iso_tensor *y, iso_scalar alpha, unsigned flags)
 {
     iso_begin(__func__);
     return update(stream, &(form){ISO_BLAS_HPR2, PACKED, 0, flags, false}, a, x, y, alpha);
 }
 
-iso_status iso_blas_spr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x, const iso_tensor *y, iso_scalar alpha, unsigned flags)
+iso_status iso_blas_spr2(iso_stream *stream, const iso_tensor *a, const iso_tensor *x,
+                         const iso_tensor *y, iso_scalar alpha, unsigned flags)
 {
     iso_begin(__func__);
     return update(stream, &(form){ISO_BLAS_HPR2, PACKED, 0, flags, true}, a, x, y, alpha);

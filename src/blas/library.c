@@ -94,7 +94,8 @@ static iso_status dispatch(iso_stream *stream, const iso_blas_call *call)
         if (status == ISO_OK)
             return ISO_OK;
         if (status != ISO_ERR_UNSUPPORTED)
-            return ISO_FAIL(status, "the registered BLAS \"%s\" returned %s", table->name, iso_status_name(status));
+            return ISO_FAIL(status, "the registered BLAS \"%s\" returned %s", table->name,
+                            iso_status_name(status));
     }
     ISO_TRY(require_built_in(stream->device.kind));
     ISO_TRY(attach(stream));
@@ -108,7 +109,8 @@ iso_status iso_blas_dispatch(iso_stream *stream, const iso_blas_call *call)
     return leave(&scope, dispatch(stream, call));
 }
 
-iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list, size_t *count)
+iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list,
+                         size_t *count)
 {
     const struct slot *slot = &slots[stream->device.kind];
     if (slot->registered || !has_built_in(stream->device.kind) || !slot->vendor->algorithms) {

@@ -5,7 +5,8 @@
 
 #include "runtime/stream.h"
 
-/* A built-in library. All but `open` and `workspace` run with the stream held and its GPU current. */
+/* A built-in library. All but `open` and `workspace` run with the stream held and its GPU current.
+ */
 typedef struct iso_blas_vendor {
     /* Called once. Gives the library's name, or NULL and the reason that it is missing. */
     const char *(*open)(char why[ISO_MESSAGE_BYTES]);
@@ -17,7 +18,8 @@ typedef struct iso_blas_vendor {
     iso_status (*attach)(iso_stream *stream);
     void (*detach)(iso_stream *stream);
     /* Lists up to `*count` for a gemm, without the default. */
-    iso_status (*algorithms)(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list, size_t *count);
+    iso_status (*algorithms)(iso_stream *stream, const iso_blas_call *call,
+                             iso_gemm_algorithm *list, size_t *count);
 } iso_blas_vendor;
 
 extern const iso_blas_vendor iso_cblas, iso_cublas;
@@ -29,7 +31,8 @@ size_t iso_blas_library_workspace(const iso_stream *stream, const iso_blas_call 
 
 /* These two need the stream held. */
 iso_status iso_blas_dispatch(iso_stream *stream, const iso_blas_call *call);
-iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list, size_t *count);
+iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list,
+                         size_t *count);
 
 /* The name of the library in use, after iso_blas_check_library. */
 const char *iso_blas_description(iso_device_kind kind);

@@ -6,14 +6,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-iso_status iso_blas_begin(blas_job *job, iso_stream *stream, iso_blas_routine routine, unsigned flags, unsigned allowed)
+iso_status iso_blas_begin(blas_job *job, iso_stream *stream, iso_blas_routine routine,
+                          unsigned flags, unsigned allowed)
 {
     ISO_REQUIRE(stream);
     if (flags & ~allowed)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "flags is %#x; this routine takes only those in %#x", flags, allowed);
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "flags is %#x; this routine takes only those in %#x",
+                        flags, allowed);
     *job = (blas_job){.stream = stream,
-                      .call = {.size = sizeof job->call, .routine = routine, .lower = !!(flags & ISO_BLAS_LOWER),
-                               .unit = !!(flags & ISO_BLAS_UNIT), .right = !!(flags & ISO_BLAS_RIGHT), .batch = 1}};
+                      .call = {.size = sizeof job->call,
+                               .routine = routine,
+                               .lower = !!(flags & ISO_BLAS_LOWER),
+                               .unit = !!(flags & ISO_BLAS_UNIT),
+                               .right = !!(flags & ISO_BLAS_RIGHT),
+                               .batch = 1}};
     return ISO_OK;
 }
 
@@ -27,29 +33,40 @@ iso_tensor iso_blas_as_matrix(const iso_tensor *view, int rank)
     return matrix;
 }
 
-iso_status iso_blas_add_any(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view, int rank)
+iso_status iso_blas_add_any(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view,
+                            int rank)
 {
     ISO_TRY(iso_check_view(job->stream, name, view));
     const int batch = job->call.routine < ISO_BLAS_GEMV ? 0 : ISO_MAX_DIMS - 2;
     if (view->ndim < rank || view->ndim > rank + batch)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; it must be a %s%s", name, iso_shape_text(view).text,
-                        rank == 1 ? "vector" : "matrix", batch ? ", or a batch of them with up to 6 axes" : "");
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; it must be a %s%s", name,
+                        iso_shape_text(view).text, rank == 1 ? "vector" : "matrix",
+                        batch ? ", or a batch of them with up to 6 axes" : "");
     if (view->shape[view->ndim - rank] > INT32_MAX || view->shape[view->ndim - 1] > INT32_MAX)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; a BLAS takes extents up to %d", name, iso_shape_text(view).text, INT32_MAX);
-    job->operands[slot] = (blas_operand){.name = name, .original = view, .rank = rank, .given = iso_blas_as_matrix(view, rank), .written = slot == BLAS_SLOT_C};
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; a BLAS takes extents up to %d", name,
+                        iso_shape_text(view).text, INT32_MAX);
+    job->operands[slot] = (blas_operand){.name = name,
+                                         .original = view,
+                                         .rank = rank,
+                                         .given = iso_blas_as_matrix(view, rank),
+                                         .written = slot == BLAS_SLOT_C};
     return ISO_OK;
 }
 
-iso_status iso_blas_add(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view, int rank)
+iso_status iso_blas_add(blas_job *job, blas_slot slot, const char *name, const iso_tensor *view,
+                        int rank)
 {
     ISO_TRY(iso_blas_add_any(job, slot, name, view, rank));
-    return job->call.dtype ? iso_check_dtype(name, view, job->call.dtype) : iso_blas_set_dtype(job, name, view);
+    return job->call.dtype ? iso_check_dtype(name, view, job->call.dtype)
+                           : iso_blas_set_dtype(job, name, view);
 }
 
 iso_status iso_blas_set_dtype(blas_job *job, const char *name, const iso_tensor *view)
 {
     if (view->dtype < ISO_F32)
-        return ISO_FAIL(ISO_ERR_DTYPE, "%s is %s; convert it to float32, float64, complex64 or complex128", name, iso_dtype_name(view->dtype));
+        return ISO_FAIL(ISO_ERR_DTYPE,
+                        "%s is %s; convert it to float32, float64, complex64 or complex128", name,
+                        iso_dtype_name(view->dtype));
     job->call.dtype = job->call.c_dtype = view->dtype;
     return ISO_OK;
 }
@@ -57,7 +74,8 @@ iso_status iso_blas_set_dtype(blas_job *job, const char *name, const iso_tensor 
 iso_status iso_blas_check_real(const blas_job *job, const char *instead)
 {
     if (blas_is_complex(job->call.dtype))
-        return ISO_FAIL(ISO_ERR_DTYPE, "the views are %s; this routine is for real ones, so use %s", iso_dtype_name(job->call.dtype), instead);
+        return ISO_FAIL(ISO_ERR_DTYPE, "the views are %s; this routine is for real ones, so use %s",
+                        iso_dtype_name(job->call.dtype), instead);
     return ISO_OK;
 }
 
@@ -72,9 +90,13 @@ iso_status iso_blas_check_shapes(const blas_job *job, bool fit, const char *patt
     int length = 0;
     for (const blas_operand *operand = job->operands; operand <= c; operand++)
         if (operand->name)
-            length += snprintf(shapes + length, sizeof shapes - (size_t)length, "%s%s %s", length ? ", " : "", operand->name, iso_shape_text(operand->original).text);
+            length +=
+                snprintf(shapes + length, sizeof shapes - (size_t)length, "%s%s %s",
+                         length ? ", " : "", operand->name, iso_shape_text(operand->original).text);
     return ISO_FAIL(ISO_ERR_ARGUMENT, "the shapes are %s; they must be %s%s", shapes, pattern,
-                    job->call.routine < ISO_BLAS_GEMV ? "" : ", after any leading axes that broadcast to the output's");
+                    job->call.routine < ISO_BLAS_GEMV
+                        ? ""
+                        : ", after any leading axes that broadcast to the output's");
 }
 
 iso_status iso_blas_add_source(blas_job *job, const iso_tensor *x)
@@ -134,7 +156,8 @@ void iso_blas_pack(blas_operand *operand, blas_order order, int64_t unit)
     operand->by_rows = order == BLAS_BY_ROWS;
     const int inner = view->ndim - 2 + operand->by_rows;
     const int outer = view->ndim - 1 - operand->by_rows;
-    const int64_t leading = view->shape[inner] ? (view->shape[inner] + unit - 1) / unit * unit : unit;
+    const int64_t leading =
+        view->shape[inner] ? (view->shape[inner] + unit - 1) / unit * unit : unit;
     operand->leading = operand->rank == 1 ? 1 : leading;
     view->strides[inner] = 1;
     view->strides[outer] = leading;
@@ -156,7 +179,8 @@ void iso_blas_lay_out(blas_operand *operand, blas_order order)
     if (operand->rank == 1) {
         operand->leading = order == BLAS_ANY_ORDER || increment(given) == 1 ? increment(given) : 0;
     } else {
-        operand->by_rows = order == BLAS_BY_ROWS || (order == BLAS_ANY_ORDER && !leading_dimension(given, false));
+        operand->by_rows =
+            order == BLAS_BY_ROWS || (order == BLAS_ANY_ORDER && !leading_dimension(given, false));
         operand->leading = leading_dimension(given, operand->by_rows);
     }
     if (!operand->leading || !is_aligned(given))
@@ -182,7 +206,8 @@ int iso_blas_lay_out_factor(blas_operand *operand, bool conjugated)
 bool iso_blas_turn_output(blas_job *job)
 {
     blas_operand *c = &job->operands[BLAS_SLOT_C];
-    const bool turns = c->rank == 2 && !leading_dimension(&c->given, false) && leading_dimension(&c->given, true);
+    const bool turns =
+        c->rank == 2 && !leading_dimension(&c->given, false) && leading_dimension(&c->given, true);
     if (turns)
         iso_blas_transpose(c);
     c->turned = turns;
@@ -190,7 +215,8 @@ bool iso_blas_turn_output(blas_job *job)
     return turns;
 }
 
-iso_status iso_blas_workspace_size(iso_stream *stream, size_t count, const iso_tensor *const *views, size_t *bytes)
+iso_status iso_blas_workspace_size(iso_stream *stream, size_t count, const iso_tensor *const *views,
+                                   size_t *bytes)
 {
     iso_begin(__func__);
     ISO_REQUIRE(stream);
@@ -199,7 +225,8 @@ iso_status iso_blas_workspace_size(iso_stream *stream, size_t count, const iso_t
     for (size_t i = 0; i < count; i++) {
         ISO_REQUIRE(views);
         ISO_TRY(iso_check_descriptor("a view", views[i]));
-        total += (size_t)iso_element_count(views[i]) * iso_dtype_size(views[i]->dtype) + (size_t)2 * BLAS_ALIGNMENT;
+        total += (size_t)iso_element_count(views[i]) * iso_dtype_size(views[i]->dtype) +
+                 (size_t)2 * BLAS_ALIGNMENT;
     }
     *bytes = total;
     return ISO_OK;

@@ -5,11 +5,18 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#define NAMES(s, d, c, z, real, complex) {#s #real, #d #real, #c #complex, #z #complex}
-#define X(routine, letters, real, complex, ...) [ISO_BLAS_##routine] = NAMES(letters, real, complex),
+#define NAMES(s, d, c, z, real, complex)                                                           \
+    {                                                                                              \
+#s #real, #d #real, #c #complex, #z #complex                                               \
+    }
+#define X(routine, letters, real, complex, ...)                                                    \
+    [ISO_BLAS_##routine] = NAMES(letters, real, complex),
 static const char *const names[BLAS_ROUTINE_LIMIT][4] = {BLAS_ROUTINES(X) BLAS_COMPLEX_ROUTINES(X)};
 
-const char *iso_blas_name(const iso_blas_call *call) { return names[call->routine][call->dtype - ISO_F32]; }
+const char *iso_blas_name(const iso_blas_call *call)
+{
+    return names[call->routine][call->dtype - ISO_F32];
+}
 
 void iso_blas_resolve(blas_functions *functions, void *library)
 {
@@ -22,7 +29,8 @@ void iso_blas_resolve(blas_functions *functions, void *library)
         }
 }
 
-iso_status iso_blas_function(const blas_functions *functions, const iso_blas_call *call, blas_function *function)
+iso_status iso_blas_function(const blas_functions *functions, const iso_blas_call *call,
+                             blas_function *function)
 {
     *function = functions->each[call->routine][call->dtype - ISO_F32];
     if (*function)

@@ -114,7 +114,8 @@
 
 enum { BLAS_ROUTINE_LIMIT = ISO_BLAS_TRSM + 1, BLAS_NAME_BYTES = 32 };
 
-/* For a struct `v` of the arguments, these list their types and their values, each after a comma. */
+/* For a struct `v` of the arguments, these list their types and their values, each after a comma.
+ */
 #define BLAS_TYPE(name) , __typeof__(v.name)
 #define BLAS_VALUE(name) , v.name
 
@@ -147,6 +148,7 @@ typedef struct blas_functions {
 void iso_blas_resolve(blas_functions *functions, void *library);
 
 /* Gives the call's function, or else says which symbol is missing. */
-iso_status iso_blas_function(const blas_functions *functions, const iso_blas_call *call, blas_function *function);
+iso_status iso_blas_function(const blas_functions *functions, const iso_blas_call *call,
+                             blas_function *function);
 
 const char *iso_blas_name(const iso_blas_call *call);

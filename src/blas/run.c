@@ -10,7 +10,8 @@
 #include <stdlib.h>
 
 #define EACH_OPERAND(operand, job)                                                                 \
-    for (__typeof__(&(job)->operands[0])(operand) = (job)->operands; (operand) < (job)->operands + BLAS_SLOTS; (operand)++) \
+    for (__typeof__ (&(job)->operands[0])(operand) = (job)->operands;                              \
+         (operand) < (job)->operands + BLAS_SLOTS; (operand)++)                                    \
         if ((operand)->name)
 
 iso_status iso_blas_check_can_wait(iso_stream *stream)
@@ -25,7 +26,9 @@ iso_status iso_blas_conjugate(iso_stream *stream, void *data, iso_dtype dtype, i
     static const double twice = -1;
     const size_t size = iso_dtype_size(dtype);
     for (int64_t done = 0; done < count; done += MOST) {
-        const iso_blas_call call = {.size = sizeof call, .routine = ISO_BLAS_SCAL, .dtype = blas_real_part(dtype),
+        const iso_blas_call call = {.size = sizeof call,
+                                    .routine = ISO_BLAS_SCAL,
+                                    .dtype = blas_real_part(dtype),
                                     .n = count - done < MOST ? count - done : MOST,
                                     .alpha = dtype == ISO_C64 ? (const void *)&single : &twice,
                                     .c = {(char *)data + (size_t)done * size + size / 2, 2, 0}};
@@ -34,7 +37,10 @@ iso_status iso_blas_conjugate(iso_stream *stream, void *data, iso_dtype dtype, i
     return ISO_OK;
 }
 
-static size_t aligned(size_t bytes) { return (bytes + BLAS_ALIGNMENT - 1) / BLAS_ALIGNMENT * BLAS_ALIGNMENT; }
+static size_t aligned(size_t bytes)
+{
+    return (bytes + BLAS_ALIGNMENT - 1) / BLAS_ALIGNMENT * BLAS_ALIGNMENT;
+}
 
 /* The bytes from a view's lowest element up to its data, or if `upwards` from there to its end. */
 static size_t reach(const iso_tensor *view, bool upwards)
@@ -51,14 +57,19 @@ static size_t room_for(const blas_job *job, const blas_operand *operand)
 {
     if (operand->packed)
         return aligned(reach(&operand->view, true));
-    return job->seconds && operand->written ? aligned(reach(&operand->view, false)) + aligned(reach(&operand->view, true)) + BLAS_ALIGNMENT : 0;
+    return job->seconds && operand->written
+               ? aligned(reach(&operand->view, false)) + aligned(reach(&operand->view, true)) +
+                     BLAS_ALIGNMENT
+               : 0;
 }
 
 static size_t operand_bytes(const blas_job *job)
 {
-    size_t bytes = job->call.routine == ISO_BLAS_GEMM ? iso_blas_library_workspace(job->stream, &job->call) : 0;
+    size_t bytes = job->call.routine == ISO_BLAS_GEMM
+                       ? iso_blas_library_workspace(job->stream, &job->call)
+                       : 0;
     EACH_OPERAND(operand, job)
-        bytes += room_for(job, operand);
+    bytes += room_for(job, operand);
     return bytes;
 }
 
@@ -69,10 +80,14 @@ static void point(blas_job *job, iso_batch_dim offsets)
 {
     iso_blas_array *const arrays[] = {&job->call.a, &job->call.b, &job->call.c};
     const int64_t elements[] = {offsets.a, offsets.b, offsets.c};
-    EACH_OPERAND(operand, job) {
-        const int64_t first = elements[operand - job->operands] + (operand->leading < 0 ? (blas_rows(operand) - 1) * operand->leading : 0);
+    EACH_OPERAND(operand, job)
+    {
+        const int64_t first =
+            elements[operand - job->operands] +
+            (operand->leading < 0 ? (blas_rows(operand) - 1) * operand->leading : 0);
         iso_blas_array *array = arrays[operand - job->operands];
-        array->data = (void *)((uintptr_t)operand->view.data + (uintptr_t)first * iso_dtype_size(operand->view.dtype));
+        array->data = (void *)((uintptr_t)operand->view.data +
+                               (uintptr_t)first * iso_dtype_size(operand->view.dtype));
         array->leading = operand->leading;
     }
 }
@@ -84,10 +99,13 @@ static iso_batch split_batch(blas_job *job)
     if (job->call.routine < ISO_BLAS_GEMV || job->call.indirect)
         return (iso_batch){.count = 1};
     const iso_tensor *c = &operands[BLAS_SLOT_C].view;
-    iso_batch batch = iso_product_batch(c, operands[0].name ? &operands[0].view : c, operands[1].name ? &operands[1].view : c);
+    iso_batch batch = iso_product_batch(c, operands[0].name ? &operands[0].view : c,
+                                        operands[1].name ? &operands[1].view : c);
     iso_batch_dim *longest = NULL;
-    for (iso_batch_dim *dim = batch.dims; job->call.routine == ISO_BLAS_GEMM && dim < batch.dims + batch.ndim; dim++)
-        if ((dim->a | dim->b | dim->c) >= 0 && dim->size <= INT32_MAX && dim->size > (longest ? longest->size : 0))
+    for (iso_batch_dim *dim = batch.dims;
+         job->call.routine == ISO_BLAS_GEMM && dim < batch.dims + batch.ndim; dim++)
+        if ((dim->a | dim->b | dim->c) >= 0 && dim->size <= INT32_MAX &&
+            dim->size > (longest ? longest->size : 0))
             longest = dim;
     if (longest) {
         job->call.batch = longest->size;
@@ -119,7 +137,9 @@ static iso_status call_library(blas_job *job)
 static iso_status conjugate_if_asked(const blas_job *job, const blas_operand *operand)
 {
     const iso_tensor *view = &operand->view;
-    return operand->conjugated ? iso_blas_conjugate(job->stream, view->data, view->dtype, iso_element_count(view)) : ISO_OK;
+    return operand->conjugated
+               ? iso_blas_conjugate(job->stream, view->data, view->dtype, iso_element_count(view))
+               : ISO_OK;
 }
 
 static iso_status fill_view(const blas_job *job, const blas_operand *operand)
@@ -138,10 +158,12 @@ static iso_status run_held(blas_job *job, uintptr_t room)
 {
     ISO_TRY(iso_blas_place_scalars(job, (char *)room));
     room += BLAS_ALIGNMENT;
-    EACH_OPERAND(operand, job) {
+    EACH_OPERAND(operand, job)
+    {
         const size_t bytes = room_for(job, operand);
         if (bytes)
-            operand->view.data = (void *)(room + aligned(reach(&operand->view, false)) + (uintptr_t)operand->view.data % BLAS_ALIGNMENT);
+            operand->view.data = (void *)(room + aligned(reach(&operand->view, false)) +
+                                          (uintptr_t)operand->view.data % BLAS_ALIGNMENT);
         room += bytes;
         if (operand->packed || (job->source && operand->written))
             ISO_TRY(fill_view(job, operand));
@@ -150,7 +172,8 @@ static iso_status run_held(blas_job *job, uintptr_t room)
     if (job->seconds)
         return iso_blas_measure(job, call_library);
     ISO_TRY(call_library(job));
-    EACH_OPERAND(operand, job) {
+    EACH_OPERAND(operand, job)
+    {
         if (operand->packed && operand->written) {
             ISO_TRY(conjugate_if_asked(job, operand));
             ISO_TRY(iso_copy_views(job->stream, &operand->given, &operand->view));
@@ -162,11 +185,12 @@ static iso_status run_held(blas_job *job, uintptr_t room)
 static iso_status check_data(const blas_job *job)
 {
     EACH_OPERAND(operand, job)
-        ISO_TRY((operand->written ? iso_check_output : iso_check_input)(operand->name, operand->original));
+    ISO_TRY(
+        (operand->written ? iso_check_output : iso_check_input)(operand->name, operand->original));
     const blas_operand *c = &job->operands[BLAS_SLOT_C];
     EACH_OPERAND(operand, job)
-        if (c->name && operand != c)
-            ISO_TRY(iso_check_apart(c->name, c->original, operand->name, operand->original));
+    if (c->name && operand != c)
+        ISO_TRY(iso_check_apart(c->name, c->original, operand->name, operand->original));
     return job->source ? iso_check_in_place_or_apart(c->original, job->source) : ISO_OK;
 }
 
@@ -182,6 +206,8 @@ iso_status iso_blas_run(blas_job *job)
     ISO_TRY(iso_blas_check_library(job->stream));
     const size_t bytes = operand_bytes(job);
     iso_hold hold;
-    ISO_TRY(iso_hold_begin(&hold, job->stream, bytes || iso_blas_scalars_need_room(job) ? BLAS_SCALAR_ROOM + bytes : 0));
+    ISO_TRY(
+        iso_hold_begin(&hold, job->stream,
+                       bytes || iso_blas_scalars_need_room(job) ? BLAS_SCALAR_ROOM + bytes : 0));
     return iso_hold_end(&hold, run_held(job, aligned((uintptr_t)hold.scratch)));
 }

@@ -9,9 +9,12 @@
 enum { MOST_ALGORITHMS = 33, FINALISTS = 3, ROUNDS = 5 };
 
 /* Another algorithm must take less than this share of the default's time, in every round. */
-#define CLEARLY_FASTER 0.98
+#define CLEARLY_FASTER 0.97
 
-static int alignment(const iso_blas_array *array) { return 1 << __builtin_ctzll((uintptr_t)array->data | BLAS_ALIGNMENT); }
+static int alignment(const iso_blas_array *array)
+{
+    return 1 << __builtin_ctzll((uintptr_t)array->data | BLAS_ALIGNMENT);
+}
 
 static iso_status make_key(blas_job job, char key[TUNE_KEY_BYTES])
 {
@@ -19,17 +22,23 @@ static iso_status make_key(blas_job job, char key[TUNE_KEY_BYTES])
     ISO_TRY(job.stream->backend->describe(job.stream->device, &info));
     iso_blas_describe_call(&job);
     const iso_blas_call *call = &job.call;
-    int length = snprintf(key, TUNE_KEY_BYTES, "%s (%d); %.256s; %s %s %d; %c%c %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
-                          info.name, info.processors, iso_blas_description(job.stream->device.kind), iso_dtype_name(call->dtype),
-                          iso_dtype_name(call->c_dtype), call->compute, "NTC"[call->op_a], "NTC"[call->op_b], call->m, call->n, call->k, call->batch);
+    int length = snprintf(
+        key, TUNE_KEY_BYTES,
+        "%s (%d); %.256s; %s %s %d; %c%c %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, info.name,
+        info.processors, iso_blas_description(job.stream->device.kind), iso_dtype_name(call->dtype),
+        iso_dtype_name(call->c_dtype), call->compute, "NTC"[call->op_a], "NTC"[call->op_b],
+        call -> m, call -> n, call -> k, call -> batch);
     const iso_blas_array *const arrays[] = {&call->a, &call->b, &call->c};
     for (size_t i = 0; i < ISO_COUNT(arrays); i++)
-        length += snprintf(key + length, TUNE_KEY_BYTES - (size_t)length, "; %" PRId64 " %" PRId64 " %d", arrays[i]->leading, arrays[i]->batch_stride, alignment(arrays[i]));
+        length +=
+            snprintf(key + length, TUNE_KEY_BYTES - (size_t)length, "; %" PRId64 " %" PRId64 " %d",
+                     arrays[i]->leading, arrays[i]->batch_stride, alignment(arrays[i]));
     return ISO_OK;
 }
 
 /* Of list[index]; infinite if it cannot run. */
-static iso_status time_one(blas_job job, const iso_gemm_algorithm *list, size_t index, double *seconds)
+static iso_status time_one(blas_job job, const iso_gemm_algorithm *list, size_t index,
+                           double *seconds)
 {
     job.call.algorithm = index ? &list[index] : NULL;
     const iso_status status = iso_blas_time(&job, seconds);
@@ -40,7 +49,8 @@ static iso_status time_one(blas_job job, const iso_gemm_algorithm *list, size_t 
 
 /* A card's clock drifts with its load, so a rival takes turns with the default. Gives its worst
  * share of the default's time. */
-static iso_status race(const blas_job *job, const iso_gemm_algorithm *list, size_t rival, double *share)
+static iso_status race(const blas_job *job, const iso_gemm_algorithm *list, size_t rival,
+                       double *share)
 {
     *share = 0;
     for (int round = 0; round < ROUNDS && *share < CLEARLY_FASTER; round++) {
@@ -52,7 +62,8 @@ static iso_status race(const blas_job *job, const iso_gemm_algorithm *list, size
     return ISO_OK;
 }
 
-static iso_status find_best(const blas_job *job, const iso_gemm_algorithm *list, size_t count, size_t *best)
+static iso_status find_best(const blas_job *job, const iso_gemm_algorithm *list, size_t count,
+                            size_t *best)
 {
     double seconds[MOST_ALGORITHMS] = {INFINITY};
     for (size_t i = 1; i < count; i++)
@@ -73,8 +84,9 @@ static iso_status find_best(const blas_job *job, const iso_gemm_algorithm *list,
     return ISO_OK;
 }
 
-iso_status iso_blas_gemm_tune(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b,
-                              const iso_gemm_options *options, iso_gemm_algorithm *best)
+iso_status iso_blas_gemm_tune(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                              const iso_tensor *b, const iso_gemm_options *options,
+                              iso_gemm_algorithm *best)
 {
     iso_begin(__func__);
     blas_job job;

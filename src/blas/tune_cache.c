@@ -18,7 +18,9 @@ enum { RECORD_BYTES = TUNE_KEY_BYTES + 256 };
 
 static bool find_path(char path[PATH_MAX])
 {
-    static const char *const places[][2] = {{"ISOBIT_TUNE_CACHE", ""}, {"XDG_CACHE_HOME", "/isobit/gemm.txt"}, {"HOME", "/.cache/isobit/gemm.txt"}};
+    static const char *const places[][2] = {{"ISOBIT_TUNE_CACHE", ""},
+                                            {"XDG_CACHE_HOME", "/isobit/gemm.txt"},
+                                            {"HOME", "/.cache/isobit/gemm.txt"}};
     for (size_t i = 0; i < ISO_COUNT(places); i++) {
         const char *value = getenv(places[i][0]);
         if (value && *value)
@@ -28,7 +30,8 @@ static bool find_path(char path[PATH_MAX])
 }
 
 /* Gives the length, with both newlines. */
-static size_t make_record(char record[RECORD_BYTES], const char *key, const iso_gemm_algorithm *algorithm)
+static size_t make_record(char record[RECORD_BYTES], const char *key,
+                          const iso_gemm_algorithm *algorithm)
 {
     int length = sprintf(record, "\n" FORMAT "%s\t", key);
     for (size_t i = 0; i < ISO_COUNT(algorithm->opaque); i++)

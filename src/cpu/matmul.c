@@ -12,7 +12,8 @@ enum { KEPT_ROWS = 20 * MATMUL_TILE_ROWS, LEAST_ROWS = 4 * MATMUL_TILE_ROWS };
 
 static int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
 
-static void plan_work(iso_cpu_matmul_work *w, const iso_matmul_plan *plan, const iso_cpu_kernels *kernels)
+static void plan_work(iso_cpu_matmul_work *w, const iso_matmul_plan *plan,
+                      const iso_cpu_kernels *kernels)
 {
     const int64_t size = plan->dtype == ISO_F64 ? 8 : 4;
     const int64_t m = plan->a.size;
@@ -24,21 +25,25 @@ static void plan_work(iso_cpu_matmul_work *w, const iso_matmul_plan *plan, const
     while (panels > 1 && INT64_C(1) << (w->levels - 1) < panels)
         w->levels++;
     const int64_t most_rows = round_up(w->levels ? min_i64(m, KEPT_ROWS) : m, MATMUL_TILE_ROWS);
-    w->worker_bytes = (size_t)((min_i64(plan->k, MATMUL_RUN) + w->levels * most_rows) * w->columns * size + 64);
+    w->worker_bytes =
+        (size_t)((min_i64(plan->k, MATMUL_RUN) + w->levels * most_rows) * w->columns * size + 64);
 
     /* Each task packs b anew, so they are as tall as an even share among the workers allows. */
     const int64_t strips = w->across * plan->batch.count;
-    const double work = (double)(m + MATMUL_TILE_ROWS) * (double)(strips * w->columns) * (double)(plan->k + 16);
+    const double work =
+        (double)(m + MATMUL_TILE_ROWS) * (double)(strips * w->columns) * (double)(plan->k + 16);
     const int64_t threads = iso_get_num_threads();
     w->workers = work < LEAST_WORK * (double)threads ? (int64_t)(work / LEAST_WORK) + 1 : threads;
     w->down = ceil_div(m, most_rows);
-    while (m / w->down >= LEAST_ROWS && strips * w->down * 10 < round_up(strips * w->down, w->workers) * 9)
+    while (m / w->down >= LEAST_ROWS &&
+           strips * w->down * 10 < round_up(strips * w->down, w->workers) * 9)
         w->down++;
     w->rows = round_up(ceil_div(m, w->down), MATMUL_TILE_ROWS);
     w->down = ceil_div(m, w->rows);
 }
 
-iso_status iso_cpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes)
+iso_status iso_cpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan,
+                                    size_t *bytes)
 {
     (void)stream;
     const iso_cpu_isa *isa = NULL;

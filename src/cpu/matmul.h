@@ -17,5 +17,6 @@ typedef struct iso_cpu_matmul_work {
     _Atomic int64_t claimed;
 } iso_cpu_matmul_work;
 
-iso_status iso_cpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes);
+iso_status iso_cpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan,
+                                    size_t *bytes);
 iso_status iso_cpu_matmul(iso_stream *stream, const iso_matmul_plan *plan);

@@ -32,6 +32,7 @@
     GPU_MATMUL_KERNELS(X, F32) GPU_MATMUL_KERNELS(X, F64)                                          \
     X(matmul, matmul_gather_F32) X(matmul, matmul_gather_F64)                                      \
     X(extreme, extreme_search) X(extreme, extreme_finish)                                          \
+    X(delay, delay)                                                                                \
     X(pow, pow_F16) X(pow, pow_dense_F16)                                                          \
     X(pow, pow_BF16) X(pow, pow_dense_BF16)                                                        \
     X(pow, pow_F32) X(pow, pow_dense_F32)                                                          \
@@ -39,6 +40,10 @@
 // clang-format on
 
 enum { GPU_THREADS = 256 };
+
+typedef struct gpu_delay_args {
+    uint32_t naps;
+} gpu_delay_args;
 
 /* ---- Tiles: see gpu/tiles.h ---- */
 

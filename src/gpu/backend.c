@@ -59,6 +59,12 @@ static iso_status event_elapsed(iso_event *start, iso_event *end, double *second
     return ISO_OK;
 }
 
+static iso_status stream_delay(iso_stream *stream)
+{
+    const gpu_delay_args args = {.naps = 8192};
+    return iso_gpu_launch(stream, KERNEL_delay, 1, &args);
+}
+
 const iso_backend iso_gpu_backend = {
     .count = iso_gpu_count,
     .describe = iso_gpu_describe,
@@ -66,6 +72,7 @@ const iso_backend iso_gpu_backend = {
     .stream_close = stream_close,
     .stream_synchronize = stream_synchronize,
     .stream_prepare = iso_gpu_load_all,
+    .stream_delay = stream_delay,
     .stream_wait = stream_wait,
     .event_open = event_open,
     .event_close = event_close,

@@ -7,7 +7,8 @@ static iso_status search(iso_stream *stream, gpu_extreme_args *args)
     ISO_TRY(iso_gpu_load(stream, KERNEL_extreme_search, &resident));
     ISO_TRY(iso_gpu_load(stream, KERNEL_extreme_finish, NULL));
     const uint32_t room = ISO_EXTREME_SCRATCH / sizeof(gpu_candidate);
-    args->blocks = gpu_blocks(args->plan.count, GPU_EXTREME_PIECE, resident < room ? resident : room);
+    args->blocks =
+        gpu_blocks(args->plan.count, GPU_EXTREME_PIECE, resident < room ? resident : room);
     int64_t *result = args->plan.result;
     if (args->plan.result_on_host)
         args->plan.result = &args->candidates->index;

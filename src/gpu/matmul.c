@@ -1,4 +1,5 @@
-/* Cuts a product into the tiles of kernels/matmul.cu, and k into parts if that keeps a GPU busier. */
+/* Cuts a product into the tiles of kernels/matmul.cu, and k into parts if that keeps a GPU busier.
+ */
 #include "gpu/operators.h"
 
 enum { MOST_OPTIONAL_SCRATCH = 1 << 28 };
@@ -35,21 +36,29 @@ static iso_status make_work(work *w, const iso_stream *stream, const iso_matmul_
     const int64_t runs = plan->k ? pieces(plan->k, MATMUL_RUN) : 1;
     const int64_t panels = pieces(runs, MATMUL_PANEL_RUNS);
     if (tiles > INT32_MAX / panels)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "the product is too large for a GPU: it takes more than 2^31 tiles");
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "the product is too large for a GPU: it takes more than 2^31 tiles");
 
     const int64_t part_bytes = plan->a.size * plan->b.size * plan->batch.count * size;
-    const bool by_runs = leaves_idle(tiles * panels, thin, iso_gpu_device(stream->device)->processors) &&
-                         runs <= MOST_OPTIONAL_SCRATCH / part_bytes;
+    const bool by_runs =
+        leaves_idle(tiles * panels, thin, iso_gpu_device(stream->device)->processors) &&
+        runs <= MOST_OPTIONAL_SCRATCH / part_bytes;
     const int64_t parts = by_runs ? runs : panels;
-    *w = (work){.args = {.plan = *plan, .tiles_down = (uint32_t)down, .tiles_across = (uint32_t)across,
-                         .parts = (uint32_t)parts, .part_runs = by_runs ? 1 : MATMUL_PANEL_RUNS},
+    *w = (work){.args = {.plan = *plan,
+                         .tiles_down = (uint32_t)down,
+                         .tiles_across = (uint32_t)across,
+                         .parts = (uint32_t)parts,
+                         .part_runs = by_runs ? 1 : MATMUL_PANEL_RUNS},
                 .kernel = kernels[plan->dtype][thin],
                 .blocks = tiles * parts,
-                .scratch = parts > 1 || iso_dtype_size(plan->c_dtype) == 2 ? (size_t)(parts * part_bytes) : 0};
+                .scratch = parts > 1 || iso_dtype_size(plan->c_dtype) == 2
+                               ? (size_t)(parts * part_bytes)
+                               : 0};
     return ISO_OK;
 }
 
-iso_status iso_gpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes)
+iso_status iso_gpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan,
+                                    size_t *bytes)
 {
     work w;
     ISO_TRY(make_work(&w, stream, plan));
@@ -60,14 +69,17 @@ iso_status iso_gpu_matmul_workspace(const iso_stream *stream, const iso_matmul_p
 static iso_status launch(iso_stream *stream, work *w)
 {
     const iso_matmul_plan *plan = &w->args.plan;
-    const gpu_kernel gather = plan->dtype == ISO_F64 ? KERNEL_matmul_gather_F64 : KERNEL_matmul_gather_F32;
+    const gpu_kernel gather =
+        plan->dtype == ISO_F64 ? KERNEL_matmul_gather_F64 : KERNEL_matmul_gather_F32;
     if (w->scratch)
         ISO_TRY(iso_gpu_load(stream, gather, NULL));
     for (; w->args.first < w->blocks; w->args.first += GPU_MAX_BLOCKS)
-        ISO_TRY(iso_gpu_launch(stream, w->kernel, gpu_blocks(w->blocks - w->args.first, 1, GPU_MAX_BLOCKS), &w->args));
+        ISO_TRY(iso_gpu_launch(stream, w->kernel,
+                               gpu_blocks(w->blocks - w->args.first, 1, GPU_MAX_BLOCKS), &w->args));
     if (!w->scratch)
         return ISO_OK;
-    w->args.blocks = gpu_blocks(plan->a.size * plan->b.size * plan->batch.count, GPU_THREADS, GPU_MAX_BLOCKS);
+    w->args.blocks =
+        gpu_blocks(plan->a.size * plan->b.size * plan->batch.count, GPU_THREADS, GPU_MAX_BLOCKS);
     return iso_gpu_launch(stream, gather, w->args.blocks, &w->args);
 }
 

@@ -13,6 +13,7 @@ iso_status iso_gpu_xorwow_restore(iso_stream *stream, const iso_xorwow *generato
 iso_status iso_gpu_scan_workspace(const iso_scan_plan *plan, size_t *bytes);
 iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan);
 iso_status iso_gpu_pow(iso_stream *stream, const iso_pow_plan *plan);
-iso_status iso_gpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes);
+iso_status iso_gpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan,
+                                    size_t *bytes);
 iso_status iso_gpu_matmul(iso_stream *stream, const iso_matmul_plan *plan);
 iso_status iso_gpu_extreme(iso_stream *stream, const iso_extreme_plan *plan);

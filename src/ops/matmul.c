@@ -19,7 +19,8 @@ static iso_status check(const iso_stream *stream, const iso_tensor *c, const iso
         ISO_TRY(iso_check_dtype("c", c, a->dtype));
     ISO_TRY(iso_check_product_shapes(c, a, b));
     if (a->shape[a->ndim - 1] > MATMUL_MAX_K)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "a has shape %s; k is at most 2^37", iso_shape_text(a).text);
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "a has shape %s; k is at most 2^37",
+                        iso_shape_text(a).text);
     return ISO_OK;
 }
 
@@ -42,7 +43,8 @@ static void stack_rows(iso_matmul_plan *plan)
     iso_batch *batch = &plan->batch;
     iso_matmul_side *a = &plan->a;
     const iso_batch_dim dim = batch->dims[0];
-    if (!batch->ndim || dim.b || (a->size > 1 && (dim.a != a->size * a->stride || dim.c != a->size * a->c_stride)))
+    if (!batch->ndim || dim.b ||
+        (a->size > 1 && (dim.a != a->size * a->stride || dim.c != a->size * a->c_stride)))
         return;
     if (a->size == 1) {
         a->stride = dim.a;
@@ -62,18 +64,24 @@ static iso_matmul_plan make_plan(const iso_tensor *c, const iso_tensor *a, const
     const int64_t *shape = c->shape + c->ndim - 2;
     const int64_t k = a->shape[a->ndim - 1];
     /* The stride of an axis of 1 may be anything. */
-    iso_matmul_plan plan = {
-        .c = c->data,
-        .a = {a->data, shape[0], shape[0] > 1 && k ? a_strides[0] : 0, k > 1 ? a_strides[1] : 0, shape[0] > 1 ? c_strides[0] : 0},
-        .b = {b->data, shape[1], shape[1] > 1 && k ? b_strides[1] : 0, k > 1 ? b_strides[0] : 0, shape[1] > 1 ? c_strides[1] : 0},
-        .k = k, .dtype = a->dtype, .c_dtype = c->dtype, .batch = iso_product_batch(c, a, b)};
+    iso_matmul_plan plan = {.c = c->data,
+                            .a = {a->data, shape[0], shape[0] > 1 && k ? a_strides[0] : 0,
+                                  k > 1 ? a_strides[1] : 0, shape[0] > 1 ? c_strides[0] : 0},
+                            .b = {b->data, shape[1], shape[1] > 1 && k ? b_strides[1] : 0,
+                                  k > 1 ? b_strides[0] : 0, shape[1] > 1 ? c_strides[1] : 0},
+                            .k = k,
+                            .dtype = a->dtype,
+                            .c_dtype = c->dtype,
+                            .batch = iso_product_batch(c, a, b)};
     stack_rows(&plan);
     const bool thin = plan.a.size <= MATMUL_THIN || plan.b.size <= MATMUL_THIN;
-    const bool turns = thin ? plan.b.size < plan.a.size : llabs(plan.a.c_stride) < llabs(plan.b.c_stride);
+    const bool turns =
+        thin ? plan.b.size < plan.a.size : llabs(plan.a.c_stride) < llabs(plan.b.c_stride);
     return turns ? transposed(&plan) : plan;
 }
 
-iso_status iso_matmul(iso_stream *stream, const iso_tensor *c, const iso_tensor *a, const iso_tensor *b)
+iso_status iso_matmul(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                      const iso_tensor *b)
 {
     iso_begin(__func__);
     ISO_TRY(check(stream, c, a, b));

@@ -12,7 +12,8 @@ bool iso_broadcasts(const iso_tensor *x, const iso_tensor *c)
 
 iso_status iso_check_product_shapes(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b)
 {
-    if (iso_broadcasts(a, c) && iso_broadcasts(b, c) && a->shape[a->ndim - 1] == b->shape[b->ndim - 2] &&
+    if (iso_broadcasts(a, c) && iso_broadcasts(b, c) &&
+        a->shape[a->ndim - 1] == b->shape[b->ndim - 2] &&
         a->shape[a->ndim - 2] == c->shape[c->ndim - 2] &&
         b->shape[b->ndim - 1] == c->shape[c->ndim - 1])
         return ISO_OK;

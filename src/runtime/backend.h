@@ -18,6 +18,9 @@ typedef struct iso_backend {
     iso_status (*stream_close)(iso_stream *stream);
     iso_status (*stream_synchronize)(iso_stream *stream);
     iso_status (*stream_prepare)(iso_stream *stream);
+    /* Keeps the stream busy for a few hundred microseconds, while calls are queued to be timed.
+     * NULL where calls run at once. */
+    iso_status (*stream_delay)(iso_stream *stream);
     iso_status (*stream_wait)(iso_stream *stream, iso_event *event);
 
     iso_status (*event_open)(iso_event *event);
@@ -56,7 +59,8 @@ typedef struct iso_backend {
     iso_status (*scan_workspace)(const iso_scan_plan *plan, size_t *bytes);
     iso_status (*scan)(iso_stream *stream, const iso_scan_plan *plan);
     iso_status (*pow)(iso_stream *stream, const iso_pow_plan *plan);
-    iso_status (*matmul_workspace)(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes);
+    iso_status (*matmul_workspace)(const iso_stream *stream, const iso_matmul_plan *plan,
+                                   size_t *bytes);
     iso_status (*matmul)(iso_stream *stream, const iso_matmul_plan *plan);
     iso_status (*extreme)(iso_stream *stream, const iso_extreme_plan *plan);
 } iso_backend;

@@ -22,7 +22,8 @@ static float *fill(array *a, bool with_nan)
 
 static iso_scalar somewhere(const target *t, float value)
 {
-    return random_below(3) ? iso_real(value) : iso_scalar_at(vector_of(t, 1, &value).view.data, ISO_F32);
+    return random_below(3) ? iso_real(value)
+                           : iso_scalar_at(vector_of(t, 1, &value).view.data, ISO_F32);
 }
 
 static int64_t random_extent(void)
@@ -48,7 +49,8 @@ static void check_product(const target *t, int ndim)
 
     size_t bytes = 0;
     OK(ndim == 2 ? iso_blas_gemm_workspace_size(t->stream, &c.view, &a.view, &b.view, NULL, &bytes)
-                 : iso_blas_workspace_size(t->stream, 3, (const iso_tensor *[]){&c.view, &a.view, &b.view}, &bytes));
+                 : iso_blas_workspace_size(
+                       t->stream, 3, (const iso_tensor *[]){&c.view, &a.view, &b.view}, &bytes));
     OK(iso_stream_set_workspace(t->stream, test_memory(t->device, bytes), bytes));
     const iso_scalar scalars[] = {somewhere(t, alpha), somewhere(t, beta)};
     OK(ndim == 2 ? iso_blas_gemm(t->stream, &c.view, &a.view, &b.view, scalars[0], scalars[1], NULL)
@@ -105,8 +107,8 @@ TEST(blas_refuses_what_it_cannot_multiply)
     const array y = vector_of(t, 2, NULL);
     REFUSED(iso_blas_gemv(t->stream, &y.view, &a.view, &x.view, one, one, 0), ISO_ERR_ARGUMENT,
             "a (2, 3), x (2), y (2)");
-    REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &a.view, one, one, NULL), ISO_ERR_ARGUMENT,
-            "a (2, 3), b (2, 3) and c (2, 2)");
+    REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &a.view, one, one, NULL),
+            ISO_ERR_ARGUMENT, "a (2, 3), b (2, 3) and c (2, 2)");
     REFUSED(iso_blas_gemm(t->stream, &y.view, &square.view, &square.view, one, one, NULL),
             ISO_ERR_ARGUMENT, "c has shape (2); it must be a matrix");
     REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &y.view, one, one, 0), ISO_ERR_ARGUMENT,
@@ -118,9 +120,12 @@ TEST(blas_refuses_what_it_cannot_multiply)
     const iso_tensor wide = {a.view.data, t->device, ISO_F32, 2, {2, INT64_C(1) << 31}, {0, 0}};
     REFUSED(iso_blas_gemv(t->stream, &y.view, &wide, &x.view, one, one, 0), ISO_ERR_ARGUMENT,
             "up to 2147483647");
-    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, one, one, ISO_BLAS_LOWER), ISO_ERR_ARGUMENT, "flags is 0x1");
-    REFUSED(iso_blas_gbmv(t->stream, &y.view, &square.view, &x.view, one, one, -1, 2, 0), ISO_ERR_ARGUMENT, "kl is -1");
-    REFUSED(iso_blas_axpy(t->stream, &y.view, &x.view, iso_scalar_at(a.view.data, ISO_F64)), ISO_ERR_DTYPE, "alpha is float64");
+    REFUSED(iso_blas_gemv(t->stream, &y.view, &square.view, &x.view, one, one, ISO_BLAS_LOWER),
+            ISO_ERR_ARGUMENT, "flags is 0x1");
+    REFUSED(iso_blas_gbmv(t->stream, &y.view, &square.view, &x.view, one, one, -1, 2, 0),
+            ISO_ERR_ARGUMENT, "kl is -1");
+    REFUSED(iso_blas_axpy(t->stream, &y.view, &x.view, iso_scalar_at(a.view.data, ISO_F64)),
+            ISO_ERR_DTYPE, "alpha is float64");
     REFUSED(iso_blas_asum(t->stream, &y.view, &x.view), ISO_ERR_ARGUMENT, "it must be one value");
     REFUSED(iso_blas_swap(t->stream, &y.view, &y.view), ISO_ERR_ARGUMENT, "y overlaps x");
     expect_untouched(&y);
@@ -177,7 +182,8 @@ static void *run_dots(void *context)
 {
     dots *d = context;
     for (int i = 0; i < DOT_TURNS && d->status == ISO_OK; i++) {
-        const iso_tensor result = iso_tensor_dense((float *)d->results.view.data + i, d->x->device, ISO_F32, 0, NULL);
+        const iso_tensor result =
+            iso_tensor_dense((float *)d->results.view.data + i, d->x->device, ISO_F32, 0, NULL);
         d->status = iso_blas_dot(d->stream, &result, d->x, d->y);
     }
     return NULL;
@@ -197,7 +203,8 @@ TEST(blas_streams_and_threads_share_no_workspace)
     dots work[DOT_THREADS];
     pthread_t threads[DOT_THREADS];
     for (int i = 0; i < DOT_THREADS; i++)
-        work[i] = (dots){streams[i / 2].stream, &vectors[0].view, &vectors[i % 2].view, vector_of(&streams[i / 2], DOT_TURNS, NULL), ISO_OK};
+        work[i] = (dots){streams[i / 2].stream, &vectors[0].view, &vectors[i % 2].view,
+                         vector_of(&streams[i / 2], DOT_TURNS, NULL), ISO_OK};
     OK(iso_stream_synchronize(t->stream));
     for (int i = 0; i < DOT_THREADS; i++)
         EXPECT(pthread_create(&threads[i], NULL, run_dots, &work[i]) == 0);
@@ -233,13 +240,15 @@ TEST(blas_calls_a_registered_table_in_column_major_terms)
     const iso_status built_in = iso_blas_library(t->device.kind, &name);
     OK(iso_blas_register(t->device.kind, &table));
     OK(iso_blas_library(t->device.kind, &name));
-    REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &turned, iso_real(1), iso_real(0), NULL),
-            ISO_ERR_DEVICE, "iso_blas_gemm: the registered BLAS \"notes\" returned ISO_ERR_DEVICE");
+    REFUSED(
+        iso_blas_gemm(t->stream, &square.view, &a.view, &turned, iso_real(1), iso_real(0), NULL),
+        ISO_ERR_DEVICE, "iso_blas_gemm: the registered BLAS \"notes\" returned ISO_ERR_DEVICE");
     OK(iso_blas_gemm(t->stream, &c.view, &a.view, &b.view, iso_real(1), iso_real(0), NULL));
     EXPECT(iso_blas_scal(t->stream, &x.view, iso_real(2)) == built_in);
     OK(iso_blas_register(t->device.kind, NULL));
     EXPECT(strcmp(name, "notes") == 0 && *array_read(&x) == (built_in == ISO_OK ? 6 : 3));
-    EXPECT(seen.m == 4 && seen.n == 2 && seen.k == 3 && seen.a.leading == 4 && seen.b.leading == 3 && seen.c.leading == 4);
+    EXPECT(seen.m == 4 && seen.n == 2 && seen.k == 3 && seen.a.leading == 4 &&
+           seen.b.leading == 3 && seen.c.leading == 4);
     EXPECT(seen.a.data == b.view.data && seen.b.data == a.view.data && seen.c.data == c.view.data);
     EXPECT(!seen.op_a && !seen.op_b && seen.batch == 1);
 }

@@ -17,7 +17,8 @@ typedef struct problem {
 static problem make_problem(const target *t, int64_t m, int64_t n)
 {
     const target own = {t->device, test_stream(t->device), t->emulated};
-    return (problem){own.stream, dense_array(&own, 2, (int64_t[]){m, 16}, 0), dense_array(&own, 2, (int64_t[]){16, n}, 0),
+    return (problem){own.stream, dense_array(&own, 2, (int64_t[]){m, 16}, 0),
+                     dense_array(&own, 2, (int64_t[]){16, n}, 0),
                      dense_array(&own, 2, (int64_t[]){m, n}, 0), .status = ISO_OK};
 }
 
@@ -42,11 +43,15 @@ static FILE *new_cache(const target *t)
     return file;
 }
 
-static size_t read_cache(FILE *file, char text[MOST_TEXT]) { return (size_t)pread(fileno(file), text, MOST_TEXT, 0); }
+static size_t read_cache(FILE *file, char text[MOST_TEXT])
+{
+    return (size_t)pread(fileno(file), text, MOST_TEXT, 0);
+}
 
 static void write_cache(FILE *file, const char *text, size_t length)
 {
-    EXPECT(ftruncate(fileno(file), 0) == 0 && pwrite(fileno(file), text, length, 0) == (ssize_t)length);
+    EXPECT(ftruncate(fileno(file), 0) == 0 &&
+           pwrite(fileno(file), text, length, 0) == (ssize_t)length);
 }
 
 TEST(blas_tuning_finds_the_fastest_algorithm_once_and_leaves_c_alone)
@@ -64,7 +69,8 @@ TEST(blas_tuning_finds_the_fastest_algorithm_once_and_leaves_c_alone)
         EXPECT_SAME(&p.best, &list[3], 1, sizeof p.best);
         const iso_gemm_options broken = {sizeof broken, .algorithm = list[2]};
         double seconds = 0;
-        REFUSED(iso_blas_gemm_time(p.stream, &p.c.view, &p.a.view, &p.b.view, &broken, &seconds), ISO_ERR_UNSUPPORTED, "NOT_SUPPORTED");
+        REFUSED(iso_blas_gemm_time(p.stream, &p.c.view, &p.a.view, &p.b.view, &broken, &seconds),
+                ISO_ERR_UNSUPPORTED, "NOT_SUPPORTED");
     }
     static char text[MOST_TEXT];
     const size_t length = read_cache(cache, text);

@@ -159,14 +159,17 @@ TEST(graph_replays_of_products_read_their_scalars_anew)
     make_current(t);
     begin_capture(t);
     OK(iso_matmul(t->stream, &sum.view, &ones.view, &column));
-    OK(iso_blas_gemm(t->stream, &c.view, &sum.view, &sum.view, iso_scalar_at(alpha.view.data, ISO_F32), iso_real(0), NULL));
+    OK(iso_blas_gemm(t->stream, &c.view, &sum.view, &sum.view,
+                     iso_scalar_at(alpha.view.data, ISO_F32), iso_real(0), NULL));
     OK(iso_blas_asum(t->stream, &sum.view, &vector));
     REFUSED(iso_blas_asum(t->stream, &on_host, &vector), ISO_ERR_CAPTURE, "capturing");
-    REFUSED(iso_blas_gemm_time(t->stream, &c.view, &sum.view, &sum.view, NULL, &seconds), ISO_ERR_CAPTURE, "capturing");
+    REFUSED(iso_blas_gemm_time(t->stream, &c.view, &sum.view, &sum.view, NULL, &seconds),
+            ISO_ERR_CAPTURE, "capturing");
     void *graph = end_capture(t);
     for (int factor = 2; factor < 4; factor++) {
         array_write(&alpha, &(float){(float)factor});
-        DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, iso_stream_native(t->stream));
+        DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+               iso_stream_native(t->stream));
         EXPECT(*array_read(&c) == (float)(factor * 360000) && *array_read(&sum) == 600);
     }
     DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);

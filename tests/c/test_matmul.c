@@ -21,7 +21,8 @@ static double defined_sum(bool wide, const double *a, const double *b, int64_t s
     for (int64_t first = 0; first < count; first += RUN) {
         double run = 0;
         for (int64_t k = first; k < first + RUN && k < count; k++)
-            run = wide ? fma(a[k], b[k * step], run) : fmaf((float)a[k], (float)b[k * step], (float)run);
+            run = wide ? fma(a[k], b[k * step], run)
+                       : fmaf((float)a[k], (float)b[k * step], (float)run);
         panel = first ? rounded(wide, panel + run) : run;
     }
     return panel;
@@ -38,8 +39,9 @@ static double *fill(array *x, sort kind)
     const int scale = kind == TINY ? -(exponent_bias(dtype) + fraction_bits(dtype)) / 2 : 0;
     char *bytes = test_memory(cpu, (size_t)x->count * size);
     for (int64_t i = 0; i < x->count; i++) {
-        const double value = kind == SPECIAL && !random_below(200) ? specials[random_below(COUNT(specials))]
-                                                                   : ldexp((double)(int64_t)test_random(), scale - 63);
+        const double value = kind == SPECIAL && !random_below(200)
+                                 ? specials[random_below(COUNT(specials))]
+                                 : ldexp((double)(int64_t)test_random(), scale - 63);
         const uint64_t bits = nearest_bits(dtype, value);
         memcpy(bytes + i * size, &bits, size);
     }
@@ -68,7 +70,8 @@ static int64_t matrix_of(const iso_tensor *x, const iso_tensor *c, int64_t index
 /* Of a large result, about 10^7 products' worth of elements are checked. */
 static void check_product(const target *t, array *c, array *a, array *b, sort kind)
 {
-    test_case("c %s = a %s b %s, sort %d", describe_view(&c->view), describe_view(&a->view), describe_view(&b->view), kind);
+    test_case("c %s = a %s b %s, sort %d", describe_view(&c->view), describe_view(&a->view),
+              describe_view(&b->view), kind);
     const int64_t m = c->view.shape[c->view.ndim - 2];
     const int64_t n = c->view.shape[c->view.ndim - 1];
     const int64_t k = a->view.shape[a->view.ndim - 1];
@@ -84,13 +87,17 @@ static void check_product(const target *t, array *c, array *a, array *b, sort ki
     for (int64_t i = 0; i < c->count; i += 1 + random_below(1 + c->count * k / 5000000)) {
         const double *row = left + (matrix_of(&a->view, &c->view, i / n / m) * m + i / n % m) * k;
         const double *column = right + matrix_of(&b->view, &c->view, i / n / m) * k * n + i % n;
-        const uint64_t want = nearest_bits(c->view.dtype, defined_sum(size == 8, row, column, n, k));
+        const uint64_t want =
+            nearest_bits(c->view.dtype, defined_sum(size == 8, row, column, n, k));
         EXPECT_SAME(got + i * size, &want, 1, size);
     }
     test_free_all();
 }
 
-static int64_t random_extent(int64_t most) { return random_below(8) ? 1 + random_below(1 + random_below(most)) : random_below(2); }
+static int64_t random_extent(int64_t most)
+{
+    return random_below(8) ? 1 + random_below(1 + random_below(most)) : random_below(2);
+}
 
 TEST(matmul_of_any_views_follows_the_defined_order)
 {
@@ -107,14 +114,16 @@ TEST(matmul_of_any_views_follows_the_defined_order)
         shapes[0][3] = shapes[2][3] = random_extent(batched ? 60 : 300);
         shapes[1][3] = shapes[2][2] = random_extent(t->emulated ? 400 : 1200);
         const int b_batched = (int)random_below(batched + 1);
-        array c = random_array_of(t, dtype != ISO_F64 && random_below(3) == 0 ? ISO_F32 : dtype, 2 + batched, shapes[0] + 2 - batched, false);
+        array c = random_array_of(t, dtype != ISO_F64 && random_below(3) == 0 ? ISO_F32 : dtype,
+                                  2 + batched, shapes[0] + 2 - batched, false);
         array a = random_array_of(t, dtype, 2 + batched, shapes[1] + 2 - batched, true);
         array b = random_array_of(t, dtype, 2 + b_batched, shapes[2] + 2 - b_batched, true);
         check_product(t, &c, &a, &b, random_below(2) ? ORDINARY : (sort)random_below(3));
     }
 }
 
-static array matrix(const target *t, iso_dtype dtype, int64_t rows, int64_t columns, bool by_columns)
+static array matrix(const target *t, iso_dtype dtype, int64_t rows, int64_t columns,
+                    bool by_columns)
 {
     array x = dense_array_of(t, dtype, 2, (int64_t[]){rows, columns}, 0);
     if (by_columns) {
@@ -138,7 +147,9 @@ TEST(matmul_of_whole_tiles_and_of_many_panels_follows_the_defined_order)
     for (size_t i = 0; i < COUNT(cases) * COUNT(dtypes); i++) {
         const size_t row = i / COUNT(dtypes);
         const iso_dtype dtype = dtypes[i % COUNT(dtypes)];
-        if (cases[row].large && (t->emulated || (t->device.kind == ISO_CPU && (cases[row].m > 300 || i % COUNT(dtypes) != row % 3))))
+        if (cases[row].large &&
+            (t->emulated ||
+             (t->device.kind == ISO_CPU && (cases[row].m > 300 || i % COUNT(dtypes) != row % 3))))
             continue;
         array c = matrix(t, dtype, cases[row].m, cases[row].n, !random_below(4));
         array a = matrix(t, dtype, cases[row].m, cases[row].k, random_below(2));
@@ -158,7 +169,8 @@ TEST(matmul_refuses_what_it_cannot_multiply)
     const iso_tensor wide = {a.view.data, t->device, ISO_F32, 2, {2, INT64_C(1) << 38}, {0, 0}};
     const iso_tensor tall = {a.view.data, t->device, ISO_F32, 2, {INT64_C(1) << 38, 2}, {0, 0}};
     iso_stream *s = t->stream;
-    REFUSED(iso_matmul(s, &c.view, &a.view, &a.view), ISO_ERR_ARGUMENT, "a (2, 3), b (2, 3) and c (2, 2)");
+    REFUSED(iso_matmul(s, &c.view, &a.view, &a.view), ISO_ERR_ARGUMENT,
+            "a (2, 3), b (2, 3) and c (2, 2)");
     REFUSED(iso_matmul(s, &c.view, &batch.view, &square.view), ISO_ERR_ARGUMENT, "a (3, 2, 2), b");
     REFUSED(iso_matmul(s, &c.view, &c.view, &square.view), ISO_ERR_ARGUMENT, "c overlaps a");
     REFUSED(iso_matmul(s, &c.view, &square.view, &doubles.view), ISO_ERR_DTYPE, "b is float64");

@@ -18,7 +18,8 @@ enum { BLOCK = 2048 };
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-ISO_MATH int64_t greatest_as(const iso_extreme_plan *plan, int64_t first, int64_t count, int64_t stride, int64_t parts)
+ISO_MATH int64_t greatest_as(const iso_extreme_plan *plan, int64_t first, int64_t count,
+                             int64_t stride, int64_t parts)
 {
     if (plan->dtype == ISO_F32 || plan->dtype == ISO_C64)
         GREATEST_RANK(float, int32_t, extreme_rank_f32)

@@ -25,12 +25,14 @@ enum {
 };
 
 /* Up to MOST_COLUMNS or MATMUL_RUN elements as sums, in `buffer` unless they are already. */
-ISO_MATH const real *read_line(real *buffer, iso_dtype dtype, const char *from, int64_t stride, int64_t count)
+ISO_MATH const real *read_line(real *buffer, iso_dtype dtype, const char *from, int64_t stride,
+                               int64_t count)
 {
     uint16_t halves[MOST_COLUMNS + MATMUL_RUN];
     const bool half = dtype_bytes(dtype) == 2;
     if (stride != 1) {
-        copy_elements(half ? (void *)halves : buffer, 1, from, stride, count, half ? 2 : (int64_t)sizeof(real));
+        copy_elements(half ? (void *)halves : buffer, 1, from, stride, count,
+                      half ? 2 : (int64_t)sizeof(real));
         from = half ? (char *)halves : (char *)buffer;
     }
     if (!half)
@@ -40,7 +42,8 @@ ISO_MATH const real *read_line(real *buffer, iso_dtype dtype, const char *from, 
 }
 
 /* Into strips of COLUMNS by `depth`, filled up with zeros. */
-static void pack_b(real *to, const iso_matmul_plan *plan, const char *from, int64_t columns, int64_t depth)
+static void pack_b(real *to, const iso_matmul_plan *plan, const char *from, int64_t columns,
+                   int64_t depth)
 {
     const iso_matmul_side *b = &plan->b;
     const int64_t size = dtype_bytes(plan->dtype);
@@ -52,7 +55,8 @@ static void pack_b(real *to, const iso_matmul_plan *plan, const char *from, int6
         for (int64_t j = 0; j < columns; j++, from += b->stride * size) {
             prefetch_bytes(from, 2 * b->stride * size, MATMUL_RUN * sizeof(real));
             copy_each((char *)(to + j / COLUMNS * COLUMNS * depth + j % COLUMNS), COLUMNS,
-                      (const char *)read_line(buffer, plan->dtype, from, b->k_stride, depth), 1, depth, sizeof *to);
+                      (const char *)read_line(buffer, plan->dtype, from, b->k_stride, depth), 1,
+                      depth, sizeof *to);
         }
         return;
     }
@@ -67,7 +71,8 @@ static void pack_b(real *to, const iso_matmul_plan *plan, const char *from, int6
     }
 }
 
-static void pack_a(real to[ROWS][A_PITCH], const iso_matmul_plan *plan, const char *from, int64_t rows, int64_t depth)
+static void pack_a(real to[ROWS][A_PITCH], const iso_matmul_plan *plan, const char *from,
+                   int64_t rows, int64_t depth)
 {
     const iso_matmul_side *a = &plan->a;
     const int64_t size = dtype_bytes(plan->dtype);
@@ -77,7 +82,9 @@ static void pack_a(real to[ROWS][A_PITCH], const iso_matmul_plan *plan, const ch
         real buffer[ROWS];
         for (int64_t k = 0; k < depth; k++, from += a->k_stride * size) {
             prefetch_bytes(from, 2 * a->stride * size * ROWS, 64);
-            copy_each((char *)&to[0][k], A_PITCH, (const char *)read_line(buffer, plan->dtype, from, a->stride, rows), 1, rows, sizeof(real));
+            copy_each((char *)&to[0][k], A_PITCH,
+                      (const char *)read_line(buffer, plan->dtype, from, a->stride, rows), 1, rows,
+                      sizeof(real));
         }
         return;
     }
@@ -105,7 +112,8 @@ ISO_MATH void add_vector(real *to, vreal run, int64_t count, bool first)
 }
 
 /* One run of a tile of up to `height` rows. */
-ISO_MATH void multiply(int height, sums to, real a[ROWS][A_PITCH], const real *b, int64_t depth, bool first)
+ISO_MATH void multiply(int height, sums to, real a[ROWS][A_PITCH], const real *b, int64_t depth,
+                       bool first)
 {
     vreal run[ROWS][VECTORS];
     UNROLL
@@ -113,8 +121,8 @@ ISO_MATH void multiply(int height, sums to, real a[ROWS][A_PITCH], const real *b
         prefetch_bytes(to.data, i * to.pitch * (int64_t)sizeof(real), COLUMNS * sizeof(real) + 1);
         run[i][0] = run[i][1] = V(splat)(0);
     }
-    _Pragma("GCC unroll 4")
-    for (int64_t k = 0; k < depth; k++, b += COLUMNS) {
+    _Pragma("GCC unroll 4") for (int64_t k = 0; k < depth; k++, b += COLUMNS)
+    {
         const vreal left = (vreal)v_load(b);
         const vreal right = (vreal)v_load(b + WIDTH);
         UNROLL
@@ -132,7 +140,8 @@ ISO_MATH void multiply(int height, sums to, real a[ROWS][A_PITCH], const real *b
     }
 }
 
-static void add_run(const iso_matmul_plan *plan, sums to, const char *a, const real *b, int64_t depth, bool first)
+static void add_run(const iso_matmul_plan *plan, sums to, const char *a, const real *b,
+                    int64_t depth, bool first)
 {
     const int64_t size = dtype_bytes(plan->dtype);
     const int64_t down = plan->a.stride * size;
@@ -165,7 +174,8 @@ static void write_block(const iso_matmul_plan *plan, char *c, sums from)
         char *line = (char *)(from.data + i * from.pitch);
         if (size == 2)
             convert_halves(line, line, plan->c_dtype, false, from.columns);
-        copy_elements(c + i * plan->a.c_stride * size, plan->b.c_stride, line, 1, from.columns, size);
+        copy_elements(c + i * plan->a.c_stride * size, plan->b.c_stride, line, 1, from.columns,
+                      size);
     }
 }
 
@@ -178,7 +188,8 @@ static void run_task(const iso_cpu_matmul_work *w, int64_t task, real *packed)
     const iso_batch_dim at = batch_offsets(&plan->batch, task / w->across / w->down);
     const char *a = (const char *)plan->a.data + (at.a + row * plan->a.stride) * size;
     const char *b = (const char *)plan->b.data + (at.b + column * plan->b.stride) * size;
-    char *c = (char *)plan->c + (at.c + row * plan->a.c_stride + column * plan->b.c_stride) * dtype_bytes(plan->c_dtype);
+    char *c = (char *)plan->c + (at.c + row * plan->a.c_stride + column * plan->b.c_stride) *
+                                    dtype_bytes(plan->c_dtype);
     sums to = {w->levels ? packed + min_i64(plan->k, MATMUL_RUN) * w->columns : (real *)c,
                w->levels ? w->columns : plan->a.c_stride, min_i64(w->rows, plan->a.size - row),
                min_i64(w->columns, plan->b.size - column)};
@@ -190,12 +201,14 @@ static void run_task(const iso_cpu_matmul_work *w, int64_t task, real *packed)
         const int64_t k = run * MATMUL_RUN;
         const int64_t depth = min_i64(MATMUL_RUN, plan->k - k);
         pack_b(packed, plan, b + k * plan->b.k_stride * size, to.columns, depth);
-        add_run(plan, to, a + k * plan->a.k_stride * size, packed, depth, run % MATMUL_PANEL_RUNS == 0);
+        add_run(plan, to, a + k * plan->a.k_stride * size, packed, depth,
+                run % MATMUL_PANEL_RUNS == 0);
         const bool last = run + 1 == runs;
         if (!last && (run + 1) % MATMUL_PANEL_RUNS)
             continue;
         const uint64_t panel = (uint64_t)run / MATMUL_PANEL_RUNS;
-        for (int merges = last ? __builtin_popcountll(panel) : __builtin_ctzll(~panel); merges; merges--) {
+        for (int merges = last ? __builtin_popcountll(panel) : __builtin_ctzll(~panel); merges;
+             merges--) {
             to.data -= block;
             add_block(to, to.data + block);
         }

@@ -21,8 +21,14 @@ DEVICE gpu_candidate best_of_block(gpu_candidate own)
     return own;
 }
 
-DEVICE int32_t rank_of(float real, float imaginary, bool least) { return extreme_rank_f32(real, imaginary, least); }
-DEVICE int64_t rank_of(double real, double imaginary, bool least) { return extreme_rank_f64(real, imaginary, least); }
+DEVICE int32_t rank_of(float real, float imaginary, bool least)
+{
+    return extreme_rank_f32(real, imaginary, least);
+}
+DEVICE int64_t rank_of(double real, double imaginary, bool least)
+{
+    return extreme_rank_f64(real, imaginary, least);
+}
 
 template <class Real, int PARTS> DEVICE gpu_candidate best_of_thread(const gpu_extreme_args &args)
 {
@@ -31,11 +37,13 @@ template <class Real, int PARTS> DEVICE gpu_candidate best_of_thread(const gpu_e
     decltype(rank_of(Real(), Real(), false)) best = -1;
     uint32_t index = 0;
     const auto count = (uint32_t)plan.count;
-    for (uint32_t first = block_id() * GPU_EXTREME_PIECE + thread_id(); first < count; first += args.blocks * GPU_EXTREME_PIECE) {
+    for (uint32_t first = block_id() * GPU_EXTREME_PIECE + thread_id(); first < count;
+         first += args.blocks * GPU_EXTREME_PIECE) {
         decltype(best) ranks[BATCH];
         UNROLL
         for (uint32_t i = 0; i < BATCH; i++) {
-            const Real *x = (const Real *)plan.x + v_min_u32(first + i * GPU_THREADS, count - 1) * plan.stride * PARTS;
+            const Real *x = (const Real *)plan.x +
+                            v_min_u32(first + i * GPU_THREADS, count - 1) * plan.stride * PARTS;
             ranks[i] = rank_of(x[0], PARTS == 2 ? x[1] : Real(0), plan.least);
         }
         UNROLL

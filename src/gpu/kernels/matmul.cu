@@ -5,13 +5,23 @@
  * it can hold them, or else in scratch, from which a second kernel gathers the parts. */
 #include "gpu/kernels/matmul_stage.h"
 #include "math/batch.h"
+
 /* A thread has ROWS by COLUMNS sums. In a square, they lie in groups of 16 bytes, and the warps in
  * two rows of four. */
 template <class Sum> struct square {
-    static constexpr int ROWS = 8, HEIGHT = GPU_SQUARE_ROWS, WIDTH = GPU_SQUARE_BYTES / sizeof(Sum), COLUMNS = WIDTH / 16;
+    static constexpr int ROWS = 8, HEIGHT = GPU_SQUARE_ROWS, WIDTH = GPU_SQUARE_BYTES / sizeof(Sum),
+                         COLUMNS = WIDTH / 16;
     static constexpr int GROUP = 16 / sizeof(Sum);
-    MEMBER static int row(int i) { return (int)(thread_id() / 128 * 64 + thread_id() % 32 / 4 * GROUP) + i / GROUP * 8 * GROUP + i % GROUP; }
-    MEMBER static int column(int j) { return (int)(thread_id() / 32 % 4 * 4 * COLUMNS + thread_id() % 4 * GROUP) + j / GROUP * 4 * GROUP + j % GROUP; }
+    MEMBER static int row(int i)
+    {
+        return (int)(thread_id() / 128 * 64 + thread_id() % 32 / 4 * GROUP) +
+               i / GROUP * 8 * GROUP + i % GROUP;
+    }
+    MEMBER static int column(int j)
+    {
+        return (int)(thread_id() / 32 % 4 * 4 * COLUMNS + thread_id() % 4 * GROUP) +
+               j / GROUP * 4 * GROUP + j % GROUP;
+    }
 };
 
 template <class Sum> struct thin {
@@ -21,9 +31,10 @@ template <class Sum> struct thin {
 };
 
 /* Reads the values of one step of k, where place(i) gives the index of each. */
-template <int COUNT, class Sum, class Place> DEVICE void read_values(Sum *values, const Sum *step, Place place)
+template <int COUNT, class Sum, class Place>
+DEVICE void read_values(Sum *values, const Sum *step, Place place)
 {
-    constexpr int GROUP = COUNT == 1 ? 1 : 16 / sizeof(Sum);
+    constexpr int GROUP = 16 / sizeof(Sum);
     UNROLL
     for (int i = 0; i < COUNT; i += GROUP) {
         const auto group = *(const pack<Sum, GROUP> *)(step + place(i));
@@ -31,42 +42,70 @@ template <int COUNT, class Sum, class Place> DEVICE void read_values(Sum *values
     }
 }
 
-template <class Shape, int DEPTH, int A_PITCH, int B_PITCH, class Sum>
-DEVICE void multiply(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const Sum *a_stage, const Sum *b_stage)
-{
-    Sum a[Shape::ROWS];
 #ifdef PORT_MATRIX_FMA64
-    if constexpr (sizeof(Sum) == 8 && Shape::COLUMNS > 1) {
-        /* A lane reads its rows at one of four steps, and one column of each pair for the warp. */
-        const uint32_t lane = thread_id() % 32;
-        a_stage += lane % 4 * A_PITCH;
-        b_stage += lane % 4 * B_PITCH + lane / 4 - lane % 4 * 2;
+/* A lane reads its rows at one of four steps, and one column of each pair for the warp. */
+template <int DEPTH, int A_PITCH, int B_PITCH, class B>
+DEVICE void multiply(square<double> shape, double (&sums)[8][4], const double *a_stage,
+                     const double *b_stage, const B &)
+{
+    const uint32_t lane = thread_id() % 32;
+    a_stage += lane % 4 * A_PITCH;
+    b_stage += lane % 4 * B_PITCH + lane / 4 - lane % 4 * 2;
+    UNROLL
+    for (int k = 0; k < DEPTH; k += 4) {
+        double a[8];
+        read_values<8>(a, a_stage + k * A_PITCH, shape.row);
         UNROLL
-        for (int k = 0; k < DEPTH; k += 4) {
-            read_values<8>(a, a_stage + k * A_PITCH, Shape::row);
+        for (int j = 0; j < 4; j += 2) {
+            const double b = b_stage[k * B_PITCH + shape.column(j)];
             UNROLL
-            for (int j = 0; j < Shape::COLUMNS; j += 2) {
-                const Sum b = b_stage[k * B_PITCH + Shape::column(j)];
-                UNROLL
-                for (int i = 0; i < 8; i += 2)
-                    matrix_fma64(sums[i] + j, sums[i + 1] + j, a[i], a[i + 1], b);
-            }
+            for (int i = 0; i < 8; i += 2)
+                matrix_fma64(sums[i] + j, sums[i + 1] + j, a[i], a[i + 1], b);
         }
-    } else
+    }
+}
 #endif
+
+/* The columns are walked down and up by turns, so that each fma shares a register with the last. */
+template <int DEPTH, int A_PITCH, int B_PITCH, class Sum, int ROWS, int COLUMNS, class B>
+DEVICE void multiply(square<Sum> shape, Sum (&sums)[ROWS][COLUMNS], const Sum *a_stage,
+                     const Sum *b_stage, const B & /*side*/)
+{
     UNROLL_LONG
     for (int k = 0; k < DEPTH; k++) {
-        Sum b[Shape::COLUMNS];
-        read_values<Shape::ROWS>(a, a_stage + k * A_PITCH, Shape::row);
-        read_values<Shape::COLUMNS>(b, b_stage + k * B_PITCH, Shape::column);
+        Sum a[ROWS];
+        Sum b[COLUMNS];
+        read_values<ROWS>(a, a_stage + k * A_PITCH, shape.row);
+        read_values<COLUMNS>(b, b_stage + k * B_PITCH, shape.column);
         UNROLL
-        for (int i = 0; i < Shape::ROWS; i++) {
-            UNROLL
-            for (int n = 0; n < Shape::COLUMNS; n++) {
-                const int j = i % 2 ? Shape::COLUMNS - 1 - n : n;
-                sums[i][j] = fused(a[i], b[j], sums[i][j]);
-            }
+        for (int n = 0; n < ROWS * COLUMNS; n++) {
+            const int j = n / ROWS;
+            const int i = j % 2 ? ROWS - 1 - n % ROWS : n % ROWS;
+            sums[i][j] = fused(a[i], b[j], sums[i][j]);
         }
+    }
+}
+
+template <int DEPTH, int A_PITCH, int B_PITCH, class Sum, int ROWS, class B>
+DEVICE void multiply(thin<Sum> shape, Sum (&sums)[ROWS][1], const Sum *a_stage, const Sum *b_stage,
+                     const B &side)
+{
+    const auto in_order = [](int i) { return i; };
+    Sum b[DEPTH];
+    if (B::HAS_K_QUADS && side.lanes == B::K_QUADS) {
+        read_values<DEPTH>(b, b_stage + shape.column(0) * B::K_PITCH, in_order);
+    } else {
+        UNROLL
+        for (int k = 0; k < DEPTH; k++)
+            b[k] = b_stage[k * B_PITCH + shape.column(0)];
+    }
+    UNROLL
+    for (int k = 0; k < DEPTH; k++) {
+        Sum a[ROWS];
+        read_values<ROWS>(a, a_stage + k * A_PITCH, in_order);
+        UNROLL
+        for (int i = 0; i < ROWS; i++)
+            sums[i][0] = fused(a[i], b[k], sums[i][0]);
     }
 }
 
@@ -83,7 +122,7 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
 {
     const auto add = [&](auto whole) {
         constexpr int GROUP = decltype(whole)::value ? 16 / sizeof(Sum) : 1;
-        constexpr int BATCH = GROUP > 1 ? 2 : 1; /* rows whose loads overlap */
+        constexpr int BATCH = GROUP > 1 ? 4 : 1; /* rows whose loads overlap */
         Sum *own = to.corner + Shape::row(0) * to.down + Shape::column(0) * to.across;
         const auto each = [&](int start, auto visit) {
             UNROLL
@@ -91,8 +130,10 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
                 UNROLL
                 for (int j = 0; j < Shape::COLUMNS; j += GROUP)
                     if (GROUP > 1 || (Shape::row(i) < to.rows && Shape::column(j) < to.columns))
-                        visit(sums[i] + j, (pack<Sum, GROUP> *)(own + (Shape::row(i) - Shape::row(0)) * to.down +
-                                                  (Shape::column(j) - Shape::column(0)) * (GROUP > 1 ? 1 : to.across)));
+                        visit(sums[i] + j,
+                              (pack<Sum, GROUP> *)(own + (Shape::row(i) - Shape::row(0)) * to.down +
+                                                   (Shape::column(j) - Shape::column(0)) *
+                                                       (GROUP > 1 ? 1 : to.across)));
             }
         };
         UNROLL
@@ -113,15 +154,15 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
             });
         }
     };
-    if (Shape::COLUMNS > 1 && to.rows == Shape::HEIGHT && to.columns == Shape::WIDTH && to.across == 1 &&
-        ((uintptr_t)to.corner | to.down * sizeof(Sum)) % 16 == 0)
+    if (Shape::COLUMNS > 1 && to.rows == Shape::HEIGHT && to.columns == Shape::WIDTH &&
+        to.across == 1 && ((uintptr_t)to.corner | to.down * sizeof(Sum)) % 16 == 0)
         add(constant<(Shape::COLUMNS > 1)>());
     else
         add(constant<false>());
 }
 
 /* Tiles go down a band before they go across, so that those running together share their inputs. */
-enum { BAND = 16 };
+enum { BAND = 8 };
 
 template <iso_dtype DTYPE, template <class> class Tile, int DEPTH, int STAGES>
 DEVICE void product(const gpu_matmul_args &args)
@@ -130,8 +171,10 @@ DEVICE void product(const gpu_matmul_args &args)
     using Shape = Tile<Sum>;
     constexpr int A_PITCH = Shape::HEIGHT + 4;
     constexpr int B_PITCH = Shape::WIDTH + 4;
-    SHARED __attribute__((aligned(16))) Sum a_stages[STAGES][DEPTH * A_PITCH];
-    SHARED __attribute__((aligned(16))) Sum b_stages[STAGES][DEPTH * B_PITCH];
+    using A = stager<DTYPE, Shape::HEIGHT, DEPTH, A_PITCH>;
+    using B = stager<DTYPE, Shape::WIDTH, DEPTH, B_PITCH>;
+    SHARED __attribute__((aligned(16))) Sum a_stages[STAGES][A::SLOTS];
+    SHARED __attribute__((aligned(16))) Sum b_stages[STAGES][B::SLOTS];
     SHARED target<Sum> to; /* here, because registers are short */
     const iso_matmul_plan &plan = args.plan;
 
@@ -149,14 +192,15 @@ DEVICE void product(const gpu_matmul_args &args)
     const int depth = plan.k - k < span ? (int)(plan.k - k) : span;
 
     const iso_batch_dim at = batch_offsets(&plan.batch, matrix);
-    stager<DTYPE, Shape::HEIGHT, DEPTH, A_PITCH> a(plan.a, at.a, row, k);
-    stager<DTYPE, Shape::WIDTH, DEPTH, B_PITCH> b(plan.b, at.b, column, k);
+    A a(plan.a, at.a, row, k, depth);
+    B b(plan.b, at.b, column, k, depth);
     if (thread_id() == 0 && args.sums)
-        to = {(Sum *)args.sums + ((part * plan.batch.count + matrix) * plan.a.size + row) * plan.b.size + column,
+        to = {(Sum *)args.sums +
+                  ((part * plan.batch.count + matrix) * plan.a.size + row) * plan.b.size + column,
               plan.b.size, 1, a.left, b.left};
     else if (thread_id() == 0)
-        to = {(Sum *)plan.c + at.c + row * plan.a.c_stride + column * plan.b.c_stride, plan.a.c_stride,
-              plan.b.c_stride, a.left, b.left};
+        to = {(Sum *)plan.c + at.c + row * plan.a.c_stride + column * plan.b.c_stride,
+              plan.a.c_stride, plan.b.c_stride, a.left, b.left};
 
     const auto start = [&](int from, int stage) {
         if (from < depth || !from) {
@@ -184,14 +228,17 @@ DEVICE void product(const gpu_matmul_args &args)
                 barrier();
                 start_stage(done + LEAD, stage ? stage - 1 : STAGES - 1);
                 fetch_group();
-                multiply<Shape, DEPTH, A_PITCH, B_PITCH>(sums, a_stages[stage], b_stages[stage]);
+                multiply<DEPTH, A_PITCH, B_PITCH>(Shape(), sums, a_stages[stage], b_stages[stage],
+                                                  b);
             }
         };
-        const auto until = [&](int last) { return last < done + MATMUL_RUN ? last : done + MATMUL_RUN; };
+        const auto until = [&](int last) {
+            return last < done + MATMUL_RUN ? last : done + MATMUL_RUN;
+        };
         const int run_end = until(depth ? depth : 1);
 
         /* Whole stages of the usual layouts have loops without a branch. */
-        if constexpr (Shape::COLUMNS > 1 && !decltype(a)::CONVERTS) {
+        if constexpr (Shape::COLUMNS > 1 && !A::CONVERTS) {
             a.if_whole([&](auto a_order) {
                 b.if_whole([&](auto b_order) {
                     advance(until(depth - LEAD - DEPTH + 1), [&](int, int next) {
@@ -230,9 +277,9 @@ template <class Sum> DEVICE Sum total(const gpu_matmul_args &args, const Sum *pa
     for (uint32_t panel = 0, left = args.parts;; panel++) {
         const uint32_t count = v_min_u32(left, per_panel);
         Sum sum = nothing<Sum>;
-        for (uint32_t i = 0; i < count; i += 8) {
+        for (uint32_t i = 0; i < count; i += 32) {
             UNROLL
-            for (uint32_t j = i; j < i + 8; j++)
+            for (uint32_t j = i; j < i + 32; j++)
                 sum += j < count ? load_global(parts + j * stride) : nothing<Sum>;
         }
         parts += count * stride;
@@ -255,11 +302,13 @@ template <class Sum> DEVICE void gather(const gpu_matmul_args &args)
 {
     const iso_matmul_plan &plan = args.plan;
     const int64_t count = plan.a.size * plan.b.size * plan.batch.count;
-    for (int64_t i = (int64_t)block_id() * GPU_THREADS + thread_id(); i < count; i += (int64_t)args.blocks * GPU_THREADS) {
+    for (int64_t i = (int64_t)block_id() * GPU_THREADS + thread_id(); i < count;
+         i += (int64_t)args.blocks * GPU_THREADS) {
         const Sum sum = canonical(total(args, (const Sum *)args.sums + i, count));
         const int64_t row = i / plan.b.size;
         const int64_t matrix = plan.batch.ndim ? row / plan.a.size : 0;
-        const int64_t at = batch_offsets(&plan.batch, matrix).c + (row - matrix * plan.a.size) * plan.a.c_stride +
+        const int64_t at = batch_offsets(&plan.batch, matrix).c +
+                           (row - matrix * plan.a.size) * plan.a.c_stride +
                            (i - row * plan.b.size) * plan.b.c_stride;
         if (sizeof(Sum) == 8 || plan.c_dtype == ISO_F32)
             ((Sum *)plan.c)[at] = sum;

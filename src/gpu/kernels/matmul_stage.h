@@ -10,8 +10,12 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
     static constexpr int ACCESSES = (EXTENT * DEPTH + GPU_THREADS - 1) / GPU_THREADS;
     static constexpr int QUAD = 16 / sizeof(Sum);
 
-    /* A warp's lanes follow memory: along k, along the side, or along it by 16 bytes. */
-    enum order { ALONG_K, ALONG_SIDE, BY_QUADS };
+    /* A warp's lanes follow memory: along k or along the side, by elements or by 16 bytes. A stage
+     * has PITCH slots for each step of k, but for K_QUADS it has K_PITCH for each of the side. */
+    enum order { ALONG_K, ALONG_SIDE, BY_QUADS, K_QUADS };
+    static constexpr bool HAS_K_QUADS = !CONVERTS && EXTENT == GPU_THREADS;
+    static constexpr int K_PITCH = DEPTH + QUAD;
+    static constexpr int SLOTS = HAS_K_QUADS ? EXTENT * K_PITCH : DEPTH * PITCH;
 
     const Element *from; /* this thread's first */
     int left;            /* of the side, within the tile */
@@ -22,25 +26,40 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
         int side, k;
     };
 
+    MEMBER static constexpr int width(order o) { return o >= BY_QUADS ? QUAD : 1; }
+    MEMBER static int slot_of(order o, spot at)
+    {
+        return o == K_QUADS ? at.side * K_PITCH + at.k : at.k * PITCH + at.side;
+    }
+
     /* Where a thread's first access lies, and how far it is to the next. */
     MEMBER static spot first(order o)
     {
-        const int t = (int)thread_id() * (o == BY_QUADS ? QUAD : 1);
-        return o == ALONG_K ? spot{t / DEPTH, t % DEPTH} : spot{t % EXTENT, t / EXTENT};
+        const int t = (int)thread_id() * width(o);
+        return o == ALONG_K || o == K_QUADS ? spot{t / DEPTH, t % DEPTH}
+                                            : spot{t % EXTENT, t / EXTENT};
     }
 
     MEMBER static spot next(order o)
     {
-        return o == ALONG_K ? spot{GPU_THREADS / DEPTH, 0} : spot{0, GPU_THREADS * (o == BY_QUADS ? QUAD : 1) / EXTENT};
+        const int count = GPU_THREADS * width(o);
+        return o == ALONG_K || o == K_QUADS ? spot{count / DEPTH, 0} : spot{0, count / EXTENT};
     }
 
-    MEMBER stager(const iso_matmul_side &s, int64_t offset, int64_t start, int64_t k)
+    MEMBER stager(const iso_matmul_side &s, int64_t offset, int64_t start, int64_t k, int depth)
     {
-        const Element *corner = (const Element *)s.data + offset + start * s.stride + k * s.k_stride;
+        const Element *corner =
+            (const Element *)s.data + offset + start * s.stride + k * s.k_stride;
         left = s.size - start < EXTENT ? (int)(s.size - start) : EXTENT;
-        lanes = (s.stride < 0 ? -s.stride : s.stride) > (s.k_stride < 0 ? -s.k_stride : s.k_stride) ? ALONG_K : ALONG_SIDE;
-        if (!CONVERTS && ACCESSES >= QUAD && PITCH % QUAD == 0 && left == EXTENT && s.stride == 1 && s.k_stride % QUAD == 0 && (uintptr_t)corner % 16 == 0)
+        lanes = (s.stride < 0 ? -s.stride : s.stride) > (s.k_stride < 0 ? -s.k_stride : s.k_stride)
+                    ? ALONG_K
+                    : ALONG_SIDE;
+        if (!CONVERTS && ACCESSES >= QUAD && PITCH % QUAD == 0 && left == EXTENT && s.stride == 1 &&
+            s.k_stride % QUAD == 0 && (uintptr_t)corner % 16 == 0)
             lanes = BY_QUADS;
+        if (HAS_K_QUADS && s.k_stride == 1 && (s.stride | depth) % QUAD == 0 &&
+            (uintptr_t)corner % 16 == 0)
+            lanes = K_QUADS;
         from = corner + first(lanes).side * s.stride + first(lanes).k * s.k_stride;
     }
 
@@ -55,14 +74,15 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
             return;
         const Element *element = from;
         UNROLL
-        for (int i = 0; i < ACCESSES / (ORDER == BY_QUADS ? QUAD : 1); i++, element += stride)
-            visit(i, stage + (at.k * PITCH + at.side) + i * (step.k * PITCH + step.side), element,
+        for (int i = 0; i < (ACCESSES + width(ORDER) - 1) / width(ORDER); i++, element += stride)
+            visit(i, stage + slot_of(ORDER, at) + i * slot_of(ORDER, step), element,
                   at.side + i * step.side < left && at.k + i * step.k < k_left);
     }
 
-    template <order ORDER> MEMBER void start_as(const iso_matmul_side &s, Sum *stage, int k_left, Sum padding)
+    template <order ORDER>
+    MEMBER void start_as(const iso_matmul_side &s, Sum *stage, int k_left, Sum padding)
     {
-        constexpr int COUNT = ORDER == BY_QUADS ? QUAD : 1;
+        constexpr int COUNT = width(ORDER);
         const auto move = [&](int i, Sum *slot, const Element *element, bool within) {
             if constexpr (CONVERTS) {
                 held[i] = within ? *element : v_bits(padding) >> 16;
@@ -75,7 +95,9 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
             }
         };
         if (left == EXTENT && k_left >= DEPTH)
-            each<ORDER>(s, stage, k_left, [&](int i, Sum *slot, const Element *element, bool) { move(i, slot, element, true); });
+            each<ORDER>(s, stage, k_left, [&](int i, Sum *slot, const Element *element, bool) {
+                move(i, slot, element, true);
+            });
         else
             each<ORDER>(s, stage, k_left, move);
     }
@@ -86,6 +108,8 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
     {
         if (lanes == ALONG_K)
             start_as<ALONG_K>(s, stage, k_left, padding);
+        else if (HAS_K_QUADS && lanes == K_QUADS)
+            start_as<HAS_K_QUADS ? K_QUADS : ALONG_K>(s, stage, k_left, padding);
         else if (CONVERTS || ACCESSES < QUAD || lanes == ALONG_SIDE)
             start_as<ALONG_SIDE>(s, stage, k_left, padding);
         else
@@ -103,17 +127,21 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
     }
 
     /* `start`, for such a tile and DEPTH steps within the matrix. */
-    template <bool QUADS> MEMBER void start_whole(constant<QUADS> /*order*/, const iso_matmul_side &s, Sum *stage)
+    template <bool QUADS>
+    MEMBER void start_whole(constant<QUADS> /*order*/, const iso_matmul_side &s, Sum *stage)
     {
-        each<QUADS ? BY_QUADS : ALONG_K>(s, stage, DEPTH, [](int, Sum *slot, const Element *element, bool) {
-            fetch<(QUADS ? 16 : sizeof(Sum))>(slot, element);
-        });
+        each<QUADS ? BY_QUADS : ALONG_K>(s, stage, DEPTH,
+                                         [](int, Sum *slot, const Element *element, bool) {
+                                             fetch<(QUADS ? 16 : sizeof(Sum))>(slot, element);
+                                         });
         from += DEPTH * s.k_stride;
     }
 
     MEMBER void finish(const iso_matmul_side &s, Sum *stage) const
     {
-        const auto widen = [&](int i, Sum *slot, const Element *, bool) { *slot = half_first(DTYPE, (uint32_t)held[i]); };
+        const auto widen = [&](int i, Sum *slot, const Element *, bool) {
+            *slot = half_first(DTYPE, (uint32_t)held[i]);
+        };
         if (CONVERTS && lanes == ALONG_K)
             each<ALONG_K>(s, stage, 0, widen);
         else if (CONVERTS)

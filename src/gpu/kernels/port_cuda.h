@@ -79,7 +79,10 @@ template <class T> DEVICE void store_global(T *to, T value)
 
 DEVICE void prefetch(const void *from) { asm volatile("prefetch.global.L2 [%0];" : : "l"(from)); }
 DEVICE void fetch_group() { asm volatile("cp.async.commit_group;"); }
-template <int GROUPS> DEVICE void fetch_wait_but() { asm volatile("cp.async.wait_group %0;" : : "n"(GROUPS) : "memory"); }
+template <int GROUPS> DEVICE void fetch_wait_but()
+{
+    asm volatile("cp.async.wait_group %0;" : : "n"(GROUPS) : "memory");
+}
 DEVICE void fetch_wait() { asm volatile("cp.async.wait_all;" : : : "memory"); }
 
 DEVICE void store_quad(float *to, quad q)
