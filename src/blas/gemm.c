@@ -92,6 +92,11 @@ iso_status iso_blas_plan_gemm(blas_job *job, iso_stream *stream, const iso_tenso
     ISO_TRY(check_dtypes(&job->call));
     ISO_TRY(iso_check_product_shapes(c, a, b));
     lay_out(job, options->flags);
+    for (const blas_operand *x = job->operands; x < job->operands + BLAS_SLOTS; x++)
+        if (x->leading > INT32_MAX)
+            return ISO_FAIL(ISO_ERR_ARGUMENT,
+                            "%s has shape %s; padded for a GPU, it passes a BLAS's extent of %d",
+                            x->name, iso_shape_text(x->original).text, INT32_MAX);
     return ISO_OK;
 }
 

@@ -58,7 +58,7 @@ static void spread_over_banks(gpu_step *steps, int64_t word_bytes)
 static void plan_walk(gpu_walk *walk, const gpu_step *steps, uint32_t count)
 {
     iso_gpu_walk(walk, steps, count);
-    for (uint32_t i = 0; i < 1U << (count - GPU_THREAD_BITS); i++)
+    for (uint32_t i = 0; i < (1U << count) / GPU_THREADS; i++)
         walk->access_steps[i].shared = GPU_MAP_ADDRESS(walk->access_steps[i].shared);
 }
 

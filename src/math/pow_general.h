@@ -117,11 +117,11 @@ ISO_MATH vreal R(pow_general_careful)(bool brief, vreal x, const R(iso_exponent)
     const R(pow_exp) p = R(pow_general)(e->method, brief, bits, e, table);
 
     /* The power of two goes on in two halves, so that only the last step can leave the range. */
-    const vuint half = V(bits)(V(fma)(p.y, V(splat)(0.5), V(splat)(REAL_ROUNDER)))
+    const vuint half = V(bits)(V(fma)(p.y, V(splat)(0.5F), V(splat)(REAL_ROUNDER)))
                        << (REAL_DIGITS - 1);
     const vreal scale = V(float)(p.scale - half);
     const vreal result = V(fma)(scale, p.excess, scale) * V(float)(REAL(ONE) + half);
-    const real reach = REAL_BITS == 32 ? 200 : 1200;
+    const real reach = (real)(REAL_BITS == 32 ? 200 : 1200);
     return V(select)(V(less)(V(splat)(reach), p.y), V(float)(U(splat)(REAL(EXPONENT))),
                      V(select)(V(less)(p.y, V(splat)(-reach)), V(splat)(0), result));
 }

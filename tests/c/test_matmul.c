@@ -8,6 +8,7 @@ enum { RUN = 256, PANEL = 64 * RUN };
 static double rounded(bool wide, double x) { return wide ? x : (float)x; }
 
 /* docs/matmul.md, for `count` products. A double's sum of two floats rounds as a float's would. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static double defined_sum(bool wide, const double *a, const double *b, int64_t step, int64_t count)
 {
     if (count > PANEL) {
@@ -136,7 +137,7 @@ static array matrix(const target *t, iso_dtype dtype, int64_t rows, int64_t colu
 TEST(matmul_of_whole_tiles_and_of_many_panels_follows_the_defined_order)
 {
     static const struct {
-        int64_t m, n, k;
+        int m, n, k;
         sort kind;
         bool large;
     } cases[] = {{128, 384, 264, ORDINARY, false},      {128, 128, 5, TINY, false},

@@ -85,9 +85,9 @@ static iso_blas_call call_of(const handle *h, iso_blas_routine routine, iso_dtyp
                            .ku = v->ku,
                            .alpha = v->alpha ? v->alpha : v->real_alpha,
                            .beta = v->beta ? v->beta : v->real_beta,
-                           .a = {v->a, v->lda},
-                           .b = {v->b, v->ldb},
-                           .c = {v->c, v->ldc},
+                           .a = {v->a, v->lda, 0},
+                           .b = {v->b, v->ldb, 0},
+                           .c = {v->c, v->ldc, 0},
                            .result = v->result,
                            .batch = 1};
 }

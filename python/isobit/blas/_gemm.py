@@ -1,7 +1,7 @@
 """gemm, its algorithms, and timing."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def _operands(
     return [_calls.output(None, left, shape, beta, dtype=name), left, right]
 
 
-def _ask(name: str, operands: list[Operand], options: object) -> Any:
+def _ask(name: str, operands: list[Operand], options: object) -> object:
     stream = _devices.current_stream(operands[0].device)
     return _calls.routine(name)(stream, *(operand.capsule for operand in operands), options)
 
@@ -116,7 +116,9 @@ def gemm_algorithms(
     out: Array | None = None,
 ) -> list[bytes]:
     """The library's algorithms for this `gemm`, the default first."""
-    joined = _ask("gemm_algorithms", _operands(a, b, dtype, out), _options(conjugate, compute))
+    joined = cast(
+        bytes, _ask("gemm_algorithms", _operands(a, b, dtype, out), _options(conjugate, compute))
+    )
     return [joined[at : at + _ALGORITHM_BYTES] for at in range(0, len(joined), _ALGORITHM_BYTES)]
 
 
@@ -130,8 +132,7 @@ def tune_gemm(
     out: Array | None = None,
 ) -> bytes:
     """The fastest algorithm for this `gemm`, which a file remembers. `out` is left as it is."""
-    best: bytes = _ask("gemm_tune", _operands(a, b, dtype, out), _options(conjugate, compute))
-    return best
+    return cast(bytes, _ask("gemm_tune", _operands(a, b, dtype, out), _options(conjugate, compute)))
 
 
 def time_gemm(
@@ -144,10 +145,9 @@ def time_gemm(
     dtype: object = None,
     out: Array | None = None,
 ) -> float | None:
-    """The seconds of this `gemm`, or None if the algorithm cannot run it. `out` is left as it is."""
+    """The seconds of this `gemm`, or None if the algorithm cannot run. `out` is left as it is."""
     options = _options(conjugate, compute, algorithm)
-    seconds: float | None = _ask("gemm_time", _operands(a, b, dtype, out), options)
-    return seconds
+    return cast(float | None, _ask("gemm_time", _operands(a, b, dtype, out), options))
 
 
 def time_gemv(a: Array, x: Array, *, conjugate: bool = False, out: Array | None = None) -> float:
@@ -155,5 +155,4 @@ def time_gemv(a: Array, x: Array, *, conjugate: bool = False, out: Array | None 
     matrix, vector = _calls.inputs(a=a, x=x)
     shape = _calls.batch(matrix.shape[:-2], vector.shape[:-1]) + matrix.shape[-2:-1]
     operands = [_calls.output(out, matrix, shape), matrix, vector]
-    seconds: float = _ask("gemv_time", operands, _calls.flags(conjugate=conjugate))
-    return seconds
+    return cast(float, _ask("gemv_time", operands, _calls.flags(conjugate=conjugate)))

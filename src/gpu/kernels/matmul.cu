@@ -154,11 +154,12 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
             });
         }
     };
-    if (Shape::COLUMNS > 1 && to.rows == Shape::HEIGHT && to.columns == Shape::WIDTH &&
-        to.across == 1 && ((uintptr_t)to.corner | to.down * sizeof(Sum)) % 16 == 0)
-        add(constant<(Shape::COLUMNS > 1)>());
-    else
-        add(constant<false>());
+    if constexpr (Shape::COLUMNS > 1) {
+        if (to.rows == Shape::HEIGHT && to.columns == Shape::WIDTH && to.across == 1 &&
+            ((uintptr_t)to.corner | to.down * sizeof(Sum)) % 16 == 0)
+            return add(constant<true>());
+    }
+    add(constant<false>());
 }
 
 /* Tiles go down a band before they go across, so that those running together share their inputs. */

@@ -13,6 +13,7 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
     /* A warp's lanes follow memory: along k or along the side, by elements or by 16 bytes. A stage
      * has PITCH slots for each step of k, but for K_QUADS it has K_PITCH for each of the side. */
     enum order { ALONG_K, ALONG_SIDE, BY_QUADS, K_QUADS };
+    static constexpr bool HAS_QUADS = !CONVERTS && ACCESSES >= QUAD;
     static constexpr bool HAS_K_QUADS = !CONVERTS && EXTENT == GPU_THREADS;
     static constexpr int K_PITCH = DEPTH + QUAD;
     static constexpr int SLOTS = HAS_K_QUADS ? EXTENT * K_PITCH : DEPTH * PITCH;
@@ -20,7 +21,7 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
     const Element *from; /* this thread's first */
     int left;            /* of the side, within the tile */
     order lanes;
-    Element held[CONVERTS ? ACCESSES : 1];
+    Element held[CONVERTS ? ACCESSES : 1] = {};
 
     struct spot {
         int side, k;
@@ -54,8 +55,8 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
         lanes = (s.stride < 0 ? -s.stride : s.stride) > (s.k_stride < 0 ? -s.k_stride : s.k_stride)
                     ? ALONG_K
                     : ALONG_SIDE;
-        if (!CONVERTS && ACCESSES >= QUAD && PITCH % QUAD == 0 && left == EXTENT && s.stride == 1 &&
-            s.k_stride % QUAD == 0 && (uintptr_t)corner % 16 == 0)
+        if (HAS_QUADS && left == EXTENT && s.stride == 1 && s.k_stride % QUAD == 0 &&
+            (uintptr_t)corner % 16 == 0)
             lanes = BY_QUADS;
         if (HAS_K_QUADS && s.k_stride == 1 && (s.stride | depth) % QUAD == 0 &&
             (uintptr_t)corner % 16 == 0)
@@ -106,14 +107,14 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
      * fetch_wait and a barrier. */
     MEMBER void start(const iso_matmul_side &s, Sum *stage, int k_left, Sum padding)
     {
-        if (lanes == ALONG_K)
-            start_as<ALONG_K>(s, stage, k_left, padding);
-        else if (HAS_K_QUADS && lanes == K_QUADS)
-            start_as<HAS_K_QUADS ? K_QUADS : ALONG_K>(s, stage, k_left, padding);
-        else if (CONVERTS || ACCESSES < QUAD || lanes == ALONG_SIDE)
-            start_as<ALONG_SIDE>(s, stage, k_left, padding);
-        else
+        if (HAS_K_QUADS && lanes == K_QUADS)
+            start_as<K_QUADS>(s, stage, k_left, padding);
+        else if (HAS_QUADS && lanes == BY_QUADS)
             start_as<BY_QUADS>(s, stage, k_left, padding);
+        else if (lanes == ALONG_K)
+            start_as<ALONG_K>(s, stage, k_left, padding);
+        else
+            start_as<ALONG_SIDE>(s, stage, k_left, padding);
         from += DEPTH * s.k_stride;
     }
 
