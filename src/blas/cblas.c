@@ -84,64 +84,10 @@ iso_status iso_cblas_call(const iso_blas_call *call)
     return ISO_OK;
 }
 
-/* ---- Where libraries differ ---- */
-
-static double part_of(iso_dtype dtype, const void *data, int64_t index)
-{
-    return blas_real_part(dtype) == ISO_F32 ? ((const float *)data)[index]
-                                            : ((const double *)data)[index];
-}
-
-static bool is_zero(iso_dtype dtype, const void *scalar)
-{
-    return part_of(dtype, scalar, 0) == 0 && part_of(dtype, scalar, blas_is_complex(dtype)) == 0;
-}
-
-/* Some libraries store zeros instead. */
-static void multiply_by_zero(const iso_blas_call *call)
-{
-    const int parts = 1 + blas_is_complex(call->dtype);
-    const double real = part_of(call->dtype, call->alpha, 0);
-    const bool mixes = parts == 2 && call->routine == ISO_BLAS_SCAL;
-    const double imag = mixes ? part_of(call->dtype, call->alpha, 1) : 0;
-    for (int64_t at = 0; at < call->n * call->c.leading * parts; at += call->c.leading * parts) {
-        const double x[] = {part_of(call->dtype, call->c.data, at),
-                            part_of(call->dtype, call->c.data, at + parts - 1)};
-        for (int i = 0; i < parts; i++) {
-            const double y = mixes ? real * x[i] + (i ? imag : -imag) * x[!i] : real * x[i];
-            if (blas_real_part(call->dtype) == ISO_F32)
-                ((float *)call->c.data)[at + i] = (float)y;
-            else
-                ((double *)call->c.data)[at + i] = y;
-        }
-    }
-}
-
-/* And some multiply a vector by a beta of 0, which keeps its NaNs. */
-static void clear_vector(const iso_blas_call *call)
-{
-    const size_t size = iso_dtype_size(call->dtype);
-    const int64_t step = call->c.leading < 0 ? -call->c.leading : call->c.leading;
-    const int64_t count = call->routine <= ISO_BLAS_GBMV && !call->op_a ? call->m : call->n;
-    for (int64_t i = 0; i < count; i++)
-        memset((char *)call->c.data + (size_t)(i * step) * size, 0, size);
-}
-
 static iso_status run(iso_stream *stream, const iso_blas_call *call)
 {
     (void)stream;
-    if (call->routine == ISO_BLAS_GEMM)
-        return iso_cblas_gemm(call);
-    if ((call->routine == ISO_BLAS_SCAL && is_zero(call->dtype, call->alpha)) ||
-        (call->routine == ISO_BLAS_REAL_SCAL &&
-         is_zero(blas_real_part(call->dtype), call->alpha))) {
-        multiply_by_zero(call);
-        return ISO_OK;
-    }
-    if (call->routine >= ISO_BLAS_GEMV && call->routine <= ISO_BLAS_HPMV &&
-        is_zero(call->dtype, call->beta))
-        clear_vector(call);
-    return iso_cblas_call(call);
+    return call->routine == ISO_BLAS_GEMM ? iso_cblas_gemm(call) : iso_cblas_by_the_rules(call);
 }
 
 static const char *open_cblas(char why[ISO_MESSAGE_BYTES])

@@ -6,6 +6,9 @@
 /* One call on one set of matrices, of a dtype that CBLAS has. */
 iso_status iso_cblas_call(const iso_blas_call *call);
 
+/* The same, with one result for all libraries where they differ. */
+iso_status iso_cblas_by_the_rules(const iso_blas_call *call);
+
 /* gemm with all that iso_blas_call allows. */
 iso_status iso_cblas_gemm(const iso_blas_call *call);
 size_t iso_cblas_gemm_workspace(const iso_blas_call *call);

@@ -26,19 +26,22 @@ static iso_status check_dtypes(const iso_blas_call *call)
                     call->compute, iso_dtype_name(in), iso_dtype_name(out));
 }
 
-static bool batch_lies_in_fours(const iso_tensor *view)
+static bool lies_in_fours(const blas_operand *operand)
 {
-    uintptr_t offsets = (uintptr_t)view->data / iso_dtype_size(view->dtype);
+    const iso_tensor *view = &operand->view;
+    uintptr_t offsets =
+        (uintptr_t)view->data / iso_dtype_size(view->dtype) | (uintptr_t)operand->leading;
     for (int d = 0; d < view->ndim - 2; d++)
         offsets |= (uintptr_t)view->strides[d];
     return offsets % 4 == 0;
 }
 
-/* A GPU multiplies bytes four at a time, along k. */
+/* A GPU multiplies bytes four at a time, along k. If 4 does not divide k, c must lie in fours too.
+ */
 static int lay_out_bytes(blas_operand *operand, blas_order order)
 {
     iso_blas_lay_out(operand, order);
-    if (!batch_lies_in_fours(&operand->view) || operand->leading % 4)
+    if (!lies_in_fours(operand))
         iso_blas_pack(operand, order, 16);
     return operand->by_rows;
 }
@@ -56,7 +59,7 @@ static void lay_out(blas_job *job, unsigned flags)
     if (job->call.dtype == ISO_I8 && job->stream->device.kind != ISO_CPU) {
         job->call.op_a = lay_out_bytes(a, BLAS_BY_ROWS);
         job->call.op_b = lay_out_bytes(b, BLAS_BY_COLUMNS);
-        if (blas_columns(a) % 4 && !batch_lies_in_fours(&job->operands[BLAS_SLOT_C].view))
+        if (blas_columns(a) % 4 && !lies_in_fours(&job->operands[BLAS_SLOT_C]))
             iso_blas_pack(&job->operands[BLAS_SLOT_C], BLAS_BY_COLUMNS, 4);
     } else {
         job->call.op_a = iso_blas_lay_out_factor(

@@ -156,6 +156,7 @@ def test_rotations_clear_the_second_value(home, dtype):
     assert_allclose(
         [c * a + s * b, c * b - s.conj() * a, c * c + abs(s) ** 2], [r, 0, 1], atol=1e-6
     )
+    assert [home.get(x) for x in blas.rotg(home.put(0 * a), home.put(b))] == [b, 0, 1]
     if "complex" not in dtype:
         d1, _, x1, parameters = blas.rotmg(*map(home.put, np.array([2, 3, a, b], dtype)))
         x, y = map(home.get, blas.rotm(home.put(a[None]), home.put(b[None]), parameters))

@@ -112,7 +112,9 @@ def test_sample_tokens_names_a_row_that_is_not_probabilities(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", ROOT / "docs" / "python.md"], ids=lambda p: p.name
+    "page",
+    [ROOT / "README.md", ROOT / "docs/python.md", ROOT / "docs/blas.md"],
+    ids=lambda p: p.name,
 )
 def test_python_in_the_docs_runs(page):
     snippets = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)

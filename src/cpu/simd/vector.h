@@ -5,7 +5,12 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Without the optimizer, inlining folds nothing, and makes huge functions. */
+#ifdef __OPTIMIZE__
 #define ISO_MATH static inline __attribute__((always_inline))
+#else
+#define ISO_MATH static inline
+#endif
 #define ISO_MATH_COLD static __attribute__((noinline, unused))
 #define ISO_TERMS static const
 #define ISO_TABLE static const __attribute__((aligned(64)))

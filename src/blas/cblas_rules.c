@@ -1,0 +1,88 @@
+/* Gives the rules of docs/blas.md where the CPU's libraries differ. */
+#include "blas/cblas.h"
+
+#include <math.h>
+#include <string.h>
+
+static double part_of(iso_dtype dtype, const void *data, int64_t index)
+{
+    return blas_real_part(dtype) == ISO_F32 ? ((const float *)data)[index]
+                                            : ((const double *)data)[index];
+}
+
+static void set_part(iso_dtype dtype, void *data, int64_t index, double value)
+{
+    if (blas_real_part(dtype) == ISO_F32)
+        ((float *)data)[index] = (float)value;
+    else
+        ((double *)data)[index] = value;
+}
+
+static bool is_zero(iso_dtype dtype, const void *scalar)
+{
+    return part_of(dtype, scalar, 0) == 0 && part_of(dtype, scalar, blas_is_complex(dtype)) == 0;
+}
+
+/* Some libraries store zeros instead. */
+static void multiply_by_zero(const iso_blas_call *call)
+{
+    const int parts = 1 + blas_is_complex(call->dtype);
+    const double real = part_of(call->dtype, call->alpha, 0);
+    const bool mixes = parts == 2 && call->routine == ISO_BLAS_SCAL;
+    const double imag = mixes ? part_of(call->dtype, call->alpha, 1) : 0;
+    for (int64_t at = 0; at < call->n * call->c.leading * parts; at += call->c.leading * parts) {
+        const double x[] = {part_of(call->dtype, call->c.data, at),
+                            part_of(call->dtype, call->c.data, at + parts - 1)};
+        for (int i = 0; i < parts; i++) {
+            const double y = mixes ? real * x[i] + (i ? imag : -imag) * x[!i] : real * x[i];
+            set_part(call->dtype, call->c.data, at + i, y);
+        }
+    }
+}
+
+/* And some multiply a vector by a beta of 0, which keeps its NaNs. */
+static void clear_vector(const iso_blas_call *call)
+{
+    const size_t size = iso_dtype_size(call->dtype);
+    const int64_t step = call->c.leading < 0 ? -call->c.leading : call->c.leading;
+    const int64_t count = call->routine <= ISO_BLAS_GBMV && !call->op_a ? call->m : call->n;
+    for (int64_t i = 0; i < count; i++)
+        memset((char *)call->c.data + (size_t)(i * step) * size, 0, size);
+}
+
+/* Some lack the complex rotg, and OpenBLAS 0.3.26 gives an infinite r. With u = a / |a|,
+ * r = u |(a, b)|, c = |a| / |(a, b)| and s = u conj(b) / |(a, b)|. If a is 0, they are b, 0 and 1.
+ */
+static void complex_rotation(const iso_blas_call *call)
+{
+    const iso_dtype dtype = call->dtype;
+    const double a[] = {part_of(dtype, call->a.data, 0), part_of(dtype, call->a.data, 1)};
+    const double b[] = {part_of(dtype, call->b.data, 0), part_of(dtype, call->b.data, 1)};
+    const double size = hypot(a[0], a[1]);
+    const double norm = hypot(size, hypot(b[0], b[1]));
+    set_part(dtype, call->c.data, 0, size == 0 ? 0 : size / norm);
+    for (int i = 0; i < 2; i++) {
+        const double crossed = a[!i] / size * (b[1] / norm);
+        set_part(dtype, call->a.data, i, size == 0 ? b[i] : a[i] / size * norm);
+        set_part(dtype, call->result, i,
+                 size == 0 ? !i : a[i] / size * (b[0] / norm) + (i ? -crossed : crossed));
+    }
+}
+
+iso_status iso_cblas_by_the_rules(const iso_blas_call *call)
+{
+    if (call->routine == ISO_BLAS_ROTG && blas_is_complex(call->dtype)) {
+        complex_rotation(call);
+        return ISO_OK;
+    }
+    if ((call->routine == ISO_BLAS_SCAL && is_zero(call->dtype, call->alpha)) ||
+        (call->routine == ISO_BLAS_REAL_SCAL &&
+         is_zero(blas_real_part(call->dtype), call->alpha))) {
+        multiply_by_zero(call);
+        return ISO_OK;
+    }
+    if (call->routine >= ISO_BLAS_GEMV && call->routine <= ISO_BLAS_HPMV &&
+        is_zero(call->dtype, call->beta))
+        clear_vector(call);
+    return iso_cblas_call(call);
+}
