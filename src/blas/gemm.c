@@ -26,23 +26,16 @@ static iso_status check_dtypes(const iso_blas_call *call)
                     call->compute, iso_dtype_name(in), iso_dtype_name(out));
 }
 
-static bool lies_in_fours(const blas_operand *operand)
-{
-    const iso_tensor *view = &operand->view;
-    uintptr_t offsets =
-        (uintptr_t)view->data / iso_dtype_size(view->dtype) | (uintptr_t)operand->leading;
-    for (int d = 0; d < view->ndim - 2; d++)
-        offsets |= (uintptr_t)view->strides[d];
-    return offsets % 4 == 0;
-}
-
-/* A GPU multiplies bytes four at a time, along k. If 4 does not divide k, c must lie in fours too.
- */
-static int lay_out_bytes(blas_operand *operand, blas_order order)
+/* A GPU multiplies bytes four at a time, along k, which is filled up with zeros. */
+static int lay_out_bytes(blas_operand *operand, blas_order order, int64_t k)
 {
     iso_blas_lay_out(operand, order);
-    if (!lies_in_fours(operand))
+    uintptr_t offsets = (uintptr_t)operand->view.data | (uintptr_t)(operand->leading | k);
+    for (int d = 0; d < operand->view.ndim - 2; d++)
+        offsets |= (uintptr_t)operand->view.strides[d];
+    if (offsets % 4)
         iso_blas_pack(operand, order, 16);
+    operand->padded = k % 4;
     return operand->by_rows;
 }
 
@@ -56,20 +49,19 @@ static void lay_out(blas_job *job, unsigned flags)
         iso_blas_transpose(a);
         iso_blas_transpose(b);
     }
+    job->call.m = blas_rows(a);
+    job->call.n = blas_columns(b);
+    job->call.k = blas_columns(a);
     if (job->call.dtype == ISO_I8 && job->stream->device.kind != ISO_CPU) {
-        job->call.op_a = lay_out_bytes(a, BLAS_BY_ROWS);
-        job->call.op_b = lay_out_bytes(b, BLAS_BY_COLUMNS);
-        if (blas_columns(a) % 4 && !lies_in_fours(&job->operands[BLAS_SLOT_C]))
-            iso_blas_pack(&job->operands[BLAS_SLOT_C], BLAS_BY_COLUMNS, 4);
+        job->call.op_a = lay_out_bytes(a, BLAS_BY_ROWS, job->call.k);
+        job->call.op_b = lay_out_bytes(b, BLAS_BY_COLUMNS, job->call.k);
+        job->call.k += -job->call.k & 3;
     } else {
         job->call.op_a = iso_blas_lay_out_factor(
             a, flags & (turned ? ISO_BLAS_CONJUGATE_B : ISO_BLAS_CONJUGATE));
         job->call.op_b = iso_blas_lay_out_factor(
             b, flags & (turned ? ISO_BLAS_CONJUGATE : ISO_BLAS_CONJUGATE_B));
     }
-    job->call.m = blas_rows(a);
-    job->call.n = blas_columns(b);
-    job->call.k = blas_columns(a);
 }
 
 iso_status iso_blas_plan_gemm(blas_job *job, iso_stream *stream, const iso_tensor *c,

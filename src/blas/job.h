@@ -22,6 +22,7 @@ typedef struct blas_operand {
     bool by_rows;     /* so a library sees it transposed */
     bool packed;      /* `view` lies in scratch */
     bool conjugated;  /* and holds the conjugates */
+    bool padded;      /* and zeros in its gaps */
     bool written;
     bool turned; /* an output whose transpose was taken */
 } blas_operand;

@@ -164,6 +164,8 @@ static iso_status run_held(blas_job *job, uintptr_t room)
         if (bytes)
             operand->view.data = (void *)(room + aligned(reach(&operand->view, false)) +
                                           (uintptr_t)operand->view.data % BLAS_ALIGNMENT);
+        if (operand->padded)
+            ISO_TRY(job->stream->backend->fill(job->stream, (void *)room, 0, bytes / 4));
         room += bytes;
         if (operand->packed || (job->source && operand->written))
             ISO_TRY(fill_view(job, operand));

@@ -79,6 +79,31 @@ TEST(blas_gemv_takes_any_views_and_scalars)
         check_product(t, 1);
 }
 
+TEST(blas_gemm_takes_int8_with_any_k)
+{
+    require_blas(t);
+    for (int64_t k = 9; k >= 0; k--) {
+        array a = random_array_of(t, ISO_I8, 2, (int64_t[]){37, k}, true);
+        array b = random_array_of(t, ISO_I8, 2, (int64_t[]){k, 5}, true);
+        array c = random_array_of(t, ISO_I32, 2, (int64_t[]){37, 5}, false);
+        int8_t bytes[37 * 9];
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = (int8_t)test_random();
+        array_write(&a, bytes);
+        array_write(&b, bytes);
+        const int8_t *left = array_values(&a);
+        const int8_t *right = array_values(&b);
+        OK(iso_blas_gemm(t->stream, &c.view, &a.view, &b.view, iso_real(1), iso_real(0), NULL));
+        const int32_t *got = array_values(&c);
+        for (int64_t i = 0; i < c.count; i++) {
+            int32_t sum = 0;
+            for (int64_t l = 0; l < k; l++)
+                sum += left[i / 5 * k + l] * right[l * 5 + i % 5];
+            EXPECT(got[i] == sum);
+        }
+    }
+}
+
 TEST(blas_gemm_keeps_all_of_float32s_bits)
 {
     enum { N = 128 };

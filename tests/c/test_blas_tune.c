@@ -125,3 +125,27 @@ TEST(blas_tuning_keeps_the_record_of_each_concurrent_writer)
     EXPECT(length > 0 && read_cache(cache, text) == length);
     fclose(cache);
 }
+
+/* Format 1, as docs/blas.md gives it, after a record of a later format. */
+TEST(blas_tuning_reads_a_stored_record)
+{
+    FILE *cache = new_cache(t);
+    problem p = make_problem(t, 8, 8);
+    static char text[MOST_TEXT];
+    tune(&p);
+    text[read_cache(cache, text)] = '\0';
+    EXPECT(strncmp(text, "\n1\t", 3) == 0 &&
+           strstr(text, "; float32 float32 0; NN 8 8 16 1; 8 0 "));
+    char *words = strrchr(text, '\t') + 1;
+    char *end = words + sprintf(words, "1 2 3 4 5 6 7 8 9 a b ffffffffffffffff ");
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (const char *at = text + 1; at < end; at++)
+        hash = (hash ^ (uint8_t)*at) * 0x100000001b3U;
+    write_cache(cache, "", 0);
+    fprintf(cache, "2%s%s%016" PRIx64 "\n", text + 2, text, hash);
+    fflush(cache);
+    tune(&p);
+    const iso_gemm_algorithm want = {{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, UINT64_MAX}};
+    EXPECT_SAME(&p.best, &want, 1, sizeof want);
+    fclose(cache);
+}

@@ -144,7 +144,8 @@ bool standin_gemm_types(iso_blas_call *call, int a, int b, int c, int compute)
                                     : ISO_COMPUTE_DEFAULT;
     const iso_dtype sums = blas_real_part(blas_scalar_dtype(call));
     const int fitting = sums == ISO_F16 ? 64 : sums == ISO_F32 ? 68 : sums == ISO_F64 ? 70 : 72;
-    const bool in_fours = call->dtype != ISO_I8 || (call->a.leading | call->b.leading) % 4 == 0;
+    const bool in_fours =
+        call->dtype != ISO_I8 || (call->a.leading | call->b.leading | call->k) % 4 == 0;
     return a == b && call->dtype && call->c_dtype && in_fours &&
            (compute == fitting || compute == 77);
 }
