@@ -163,6 +163,10 @@ def test_rotations_clear_the_second_value(home, dtype):
         assert_allclose([x[0], y[0], home.get(d1) * x[0] ** 2], [home.get(x1), 0, 66], atol=1e-4)
 
 
+def test_rotg_takes_numbers():
+    assert_allclose(blas.rotg(3, 4.0), [5, 0.6, 0.8])
+
+
 def test_general_products(cases):
     for c in cases:
         options = c.options("transpose", "conjugate")
@@ -327,6 +331,8 @@ def test_gemm_takes_lists_of_matrices(home, dtype):
     assert_array_equal([home.get(each) for each in out], 2 * a @ b.mT + before)
     with pytest.raises(ValueError, match="the matrices of b differ"):
         blas.gemm_pointers(lists[0], [home.put(b[0].T), *lists[1][1:]], out=out)
+    with pytest.raises(ValueError, match="given twice"):
+        blas.gemm_pointers(*lists, out=[out[0]] * 5)
     with pytest.raises(ValueError, match="takes as it is"):
         blas.gemm_pointers([home.put(np.ones((4, 12), dtype))[:, ::2]], lists[1][:1], out=out[:1])
 
@@ -397,7 +403,7 @@ def test_every_routine_shows_the_shapes_that_do_not_fit(home):
         assert (home.get(out) == 7).all()
 
 
-def test_wrong_dtypes_are_named(home):
+def test_wrong_types_are_named(home):
     x, z = home.put([1, 2]), home.put(np.ones(2, "c8"))
     for words, call in [
         ("y is complex64; convert it to float32", lambda: blas.dot(x, z)),
@@ -405,6 +411,10 @@ def test_wrong_dtypes_are_named(home):
             "x is int32; convert it to float32, float64",
             lambda: blas.asum(home.put(np.ones(2, "i4"))),
         ),
+        ("lower is 'U'; it must be True or False", lambda: blas.syr(x, lower="U")),
+        ("conjugate is True; it must be a pair", lambda: blas.gemm(x, x, conjugate=True)),
+        ("alpha is '2'; it must be a number", lambda: blas.scal(x, "2")),
+        ("k is 1.0", lambda: blas.tbmv(x[None], x, 1.0)),
         ("for real ones, so use the Hermitian", lambda: blas.syr(z)),
         ("c is float64; it must be float32", lambda: blas.gemm(x[None], x[:, None], dtype="f8")),
     ]:

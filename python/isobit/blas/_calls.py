@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from isobit import _arrays, _core, _devices
+from isobit import _arrays, _checks, _core, _devices
 from isobit._arrays import Array, Operand
 
 Scalar: TypeAlias = complex | Array
@@ -21,7 +21,14 @@ def routine(name: str) -> Callable[..., Any]:
 
 
 def flags(**options: bool) -> int:
+    for name, value in options.items():
+        if value not in (False, True):  # BLAS's letters would all count as true
+            raise TypeError(f"{name} is {value!r}; it must be True or False")
     return sum(_FLAGS[name] for name, value in options.items() if value)
+
+
+def width(name: str, value: int) -> int:
+    return _checks.integer(name, value, 0, 2**31 - 2)
 
 
 def inputs(**arrays: Array) -> list[Operand]:
@@ -31,6 +38,8 @@ def inputs(**arrays: Array) -> list[Operand]:
 def scalar(name: str, value: Scalar, beside: Operand) -> object:
     if isinstance(value, Complex):
         return complex(value)
+    if not hasattr(value, "shape"):
+        raise TypeError(f"{name} is {value!r}; it must be a number, or an array of one element")
     element = _arrays.operand(name, value)
     if any(extent != 1 for extent in element.shape):
         raise ValueError(f"{name} has shape {element.shape}; it must be one value")

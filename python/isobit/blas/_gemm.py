@@ -17,12 +17,14 @@ _ALGORITHM_BYTES = 96
 
 
 def _options(
-    conjugate: tuple[bool, bool], compute: Compute, algorithm: bytes = b""
+    conjugate: tuple[bool, bool], compute: Compute, algorithm: bytes | None = None
 ) -> tuple[int, int, bytes]:
     number = _COMPUTE.get(str(compute).lower())
     if number is None:
         raise ValueError(f"compute is {compute!r}; it must be None, 'tf32' or 'float16'")
-    return _calls.flags(conjugate=conjugate[0], conjugate_b=conjugate[1]), number, algorithm
+    if not isinstance(conjugate, Sequence) or len(conjugate) != 2:
+        raise TypeError(f"conjugate is {conjugate!r}; it must be a pair, for a and for b")
+    return _calls.flags(conjugate=conjugate[0], conjugate_b=conjugate[1]), number, algorithm or b""
 
 
 def _operands(
@@ -50,7 +52,7 @@ def gemm(
     beta: Scalar = 0,
     conjugate: tuple[bool, bool] = (False, False),
     compute: Compute = None,
-    algorithm: bytes = b"",
+    algorithm: bytes | None = None,
     dtype: object = None,
     out: Array | None = None,
 ) -> Array:
@@ -97,7 +99,10 @@ def gemm_pointers(
         for name, arrays in {"out": out, "a": a, "b": b}.items()
     }
     first = lists["out"][0]
-    table = first.holding(np.array([_addresses(*item) for item in lists.items()], np.int64))
+    outputs, left, right = addresses = [_addresses(*item) for item in lists.items()]
+    if all(first.shape) and len(set(outputs) - {*left, *right}) < len(outputs):
+        raise ValueError("a matrix of out is given twice, or is also an input")
+    table = first.holding(np.array(addresses, np.int64))
     scalars = _calls.scalar("alpha", alpha, first), _calls.scalar("beta", beta, first)
     views = [operands[0] for operands in lists.values()]
     _calls.write("gemm_pointers", table, views, *scalars, _options(conjugate, compute))
@@ -141,7 +146,7 @@ def time_gemm(
     *,
     conjugate: tuple[bool, bool] = (False, False),
     compute: Compute = None,
-    algorithm: bytes = b"",
+    algorithm: bytes | None = None,
     dtype: object = None,
     out: Array | None = None,
 ) -> float | None:

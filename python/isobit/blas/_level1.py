@@ -1,5 +1,7 @@
 """The routines on vectors."""
 
+import numpy as np
+
 from isobit import _arrays, _devices
 from isobit._arrays import Array, Operand
 from isobit.blas import _calls
@@ -31,7 +33,9 @@ def _both(x: Array, y: Array) -> tuple[Operand, Operand]:
 
 def _copies(**arrays: Array) -> list[Operand]:
     copies = []
-    for operand in _calls.inputs(**arrays):
+    for name, value in arrays.items():
+        number = type(value) in (int, float, complex)
+        operand = _arrays.operand(name, np.array(value + 0.0) if number else value)
         copies.append(operand.new())
         copies[-1].array[...] = operand.array
     return copies

@@ -2,7 +2,7 @@
 
 from isobit._arrays import Array
 from isobit.blas import _calls
-from isobit.blas._calls import Scalar, flags
+from isobit.blas._calls import Scalar, flags, width
 
 
 def _hermitian(
@@ -67,7 +67,9 @@ def gbmv(
     band, vector = operands = _calls.inputs(a=a, x=x)
     shape = _calls.batch(band.shape[:-2], vector.shape[:-1]) + band.shape[-1:]
     options = flags(transpose=transpose, conjugate=conjugate)
-    return _calls.product("gbmv", operands, shape, alpha, beta, out, kl, ku, options)
+    return _calls.product(
+        "gbmv", operands, shape, alpha, beta, out, width("kl", kl), width("ku", ku), options
+    )
 
 
 def hemv(
@@ -107,7 +109,7 @@ def hbmv(
     out: Array | None = None,
 ) -> Array:
     """`gemv` for a Hermitian band, of which one triangle is read."""
-    return _hermitian("hbmv", a, x, alpha, beta, out, k, flags(lower=lower))
+    return _hermitian("hbmv", a, x, alpha, beta, out, width("k", k), flags(lower=lower))
 
 
 def sbmv(
@@ -121,7 +123,7 @@ def sbmv(
     out: Array | None = None,
 ) -> Array:
     """`gemv` for a real symmetric band, of which one triangle is read."""
-    return _hermitian("sbmv", a, x, alpha, beta, out, k, flags(lower=lower))
+    return _hermitian("sbmv", a, x, alpha, beta, out, width("k", k), flags(lower=lower))
 
 
 def hpmv(
@@ -193,7 +195,7 @@ def tbmv(
 ) -> Array:
     """a @ x, for a triangular band. `out` may be `x`."""
     options = flags(lower=lower, unit=unit, transpose=transpose, conjugate=conjugate)
-    return _triangular("tbmv", a, x, out, k, options)
+    return _triangular("tbmv", a, x, out, width("k", k), options)
 
 
 def tbsv(
@@ -209,7 +211,7 @@ def tbsv(
 ) -> Array:
     """The solution y of a @ y = x, for a triangular band. `out` may be `x`."""
     options = flags(lower=lower, unit=unit, transpose=transpose, conjugate=conjugate)
-    return _triangular("tbsv", a, x, out, k, options)
+    return _triangular("tbsv", a, x, out, width("k", k), options)
 
 
 def tpmv(
