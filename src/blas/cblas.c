@@ -59,7 +59,7 @@ static blas_functions functions = {.spell = spell};
             *(Real *)v.result = CALL(Real, BLAS_NORM);                                             \
             break;                                                                                 \
         default:                                                                                   \
-            if (blas_is_complex(call->dtype))                                                      \
+            if (iso_is_complex(call->dtype))                                                       \
                 CALL(void, BLAS_DOT_RESULT);                                                       \
             else                                                                                   \
                 *(Real *)v.result = CALL(Real, BLAS_DOT);                                          \

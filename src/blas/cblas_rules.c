@@ -6,13 +6,13 @@
 
 static double part_of(iso_dtype dtype, const void *data, int64_t index)
 {
-    return blas_real_part(dtype) == ISO_F32 ? ((const float *)data)[index]
-                                            : ((const double *)data)[index];
+    return iso_real_part(dtype) == ISO_F32 ? ((const float *)data)[index]
+                                           : ((const double *)data)[index];
 }
 
 static void set_part(iso_dtype dtype, void *data, int64_t index, double value)
 {
-    if (blas_real_part(dtype) == ISO_F32)
+    if (iso_real_part(dtype) == ISO_F32)
         ((float *)data)[index] = (float)value;
     else
         ((double *)data)[index] = value;
@@ -20,13 +20,13 @@ static void set_part(iso_dtype dtype, void *data, int64_t index, double value)
 
 static bool is_zero(iso_dtype dtype, const void *scalar)
 {
-    return part_of(dtype, scalar, 0) == 0 && part_of(dtype, scalar, blas_is_complex(dtype)) == 0;
+    return part_of(dtype, scalar, 0) == 0 && part_of(dtype, scalar, iso_is_complex(dtype)) == 0;
 }
 
 /* Some libraries store zeros instead. */
 static void multiply_by_zero(const iso_blas_call *call)
 {
-    const int parts = 1 + blas_is_complex(call->dtype);
+    const int parts = 1 + iso_is_complex(call->dtype);
     const double real = part_of(call->dtype, call->alpha, 0);
     const bool mixes = parts == 2 && call->routine == ISO_BLAS_SCAL;
     const double imag = mixes ? part_of(call->dtype, call->alpha, 1) : 0;
@@ -71,13 +71,12 @@ static void complex_rotation(const iso_blas_call *call)
 
 iso_status iso_cblas_by_the_rules(const iso_blas_call *call)
 {
-    if (call->routine == ISO_BLAS_ROTG && blas_is_complex(call->dtype)) {
+    if (call->routine == ISO_BLAS_ROTG && iso_is_complex(call->dtype)) {
         complex_rotation(call);
         return ISO_OK;
     }
     if ((call->routine == ISO_BLAS_SCAL && is_zero(call->dtype, call->alpha)) ||
-        (call->routine == ISO_BLAS_REAL_SCAL &&
-         is_zero(blas_real_part(call->dtype), call->alpha))) {
+        (call->routine == ISO_BLAS_REAL_SCAL && is_zero(iso_real_part(call->dtype), call->alpha))) {
         multiply_by_zero(call);
         return ISO_OK;
     }

@@ -81,7 +81,7 @@ int iso_cublas_compute(const iso_blas_call *call)
     enum { TF32 = 77 };
     static const int numbers[] = {[ISO_I32] = 72, [ISO_F16] = 64, [ISO_F32] = 68, [ISO_F64] = 70};
     return call->compute == ISO_COMPUTE_TF32 ? TF32
-                                             : numbers[blas_real_part(blas_scalar_dtype(call))];
+                                             : numbers[iso_real_part(blas_scalar_dtype(call))];
 }
 
 static iso_status attach(iso_stream *stream)

@@ -18,7 +18,7 @@ static iso_status check_dtypes(const iso_blas_call *call)
                         in < ISO_F32 ? " or float32" : "");
     if (call->compute == ISO_COMPUTE_DEFAULT ||
         (call->compute == ISO_COMPUTE_F16 && out == ISO_F16) ||
-        (call->compute == ISO_COMPUTE_TF32 && blas_real_part(in) == ISO_F32))
+        (call->compute == ISO_COMPUTE_TF32 && iso_real_part(in) == ISO_F32))
         return ISO_OK;
     return ISO_FAIL(ISO_ERR_ARGUMENT,
                     "compute is %d, for %s to %s; TF32 (1) is for float32 and complex64, and F16 "
@@ -55,7 +55,7 @@ static void lay_out(blas_job *job, unsigned flags)
     if (job->call.dtype == ISO_I8 && job->stream->device.kind != ISO_CPU) {
         job->call.op_a = lay_out_bytes(a, BLAS_BY_ROWS, job->call.k);
         job->call.op_b = lay_out_bytes(b, BLAS_BY_COLUMNS, job->call.k);
-        job->call.k += -job->call.k & 3;
+        job->call.k = round_up(job->call.k, 4);
     } else {
         job->call.op_a = iso_blas_lay_out_factor(
             a, flags & (turned ? ISO_BLAS_CONJUGATE_B : ISO_BLAS_CONJUGATE));

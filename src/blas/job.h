@@ -5,6 +5,7 @@
 #pragma once
 
 #include "blas/library.h"
+#include "runtime/sizes.h"
 #include "runtime/tensor.h"
 
 /* As in iso_blas_call. */

@@ -78,7 +78,7 @@ static iso_status norm(iso_stream *stream, iso_blas_routine routine, const iso_t
 {
     blas_job job;
     ISO_TRY(begin_one(&job, stream, routine, BLAS_SLOT_A, x));
-    ISO_TRY(add_result(&job, result, blas_real_part(x->dtype)));
+    ISO_TRY(add_result(&job, result, iso_real_part(x->dtype)));
     return iso_blas_run(&job);
 }
 
@@ -167,11 +167,11 @@ iso_status iso_blas_axpy(iso_stream *stream, const iso_tensor *y, const iso_tens
 iso_status iso_blas_scal(iso_stream *stream, const iso_tensor *x, iso_scalar alpha)
 {
     iso_begin(__func__);
-    const bool real = alpha.address ? !blas_is_complex(alpha.dtype) : alpha.imag == 0;
+    const bool real = alpha.address ? !iso_is_complex(alpha.dtype) : alpha.imag == 0;
     blas_job job;
     ISO_TRY(begin_one(&job, stream, real ? ISO_BLAS_REAL_SCAL : ISO_BLAS_SCAL, BLAS_SLOT_C, x));
     ISO_TRY(
-        iso_blas_add_scalar(&job, 0, "alpha", alpha, real ? blas_real_part(x->dtype) : x->dtype));
+        iso_blas_add_scalar(&job, 0, "alpha", alpha, real ? iso_real_part(x->dtype) : x->dtype));
     return iso_blas_run(&job);
 }
 
@@ -198,8 +198,8 @@ iso_status iso_blas_rot(iso_stream *stream, const iso_tensor *x, const iso_tenso
     iso_begin(__func__);
     blas_job job;
     ISO_TRY(begin_two(&job, stream, ISO_BLAS_ROT, BLAS_SLOT_B, x, BLAS_SLOT_C, y));
-    ISO_TRY(iso_blas_add_scalar(&job, 0, "c", c, blas_real_part(x->dtype)));
-    ISO_TRY(iso_blas_add_scalar(&job, 1, "s", s, blas_real_part(x->dtype)));
+    ISO_TRY(iso_blas_add_scalar(&job, 0, "c", c, iso_real_part(x->dtype)));
+    ISO_TRY(iso_blas_add_scalar(&job, 1, "s", s, iso_real_part(x->dtype)));
     return iso_blas_run(&job);
 }
 
@@ -237,7 +237,7 @@ static iso_status construct(iso_stream *stream, iso_blas_routine routine, const 
         ISO_TRY(iso_blas_check_real(&job, "rotg"));
     for (const small_view *v = views; v < views + count; v++) {
         ISO_TRY(check_small(&job, v->name, v->view,
-                            v->real ? blas_real_part(first->dtype) : first->dtype, v->count));
+                            v->real ? iso_real_part(first->dtype) : first->dtype, v->count));
         if (!iso_same_device(v->view->device, first->device))
             return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is on %s and %s on %s; all must be on one device",
                             v->name, iso_device_text(v->view->device).text, views[0].name,

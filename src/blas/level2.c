@@ -58,7 +58,7 @@ static iso_status check_triangle(blas_job *job, const form *f, blas_slot slot)
 /* Lays out a and the vectors for a product, given what the library is to do to a's storage. */
 static void lay_out_product(blas_job *job, bool transposes, bool conjugates)
 {
-    conjugates = conjugates && blas_is_complex(job->call.dtype);
+    conjugates = conjugates && iso_is_complex(job->call.dtype);
     job->call.op_a = transposes ? 1 + conjugates : 0;
     job->conjugates_scalars = conjugates && !transposes;
     for (blas_slot slot = BLAS_SLOT_B; slot < BLAS_SLOTS; slot++)
@@ -183,8 +183,7 @@ static iso_status update(iso_stream *stream, const form *f, const iso_tensor *a,
     ISO_TRY(iso_blas_add(&job, BLAS_SLOT_A, "x", x, 1));
     if (two)
         ISO_TRY(iso_blas_add(&job, BLAS_SLOT_B, "y", y, 1));
-    ISO_TRY(
-        iso_blas_add_scalar(&job, 0, "alpha", alpha, two ? a->dtype : blas_real_part(a->dtype)));
+    ISO_TRY(iso_blas_add_scalar(&job, 0, "alpha", alpha, two ? a->dtype : iso_real_part(a->dtype)));
     ISO_TRY(check_triangle(&job, f, BLAS_SLOT_C));
     const bool turned = iso_blas_turn_output(&job);
     job.call.lower ^= turned;

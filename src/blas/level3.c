@@ -45,7 +45,7 @@ static iso_status symmetric(iso_stream *stream, iso_blas_routine routine, const 
         &job, fits_side(&job) && same_extents(&operands[BLAS_SLOT_B], &operands[BLAS_SLOT_C]),
         job.call.right ? "(n, n), (m, n) and (m, n)" : "(m, m), (m, n) and (m, n)"));
     turn(&job);
-    const bool is_own_transpose = routine == ISO_BLAS_SYMM || !blas_is_complex(a->dtype);
+    const bool is_own_transpose = routine == ISO_BLAS_SYMM || !iso_is_complex(a->dtype);
     iso_blas_lay_out(&operands[BLAS_SLOT_A], is_own_transpose ? BLAS_ANY_ORDER : BLAS_BY_COLUMNS);
     iso_blas_lay_out(&operands[BLAS_SLOT_B], BLAS_BY_COLUMNS);
     job.call.lower ^= operands[BLAS_SLOT_A].by_rows;
@@ -70,7 +70,7 @@ static iso_status update(iso_stream *stream, iso_blas_routine routine, const iso
     if (two)
         ISO_TRY(iso_blas_add(&job, BLAS_SLOT_B, "b", b, 2));
     ISO_TRY(iso_blas_add(&job, BLAS_SLOT_C, "c", c, 2));
-    const iso_dtype own = hermitian ? blas_real_part(a->dtype) : a->dtype;
+    const iso_dtype own = hermitian ? iso_real_part(a->dtype) : a->dtype;
     ISO_TRY(iso_blas_add_scalar(&job, 0, "alpha", alpha, two ? a->dtype : own));
     ISO_TRY(iso_blas_add_scalar(&job, 1, "beta", beta, own));
     job.call.n = blas_rows(first);
@@ -81,7 +81,7 @@ static iso_status update(iso_stream *stream, iso_blas_routine routine, const iso
                                       (!two || same_extents(first, second)),
                                   two ? "(n, k), (n, k) and (n, n)" : "(n, k) and (n, n)"));
     const bool turned = iso_blas_turn_output(&job);
-    const bool conjugating = hermitian && blas_is_complex(a->dtype);
+    const bool conjugating = hermitian && iso_is_complex(a->dtype);
     job.call.lower ^= turned;
     if (two && turned)
         iso_blas_swap_operands(first, second);

@@ -4,6 +4,7 @@
 #include <isobit/blas_table.h>
 
 #include "runtime/stream.h"
+#include "runtime/tensor.h"
 
 /* A built-in library. All but `open` and `workspace` run with the stream held and its GPU current.
  */
@@ -39,13 +40,6 @@ const char *iso_blas_description(iso_device_kind kind);
 
 iso_status iso_blas_prepare(iso_stream *stream);
 void iso_blas_close(iso_stream *stream);
-
-static inline bool blas_is_complex(iso_dtype dtype) { return dtype >= ISO_C64; }
-
-static inline iso_dtype blas_real_part(iso_dtype dtype)
-{
-    return dtype == ISO_C64 ? ISO_F32 : dtype == ISO_C128 ? ISO_F64 : dtype;
-}
 
 /* The dtype of a gemm's alpha and beta. */
 static inline iso_dtype blas_scalar_dtype(const iso_blas_call *call)

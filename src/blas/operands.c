@@ -73,7 +73,7 @@ iso_status iso_blas_set_dtype(blas_job *job, const char *name, const iso_tensor 
 
 iso_status iso_blas_check_real(const blas_job *job, const char *instead)
 {
-    if (blas_is_complex(job->call.dtype))
+    if (iso_is_complex(job->call.dtype))
         return ISO_FAIL(ISO_ERR_DTYPE, "the views are %s; this routine is for real ones, so use %s",
                         iso_dtype_name(job->call.dtype), instead);
     return ISO_OK;
@@ -156,8 +156,7 @@ void iso_blas_pack(blas_operand *operand, blas_order order, int64_t unit)
     operand->by_rows = order == BLAS_BY_ROWS;
     const int inner = view->ndim - 2 + operand->by_rows;
     const int outer = view->ndim - 1 - operand->by_rows;
-    const int64_t leading =
-        view->shape[inner] ? (view->shape[inner] + unit - 1) / unit * unit : unit;
+    const int64_t leading = round_up(max_i64(view->shape[inner], 1), unit);
     operand->leading = operand->rank == 1 ? 1 : leading;
     view->strides[inner] = 1;
     view->strides[outer] = leading;
@@ -189,7 +188,7 @@ void iso_blas_lay_out(blas_operand *operand, blas_order order)
 
 void iso_blas_lay_out_vector(blas_operand *operand, bool conjugated)
 {
-    operand->conjugated = conjugated && blas_is_complex(operand->given.dtype);
+    operand->conjugated = conjugated && iso_is_complex(operand->given.dtype);
     if (operand->conjugated)
         iso_blas_pack(operand, BLAS_BY_COLUMNS, 1);
     else
@@ -198,7 +197,7 @@ void iso_blas_lay_out_vector(blas_operand *operand, bool conjugated)
 
 int iso_blas_lay_out_factor(blas_operand *operand, bool conjugated)
 {
-    conjugated = conjugated && blas_is_complex(operand->given.dtype);
+    conjugated = conjugated && iso_is_complex(operand->given.dtype);
     iso_blas_lay_out(operand, conjugated ? BLAS_BY_ROWS : BLAS_ANY_ORDER);
     return operand->by_rows + conjugated;
 }

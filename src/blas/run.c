@@ -28,8 +28,8 @@ iso_status iso_blas_conjugate(iso_stream *stream, void *data, iso_dtype dtype, i
     for (int64_t done = 0; done < count; done += MOST) {
         const iso_blas_call call = {.size = sizeof call,
                                     .routine = ISO_BLAS_SCAL,
-                                    .dtype = blas_real_part(dtype),
-                                    .n = count - done < MOST ? count - done : MOST,
+                                    .dtype = iso_real_part(dtype),
+                                    .n = min_i64(count - done, MOST),
                                     .alpha = dtype == ISO_C64 ? (const void *)&single : &twice,
                                     .c = {(char *)data + (size_t)done * size + size / 2, 2, 0}};
         ISO_TRY(iso_blas_dispatch(stream, &call));
@@ -68,8 +68,8 @@ static size_t operand_bytes(const blas_job *job)
     size_t bytes = job->call.routine == ISO_BLAS_GEMM
                        ? iso_blas_library_workspace(job->stream, &job->call)
                        : 0;
-    EACH_OPERAND(operand, job)
-    bytes += room_for(job, operand);
+    EACH_OPERAND (operand, job)
+        bytes += room_for(job, operand);
     return bytes;
 }
 
@@ -80,8 +80,7 @@ static void point(blas_job *job, iso_batch_dim offsets)
 {
     iso_blas_array *const arrays[] = {&job->call.a, &job->call.b, &job->call.c};
     const int64_t elements[] = {offsets.a, offsets.b, offsets.c};
-    EACH_OPERAND(operand, job)
-    {
+    EACH_OPERAND (operand, job) {
         const int64_t first =
             elements[operand - job->operands] +
             (operand->leading < 0 ? (blas_rows(operand) - 1) * operand->leading : 0);
@@ -158,8 +157,7 @@ static iso_status run_held(blas_job *job, uintptr_t room)
 {
     ISO_TRY(iso_blas_place_scalars(job, (char *)room));
     room += BLAS_ALIGNMENT;
-    EACH_OPERAND(operand, job)
-    {
+    EACH_OPERAND (operand, job) {
         const size_t bytes = room_for(job, operand);
         if (bytes)
             operand->view.data = (void *)(room + aligned(reach(&operand->view, false)) +
@@ -174,8 +172,7 @@ static iso_status run_held(blas_job *job, uintptr_t room)
     if (job->seconds)
         return iso_blas_measure(job, call_library);
     ISO_TRY(call_library(job));
-    EACH_OPERAND(operand, job)
-    {
+    EACH_OPERAND (operand, job) {
         if (operand->packed && operand->written) {
             ISO_TRY(conjugate_if_asked(job, operand));
             ISO_TRY(iso_copy_views(job->stream, &operand->given, &operand->view));
@@ -186,13 +183,13 @@ static iso_status run_held(blas_job *job, uintptr_t room)
 
 static iso_status check_data(const blas_job *job)
 {
-    EACH_OPERAND(operand, job)
-    ISO_TRY(
-        (operand->written ? iso_check_output : iso_check_input)(operand->name, operand->original));
+    EACH_OPERAND (operand, job)
+        ISO_TRY((operand->written ? iso_check_output : iso_check_input)(operand->name,
+                                                                        operand->original));
     const blas_operand *c = &job->operands[BLAS_SLOT_C];
-    EACH_OPERAND(operand, job)
-    if (c->name && operand != c)
-        ISO_TRY(iso_check_apart(c->name, c->original, operand->name, operand->original));
+    EACH_OPERAND (operand, job)
+        if (c->name && operand != c)
+            ISO_TRY(iso_check_apart(c->name, c->original, operand->name, operand->original));
     return job->source ? iso_check_in_place_or_apart(c->original, job->source) : ISO_OK;
 }
 

@@ -18,9 +18,9 @@ static bool holds(iso_dtype dtype, double value)
 
 ISO_OPAQUE static bool convert(blas_scalar *to, const iso_scalar *from)
 {
-    const iso_dtype part = blas_real_part(to->dtype);
+    const iso_dtype part = iso_real_part(to->dtype);
     if (!holds(part, from->real) ||
-        (blas_is_complex(to->dtype) ? !holds(part, from->imag) : from->imag != 0))
+        (iso_is_complex(to->dtype) ? !holds(part, from->imag) : from->imag != 0))
         return false;
     if (part == ISO_F64)
         memcpy(to->value, (const double[]){from->real, from->imag}, 2 * sizeof(double));
@@ -49,7 +49,7 @@ iso_status iso_blas_add_scalar(blas_job *job, int index, const char *name, iso_s
         return ISO_FAIL(ISO_ERR_DTYPE, "%s is %s; on the device, it must be %s", name,
                         iso_dtype_name(scalar.dtype) ? iso_dtype_name(scalar.dtype) : "of no dtype",
                         iso_dtype_name(dtype));
-    if ((uintptr_t)scalar.address % iso_dtype_size(blas_real_part(dtype)))
+    if ((uintptr_t)scalar.address % iso_dtype_size(iso_real_part(dtype)))
         return ISO_FAIL(ISO_ERR_ARGUMENT, "%s is unaligned: it is at %p", name, scalar.address);
     if (job->stream->device.kind == ISO_CPU)
         memcpy(to->value, scalar.address, iso_dtype_size(dtype));

@@ -3,16 +3,13 @@
 
 #include "cpu/elements.h"
 #include "runtime/plan.h"
+#include "runtime/sizes.h"
 
 typedef struct cursor {
     const iso_layout *layout;
     int64_t y, x; /* offsets, in elements */
     int64_t index[ISO_MAX_DIMS];
 } cursor;
-
-static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
-static inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 static inline cursor cursor_at(const iso_layout *layout, int64_t element)
 {

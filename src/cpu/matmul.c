@@ -1,16 +1,14 @@
 #include "cpu/matmul.h"
 
-#include "cpu/cursor.h"
 #include "cpu/kernels.h"
 #include "cpu/pool.h"
+#include "runtime/sizes.h"
 #include "runtime/stream.h"
 
 enum { KEPT_ROWS = 20 * MATMUL_TILE_ROWS, LEAST_ROWS = 4 * MATMUL_TILE_ROWS };
 
 /* The multiply-adds that are worth waking a thread for. */
 #define LEAST_WORK 0x1p20
-
-static int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
 
 static void plan_work(iso_cpu_matmul_work *w, const iso_matmul_plan *plan,
                       const iso_cpu_kernels *kernels)

@@ -3,6 +3,7 @@
 
 #include "gpu/arguments.h"
 #include "gpu/device.h"
+#include "runtime/sizes.h"
 
 typedef enum gpu_kernel {
 #define X(module, name) KERNEL_##name,
@@ -25,6 +26,5 @@ iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel kernel, uint32_t blocks
 /* A block for each piece, but no more than `most`. */
 static inline uint32_t gpu_blocks(int64_t count, int64_t piece, uint32_t most)
 {
-    const int64_t pieces = (count + piece - 1) / piece;
-    return pieces < most ? (uint32_t)pieces : most;
+    return (uint32_t)min_i64(ceil_div(count, piece), most);
 }

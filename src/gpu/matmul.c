@@ -11,14 +11,12 @@ typedef struct work {
     size_t scratch;
 } work;
 
-static int64_t pieces(int64_t count, int64_t piece) { return (count + piece - 1) / piece; }
-
 /* Whether the last wave of blocks leaves much of the device idle. Thin tiles wait for memory, so
  * it takes several to fill a multiprocessor. */
 static bool leaves_idle(int64_t blocks, bool thin, int processors)
 {
     const int64_t wave = (int64_t)processors * (thin ? 6 : 1);
-    return blocks < pieces(blocks, wave) * wave * 3 / 4 && blocks < 2 * wave;
+    return blocks < round_up(blocks, wave) * 3 / 4 && blocks < 2 * wave;
 }
 
 static iso_status make_work(work *w, const iso_stream *stream, const iso_matmul_plan *plan)
@@ -30,11 +28,11 @@ static iso_status make_work(work *w, const iso_stream *stream, const iso_matmul_
                                             [ISO_F64] = {GPU_MATMUL_KERNELS(X, F64)}};
     const int64_t size = plan->dtype == ISO_F64 ? 8 : 4;
     const bool thin = plan->a.size <= MATMUL_THIN;
-    const int64_t down = pieces(plan->a.size, thin ? GPU_THIN_ROWS : GPU_SQUARE_ROWS);
-    const int64_t across = pieces(plan->b.size, thin ? GPU_THREADS : GPU_SQUARE_BYTES / size);
+    const int64_t down = ceil_div(plan->a.size, thin ? GPU_THIN_ROWS : GPU_SQUARE_ROWS);
+    const int64_t across = ceil_div(plan->b.size, thin ? GPU_THREADS : GPU_SQUARE_BYTES / size);
     const int64_t tiles = down * across * plan->batch.count;
-    const int64_t runs = plan->k ? pieces(plan->k, MATMUL_RUN) : 1;
-    const int64_t panels = pieces(runs, MATMUL_PANEL_RUNS);
+    const int64_t runs = plan->k ? ceil_div(plan->k, MATMUL_RUN) : 1;
+    const int64_t panels = ceil_div(runs, MATMUL_PANEL_RUNS);
     if (tiles > INT32_MAX / panels)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the product is too large for a GPU: it takes more than 2^31 tiles");

@@ -5,19 +5,18 @@
 #include "runtime/tensor.h"
 
 static bool is_integer(iso_dtype dtype) { return dtype <= ISO_U64; }
-static bool is_complex(iso_dtype dtype) { return dtype >= ISO_C64; }
 
 static iso_status check_dtypes(iso_dtype y, iso_dtype x)
 {
-    const bool same_kind = is_integer(y) == is_integer(x) && is_complex(y) == is_complex(x);
+    const bool same_kind = is_integer(y) == is_integer(x) && iso_is_complex(y) == iso_is_complex(x);
     const bool holds = y == x || iso_dtype_size(y) + is_integer(y) > iso_dtype_size(x);
     if (same_kind && holds && y != ISO_BOOL)
         return ISO_OK;
     return ISO_FAIL(ISO_ERR_DTYPE, "x is %s and the output is %s; it must be %s", iso_dtype_name(x),
                     iso_dtype_name(y),
-                    is_integer(x)   ? "an integer type at least as wide"
-                    : is_complex(x) ? "the same or a wider complex type"
-                                    : "the same or a wider float type");
+                    is_integer(x)       ? "an integer type at least as wide"
+                    : iso_is_complex(x) ? "the same or a wider complex type"
+                                        : "the same or a wider float type");
 }
 
 static iso_status check(const iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
@@ -53,8 +52,8 @@ static void split_parts(iso_scan_plan *plan)
     lines->count *= 2;
     plan->axis.y *= 2;
     plan->axis.x *= 2;
-    plan->y_dtype = plan->y_dtype == ISO_C64 ? ISO_F32 : ISO_F64;
-    plan->x_dtype = plan->x_dtype == ISO_C64 ? ISO_F32 : ISO_F64;
+    plan->y_dtype = iso_real_part(plan->y_dtype);
+    plan->x_dtype = iso_real_part(plan->x_dtype);
 }
 
 static iso_scan_plan make_plan(const iso_tensor *y, const iso_tensor *x, int axis, unsigned flags)
@@ -71,7 +70,7 @@ static iso_scan_plan make_plan(const iso_tensor *y, const iso_tensor *x, int axi
     if (flags & ISO_SCAN_REVERSE)
         iso_layout_flip(&plan.lines, &plan.axis, iso_dtype_size(y->dtype),
                         iso_dtype_size(x->dtype));
-    if (is_complex(y->dtype))
+    if (iso_is_complex(y->dtype))
         split_parts(&plan);
     const bool wide = iso_dtype_size(plan.y_dtype) == 8;
     plan.sum = is_integer(y->dtype) ? (wide ? ISO_U64 : ISO_U32) : (wide ? ISO_F64 : ISO_F32);

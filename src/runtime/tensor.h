@@ -36,3 +36,10 @@ static inline iso_text iso_shape_text(const iso_tensor *tensor)
 {
     return iso_list_text(tensor->ndim, tensor->shape);
 }
+
+static inline bool iso_is_complex(iso_dtype dtype) { return dtype >= ISO_C64; }
+
+static inline iso_dtype iso_real_part(iso_dtype dtype)
+{
+    return dtype == ISO_C64 ? ISO_F32 : dtype == ISO_C128 ? ISO_F64 : dtype;
+}

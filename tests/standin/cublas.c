@@ -49,12 +49,11 @@ int standin_blas_submit(void *stream, const iso_blas_call *call, unsigned micros
                            routine == ISO_BLAS_HERK;
     const iso_dtype dtype = blas_scalar_dtype(call);
     if (call->alpha)
-        memcpy(w.scalars[0], call->alpha,
-               iso_dtype_size(both_real ? blas_real_part(dtype) : dtype));
+        memcpy(w.scalars[0], call->alpha, iso_dtype_size(both_real ? iso_real_part(dtype) : dtype));
     if (call->beta)
         memcpy(
             w.scalars[1], call->beta,
-            iso_dtype_size(both_real || routine == ISO_BLAS_HER2K ? blas_real_part(dtype) : dtype));
+            iso_dtype_size(both_real || routine == ISO_BLAS_HER2K ? iso_real_part(dtype) : dtype));
     if (routine == ISO_BLAS_ROTM)
         memcpy(w.parameters, call->a.data, 5 * iso_dtype_size(dtype));
     return standin_submit(stream, run_work, &w, sizeof w) ? STATUS_FAILED : 0;
@@ -142,7 +141,7 @@ bool standin_gemm_types(iso_blas_call *call, int a, int b, int c, int compute)
     call->compute = compute == 64   ? ISO_COMPUTE_F16
                     : compute == 77 ? ISO_COMPUTE_TF32
                                     : ISO_COMPUTE_DEFAULT;
-    const iso_dtype sums = blas_real_part(blas_scalar_dtype(call));
+    const iso_dtype sums = iso_real_part(blas_scalar_dtype(call));
     const int fitting = sums == ISO_F16 ? 64 : sums == ISO_F32 ? 68 : sums == ISO_F64 ? 70 : 72;
     const bool in_fours =
         call->dtype != ISO_I8 || (call->a.leading | call->b.leading | call->k) % 4 == 0;
