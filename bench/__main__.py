@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import isobit
-from bench import blas, matmul, pow, random, scan
+from bench import blas, calls, matmul, pow, random, scan
 from bench.setting import Setting
 
 OPERATORS = {
@@ -23,6 +23,7 @@ OPERATORS = {
     "matmul": matmul.run,
     "blas": blas.overhead,
     "tuning": blas.tuning,
+    "calls": calls.run,
 }
 
 

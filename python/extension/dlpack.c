@@ -1,5 +1,4 @@
-/* Reads DLPack's structs, of the first version and of the one before versions. */
-#include "extension.h"
+#include "dlpack.h"
 
 enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_ROCM = 10, DL_ROCM_HOST = 11 };
 enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 };
@@ -21,6 +20,14 @@ typedef struct dl_versioned {
     uint64_t flags;
     dl_tensor tensor;
 } dl_versioned;
+
+struct dl_exchange {
+    uint32_t major, minor;
+    const struct dl_exchange *previous;
+    void *allocate, *to_managed, *from_managed;
+    int (*view)(PyObject *array, dl_tensor *view);
+    int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
+};
 
 static const dl_tensor *open_capsule(PyObject *capsule)
 {
@@ -70,18 +77,41 @@ static bool read_device(const dl_tensor *from, iso_device *device)
     }
 }
 
-int to_tensor(PyObject *capsule, void *tensor)
+static bool read_tensor(const dl_tensor *from, iso_tensor *to)
 {
-    const bool bfloat16 = PyTuple_Check(capsule);
-    const dl_tensor *from = open_capsule(bfloat16 ? PyTuple_GetItem(capsule, 0) : capsule);
     iso_dtype dtype = ISO_F32;
     iso_device device;
-    if (!from || !read_dtype(from, &dtype) || !read_device(from, &device))
+    if (!read_dtype(from, &dtype) || !read_device(from, &device))
         return false;
-    iso_tensor *to = tensor;
-    *to = iso_tensor_dense(from->data ? from->data + from->byte_offset : NULL, device,
-                           bfloat16 ? ISO_BF16 : dtype, from->ndim, from->shape);
+    *to = iso_tensor_dense(from->data ? from->data + from->byte_offset : NULL, device, dtype,
+                           from->ndim, from->shape);
     for (int d = 0; from->strides && d < from->ndim && d < ISO_MAX_DIMS; d++)
         to->strides[d] = from->strides[d];
     return true;
+}
+
+bool read_capsule(PyObject *capsule, iso_tensor *tensor)
+{
+    const dl_tensor *from = open_capsule(capsule);
+    return from && read_tensor(from, tensor);
+}
+
+const dl_exchange *open_exchange(PyObject *capsule)
+{
+    const dl_exchange *exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+    while (exchange && exchange->major != 1)
+        exchange = exchange->previous;
+    return exchange && exchange->view ? exchange : NULL;
+}
+
+bool read_exchanged(const dl_exchange *exchange, PyObject *array, iso_tensor *tensor)
+{
+    dl_tensor view;
+    return exchange->view(array, &view) == 0 && read_tensor(&view, tensor);
+}
+
+bool exchange_stream(const dl_exchange *exchange, iso_device gpu, void **native)
+{
+    return exchange->current_stream(gpu.kind == ISO_CUDA ? DL_CUDA : DL_ROCM, gpu.index, native) ==
+           0;
 }

@@ -16,6 +16,8 @@
         succeeded(call_status);                                                                    \
     })
 
+extern PyObject *error_type;
+
 bool succeeded(iso_status status);
 
 static inline PyObject *none_if(bool success) { return success ? Py_NewRef(Py_None) : NULL; }
@@ -24,8 +26,9 @@ static inline PyObject *none_if(bool success) { return success ? Py_NewRef(Py_No
 int to_device(PyObject *pair, void *device);
 int to_stream(PyObject *capsule, void *stream);
 int to_rng(PyObject *capsule, void *rng);
-/* From a DLPack capsule, which is only borrowed: it still frees its tensor itself. One that is
- * alone in a tuple holds bfloat16 values as uint16, since NumPy cannot export those. */
-int to_tensor(PyObject *capsule, void *tensor);
+/* From a plain array (see plain.c), or a DLPack capsule. One that is alone in a tuple holds
+ * bfloat16 values as uint16, since NumPy cannot export those. */
+int to_tensor(PyObject *source, void *tensor);
 
-extern PyMethodDef blas_methods[], draw_methods[], generator_methods[], operator_methods[];
+extern PyMethodDef blas_methods[], draw_methods[], generator_methods[], operator_methods[],
+    plain_methods[];

@@ -2,7 +2,7 @@
 #include "extension.h"
 
 static const char stream_name[] = "isobit.stream";
-static PyObject *error_type;
+PyObject *error_type;
 
 bool succeeded(iso_status status)
 {
@@ -101,6 +101,7 @@ PyMODINIT_FUNC PyInit__core(void)
                    PyModule_AddFunctions(module, generator_methods) ||
                    PyModule_AddFunctions(module, draw_methods) ||
                    PyModule_AddFunctions(module, blas_methods) ||
+                   PyModule_AddFunctions(module, plain_methods) ||
                    PyModule_AddObjectRef(module, "Error", error_type) ||
                    PyModule_AddStringConstant(module, "version", iso_version())))
         Py_CLEAR(module);

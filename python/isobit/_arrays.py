@@ -1,5 +1,6 @@
 """Arrays of each framework, on their way to C as DLPack capsules."""
 
+import functools
 import importlib
 import sys
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from isobit import _checks, _devices
+from isobit import _checks, _core, _devices
 from isobit._devices import CPU, Device
 
 Array: TypeAlias = Any
@@ -97,9 +98,28 @@ class _NumPy(Operand):
         return _NumPy("out", np.empty(shape, _numpy_dtype(dtype or self.dtype)), True)
 
 
+_core.set_numpy(
+    np.ndarray, np.empty_like, lambda x, shape: np.empty(shape, x.dtype), _devices.wrapper
+)
+
+
+@functools.cache
+def _torch() -> ModuleType:
+    torch = sys.modules["torch"]
+    if exchange := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None):
+        _core.set_torch(
+            torch.Tensor,
+            torch.empty_like,
+            torch.Tensor.new_empty,
+            torch.autograd.graph.increment_version,
+            exchange,
+        )
+    return torch
+
+
 class _Torch(Operand):
     def __init__(self, name: str, tensor: Array, output: bool) -> None:
-        self.torch = torch = sys.modules["torch"]
+        self.torch = torch = _torch()
         if tensor.requires_grad and torch.is_grad_enabled():
             raise ValueError(
                 f"{name} requires grad, and isobit records no gradients; "
@@ -170,22 +190,30 @@ def drawn(
     dtype: object,
     default: str,
     out: Array | None,
-    new: Callable[[tuple[int, ...], str], Operand],
-) -> Operand:
+    new: Callable[[tuple[int, ...], str], Array],
+) -> Array:
     """The output of a draw: `out`, which must agree with what else is given, or a new array."""
-    if out is not None:
-        result = output(out, dtype)
-        if shape is not None and _checks.extents(shape) != result.shape:
-            raise ValueError(f"shape is {_checks.extents(shape)} but out has shape {result.shape}")
-        return result
-    if shape is None:
-        raise TypeError("give a shape, or an array as out")
-    return new(_checks.extents(shape), default if dtype is None else _checks.dtype_name(dtype))
+    if out is None:
+        if shape is None:
+            raise TypeError("give a shape, or an array as out")
+        return new(_checks.extents(shape), default if dtype is None else _checks.dtype_name(dtype))
+    if shape is not None or dtype is not None:
+        held = output(out, dtype).shape
+        if shape is not None and _checks.extents(shape) != held:
+            raise ValueError(f"shape is {_checks.extents(shape)} but out has shape {held}")
+    return out
 
 
-def empty(device: Device, shape: tuple[int, ...], dtype: str) -> Operand:
+def fill(function: Callable[..., None], out: Array, *arguments: object) -> Array:
+    """Calls function(stream, out, *arguments), and gives out."""
+    if _core.attempt(function, out, *arguments) is None:
+        output(out).write(function, *arguments)
+    return out
+
+
+def empty(device: Device, shape: tuple[int, ...], dtype: str) -> Array:
     """A new NumPy array on the CPU, or a new PyTorch tensor on a GPU."""
     if device == CPU:
-        return output(np.empty(shape, _numpy_dtype(dtype)))
-    torch = _needed("torch", "a result on a GPU is a PyTorch tensor")
-    return output(torch.empty(shape, dtype=getattr(torch, dtype), device=f"cuda:{device[1]}"))
+        return np.empty(shape, _numpy_dtype(dtype))
+    torch = sys.modules.get("torch") or _needed("torch", "a result on a GPU is a PyTorch tensor")
+    return torch.empty(shape, dtype=getattr(torch, dtype), device=device[1])

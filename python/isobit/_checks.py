@@ -1,6 +1,7 @@
 """Checks on the arguments that C's types cannot carry as they are."""
 
 import contextlib
+import functools
 import operator
 from collections.abc import Iterable
 from typing import SupportsIndex, TypeAlias
@@ -21,8 +22,10 @@ def integer(name: str, value: SupportsIndex, low: int, high: int) -> int:
 
 
 def extents(shape: Shape, name: str = "an extent") -> tuple[int, ...]:
+    if type(shape) is int:
+        return (integer(name, shape, 0, 2**63 - 1),)
     each = shape if isinstance(shape, Iterable) and getattr(shape, "ndim", None) != 0 else [shape]
-    return tuple(integer(name, extent, 0, 2**63 - 1) for extent in each)  # type: ignore[arg-type]
+    return tuple([integer(name, extent, 0, 2**63 - 1) for extent in each])  # type: ignore[arg-type]
 
 
 def reals(**values: float) -> list[float]:
@@ -30,6 +33,8 @@ def reals(**values: float) -> list[float]:
 
 
 def real(name: str, value: float) -> float:
+    if type(value) is float:
+        return value
     if isinstance(value, str | bytes | complex | np.complexfloating):
         raise TypeError(f"{name} is {value!r}; it must be a real number")
     try:
@@ -40,6 +45,7 @@ def real(name: str, value: float) -> float:
         raise ValueError(f"{name} is too large for a float") from None
 
 
+@functools.lru_cache(typed=True)
 def dtype_name(dtype: object) -> str:
     """NumPy's name for a dtype of NumPy or PyTorch, or for its name in any letter case."""
     if isinstance(dtype, type | np.dtype):

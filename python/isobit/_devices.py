@@ -48,10 +48,10 @@ def parse(device: object) -> Device:
 
 
 # PyTorch's streams come from a small pool and are never destroyed, so wrappers can be kept.
-_wrapper = functools.cache(_core.wrap_stream)
+wrapper = functools.cache(_core.wrap_stream)
 
 
 def current_stream(device: Device) -> object:
     if device == CPU or not _torch_uses_gpus():
-        return _wrapper(device, 0)
-    return _wrapper(device, sys.modules["torch"].cuda.current_stream(device[1]).cuda_stream)
+        return wrapper(device, 0)
+    return wrapper(device, sys.modules["torch"]._C._cuda_getCurrentRawStream(device[1]))

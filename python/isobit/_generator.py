@@ -96,7 +96,7 @@ class Generator:
     def make_seeds(self, count: int = 1) -> Array:
         """TensorFlow's seeds for stateless operators: `count` int64 draws, above a row of zeros."""
         shape = (2, _checks.integer("count", count, 0, 2**63 - 1))
-        seeds = _arrays.empty(self._device, shape, "int64").array
+        seeds = _arrays.empty(self._device, shape, "int64")
         self.bits(out=seeds[0])
         seeds[1] ^= seeds[1]  # zeros, with no value from the host to spoil a capture
         return seeds
@@ -123,8 +123,8 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """Floats in [low, high)."""
-        bounds = _checks.reals(low=low, high=high)
-        return self._draw(_core.uniform, shape, dtype, "float32", out, shard, *bounds)
+        low, high = _checks.real("low", low), _checks.real("high", high)
+        return self._draw(_core.uniform, shape, dtype, "float32", out, shard, low, high)
 
     def normal(
         self,
@@ -137,8 +137,8 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """Normal floats, all finite."""
-        moments = _checks.reals(mean=mean, std=std)
-        return self._draw(_core.normal, shape, dtype, "float32", out, shard, *moments)
+        mean, std = _checks.real("mean", mean), _checks.real("std", std)
+        return self._draw(_core.normal, shape, dtype, "float32", out, shard, mean, std)
 
     def truncated_normal(
         self,
@@ -207,7 +207,7 @@ class Generator:
         *parameters: float,
     ) -> Array:
         result = _arrays.drawn(shape, dtype, default, out, partial(_arrays.empty, self._device))
-        return result.write(function, self._rng, _axes(shard), *parameters)
+        return _arrays.fill(function, result, self._rng, _axes(shard), *parameters)
 
     def _stream(self) -> object:
         return _devices.current_stream(self._device)

@@ -27,6 +27,10 @@ def cumsum(
     `dtype` may be wider than that of `x`, within its kind. Integers and bools default to 64 bits,
     as in NumPy, and wrap. 16-bit floats are added in float32 and rounded once.
     """
+    if dtype is None:
+        y = _core.attempt(_core.cumsum, out, x, axis, exclusive, reverse)
+        if y is not None:
+            return y
     source = _arrays.operand("x", x)
     axis = _checks.integer("axis", axis, -(2**31), 2**31 - 1)
     if out is None:
@@ -44,8 +48,10 @@ def powc(x: Array, exponent: float, *, out: Array | None = None) -> Array:
     `x` is float16, bfloat16, float32 or float64, and `out` may be `x` itself. Special values
     follow C's pow, except that ±1/3 is the real cube root or its reciprocal.
     """
-    source = _arrays.operand("x", x)
     exponent = _checks.real("exponent", exponent)
+    if (y := _core.attempt(_core.powc, out, x, exponent)) is not None:
+        return y
+    source = _arrays.operand("x", x)
     result = source.new() if out is None else _arrays.output(out)
     return result.write(_core.powc, source.capsule, exponent)
 
@@ -56,6 +62,13 @@ def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
     Vectors and batches are treated as in NumPy. `a` and `b` have one real float dtype, and so
     has `out`, which may be float32 if they have 16 bits.
     """
+    if getattr(a, "ndim", 0) == 2 == getattr(b, "ndim", 0):
+        if out is None:
+            c = _core.attempt_new(_core.matmul, (a.shape[0], b.shape[1]), a, b)
+        else:
+            c = _core.attempt(_core.matmul, out, a, b)
+        if c is not None:
+            return c
     left, right = _arrays.operand("a", a), _arrays.operand("b", b)
     shape = _checks.product_shape(left.shape, right.shape)
     result = left.new(shape) if out is None else _arrays.output(out)

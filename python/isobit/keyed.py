@@ -26,8 +26,8 @@ def _draw(
 ) -> Array:
     seeds = _arrays.operand("keys", keys)
     starts = None if positions is None else _arrays.operand("positions", positions).capsule
-    result = _arrays.drawn(shape, dtype, default, out, seeds.new)
-    return result.write(function, seeds.capsule, starts, *parameters)
+    result = _arrays.drawn(shape, dtype, default, out, lambda *kind: seeds.new(*kind).array)
+    return _arrays.fill(function, result, seeds.capsule, starts, *parameters)
 
 
 def bits(

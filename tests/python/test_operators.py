@@ -38,6 +38,7 @@ def test_bad_arguments_are_named_and_leave_the_output_alone(home):
         (ValueError, r"\(2, 3\) but x has shape \(3, 2\)", lambda: isobit.powc(x.T, 2, out=out)),
         (ValueError, "overlaps x", lambda: isobit.powc(out[:, :2], 0, out=out[:, 1:])),
         (ValueError, "9 dimensions", lambda: isobit.powc(x.reshape((1,) * 8 + (6,)), 2)),
+        (TypeError, "out is a tuple", lambda: isobit.cumsum(x, out=(2, 3))),
         (TypeError, "x is a list", lambda: isobit.cumsum([1.0], out=out)),
         (ValueError, r"a \(2, 3\), b \(2, 3\)", lambda: isobit.blas.gemm(x, x, out=out)),
         (ValueError, "must be 0 when out is not given", lambda: isobit.blas.gemm(x, x.T, beta=1)),

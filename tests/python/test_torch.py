@@ -10,17 +10,24 @@ from reference import assert_same_bits
 
 def test_autograd_notices_a_write(torch):
     weight = torch.ones(4, requires_grad=True)
-    saved = torch.ones(4)
-    loss = (weight * saved).sum()
-    isobit.cumsum(saved, out=saved)
-    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
-        loss.backward()
+    for write in [
+        lambda x: isobit.cumsum(x, dtype="float32", out=x),
+        lambda x: isobit.cumsum(x, out=x),
+        lambda x: isobit.Generator(1).normal(out=x),
+    ]:
+        saved = torch.ones(4)
+        loss = (weight * saved).sum()
+        write(saved)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
 
 
 def test_a_gradient_is_never_dropped_silently(torch):
     weight = torch.nn.Parameter(torch.ones(4))
     with pytest.raises(ValueError, match="x requires grad"):
         isobit.powc(weight, 2)
+    with pytest.raises(ValueError, match="b requires grad"):
+        isobit.matmul(torch.ones(2, 2), weight.view(2, 2))
     with torch.no_grad():
         isobit.Generator(1).uniform(out=weight, dtype=torch.float32)
     assert_same_bits(weight.detach().numpy(), streams.uniform(1, 4))
@@ -31,6 +38,7 @@ def test_a_gradient_is_never_dropped_silently(torch):
 def test_unusual_tensors_are_read_rightly_or_refused(torch):
     negated = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
     assert isobit.cumsum(negated).tolist() == [-2, -6]
+    assert isobit.cumsum(torch.tensor([1j, 2j]).conj()).tolist() == [-1j, -3j]
     assert isobit.cumsum(torch.ones(1).expand(3)).tolist() == [1, 2, 3]
     with pytest.raises(ValueError, match="sparse_coo"):
         isobit.cumsum(torch.ones(3).to_sparse())
