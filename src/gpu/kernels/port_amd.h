@@ -5,11 +5,19 @@
 #define MEMBER __attribute__((device, always_inline))
 #define ISO_TABLE static __attribute__((device, aligned(16))) const
 #define ISO_TERMS ISO_TABLE
-#define ISO_MATH_COLD static __attribute__((device, noinline, unused))
+#define ISO_MATH_COLD DEVICE /* a call may save registers in scratch memory */
 #define SHARED __attribute__((shared))
+
+/* The body reads its argument where the driver put it. As a parameter, the struct would be copied
+ * to each thread's scratch memory wherever the optimizer loses track of its uses. */
 #define KERNEL(name, Args, resident)                                                               \
+    DEVICE void name##_body(const Args &args);                                                     \
     extern "C" __attribute__((global, amdgpu_flat_work_group_size(GPU_THREADS, GPU_THREADS))) void \
-    name(const Args args)
+    name(Args)                                                                                     \
+    {                                                                                              \
+        name##_body(*(const Args *)__builtin_amdgcn_kernarg_segment_ptr());                        \
+    }                                                                                              \
+    DEVICE void name##_body(const Args &args)
 
 DEVICE uint32_t thread_id() { return __builtin_amdgcn_workitem_id_x(); }
 DEVICE uint32_t block_id() { return __builtin_amdgcn_workgroup_id_x(); }
