@@ -8,10 +8,7 @@ option(ISOBIT_HIP "Embed AMD kernels, if clang 19 or later and lld are found" ON
 option(ISOBIT_PYTHON "Build the Python module" OFF)
 option(ISOBIT_EXAMPLES "Build the examples" OFF)
 option(ISOBIT_TESTS "Build the tests" OFF)
-if(DEFINED ENV{ISOBIT_AMD_TARGETS})
-  set(ISOBIT_AMD_TARGETS $ENV{ISOBIT_AMD_TARGETS} CACHE STRING "AMD GPUs to build for")
-endif()
-set(ISOBIT_AMD_TARGETS gfx90a gfx942 gfx1030 gfx1100 gfx1201 CACHE STRING "AMD GPUs to build for")
+set(ISOBIT_AMD_TARGETS "$ENV{ISOBIT_AMD_TARGETS}" CACHE STRING "AMD GPUs to build for; if empty, the usual ones")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release)

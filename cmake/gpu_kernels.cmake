@@ -1,8 +1,6 @@
 # Compiles each file of src/gpu/kernels for both vendors, and embeds the results.
 file(GLOB gpu_kernels CONFIGURE_DEPENDS src/gpu/kernels/*.cu)
-file(GLOB gpu_headers CONFIGURE_DEPENDS include/isobit/runtime.h src/runtime/*plan.h src/math/*.h
-     src/gpu/arguments.h src/gpu/kernels/*.h)
-set(gpu_flags -std=c++17 -O3 -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src)
+set(gpu_flags -std=c++17 -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src)
 set(ISOBIT_IMAGES ${PROJECT_BINARY_DIR}/images CACHE PATH "For the GPU kernels; builds may share it")
 set(image_files "")
 set(image_data "")
@@ -19,7 +17,7 @@ macro(add_images kind target)
       set(codes ${${target}_codes_${module}})
     endif()
     add_custom_command(OUTPUT ${image} COMMAND ${ARGN} ${codes} ${gpu_flags} ${source} -o ${image}
-                       DEPENDS ${source} ${gpu_headers} VERBATIM)
+                       -MD -MF ${image}.d DEPENDS ${source} DEPFILE ${image}.d VERBATIM)
     list(APPEND image_files ${image})
     string(APPEND image_data "EMBED(iso_image_${module}_${target}, \"${image}\");\n")
     string(APPEND image_rows "    {${kind}, \"${target}\", \"${module}\", iso_image_${module}_${target}},\n")
@@ -32,7 +30,7 @@ set(fatbin_codes_matmul -gencode=arch=compute_80,code=[sm_80,compute_80] -gencod
 find_program(ISOBIT_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
 if(ISOBIT_CUDA AND ISOBIT_NVCC)
   set(isobit_has_cuda ON)
-  add_images(ISO_CUDA fatbin ${ISOBIT_NVCC} -fatbin -fmad=false)
+  add_images(ISO_CUDA fatbin ${ISOBIT_NVCC} -fatbin -O3 -fmad=false)
 else()
   message(NOTICE "isobit: left out the NVIDIA kernels, which need nvcc (the CUDA toolkit)")
 endif()
@@ -52,12 +50,21 @@ if(ISOBIT_HIP AND ISOBIT_CLANG)
   check_amd_compiler(isobit_has_hip ${ISOBIT_CLANG})
 endif()
 if(isobit_has_hip)
-  foreach(target ${ISOBIT_AMD_TARGETS})
-    # Without -fuse-cuid=none, two builds of one source differ.
-    add_images(ISO_HIP ${target} ${ISOBIT_CLANG} -x hip --offload-device-only
-               --no-gpu-bundle-output -nogpuinc -nogpulib -fuse-cuid=none -mcode-object-version=5
-               -ffp-contract=off -fno-gpu-flush-denormals-to-zero
-               -fhip-fp32-correctly-rounded-divide-sqrt --offload-arch=${target})
+  # Without -fuse-cuid=none, two builds of one source differ. -O3 takes a third longer, in GVN.
+  set(amd_compile ${ISOBIT_CLANG} -x hip -O2 --offload-device-only --no-gpu-bundle-output -nogpuinc
+      -nogpulib -fuse-cuid=none -mcode-object-version=5 -ffp-contract=off
+      -fno-gpu-flush-denormals-to-zero -fhip-fp32-correctly-rounded-divide-sqrt)
+  set(amd_targets ${ISOBIT_AMD_TARGETS})
+  if(NOT amd_targets)
+    set(amd_targets gfx90a gfx942 gfx1030 gfx1100 gfx1201)
+    execute_process(COMMAND ${amd_compile} --offload-arch=gfx950 -fsyntax-only /dev/null
+                    RESULT_VARIABLE lacks_gfx950 ERROR_QUIET)
+    if(NOT lacks_gfx950)
+      list(APPEND amd_targets gfx950)
+    endif()
+  endif()
+  foreach(target ${amd_targets})
+    add_images(ISO_HIP ${target} ${amd_compile} --offload-arch=${target})
   endforeach()
 else()
   unset(ISOBIT_CLANG CACHE)
