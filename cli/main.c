@@ -6,7 +6,9 @@
 
 static const char usage[] =
     "usage: isobit info                list the devices and BLAS libraries\n"
-    "       isobit verify [DEVICE...]  check devices against the built-in digests (default: all)\n"
+    "       isobit verify [DEVICE...]  check digests and BLAS on devices (default: all)\n"
+    "       isobit bench [DEVICE...]   time the operators on devices (default: all)\n"
+    "           --mebibytes N          of each tensor; default: 256 on a CPU, up to 1024 on a GPU\n"
     "       isobit rand [OPTION...]    write raw random bytes to stdout\n"
     "           --engine NAME          philox (default), tensorflow, curand-xorwow, "
     "rocrand-xorwow\n"
@@ -34,6 +36,8 @@ int main(int argc, char **argv)
         return command_info(argc - 2, argv + 2);
     if (strcasecmp(command, "verify") == 0)
         return command_verify(argc - 2, argv + 2);
+    if (strcasecmp(command, "bench") == 0)
+        return command_bench(argc - 2, argv + 2);
     if (strcasecmp(command, "rand") == 0)
         return command_rand(argc - 2, argv + 2);
     if (strcmp(command, "--version") == 0) {

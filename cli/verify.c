@@ -155,14 +155,9 @@ static iso_status run_case(iso_stream *stream, iso_device device, const test_cas
     return status;
 }
 
-static bool verify(iso_device device)
+static bool verify(const target *t, const void *unused)
 {
-    iso_device_info info = {.size = sizeof info};
-    iso_stream *stream = NULL;
-    if (iso_device_describe(device, &info) || iso_stream_create(&stream, device)) {
-        fprintf(stderr, "isobit: %s\n", last_reason());
-        return false;
-    }
+    (void)unused;
     int cases = 0;
     int matches = 0;
     for (const char *line = digests; *line; line = strchr(line, '\n') + 1) {
@@ -171,46 +166,17 @@ static bool verify(iso_device device)
         const test_case c = parse(line);
         const int length = (int)strcspn(line, "\n");
         uint64_t digest = 0;
-        if (run_case(stream, device, &c, &digest) != ISO_OK)
-            printf("%-8s%.*s: %s\n", info.name, length, line, iso_last_error());
+        if (run_case(t->stream, t->device, &c, &digest) != ISO_OK)
+            printf("%-8s%.*s: %s\n", t->info.name, length, line, iso_last_error());
         else if (digest != c.digest)
-            printf("%-8s%.*s: got %016" PRIx64 "\n", info.name, length, line, digest);
+            printf("%-8s%.*s: got %016" PRIx64 "\n", t->info.name, length, line, digest);
         else
             matches++;
         cases++;
     }
-    iso_stream_destroy(stream);
-    printf("%-8s%s: %d of %d digests match (%s, %s)\n", info.name,
-           matches == cases ? "ok" : "FAILED", matches, cases, info.model, info.target);
-    return matches == cases;
+    printf("%-8s%s: %d of %d digests match (%s, %s)\n", t->info.name,
+           matches == cases ? "ok" : "FAILED", matches, cases, t->info.model, t->info.target);
+    return verify_blas(t) && matches == cases;
 }
 
-static bool verify_all(void)
-{
-    bool passed = true;
-    for (iso_device_kind kind = ISO_CPU; iso_device_kind_name(kind); kind++) {
-        int devices = 0;
-        if (iso_device_count(kind, &devices) != ISO_OK) {
-            printf("%-8sskipped: %s\n", iso_device_kind_name(kind), last_reason());
-            passed &= kind != ISO_CPU;
-        }
-        for (int index = 0; index < devices; index++)
-            passed &= verify((iso_device){kind, index});
-    }
-    return passed;
-}
-
-int command_verify(int count, char **words)
-{
-    iso_device device;
-    for (int i = 0; i < count; i++) {
-        if (iso_device_parse(words[i], &device) != ISO_OK) {
-            fprintf(stderr, "isobit: %s\n", last_reason());
-            return EXIT_USAGE;
-        }
-    }
-    bool passed = count ? true : verify_all();
-    for (int i = 0; i < count; i++)
-        passed &= iso_device_parse(words[i], &device) == ISO_OK && verify(device);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
-}
+int command_verify(int count, char **words) { return report(count, words, verify, NULL); }

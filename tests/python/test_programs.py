@@ -36,9 +36,52 @@ def test_verify_passes_here_and_fails_for_a_missing_device():
     status, text = run("-m", "isobit", "verify", "CPU", ISOBIT_CPU="Generic")
     assert status == 0
     assert re.search(r"cpu +ok: (\d+) of \1 digests match .*generic", text)
+    assert re.search(r"cpu +ok: ([1-9]\d*) of \1 BLAS answers match", text)
     assert run("-m", "isobit", "verify", "cuda:63")[0] == 1
     assert run("-m", "isobit", "verify", "tpu")[0] == 2
     assert run("-m", "isobit", "frobnicate")[0] == 2
+
+
+@pytest.mark.parametrize("command", [["verify"], ["bench", "--mebibytes=1"]], ids=lambda c: c[0])
+def test_a_report_describes_the_machine_and_says_what_it_skips(command):
+    missing = dict.fromkeys(["ISOBIT_BLAS", "ISOBIT_CUDA_DRIVER", "ISOBIT_HIP_DRIVER"], "absent.so")
+    status, text = run("-m", "isobit", *command, ISOBIT_NUM_THREADS="3", **missing)
+    assert status == 0, text
+    assert text.startswith(run("-m", "isobit", "info", ISOBIT_NUM_THREADS="3", **missing)[1])
+    assert re.search("skipped: .*has no library", text)
+    assert re.search("hip +skipped", text)
+    assert "% of gemm" not in text
+
+
+def test_bench_gives_each_rate_as_a_share_of_its_limit():
+    status, text = run("-m", "isobit", "bench", "cpu", "--mebibytes", "2")
+    assert status == 0, text
+    assert re.search("cpu +float32, 2 MiB", text)
+    rows = re.findall(r"^ {8}(.{16}).{16} *\d+\.\d (\S+)(?: +\d+% of (.*))?$", text, re.MULTILINE)
+    assert [(name.split(",")[0].strip(), unit, limit) for name, unit, limit in rows] == [
+        ("copy", "GB/s", ""),
+        *((name, "GB/s", "a copy") for name in ["uniform", "normal", *["cumsum"] * 4, "powc"]),
+        ("BLAS gemm", "GFLOP/s", ""),
+        ("matmul", "GFLOP/s", "gemm"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "want", "words"),
+    [
+        (["--mebibytes", "0"], 2, '--mebibytes is "0"'),
+        (["--mebibytes=1G"], 2, "a whole number from 1 to 65536"),
+        (["--mebibytes"], 2, "requires an argument"),
+        (["--fast"], 2, "unrecognized option"),
+        (["cpu", "tpu"], 2, '"tpu"'),
+        (["hip:63"], 1, "isobit: "),
+    ],
+)
+def test_bench_names_a_wrong_argument_and_times_nothing(options, want, words):
+    status, text = run("-m", "isobit", "bench", *options)
+    assert status == want
+    assert words in text
+    assert "GB/s" not in text
 
 
 def rand(*options):
