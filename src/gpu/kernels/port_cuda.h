@@ -144,6 +144,7 @@ DEVICE void matrix_fma64(double *upper, double *lower, double a_upper, double a_
 }
 #endif
 
+#define either(first, a, b) ((first) ? (a) : (b))
 DEVICE bool v_any(bool mask) { return __any_sync(__activemask(), mask); }
 DEVICE float v_sqrt(float a) { return __fsqrt_rn(a); }
 DEVICE double v_sqrt64(double a) { return __dsqrt_rn(a); }

@@ -13,6 +13,9 @@ template <int BYTES> DEVICE void fetch(void *to, const void *from)
     *(words *)to = *(const words *)from;
 }
 
+/* By value, or clang picks between the addresses, and the array has to go to memory. */
+template <class T> DEVICE T either(bool first, T a, T b) { return first ? a : b; }
+
 DEVICE void prefetch(const void * /*from*/) {}
 DEVICE void fetch_wait() {}
 DEVICE void fetch_group() {}

@@ -12,9 +12,9 @@ static_assert((int)WARPS == (int)RADIX, "a block's warps are summed like the til
 template <class Sum> DEVICE void group_carries(const Sum *totals, uint32_t digit, Sum *carries)
 {
     const bool upper = digit & 4;
-    const Sum first = upper ? totals[4] : totals[0];
-    carries[0] = digit & 2 ? (upper ? totals[6] : totals[2]) : first;
-    carries[1] = first + (upper ? totals[5] : totals[1]);
+    const Sum first = either(upper, totals[4], totals[0]);
+    carries[0] = digit & 2 ? either(upper, totals[6], totals[2]) : first;
+    carries[1] = first + either(upper, totals[5], totals[1]);
     carries[2] = (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 

@@ -47,7 +47,7 @@ def permute(high, low, selectors):
     for shift in range(0, 32, 8):
         n = wide(selectors >> shift & 255)
         sign = data >> (n % 4 * 16 + 15) & 1
-        byte = np.select([n < 8, n < 12, n > 12], [data >> n % 8 * 8 & 255, sign * 255, 255])
+        byte = np.where(n < 8, data >> n % 8 * 8 & 255, np.where(n < 12, sign, n > 12) * 255)
         result = result | byte << shift
     return result
 

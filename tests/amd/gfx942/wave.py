@@ -56,7 +56,7 @@ def register(text):
 
 def constant(text, kind):
     """An array of one. A literal has 32 bits, which are the upper half of a float64."""
-    dtype = TYPES[kind]
+    dtype, text = TYPES[kind], re.sub(r"^lit\((.*)\)$", r"\1", text)
     if re.fullmatch(r"-?\d\.\d+", text):
         return np.array([text], f"f{dtype.itemsize}").view(dtype)
     if not re.fullmatch(r"-?\d+|0x\w{1,8}", text):
