@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 import isobit
-from bench import blas, calls, matmul, pow, random, scan
+from bench import blas, calls, engines, matmul, pow, random, scan
 from bench.setting import Setting
 
 OPERATORS = {
     "random": random.distributions,
-    "engines": random.engines,
+    "engines": engines.run,
+    "first-draws": engines.first_draws,
     "views": random.views,
     "scan": scan.peers,
     "variants": scan.variants,

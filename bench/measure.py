@@ -23,7 +23,7 @@ def _seconds(work: Work, repeats: int, gpu: bool) -> float:
     if not gpu:
         began = time.perf_counter()
         for _ in range(repeats):
-            work()
+            _finish(work())
         return (time.perf_counter() - began) / repeats
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     _finish(work())  # but for JAX, this keeps the card busy while the timed calls are queued

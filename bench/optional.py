@@ -21,10 +21,10 @@ def cupy() -> ModuleType | None:
 
 
 @functools.cache
-def jax() -> ModuleType | None:
+def jax(gpu: bool) -> ModuleType | None:
     os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", JAX_ENABLE_X64="true")
     module = _found("jax")
-    if module and module.default_backend() != "gpu":
+    if module and gpu and module.default_backend() != "gpu":
         print("jax: skipped, as it finds no card")
         return None
     return module

@@ -1,27 +1,28 @@
-"""Each distribution and dtype, the other engines, views, and the cost of a new generator."""
+"""philox's distributions and dtypes, and its views."""
 
-import statistics
-import time
 from functools import partial
 
 import torch
 
 import isobit
-from bench import nvidia, random_peers
+from bench import random_peers
 from bench.measure import Work
 from bench.random_cases import CASES, Case
 from bench.setting import Setting
 
-ENGINES = ["philox", "tensorflow", "curand-xorwow", "rocrand-xorwow"]
+
+def generator(s: Setting, engine: str, seed: int = 0) -> isobit.Generator:
+    card = {"card": "H200"} if engine == "torch-cuda" else {}
+    return isobit.Generator(seed, engine, s.device, **card)
 
 
-def _output(s: Setting, dtype: str) -> torch.Tensor:
+def output(s: Setting, dtype: str) -> torch.Tensor:
     y = s.y.view(getattr(torch, dtype))
     return y if s.gpu else y[: min(s.threads, 4) << 23]
 
 
-def _ours(s: Setting, engine: str, case: Case, y: torch.Tensor) -> Work:
-    work = partial(getattr(isobit.Generator(0, engine, s.device), case.name), out=y, **case.options)
+def checked(s: Setting, engine: str, case: Case, y: torch.Tensor) -> Work:
+    work = partial(getattr(generator(s, engine), case.name), out=y, **case.options)
     work()
     case.check(y)
     return work
@@ -29,30 +30,14 @@ def _ours(s: Setting, engine: str, case: Case, y: torch.Tensor) -> Work:
 
 def distributions(s: Setting) -> None:
     for case in CASES:
-        y = _output(s, case.dtype)
-        ours = {"isobit": _ours(s, "philox", case, y)}
+        y = output(s, case.dtype)
+        ours = {"isobit": checked(s, "philox", case, y)}
         s.against_fill(str(case), ours | random_peers.peers(s, case, y), y)
-
-
-def engines(s: Setting) -> None:
-    """The peer is cuRAND giving curand-xorwow's stream on a GPU, and on the CPU torch's own."""
-    for case in CASES:
-        if case.options or case.dtype not in ("int32", "float32", "float64"):
-            continue
-        y = _output(s, case.dtype)
-        for engine in ENGINES[1:2] if case.name == "truncated_normal" else ENGINES[1:]:
-            peers: dict[str, Work] = {"torch": partial(random_peers.with_torch, case, y, None)}
-            if s.gpu and "xorwow" in engine:
-                peers = {"cuRAND": nvidia.curand(case.name, y, "XORWOW", "default")}
-            elif case.dtype != "float32":
-                continue
-            s.against_fill(f"{engine} {case}", {"isobit": _ours(s, engine, case, y)} | peers, y)
-    _first_draws(s)
 
 
 def views(s: Setting) -> None:
     """Uniforms, beside torch's into the same view."""
-    flat = _output(s, "float32")
+    flat = output(s, "float32")
     rows, words = flat.view(-1, 4096), flat[: len(flat) // 50257 * 50257].view(-1, 50257)
     draw = isobit.Generator(0, device=s.device).uniform
     keys = torch.arange(len(rows), device=s.device)
@@ -67,18 +52,3 @@ def views(s: Setting) -> None:
         ours(out=y.fill_(-1))
         Case("uniform", "float32").check(y)
         s.against_fill(name, {"isobit": partial(ours, out=y), "torch": y.uniform_}, flat)
-
-
-def _first_draws(s: Setting) -> None:
-    y = s.y[:16]
-    for engine in ENGINES:
-        times = []
-        for seed in range(200):
-            began = time.perf_counter()
-            isobit.Generator(seed, engine, s.device).uniform(out=y)
-            if s.gpu:
-                torch.cuda.synchronize()
-            times.append(time.perf_counter() - began)
-        print(
-            f"{engine}: create, draw 16, destroy and wait: {statistics.median(times) * 1e6:.0f} us"
-        )

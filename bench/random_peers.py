@@ -89,8 +89,8 @@ def _mkl(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
     return {f"MKL/{method}": s.split(partial(work, method), y) for method in methods}
 
 
-def _jax(case: Case, count: int) -> dict[str, Work]:
-    jax = optional.jax()
+def with_jax(s: Setting, case: Case, count: int, *kinds: str) -> dict[str, Work]:
+    jax = optional.jax(s.gpu)
     if jax is None:
         return {}
     random, shape, values = jax.random, (count,), case.options.values()
@@ -103,16 +103,25 @@ def _jax(case: Case, count: int) -> dict[str, Work]:
         "bernoulli": lambda key: random.bernoulli(key, np.float32(*values), shape),
     }
     compiled = jax.jit(draws[case.name])
+    device = jax.devices("gpu" if s.gpu else "cpu")[0]
     return {
-        f"JAX/{kind}": partial(compiled, random.key(0, impl=kind))
-        for kind in ("threefry2x32", "rbg")
+        f"JAX/{kind}": partial(compiled, jax.device_put(random.key(0, impl=kind), device))
+        for kind in kinds
     }
 
 
+def plain_torch(case: Case, y: torch.Tensor) -> dict[str, Work]:
+    return {"torch": partial(with_torch, case, y, None)}
+
+
 def peers(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
-    found: dict[str, Work] = {"torch": partial(with_torch, case, y, None)}
+    found = plain_torch(case, y)
     if s.gpu:
-        return found | _jax(case, len(y)) | nvidia.curand_settings(case.name, y)
+        return (
+            found
+            | with_jax(s, case, len(y), "threefry2x32", "rbg")
+            | nvidia.curand_settings(case.name, y)
+        )
     if s.threads > 1:  # it draws on one thread, so each thread gets a generator of its own
         own = [torch.Generator().manual_seed(i) for i in range(s.threads)]
         found = {"torch": s.split(lambda i, part: with_torch(case, part, own[i]), y)}

@@ -60,7 +60,7 @@ def _libraries(s: Setting, y: torch.Tensor, x: torch.Tensor, axis: int) -> dict[
         found["CUB"] = nvidia.cub_sum(y, x)
     if s.gpu and (cupy := optional.cupy()):
         found["CuPy"] = partial(cupy.cumsum, cupy.from_dlpack(x), axis)
-    if s.gpu and (jax := optional.jax()):
+    if s.gpu and (jax := optional.jax(s.gpu)):
         found["JAX"] = partial(
             jax.jit(partial(jax.numpy.cumsum, axis=axis)), jax.dlpack.from_dlpack(x)
         )

@@ -121,7 +121,9 @@ static iso_status run_operator(iso_stream *stream, const test_case *c, const iso
     if (is(c, "matmul"))
         return multiply(stream, y);
     iso_rng *rng = NULL;
-    iso_status status = iso_rng_create(&rng, y->device, c->engine, c->seed, NULL);
+    const iso_rng_options card = {sizeof card, .sm_count = 2, .threads_per_sm = 512};
+    iso_status status = iso_rng_create(&rng, y->device, c->engine, c->seed,
+                                       strcmp(c->engine, "torch-cuda") == 0 ? &card : NULL);
     if (status == ISO_OK)
         status = draw(stream, c, y, rng);
     iso_rng_destroy(rng);

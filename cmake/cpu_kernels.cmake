@@ -21,6 +21,7 @@ endforeach()
 # These kernels are long chains of dependent operations. Left alone, gcc neither interleaves
 # the chains nor keeps Philox's key off the critical path, which costs a third on AVX2.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  set_source_files_properties(src/cpu/kernels/random.c src/cpu/kernels/pow.c PROPERTIES
+  set_source_files_properties(src/cpu/kernels/random.c src/cpu/kernels/pow.c
+                              src/cpu/kernels/torch_cuda.c PROPERTIES
                               COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure;-fno-tree-reassoc")
 endif()

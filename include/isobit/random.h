@@ -19,16 +19,24 @@ typedef struct iso_rng iso_rng;
 /** Where an engine starts, besides its seed. Fields that it lacks must be 0. */
 typedef struct iso_rng_options {
     size_t size;     /**< sizeof(iso_rng_options) */
-    uint64_t offset; /**< XORWOW: the library's generator offset. */
+    uint64_t offset; /**< XORWOW and torch-cuda: the library's generator offset. */
     /** tensorflow: its three state words. The seed is another name for
      * counter_lo, so one of those two must be 0. */
     uint64_t counter_lo, counter_hi, key;
+    /** torch-cuda needs the card whose stream it gives: either a name, such as
+     * "A100" or "RTX 4090", or its multiprocessors and the most threads on each. */
+    const char *card;
+    uint64_t sm_count, threads_per_sm;
+    /** jax: if 1, each draw takes the key itself and leaves it. Otherwise it takes
+     * `sub` of `key, sub = split(key)`. */
+    uint64_t reuse;
 } iso_rng_options;
 
 /** Makes a generator that any stream of `device` can use at once.
  *
- * `engine` is "philox", "tensorflow", "curand-xorwow" or "rocrand-xorwow", in
- * any letter case; NULL is "philox". `options` may be NULL. */
+ * `engine` is "philox", "tensorflow", "curand-xorwow", "rocrand-xorwow",
+ * "torch-cuda", "torch-cpu" or "jax", in any letter case; NULL is "philox".
+ * `options` may be NULL. */
 ISO_API iso_status iso_rng_create(iso_rng **rng, iso_device device, const char *engine,
                                   uint64_t seed, const iso_rng_options *options);
 
@@ -38,16 +46,22 @@ ISO_API iso_status iso_rng_destroy(iso_rng *rng);
 
 /** Queues a restart, as iso_rng_create would make it. With `options` NULL, XORWOW
  * does as its library does: rocRAND restarts at the offset last set, and cuRAND
- * at that offset plus all items made since. */
+ * at that offset plus all items made since. jax then keeps `reuse`. torch-cuda keeps
+ * its card unless it gets another. */
 ISO_API iso_status iso_rng_seed(iso_stream *stream, iso_rng *rng, uint64_t seed,
                                 const iso_rng_options *options);
 
 /** Queues a jump. For philox `delta` counts blocks of four words, and the
- * position wraps at 2^64. For the others it counts 32-bit values. */
+ * position wraps at 2^64. For tensorflow and XORWOW it counts 32-bit values.
+ * torch-cuda adds it, a multiple of 4, to the offset. torch-cpu and jax have none. */
 ISO_API iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t delta);
 
+/** Queues key = fold_in(key, data), for jax alone. */
+ISO_API iso_status iso_rng_fold_in(iso_stream *stream, iso_rng *rng, uint32_t data);
+
 /** Makes `count` independent generators on rng's device, and advances rng as
- * iso_rng_skip(count) does. For tensorflow this is `split`; XORWOW has none.
+ * iso_rng_skip(count) does. For tensorflow and jax this is `split`, and jax goes on
+ * with the next child, unless it reuses its key. XORWOW and torch have none.
  * Waits for the stream. The caller destroys each child. */
 ISO_API iso_status iso_rng_spawn(iso_stream *stream, iso_rng *rng, iso_rng **children,
                                  size_t count);
@@ -57,7 +71,7 @@ ISO_API iso_status iso_rng_spawn(iso_stream *stream, iso_rng *rng, iso_rng **chi
  * NULL, it only gets the bytes needed. */
 ISO_API iso_status iso_rng_save(iso_stream *stream, iso_rng *rng, void *state, size_t *size);
 
-/** Queues a return to a saved state; XORWOW waits for the stream. The bytes are read
+/** Queues a return to a saved state; XORWOW and torch-cpu wait. The bytes are read
  * before the call returns. A damaged, truncated or newer state is refused, as is
  * another engine's. */
 ISO_API iso_status iso_rng_restore(iso_stream *stream, iso_rng *rng, const void *state,
@@ -73,7 +87,7 @@ ISO_API iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes);
  * ISO_BF16, ISO_F32 or ISO_F64. Parameters that the dtype cannot hold are refused.
  *
  * What follows is philox's contract. The other engines give their libraries'
- * values, faults included, and refuse what those lack: see docs/random.md. */
+ * values, faults included, and refuse what those lack: see docs/engines.md. */
 
 /** Places an output within a larger tensor. The output gets the values that the
  * whole would hold there, and the generator advances as for the whole, even if the

@@ -21,13 +21,14 @@ static PyObject *own_rng(iso_rng *rng)
     return capsule;
 }
 
-/* From None, which leaves the size 0, or from (offset, counter_lo, counter_hi, key). */
+/* From None, which leaves the size 0, or from a tuple of the fields. */
 static int to_options(PyObject *words, void *options)
 {
     iso_rng_options *o = options;
     *o = (iso_rng_options){.size = words == Py_None ? 0 : sizeof *o};
     return !o->size ||
-           PyArg_ParseTuple(words, "kkkk", &o->offset, &o->counter_lo, &o->counter_hi, &o->key);
+           PyArg_ParseTuple(words, "kkkkkkkz", &o->counter_lo, &o->counter_hi, &o->key, &o->offset,
+                            &o->sm_count, &o->threads_per_sm, &o->reuse, &o->card);
 }
 
 static PyObject *rng_create(PyObject *Py_UNUSED(module), PyObject *args)
@@ -62,6 +63,15 @@ static PyObject *rng_skip(PyObject *Py_UNUSED(module), PyObject *args)
     uint64_t delta = 0;
     return none_if(PyArg_ParseTuple(args, "O&O&k", to_stream, &stream, to_rng, &rng, &delta) &&
                    CALL(iso_rng_skip(stream, rng, delta)));
+}
+
+static PyObject *rng_fold_in(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    iso_stream *stream = NULL;
+    iso_rng *rng = NULL;
+    uint32_t data = 0;
+    return none_if(PyArg_ParseTuple(args, "O&O&I", to_stream, &stream, to_rng, &rng, &data) &&
+                   CALL(iso_rng_fold_in(stream, rng, data)));
 }
 
 static PyObject *own_all(iso_rng **children, Py_ssize_t count)
@@ -125,6 +135,7 @@ PyMethodDef generator_methods[] = {
     {"rng_create", rng_create, METH_VARARGS, NULL},
     {"rng_seed", rng_seed, METH_VARARGS, NULL},
     {"rng_skip", rng_skip, METH_VARARGS, NULL},
+    {"rng_fold_in", rng_fold_in, METH_VARARGS, NULL},
     {"rng_spawn", rng_spawn, METH_VARARGS, NULL},
     {"rng_save", rng_save, METH_VARARGS, NULL},
     {"rng_restore", rng_restore, METH_VARARGS, NULL},

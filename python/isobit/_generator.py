@@ -1,13 +1,15 @@
 """Random generators."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
-from isobit import _arrays, _checks, _core, _devices, _seeds
+from isobit import _arrays, _checks, _core, _devices, _seeds, _torch_state
 from isobit._arrays import Array
 from isobit._checks import Shape
-from isobit._seeds import Seed
+from isobit._seeds import Option, Seed
+from isobit._torch_state import TorchGenerator
 
 Shard: TypeAlias = tuple[Shape, Shape]
 
@@ -26,10 +28,16 @@ def _axes(shard: Shard | None) -> tuple[tuple[int, int], ...] | None:
 class Generator:
     """Random numbers for which a seed gives the same bits on every device.
 
-    The engines are "philox", "tensorflow", "curand-xorwow" and "rocrand-xorwow". `seed` is from 0
-    to 2**64 - 1. For tensorflow it is whatever `from_seed` takes, such as its three state words,
-    or else is left out for the options `key`, `counter_lo` and `counter_hi`. XORWOW has the option
-    `offset`.
+    `seed` is from 0 to 2**64 - 1, or whatever else the engine's library takes. The engines, with
+    their options:
+
+    - "philox", isobit's own.
+    - "tensorflow": `key`, `counter_lo` and `counter_hi`, in place of a seed.
+    - "curand-xorwow" and "rocrand-xorwow": `offset`.
+    - "torch-cuda": `offset`, and it needs `card`, or `sm_count` and `threads_per_sm`.
+    - "torch-cpu".
+    - "jax": `fold_in` and `reuse`. A draw takes `sub` of `key, sub = split(key)`, or with `reuse`
+      the key itself.
 
     The state lives on `device`, and is advanced by the work that draws, so each replay of a CUDA
     graph gives new numbers. Without `out=`, a draw is a NumPy array on the CPU and a PyTorch tensor
@@ -41,15 +49,33 @@ class Generator:
     """
 
     def __init__(
-        self, seed: Seed = None, engine: str = "philox", device: object = "cpu", **options: int
+        self, seed: Seed = None, engine: str = "philox", device: object = "cpu", **options: Option
     ) -> None:
         if not isinstance(engine, str):
             raise TypeError(f"engine is {engine!r}; it must be a name, such as 'philox'")
         self._device = _devices.parse(device)
         self._engine = engine.lower()
-        self._rng = _core.rng_create(
-            self._device, engine, *_seeds.start(self._engine, seed, options)
-        )
+        number, fields, data = _seeds.start(self._engine, seed, options)
+        self._rng = _core.rng_create(self._device, engine, number, fields)
+        self._fold(data)
+
+    @classmethod
+    def from_torch(cls, generator: TorchGenerator, device: object = None) -> "Generator":
+        """One that goes on where a torch.Generator stands, by default on its device."""
+        engine = _torch_state.engine_of(generator)
+        device = generator.device if device is None else device
+        options = _torch_state.cuda_options(generator) if engine == "torch-cuda" else {}
+        ours = cls(generator.initial_seed(), engine, device, **options)
+        if engine == "torch-cpu":
+            ours.state = _torch_state.cpu_state(generator, ours.state)
+        return ours
+
+    def to_torch(self, generator: TorchGenerator) -> TorchGenerator:
+        """Makes a torch.Generator go on where this one stands, and gives it."""
+        if (theirs := _torch_state.engine_of(generator)) != self._engine:
+            raise ValueError(f"this engine is {self._engine}, but that generator's is {theirs}")
+        _torch_state.hand_over(self.state, generator)
+        return generator
 
     @property
     def device(self) -> str:
@@ -69,22 +95,40 @@ class Generator:
     def state(self, state: bytes) -> None:
         _core.rng_restore(self._stream(), self._rng, memoryview(state).tobytes())
 
-    def seed(self, seed: Seed = None, **options: int) -> None:
+    def seed(self, seed: Seed = None, **options: Option) -> None:
         """Starts again, as a new generator would.
 
         Without `offset=`, XORWOW does as its library does: rocRAND restarts at the offset last
-        set, and cuRAND at that offset plus all items made since.
+        set, and cuRAND at that offset plus all items made since. torch-cuda keeps its card, and jax
+        `reuse`, unless they are given.
         """
-        _core.rng_seed(self._stream(), self._rng, *_seeds.start(self._engine, seed, options))
+        number, fields, data = _seeds.start(self._engine, seed, options)
+        _core.rng_seed(self._stream(), self._rng, number, fields)
+        self._fold(data)
+
+    def fold_in(self, data: SupportsIndex) -> "Generator":
+        """A new jax generator, whose key is `fold_in(key, data)`."""
+        number = _seeds.fold_data(self._engine, data)
+        child = copy.copy(self)
+        child._fold(number)
+        return child
+
+    def _fold(self, data: int | None) -> None:
+        if data is not None:
+            _core.rng_fold_in(self._stream(), self._rng, data)
 
     def skip(self, delta: int) -> None:
-        """Jumps over `delta` blocks of four words for philox, or else 32-bit values."""
+        """Jumps over `delta` blocks of four words for philox, or else 32-bit values.
+
+        For torch-cuda, it adds to the offset. torch-cpu and jax cannot skip.
+        """
         _core.rng_skip(self._stream(), self._rng, _checks.integer("delta", delta, 0, 2**64 - 1))
 
     def spawn(self, n: int) -> list["Generator"]:
         """`n` independent generators on this device. This one moves as by `skip(n)`.
 
-        For tensorflow, this is `split`.
+        For tensorflow and jax, this is `split`. jax goes on with the next child, unless it reuses
+        its key.
         """
         children = []
         for rng in _core.rng_spawn(self._stream(), self._rng, _checks.integer("n", n, 0, 2**31)):
@@ -180,6 +224,8 @@ class Generator:
             raise TypeError("give both low and high, as in integers(shape, 0, 10)")
         low = _checks.integer("low", low, -(2**63), 2**63 - 1)
         high = _checks.integer("high", high, -(2**63), 2**63)
+        if self._engine == "jax":
+            high = max(high, low + 1)
         if low >= high:
             raise ValueError(f"the range is empty: low is {low} and high is {high}")
         return self._draw(_core.integers, shape, dtype, "int64", out, shard, low, high - 1)
@@ -219,7 +265,8 @@ class Generator:
         """A pickle from a GPU that this machine lacks opens on the CPU, with the same values."""
         device = saved["device"]
         present = device == "cpu" or device in _devices.devices()
-        Generator.__init__(self, 0, saved["engine"], device if present else "cpu")
+        any_card = {"card": "A100"} if saved["engine"] == "torch-cuda" else {}
+        Generator.__init__(self, 0, saved["engine"], device if present else "cpu", **any_card)
         self.state = saved["state"]
 
     def __repr__(self) -> str:

@@ -8,6 +8,9 @@ typedef struct iso_cpu_kernels {
     void (*xorwow)(const iso_xorwow_plan *plan, uint64_t position);
     /* Builds the tiles that no draw has needed yet. */
     void (*xorwow_build)(const iso_xorwow *xorwow);
+    void (*torch_cuda)(const iso_torch_cuda_plan *plan, iso_rng_state state);
+    /* The one task of an iso_twister_plan. */
+    void (*twister)(void *plan, int64_t task);
     /* By the type of the sums. `scratch` has iso_cpu_scan_workspace bytes. */
     void (*scan[ISO_F64 + 1])(const iso_scan_plan *plan, void *scratch);
     void (*pow)(const iso_pow_plan *plan);

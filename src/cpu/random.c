@@ -3,6 +3,8 @@
 #include "math/host.h"
 
 #include "cpu/kernels.h"
+#include "cpu/pool.h"
+#include "math/jax_state.h"
 #include "math/rng_state.h"
 
 #include <stdlib.h>
@@ -28,11 +30,12 @@ static iso_rng_state apply(iso_rng_cell *cell, iso_rng_change change)
 {
     iso_rng_state *s = &cell->state;
     const uint64_t blocks = change.move == ISO_ADVANCE ? change.value.position : 0;
-    const iso_rng_state found = {__atomic_fetch_add(&s->position, blocks, __ATOMIC_RELAXED),
-                                 __atomic_load_n(&s->high, __ATOMIC_RELAXED),
-                                 __atomic_load_n(&s->key, __ATOMIC_RELAXED)};
+    iso_rng_state found = {__atomic_fetch_add(&s->position, blocks, __ATOMIC_RELAXED),
+                           __atomic_load_n(&s->high, __ATOMIC_RELAXED),
+                           __atomic_load_n(&s->key, __ATOMIC_RELAXED)};
     if (change.move != ISO_ADVANCE) {
-        const iso_rng_state next = state_changed(found, change);
+        const iso_rng_state next =
+            change.move >= ISO_FOLD ? jax_changed(&found, change) : state_changed(found, change);
         __atomic_store_n(&s->position, next.position, __ATOMIC_RELAXED);
         __atomic_store_n(&s->high, next.high, __ATOMIC_RELAXED);
         __atomic_store_n(&s->key, next.key, __ATOMIC_RELAXED);
@@ -76,20 +79,40 @@ iso_status iso_cpu_xorwow(iso_stream *stream, const iso_xorwow_plan *plan)
     return ISO_OK;
 }
 
-iso_status iso_cpu_xorwow_save(iso_stream *stream, const iso_xorwow *xorwow, void *to)
+iso_status iso_cpu_torch_cuda(iso_stream *stream, const iso_torch_cuda_plan *plan)
 {
     (void)stream;
     const iso_cpu_isa *isa = NULL;
     ISO_TRY(iso_cpu_choose(&isa));
-    isa->kernels->xorwow_build(xorwow);
-    memcpy(to, xorwow->words, iso_xorwow_bytes(xorwow->engines));
+    isa->kernels->torch_cuda(plan, apply(plan->draw.cell, plan->draw.advance));
     return ISO_OK;
 }
 
-iso_status iso_cpu_xorwow_restore(iso_stream *stream, const iso_xorwow *xorwow, const void *from)
+iso_status iso_cpu_twister(iso_stream *stream, const iso_twister_plan *plan)
 {
     (void)stream;
-    memcpy(xorwow->words, from, iso_xorwow_bytes(xorwow->engines));
-    memset(xorwow->head->tiles, 1, sizeof xorwow->head->tiles);
+    const iso_cpu_isa *isa = NULL;
+    ISO_TRY(iso_cpu_choose(&isa));
+    iso_parallel(1, isa->kernels->twister, (void *)plan);
+    return ISO_OK;
+}
+
+iso_status iso_cpu_words_save(iso_stream *stream, const iso_rng *rng, void *to)
+{
+    (void)stream;
+    const iso_cpu_isa *isa = NULL;
+    ISO_TRY(iso_cpu_choose(&isa));
+    if (rng->xorwow.engines)
+        isa->kernels->xorwow_build(&rng->xorwow);
+    memcpy(to, rng->words, rng->word_bytes);
+    return ISO_OK;
+}
+
+iso_status iso_cpu_words_restore(iso_stream *stream, const iso_rng *rng, const void *from)
+{
+    (void)stream;
+    memcpy(rng->words, from, rng->word_bytes);
+    if (rng->xorwow.engines)
+        memset(rng->xorwow.head->tiles, 1, sizeof rng->xorwow.head->tiles);
     return ISO_OK;
 }

@@ -4,9 +4,10 @@
 #include "runtime/extreme_plan.h"
 #include "runtime/matmul_plan.h"
 #include "runtime/pow_plan.h"
-#include "runtime/random_plan.h"
+#include "runtime/torch_plan.h"
 
 #define GPU_RANDOM_KERNEL(X, formula, dtype) X(random, random_##formula##_##dtype)
+#define GPU_TORCH_KERNEL(X, formula, dtype) X(torch_cuda, torch_##formula##_##dtype)
 #define GPU_XORWOW_KERNEL(X, formula, dtype) X(xorwow, xorwow_##formula##_##dtype)
 
 // clang-format off
@@ -20,9 +21,12 @@
 #define GPU_KERNELS(X)                                                                             \
     X(copy, copy_1) X(copy, copy_2) X(copy, copy_4) X(copy, copy_8)                                \
     X(random, rng_change)                                                                          \
-    ISO_PHILOX_RECIPES(GPU_RANDOM_KERNEL, X)                                                       \
+    ISO_BLOCK_RECIPES(GPU_RANDOM_KERNEL, X)                                                       \
     X(xorwow, xorwow_seed)                                                                         \
     ISO_XORWOW_RECIPES(GPU_XORWOW_KERNEL, X)                                                       \
+    ISO_TORCH_CUDA_RECIPES(GPU_TORCH_KERNEL, X)                                                    \
+    X(torch_cuda, torch_any)                                                                       \
+    X(twister, twister)                                                                            \
     GPU_SCAN_KERNELS(X, plain)                                                                     \
     GPU_SCAN_KERNELS(X, F32)                                                                       \
     GPU_SCAN_KERNELS(X, F64)                                                                       \
@@ -158,6 +162,15 @@ typedef struct gpu_random_args {
     uint32_t ndim, piece_dim;
     iso_dim dims[ISO_MAX_DIMS + 1]; /* over the runs, and at piece_dim over one run's pieces */
 } gpu_random_args;
+
+enum { GPU_TORCH_TURNS = 16 };
+
+typedef struct gpu_torch_args {
+    iso_random_plan plan;
+    const iso_rng_state *reserved;
+    iso_torch_piece piece;
+    uint32_t first_round, parts, blocks;
+} gpu_torch_args;
 
 enum { XORWOW_WARP = 32 };
 

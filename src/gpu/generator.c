@@ -91,16 +91,38 @@ iso_status iso_gpu_rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_ch
     return stream->backend->stream_synchronize(stream);
 }
 
+static iso_status copy_words(iso_stream *stream, void *to, const void *from, size_t bytes)
+{
+    ISO_TRY(iso_gpu_check_can_wait(stream));
+    ISO_TRY(iso_gpu_transfer(stream, to, from, bytes));
+    return stream->backend->stream_synchronize(stream);
+}
+
+iso_status iso_gpu_words_save(iso_stream *stream, const iso_rng *rng, void *to)
+{
+    return copy_words(stream, to, rng->words, rng->word_bytes);
+}
+
+iso_status iso_gpu_words_restore(iso_stream *stream, const iso_rng *rng, const void *from)
+{
+    return copy_words(stream, rng->words, from, rng->word_bytes);
+}
+
+iso_status iso_gpu_reserve(iso_hold *hold, iso_stream *stream, const iso_random_plan *plan,
+                           gpu_kernel kernel, const iso_rng_state **reserved)
+{
+    ISO_TRY(iso_gpu_load(stream, kernel, NULL));
+    ISO_TRY(iso_hold_begin(hold, stream, sizeof(iso_rng_state)));
+    *reserved = hold->scratch;
+    const iso_status status = launch_change(stream, plan->cell, plan->advance, hold->scratch);
+    return status == ISO_OK ? ISO_OK : iso_hold_end(hold, status);
+}
+
 iso_status iso_gpu_launch_reserved(iso_stream *stream, const iso_random_plan *plan,
                                    gpu_kernel kernel, uint32_t blocks, const void *args,
                                    const iso_rng_state **reserved)
 {
-    ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     iso_hold hold;
-    ISO_TRY(iso_hold_begin(&hold, stream, sizeof(iso_rng_state)));
-    *reserved = hold.scratch;
-    iso_status status = launch_change(stream, plan->cell, plan->advance, hold.scratch);
-    if (status == ISO_OK)
-        status = iso_gpu_launch(stream, kernel, blocks, args);
-    return iso_hold_end(&hold, status);
+    ISO_TRY(iso_gpu_reserve(&hold, stream, plan, kernel, reserved));
+    return iso_hold_end(&hold, iso_gpu_launch(stream, kernel, blocks, args));
 }

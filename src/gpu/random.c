@@ -1,4 +1,4 @@
-/* Launches the philox and tensorflow engines: see kernels/random.cu. */
+/* Launches the philox, tensorflow and jax engines: see kernels/random.cu. */
 #include "math/host.h"
 
 #include "gpu/generator.h"
@@ -15,7 +15,7 @@ enum { LONG_RUN_BLOCKS = 1 << 24 };
 
 #define ENTRY(X, formula, dtype)                                                                   \
     [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = KERNEL_random_##formula##_##dtype,
-static const gpu_kernel kernels[] = {ISO_PHILOX_RECIPES(ENTRY, )};
+static const gpu_kernel kernels[] = {ISO_BLOCK_RECIPES(ENTRY, )};
 
 /* Lists the axes of the runs in the order of y's memory, so that neighbouring teams store
  * neighbours. Among them goes the axis of a run's pieces, whose size is left to the caller. */

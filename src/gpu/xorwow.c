@@ -2,7 +2,6 @@
 #include "math/host.h"
 
 #include "gpu/generator.h"
-#include "gpu/memory.h"
 #include "gpu/operators.h"
 #include "math/xorwow.h"
 #include "runtime/jump.h"
@@ -63,21 +62,4 @@ iso_status iso_gpu_xorwow(iso_stream *stream, const iso_xorwow_plan *plan)
         gpu_blocks((int64_t)(items < engines ? items : engines) + tile - 1, tile, engines / tile);
     return iso_gpu_launch_reserved(stream, draw, kernels[ISO_RECIPE(d->formula, d->dtype)], blocks,
                                    &args, &args.reserved);
-}
-
-static iso_status copy_words(iso_stream *stream, void *to, const void *from, uint32_t engines)
-{
-    ISO_TRY(iso_gpu_check_can_wait(stream));
-    ISO_TRY(iso_gpu_transfer(stream, to, from, iso_xorwow_bytes(engines)));
-    return stream->backend->stream_synchronize(stream);
-}
-
-iso_status iso_gpu_xorwow_save(iso_stream *stream, const iso_xorwow *generator, void *to)
-{
-    return copy_words(stream, to, generator->words, generator->engines);
-}
-
-iso_status iso_gpu_xorwow_restore(iso_stream *stream, const iso_xorwow *generator, const void *from)
-{
-    return copy_words(stream, generator->words, from, generator->engines);
 }

@@ -18,7 +18,8 @@ ISO_MATH int block_values(iso_dtype dtype) { return dtype_bytes(dtype) == 8 ? 2 
 /* How far apart the counters of neighbouring blocks of values lie. */
 ISO_MATH uint32_t block_stride(iso_formula formula, iso_dtype dtype)
 {
-    return formula == FORMULA_tf_truncated ? 64 * (uint32_t)block_values(dtype) : 1;
+    const uint32_t values = (uint32_t)block_values(dtype);
+    return formula == FORMULA_tf_truncated ? 64 * values : IS_JAX(formula) ? values : 1;
 }
 
 /* The counter `offset` after a state's. Unless the stride is above 1, the sum of their lowest
@@ -79,42 +80,15 @@ ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, phi
     return v_block_of_words(v_low(kept[0]), v_low(kept[1]), v_low(kept[2]), v_low(kept[3]));
 }
 
-ISO_MATH vblock distribute_wide(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
-                                uint64_t key, philox_words counter, philox_words words)
+/* A block's floats, or its mask, from one input for each. */
+ISO_MATH vblock block_floats(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
+                             vblock b)
 {
-    if (formula == FORMULA_integers || formula == FORMULA_short_integers)
-        return integers_u64(&d->range, formula == FORMULA_short_integers, key, counter, words);
-    if (formula == FORMULA_tf_integers)
-        return remainders_u64(&d->range, words);
-    vblock b = v_block_of_wide(philox_half(words, 0), philox_half(words, 1));
-    if (formula == FORMULA_bits)
-        return b;
-    if (formula == FORMULA_tf_truncated)
-        b = tf_kept(dtype, key, counter, words);
-    if (formula == FORMULA_tf_uniform || formula == FORMULA_tf_normal) /* the high word is first */
-        b = v_block_of_wide(v_wide(words.w[1], words.w[0]), v_wide(words.w[3], words.w[2]));
-    const pair_f64 y =
-        random_floats_f64(formula, dtype, v_block_wide(b, 0), v_block_wide(b, 1), d->f64);
-    return v_block_of_wide(v_bits64(y.first), v_bits64(y.second));
-}
-
-/* The values of the block `words`, which came from `key` and `counter`. Values of 1 or 2 bytes
- * come in pairs, in the first half of the vectors. The formula and dtype repeat those of `d`, so
- * that a kernel can make them constants. */
-ISO_MATH vblock distribute(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
-                           uint64_t key, philox_words counter, philox_words words)
-{
-    if (dtype_bytes(dtype) == 8)
-        return distribute_wide(formula, dtype, d, key, counter, words);
-    if (formula == FORMULA_integers)
-        return integers_u32(&d->range, key, counter, words);
-    if (formula == FORMULA_tf_integers)
-        return remainders_u32(&d->range, words);
-    vblock b = v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
-    if (formula == FORMULA_bits)
-        return b;
-    if (formula == FORMULA_tf_truncated)
-        b = tf_kept(dtype, key, counter, words);
+    if (dtype == ISO_F64) {
+        const pair_f64 y =
+            random_floats_f64(formula, dtype, v_block_wide(b, 0), v_block_wide(b, 1), d->f64);
+        return v_block_of_wide(v_bits64(y.first), v_bits64(y.second));
+    }
     UNROLL
     for (int i = 0; i < BLOCK_VECTORS; i += 2) {
         if (formula == FORMULA_bernoulli) {
@@ -130,4 +104,28 @@ ISO_MATH vblock distribute(iso_formula formula, iso_dtype dtype, const iso_distr
         }
     }
     return b;
+}
+
+/* The values of the block `words`, which came from `key` and `counter`. Values of 1 or 2 bytes
+ * come in pairs, in the first half of the vectors. The formula and dtype repeat those of `d`, so
+ * that a kernel can make them constants. */
+ISO_MATH vblock distribute(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
+                           uint64_t key, philox_words counter, philox_words words)
+{
+    const bool wide = dtype_bytes(dtype) == 8;
+    if (formula == FORMULA_integers || formula == FORMULA_short_integers)
+        return wide
+                   ? integers_u64(&d->range, formula == FORMULA_short_integers, key, counter, words)
+                   : integers_u32(&d->range, key, counter, words);
+    vblock b = wide ? v_block_of_wide(philox_half(words, 0), philox_half(words, 1))
+                    : v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
+    if (formula == FORMULA_bits)
+        return b;
+    if (formula == FORMULA_tf_integers)
+        return block_plus(wide, block_remainders(wide, &d->range, b), d->range.low);
+    if (formula == FORMULA_tf_truncated)
+        b = tf_kept(dtype, key, counter, words);
+    else if (wide && formula >= FORMULA_tf_uniform) /* the high word is first */
+        b = v_block_of_wide(v_wide(words.w[1], words.w[0]), v_wide(words.w[3], words.w[2]));
+    return block_floats(formula, dtype, d, b);
 }

@@ -52,3 +52,15 @@ ISO_MATH_COLD vreal R(quantile_tail)(vreal x, vreal v)
     const vreal rest = POLYNOMIAL(tail, log_w) / w - (log_w + (real)0x1.d67f1c864beb5p0);
     return V(float)(V(bits)(V(sqrt_normal)(w + rest)) ^ sign);
 }
+
+/* Two quantiles, from the x and v of each. */
+ISO_MATH R(pair) R(quantiles)(const vreal *x, const vreal *v)
+{
+    R(pair) z = {R(quantile_centre)(x[0], v[0]), R(quantile_centre)(x[1], v[1])};
+    const vreal tail = V(splat)(QUANTILE_TAIL);
+    if (V(rare)(V(less)(tail, v[0]) | V(less)(tail, v[1]))) {
+        z.first = V(select)(V(less)(tail, v[0]), R(quantile_tail)(x[0], v[0]), z.first);
+        z.second = V(select)(V(less)(tail, v[1]), R(quantile_tail)(x[1], v[1]), z.second);
+    }
+    return z;
+}

@@ -53,13 +53,7 @@ ISO_MATH R(pair) R(truncated)(vuint first, vuint second, const real *p)
         x[i] = R(along)(u, p + REAL_ERF);
         v[i] = R(minus_two_log)(masses, 0, p[REAL_LOG]);
     }
-    R(pair) z = {R(quantile_centre)(x[0], v[0]), R(quantile_centre)(x[1], v[1])};
-    const vreal tail = V(splat)(QUANTILE_TAIL);
-    if (V(rare)(V(less)(tail, v[0]) | V(less)(tail, v[1]))) {
-        z.first = V(select)(V(less)(tail, v[0]), R(quantile_tail)(x[0], v[0]), z.first);
-        z.second = V(select)(V(less)(tail, v[1]), R(quantile_tail)(x[1], v[1]), z.second);
-    }
-    return z;
+    return R(quantiles)(x, v);
 }
 
 /* ---- tensorflow ---- */
@@ -82,7 +76,44 @@ ISO_MATH vreal R(tf_scaled)(iso_dtype dtype, vreal z, const real *p)
     return F(rounded)(dtype, F(rounded)(dtype, z) * p[REAL_SCALE]) + p[REAL_SHIFT];
 }
 
-/* ---- Both ---- */
+/* ---- jax ---- */
+
+/* The top digits of the word's low 8, 16, 32 or 64 bits. A 16-bit type rounds the product, and
+ * storing it rounds the sum. */
+ISO_MATH vreal R(jax_uniform)(iso_dtype dtype, vuint word, const real *p)
+{
+    if (dtype_bytes(dtype) > 2)
+        return R(scaled)(R(tf_unit)(word >> (REAL_BITS - REAL_DIGITS + 1), REAL_DIGITS - 1), p);
+    const vreal u = dtype == ISO_F16 ? R(tf_unit)(word >> 6, 10) : R(tf_unit)(word >> 1, 7);
+    return F(rounded)(dtype, u * p[REAL_SCALE]) + p[REAL_SHIFT];
+}
+
+/* The quantile z of x, where `mass` is 1 - x^2. A 16-bit type rounds erfinv's value first. */
+ISO_MATH vreal R(jax_finish)(iso_dtype dtype, vreal x, vreal mass, vreal z, const real *p)
+{
+    if (dtype_bytes(dtype) == 2)
+        z = F(rounded)(dtype, z * (real)0x1.6a09e667f3bcdp-1) * (real)0x1.6ap0;
+    return R(bounded)(V(select)(V(less)(V(splat)(0), mass), z, x * (real)__builtin_inf()), p);
+}
+
+ISO_MATH R(pair) R(jax_normals)(iso_dtype dtype, vuint a, vuint b, const real *p)
+{
+    vreal x[2];
+    vreal mass[2];
+    vreal v[2];
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        x[i] = F(rounded)(dtype, R(jax_uniform)(dtype, i ? b : a, p));
+        mass[i] = V(fma)(-x[i], x[i], V(splat)(1));
+        v[i] = R(minus_two_log)(mass[i], 0, 0);
+    }
+    R(pair) z = R(quantiles)(x, v);
+    z.first = R(jax_finish)(dtype, x[0], mass[0], z.first, p);
+    z.second = R(jax_finish)(dtype, x[1], mass[1], z.second, p);
+    return z;
+}
+
+/* ---- All three ---- */
 
 /* For FORMULA_tf_truncated, the words are the bits of the normals that were kept. */
 ISO_MATH R(pair)
@@ -100,6 +131,11 @@ ISO_MATH R(pair)
         y = R(truncated)(a, b, p);
         y.first = R(bounded)(R(scaled)(y.first, p), p);
         y.second = R(bounded)(R(scaled)(y.second, p), p);
+    } else if (formula == FORMULA_jax_uniform) {
+        y.first = R(jax_uniform)(dtype, a, p);
+        y.second = R(jax_uniform)(dtype, b, p);
+    } else if (formula == FORMULA_jax_normal) {
+        y = R(jax_normals)(dtype, a, b, p);
     } else {
         if (formula == FORMULA_tf_uniform) {
             const int digits = dtype == ISO_F16 ? 10 : dtype == ISO_BF16 ? 7 : REAL_DIGITS - 1;

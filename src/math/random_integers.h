@@ -105,32 +105,43 @@ ISO_MATH vblock integers_u64(const iso_range *range, bool is_short, uint64_t key
     return v_block_of_wide(p.high[0], p.high[1]);
 }
 
-/* tensorflow takes the remainder. The quotient that the inverse gives is at most 1 too small. */
-ISO_MATH vblock remainders_u32(const iso_range *range, philox_words words)
+/* The libraries take remainders. The quotient that the inverse gives is at most 1 too small. A span
+ * and inverse of 0 leave x as it is. */
+ISO_MATH vu32 remainder_u32(const iso_range *range, vu32 x)
 {
     const uint32_t span = (uint32_t)range->span;
-    const vblock quotient = multiply_words(words, (uint32_t)range->inverse).high;
-    vblock y = v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
-    UNROLL
-    for (int i = 0; i < BLOCK_VECTORS; i++) {
-        const vu32 rest = y.v[i] - quotient.v[i] * span;
-        y.v[i] = v_min_u32(rest, rest - span) + (uint32_t)range->low;
-    }
-    return y;
+    const vu32 rest = x - v_mul_high(x, (uint32_t)range->inverse) * span;
+    return v_min_u32(rest, rest - span);
 }
 
-ISO_MATH vblock remainders_u64(const iso_range *range, philox_words words)
+ISO_MATH vu64 remainder_u64(const iso_range *range, vu64 x)
 {
-    vu64 y[2];
+    vu64 unused;
+    const vu64 rest =
+        x - multiply_wide(v_low(x), v_high(x), range->inverse, false, &unused) * range->span;
+    return v_select_u64(v_less_u64(rest, v_splat_u64(range->span)), rest, rest - range->span);
+}
+
+/* In these two, a block is `wide` if it holds two values of 64 bits. */
+ISO_MATH vblock block_remainders(bool wide, const iso_range *range, vblock b)
+{
+    if (wide)
+        return v_block_of_wide(remainder_u64(range, v_block_wide(b, 0)),
+                               remainder_u64(range, v_block_wide(b, 1)));
     UNROLL
-    for (size_t i = 0; i < 2; i++) {
-        vu64 unused;
-        const vu64 quotient =
-            multiply_wide(words.w[2 * i], words.w[2 * i + 1], range->inverse, false, &unused);
-        const vu64 rest = philox_half(words, (int)i) - quotient * range->span;
-        y[i] = v_select_u64(v_less_u64(rest, v_splat_u64(range->span)), rest, rest - range->span);
-    }
-    return v_block_of_wide(y[0] + range->low, y[1] + range->low);
+    for (int i = 0; i < BLOCK_VECTORS; i++)
+        b.v[i] = remainder_u32(range, b.v[i]);
+    return b;
+}
+
+ISO_MATH vblock block_plus(bool wide, vblock b, uint64_t addend)
+{
+    if (wide)
+        return v_block_of_wide(v_block_wide(b, 0) + addend, v_block_wide(b, 1) + addend);
+    UNROLL
+    for (int i = 0; i < BLOCK_VECTORS; i++)
+        b.v[i] += (uint32_t)addend;
+    return b;
 }
 
 /* A word below the limit gives 1, and any other `low`, which is 1 only if all do. */

@@ -73,6 +73,7 @@ ISO_MATH vu32 v_lookup(const uint32_t *table, vu32 index) { return table[index &
 ISO_MATH vword v_low(vu64 a) { return (uint32_t)a; }
 ISO_MATH vword v_high(vu64 a) { return (uint32_t)(a >> 32); }
 ISO_MATH vu64 v_wide(vword low, vword high) { return (uint64_t)high << 32 | low; }
+ISO_MATH vu32 v_mul_high(vu32 a, uint32_t b) { return v_high((uint64_t)a * b); }
 
 /* ---- The same for 64 bits ---- */
 

@@ -10,26 +10,37 @@
 #define TYPE(name) (1U << ISO_##name)
 #define WORDS (TYPE(I32) | TYPE(U32) | TYPE(I64) | TYPE(U64))
 #define FLOATS (TYPE(F16) | TYPE(BF16) | TYPE(F32) | TYPE(F64))
+#define SIGNED (TYPE(I32) | TYPE(I64))
+#define LONG_FLOATS (TYPE(F32) | TYPE(F64))
 
-/* The dtypes that philox, tensorflow and XORWOW have of each distribution. */
-static const struct {
-    const char *name;
-    unsigned dtypes[3];
-} offered[] = {
-    [FORMULA_bits] = {"raw bits", {WORDS, WORDS, TYPE(I32) | TYPE(U32)}},
-    [FORMULA_uniform] = {"uniforms", {FLOATS, FLOATS, TYPE(F32) | TYPE(F64)}},
-    [FORMULA_normal] = {"normals", {FLOATS, FLOATS, TYPE(F32) | TYPE(F64)}},
-    [FORMULA_truncated] = {"truncated normals", {FLOATS, FLOATS}},
-    [FORMULA_integers] = {"integers in a range", {TYPE(I32) | TYPE(I64), TYPE(I32) | TYPE(I64)}},
-    [FORMULA_bernoulli] = {"Bernoulli masks", {TYPE(BOOL) | TYPE(U8)}},
+static const char *const distributions[] = {[FORMULA_bits] = "raw bits",
+                                            [FORMULA_uniform] = "uniforms",
+                                            [FORMULA_normal] = "normals",
+                                            [FORMULA_truncated] = "truncated normals",
+                                            [FORMULA_integers] = "integers in a range",
+                                            [FORMULA_bernoulli] = "Bernoulli masks"};
+
+/* The dtypes that each engine has of each. */
+static const unsigned offered[][ISO_COUNT(distributions)] = {
+    [ISO_PHILOX] = {WORDS, FLOATS, FLOATS, FLOATS, SIGNED, 0, TYPE(BOOL) | TYPE(U8)},
+    [ISO_TENSORFLOW] = {WORDS, FLOATS, FLOATS, FLOATS, SIGNED},
+    [ISO_CURAND] = {TYPE(I32) | TYPE(U32), LONG_FLOATS, LONG_FLOATS},
+    [ISO_ROCRAND] = {TYPE(I32) | TYPE(U32), LONG_FLOATS, LONG_FLOATS},
+    [ISO_TORCH_CUDA] = {TYPE(I64) | TYPE(U64), FLOATS, FLOATS, 0, SIGNED},
+    [ISO_TORCH_CPU] = {TYPE(I64) | TYPE(U64), FLOATS, FLOATS, 0, SIGNED},
+    [ISO_JAX] = {WORDS, FLOATS, FLOATS, FLOATS, SIGNED},
 };
 
 static iso_status check_offered(iso_engine engine, iso_formula formula, iso_dtype dtype)
 {
-    const unsigned dtypes = offered[formula].dtypes[iso_is_xorwow(engine) ? 2 : engine];
+    const unsigned dtypes = offered[engine][formula];
+    if (!dtypes && formula == FORMULA_bernoulli && (iso_is_torch(engine) || engine == ISO_JAX))
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "%s does not reproduce its library's Bernoulli masks; philox has its own",
+                        iso_engine_name(engine));
     if (!dtypes)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has no %s, as its library has none; philox has",
-                        iso_engine_name(engine), offered[formula].name);
+                        iso_engine_name(engine), distributions[formula]);
     if (dtypes >> dtype & 1)
         return ISO_OK;
     char names[64] = "";
@@ -43,11 +54,33 @@ static iso_status check_offered(iso_engine engine, iso_formula formula, iso_dtyp
                      iso_dtype_name(each));
     }
     return ISO_FAIL(ISO_ERR_DTYPE, "y is %s; %s draws %s as %s", iso_dtype_name(dtype),
-                    iso_engine_name(engine), offered[formula].name, names);
+                    iso_engine_name(engine), distributions[formula], names);
+}
+
+/* torch takes two words for a span from 2^28 on, even for int32. A span of 0 stands for 2^64. */
+static void set_torch_range(iso_distribution *d, uint64_t low, uint64_t span)
+{
+    const bool one_word = span && span < 1 << 28;
+    d->formula = one_word ? FORMULA_torch_integers : FORMULA_torch_long_integers;
+    d->range = (iso_range){.span = span};
+    if (span)
+        d->range = (iso_range){low, span, 0, (one_word ? UINT32_MAX : UINT64_MAX) / span};
+}
+
+/* `all` has each bit of the dtype set. A span of 0 stands for the whole of it. */
+static void set_jax_range(iso_distribution *d, uint64_t low, uint64_t span, uint64_t all)
+{
+    d->formula = FORMULA_jax_integers;
+    d->range = (iso_range){.low = low};
+    const uint64_t root = UINT64_C(1) << (all == UINT32_MAX ? 16 : 32);
+    if (span)
+        d->range = (iso_range){low, span, (root % span * (root % span) & all) % span, all / span};
 }
 
 static iso_status prepare_integers(iso_distribution *d, iso_engine engine, int64_t min, int64_t max)
 {
+    if (engine == ISO_JAX && min > max)
+        max = min;
     if (min > max)
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the range is empty: min is %" PRId64 ", above max, %" PRId64, min, max);
@@ -57,15 +90,19 @@ static iso_status prepare_integers(iso_distribution *d, iso_engine engine, int64
                         INT32_MIN, INT32_MAX);
     const uint64_t all = d->dtype == ISO_U32 ? UINT32_MAX : UINT64_MAX;
     const uint64_t span = ((uint64_t)max - (uint64_t)min + 1) & all;
-    if (!span) {
+    if (iso_is_torch(engine)) {
+        set_torch_range(d, (uint64_t)min, (uint64_t)max - (uint64_t)min + 1);
+    } else if (engine == ISO_JAX) {
+        set_jax_range(d, (uint64_t)min, span, all);
+    } else if (!span) {
         d->formula = FORMULA_bits;
-        return ISO_OK;
+    } else {
+        d->range = (iso_range){(uint64_t)min, span, (all - span + 1) % span, all / span};
+        if (engine == ISO_TENSORFLOW)
+            d->formula = FORMULA_tf_integers;
+        else if (d->dtype == ISO_U64 && span <= UINT32_MAX)
+            d->formula = FORMULA_short_integers;
     }
-    d->range = (iso_range){(uint64_t)min, span, (all - span + 1) % span, all / span};
-    if (engine == ISO_TENSORFLOW)
-        d->formula = FORMULA_tf_integers;
-    else if (d->dtype == ISO_U64 && span <= UINT32_MAX)
-        d->formula = FORMULA_short_integers;
     return ISO_OK;
 }
 
@@ -86,8 +123,13 @@ iso_status iso_prepare_distribution(iso_distribution *d, iso_engine engine, iso_
     const iso_dtype as_unsigned = bytes == 1 ? ISO_U8 : bytes == 4 ? ISO_U32 : ISO_U64;
     *d = (iso_distribution){.formula = request->formula,
                             .dtype = FLOATS >> dtype & 1 ? dtype : as_unsigned};
-    if (d->formula == FORMULA_bits)
+    if (d->formula == FORMULA_bits) {
+        if (iso_is_torch(engine))
+            set_torch_range(d, 0, 0);
+        else if (engine == ISO_JAX)
+            d->formula = FORMULA_jax_bits;
         return ISO_OK;
+    }
     if (d->formula == FORMULA_integers)
         return prepare_integers(d, engine, request->min, request->max);
     const iso_fpmode saved = iso_fpmode_standard();

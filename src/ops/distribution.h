@@ -10,6 +10,7 @@ typedef struct iso_request {
     double low, high;
     double p;
     int64_t min, max;
+    int64_t count; /* of the whole draw */
 } iso_request;
 
 iso_status iso_prepare_distribution(iso_distribution *d, iso_engine engine, iso_dtype dtype,

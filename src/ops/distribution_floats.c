@@ -1,20 +1,9 @@
-/* The parameters of uniform, normal and truncated normal floats. Each is worked out as a double. */
-#include "ops/distribution.h"
-#include "ops/engine.h"
+/* The parameters of philox's uniform, normal and truncated normal floats. */
+#include "ops/distribution_floats.h"
+
 #include "ops/float_format.h"
 #include "ops/normal_cdf.h"
 #include "runtime/fpmode.h"
-
-/* No standard normal lies further out. A radius is at most sqrt(-2 ln 2^-33) = 6.77, or 9.50 from
- * 64 bits. */
-static int normal_reach(iso_dtype dtype) { return dtype == ISO_F64 ? 10 : 7; }
-
-/* A zero has the one sign for which every device's minimum and maximum agree. */
-static void set_bounds(double *p, double bottom, double top)
-{
-    p[REAL_BOTTOM] = bottom == 0 ? 0.0 : bottom;
-    p[REAL_TOP] = top == 0 ? -0.0 : top;
-}
 
 static void set_constant(iso_distribution *d, double *p, double value)
 {
@@ -24,7 +13,7 @@ static void set_constant(iso_distribution *d, double *p, double value)
     set_bounds(p, -INFINITY, INFINITY);
 }
 
-static iso_status check_bounds(iso_dtype dtype, double low, double high)
+iso_status iso_check_bounds(iso_dtype dtype, double low, double high)
 {
     const double max = format_of(dtype).max;
     if (!(fabs(low) <= max && fabs(high) <= max))
@@ -63,20 +52,7 @@ static iso_status prepare_uniform(iso_distribution *d, double *p, double low, do
     return ISO_OK;
 }
 
-static iso_status prepare_tf_uniform(iso_distribution *d, double *p, double low, double high)
-{
-    d->formula = FORMULA_tf_uniform;
-    p[REAL_SHIFT] = round_nearest(d->dtype, low);
-    p[REAL_SCALE] = round_nearest(d->dtype, round_nearest(d->dtype, high) - p[REAL_SHIFT]);
-    if (p[REAL_SCALE] > format_of(d->dtype).max)
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "low is %g and high is %g; tensorflow needs %s to hold high - low", low,
-                        high, iso_dtype_name(d->dtype));
-    return ISO_OK;
-}
-
-/* That the dtype holds the values from `least` to `most` standard deviations. */
-static iso_status check_reach(iso_dtype dtype, const iso_request *r, double least, double most)
+iso_status iso_check_reach(iso_dtype dtype, const iso_request *r, double least, double most)
 {
     if (!(r->std >= 0))
         return ISO_FAIL(ISO_ERR_ARGUMENT, "std is %g; it must be 0 or more", r->std);
@@ -129,7 +105,7 @@ static iso_status prepare_truncated(iso_distribution *d, double *p, const iso_re
                         "numbers, the lower first",
                         a, b);
     const int reach = normal_reach(d->dtype);
-    ISO_TRY(check_reach(d->dtype, r, fmax(a, fmin(b, 0) - reach), fmin(b, fmax(a, 0) + reach)));
+    ISO_TRY(iso_check_reach(d->dtype, r, fmax(a, fmin(b, 0) - reach), fmin(b, fmax(a, 0) + reach)));
     if (a == b || r->std == 0) {
         set_constant(d, p, r->std == 0 ? r->mean : fma(a, r->std, r->mean));
         return ISO_OK;
@@ -146,52 +122,26 @@ static iso_status prepare_truncated(iso_distribution *d, double *p, const iso_re
     return ISO_OK;
 }
 
-static iso_status prepare_tf_normal(iso_distribution *d, double *p, const iso_request *r)
+static iso_status prepare(iso_distribution *d, double *p, const iso_request *r)
 {
-    const bool truncated = r->formula == FORMULA_truncated;
-    if (truncated && !(r->low == -2 && r->high == 2))
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "the cuts are at %g and %g std; tensorflow cuts at -2 and 2 alone, and "
-                        "philox anywhere",
-                        r->low, r->high);
-    const int reach = truncated ? 2 : normal_reach(d->dtype);
-    ISO_TRY(check_reach(d->dtype, r, -reach, reach));
-    d->formula = truncated ? FORMULA_tf_truncated : FORMULA_tf_normal;
-    p[REAL_SCALE] = round_nearest(d->dtype, r->std);
-    p[REAL_SHIFT] = round_nearest(d->dtype, r->mean);
-    return ISO_OK;
-}
-
-static iso_status prepare(iso_distribution *d, double *p, iso_engine engine, const iso_request *r)
-{
-    if (r->formula == FORMULA_uniform && iso_is_xorwow(engine)) {
-        if (r->low == 0 && r->high == 1)
-            return ISO_OK;
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "low is %g and high is %g; %s takes 0 and 1 alone, as its library does",
-                        r->low, r->high, iso_engine_name(engine));
-    }
     if (r->formula == FORMULA_uniform) {
-        ISO_TRY(check_bounds(d->dtype, r->low, r->high));
-        return (engine == ISO_TENSORFLOW ? prepare_tf_uniform : prepare_uniform)(d, p, r->low,
-                                                                                 r->high);
+        ISO_TRY(iso_check_bounds(d->dtype, r->low, r->high));
+        return prepare_uniform(d, p, r->low, r->high);
     }
-    if (engine == ISO_TENSORFLOW)
-        return prepare_tf_normal(d, p, r);
-    p[REAL_SCALE] = r->std;
-    p[REAL_SHIFT] = r->mean;
     if (r->formula == FORMULA_truncated)
         return prepare_truncated(d, p, r);
-    return check_reach(d->dtype, r, -normal_reach(d->dtype), normal_reach(d->dtype));
+    return iso_check_reach(d->dtype, r, -normal_reach(d->dtype), normal_reach(d->dtype));
 }
 
 ISO_OPAQUE iso_status iso_prepare_floats(iso_distribution *d, iso_engine engine,
                                          const iso_request *request)
 {
-    double p[REAL_PARAMETERS] = {[REAL_UNIT] = 1};
-    ISO_TRY(prepare(d, p, engine, request));
+    double p[REAL_PARAMETERS] = {
+        [REAL_SCALE] = request->std, [REAL_SHIFT] = request->mean, [REAL_UNIT] = 1};
+    ISO_TRY(engine == ISO_PHILOX ? prepare(d, p, request)
+                                 : iso_prepare_library_floats(d, p, engine, request));
     for (int i = 0; i < REAL_PARAMETERS; i++) {
-        if (d->dtype == ISO_F64)
+        if (d->dtype == ISO_F64 || d->formula == FORMULA_twister_few)
             d->f64[i] = p[i];
         else
             d->f32[i] = (float)p[i];

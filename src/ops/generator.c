@@ -30,14 +30,23 @@ iso_status iso_rng_unlock(iso_rng *rng, iso_status status)
     return status;
 }
 
+iso_status iso_rng_replace(iso_stream *stream, iso_rng *rng, iso_rng_state state)
+{
+    ISO_TRY(
+        rng->backend->rng_change(stream, rng->cell, (iso_rng_change){state, ISO_REPLACE}, NULL));
+    if (iso_has_setting(rng->engine))
+        rng->setting = state.high;
+    return ISO_OK;
+}
+
 static iso_status destroy(iso_rng *rng)
 {
     if (!rng)
         return ISO_OK;
     iso_status status = rng->cell ? rng->backend->rng_close(rng) : ISO_OK;
-    if (rng->xorwow.head) {
-        const iso_status freed =
-            rng->backend->release(rng->device, ISO_MEMORY_DEVICE, rng->xorwow.head);
+    if (rng->words) {
+        void *memory = rng->xorwow.head ? (void *)rng->xorwow.head : rng->words;
+        const iso_status freed = rng->backend->release(rng->device, ISO_MEMORY_DEVICE, memory);
         status = status != ISO_OK ? status : freed;
     }
     free(rng);
@@ -53,13 +62,17 @@ static iso_status create(iso_rng **made, iso_device device, iso_engine engine, i
     if (!rng)
         return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for a generator");
     *rng = (iso_rng){device, backend, engine, PTHREAD_MUTEX_INITIALIZER,
-                     .xorwow.engines = iso_xorwow_engines(engine)};
-    if (rng->xorwow.engines) {
-        const size_t bytes = sizeof(iso_xorwow_head) + iso_xorwow_bytes(rng->xorwow.engines);
+                     .setting = iso_has_setting(engine) ? state.high : 0};
+    const uint32_t engines = iso_xorwow_engines(engine);
+    rng->word_bytes =
+        sizeof(uint32_t) * (engine == ISO_TORCH_CPU ? TWISTER_WORDS : engines * (XORWOW_WORDS + 1));
+    if (rng->word_bytes) {
+        const size_t head = engines ? sizeof(iso_xorwow_head) : 0;
         void *memory = NULL;
-        ISO_TRY(backend->allocate(device, ISO_MEMORY_DEVICE, bytes, &memory));
-        rng->xorwow.head = memory;
-        rng->xorwow.words = (uint32_t *)(rng->xorwow.head + 1);
+        ISO_TRY(backend->allocate(device, ISO_MEMORY_DEVICE, head + rng->word_bytes, &memory));
+        rng->words = (uint32_t *)((char *)memory + head);
+        if (engines)
+            rng->xorwow = (iso_xorwow){memory, rng->words, engines};
     }
     return backend->rng_open(rng, state);
 }
@@ -72,7 +85,7 @@ iso_status iso_rng_create(iso_rng **rng, iso_device device, const char *engine, 
     iso_engine kind = ISO_PHILOX;
     iso_rng_state state;
     ISO_TRY(iso_engine_named(engine, &kind));
-    ISO_TRY(iso_engine_start(kind, seed, options, &state));
+    ISO_TRY(iso_engine_start(kind, seed, options, 0, &state));
     iso_rng *made = NULL;
     const iso_status status = create(&made, device, kind, state);
     if (status == ISO_OK)
@@ -88,30 +101,56 @@ iso_status iso_rng_destroy(iso_rng *rng)
     return destroy(rng);
 }
 
+static iso_status restart(iso_stream *stream, iso_rng *rng, uint64_t seed,
+                          const iso_rng_options *options)
+{
+    iso_rng_change change = {.move = rng->engine == ISO_CURAND ? ISO_REKEY : ISO_REWIND};
+    ISO_TRY(iso_engine_start(rng->engine, seed, options, rng->setting, &change.value));
+    ISO_TRY(!options && iso_is_xorwow(rng->engine)
+                ? rng->backend->rng_change(stream, rng->cell, change, NULL)
+                : iso_rng_replace(stream, rng, change.value));
+    return iso_is_xorwow(rng->engine) ? rng->backend->xorwow_seed(stream, rng) : ISO_OK;
+}
+
 iso_status iso_rng_seed(iso_stream *stream, iso_rng *rng, uint64_t seed,
                         const iso_rng_options *options)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
-    iso_rng_change change = {.move = ISO_REPLACE};
-    ISO_TRY(iso_engine_start(rng->engine, seed, options, &change.value));
-    if (!options && iso_is_xorwow(rng->engine))
-        change.move = rng->engine == ISO_CURAND ? ISO_REKEY : ISO_REWIND;
     iso_rng_lock(rng);
-    iso_status status = rng->backend->rng_change(stream, rng->cell, change, NULL);
-    if (status == ISO_OK && iso_is_xorwow(rng->engine))
-        status = rng->backend->xorwow_seed(stream, rng);
-    return iso_rng_unlock(rng, status);
+    return iso_rng_unlock(rng, restart(stream, rng, seed, options));
+}
+
+static iso_status advance(iso_stream *stream, iso_rng *rng, iso_rng_change change)
+{
+    const iso_random_plan no_output = {
+        .cell = rng->cell, .advance = change, .distribution = {FORMULA_bits, .dtype = ISO_U32}};
+    iso_rng_lock(rng);
+    return iso_rng_unlock(rng, iso_rng_run(stream, rng, &no_output));
 }
 
 iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t delta)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
-    const iso_random_plan no_output = {.cell = rng->cell,
-                                       .advance = iso_engine_skip(rng->engine, delta),
-                                       .distribution = {FORMULA_bits, .dtype = ISO_U32}};
-    return iso_rng_run(stream, rng, &no_output);
+    if (rng->engine == ISO_TORCH_CPU || rng->engine == ISO_JAX)
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "%s cannot skip, as its library cannot; draw an empty shard instead",
+                        iso_engine_name(rng->engine));
+    if (rng->engine == ISO_TORCH_CUDA && delta % 4)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "delta is %" PRIu64 "; torch's offset is a multiple of 4",
+                        delta);
+    return advance(stream, rng, iso_engine_skip(rng->engine, delta));
+}
+
+iso_status iso_rng_fold_in(iso_stream *stream, iso_rng *rng, uint32_t data)
+{
+    iso_begin(__func__);
+    ISO_TRY(iso_check_generator(stream, rng));
+    if (rng->engine != ISO_JAX)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has no fold_in; only jax has",
+                        iso_engine_name(rng->engine));
+    return advance(stream, rng, (iso_rng_change){{.position = data}, ISO_FOLD});
 }
 
 /* Makes the children first, so that running out of memory leaves the parent as it was. */
@@ -123,12 +162,9 @@ static iso_status spawn(iso_stream *stream, iso_rng *rng, iso_rng **children, si
     iso_rng_state parent;
     iso_rng_lock(rng);
     ISO_TRY(iso_rng_unlock(
-        rng, backend->rng_change(stream, rng->cell, iso_engine_skip(rng->engine, count), &parent)));
-    for (size_t i = 0; i < count; i++) {
-        const iso_rng_change change = {{.key = iso_engine_child_key(rng->engine, parent, i)},
-                                       ISO_REPLACE};
-        ISO_TRY(backend->rng_change(stream, children[i]->cell, change, NULL));
-    }
+        rng, backend->rng_change(stream, rng->cell, iso_engine_spawn(rng, count), &parent)));
+    for (size_t i = 0; i < count; i++)
+        ISO_TRY(iso_rng_replace(stream, children[i], iso_engine_child(rng->engine, parent, i)));
     return backend->stream_synchronize(stream);
 }
 
@@ -136,11 +172,12 @@ iso_status iso_rng_spawn(iso_stream *stream, iso_rng *rng, iso_rng **children, s
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
-    if (iso_is_xorwow(rng->engine))
+    if (iso_is_xorwow(rng->engine) || iso_is_torch(rng->engine))
         return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "%s cannot spawn, as its library cannot; give generators offsets that lie "
-                        "far apart, or use philox",
-                        iso_engine_name(rng->engine));
+                        "%s cannot spawn, as its library cannot; give generators %s, or use philox",
+                        iso_engine_name(rng->engine),
+                        rng->engine == ISO_TORCH_CPU ? "other seeds"
+                                                     : "offsets that lie far apart");
     if (!count)
         return ISO_OK;
     ISO_REQUIRE(children);

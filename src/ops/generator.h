@@ -9,5 +9,10 @@ iso_status iso_check_generator(const iso_stream *stream, const iso_rng *rng);
 void iso_rng_lock(iso_rng *rng);
 iso_status iso_rng_unlock(iso_rng *rng, iso_status status);
 
-/* Queues a draw, under the generator's lock. With an empty layout, it only advances. */
-iso_status iso_rng_run(iso_stream *stream, iso_rng *rng, const iso_random_plan *plan);
+/* The rest are for a caller that holds the lock. */
+
+/* Queues a change to a whole state. */
+iso_status iso_rng_replace(iso_stream *stream, iso_rng *rng, iso_rng_state state);
+
+/* Queues a draw whose advance is set. With an empty layout, it only advances. */
+iso_status iso_rng_run(iso_stream *stream, const iso_rng *rng, const iso_random_plan *plan);

@@ -5,6 +5,7 @@
 #include "math/xorwow.h"
 #include "ops/distribution.h"
 #include "ops/generator.h"
+#include "ops/random_torch.h"
 #include "runtime/layout.h"
 #include "runtime/stream.h"
 #include "runtime/tensor.h"
@@ -60,44 +61,52 @@ static iso_status run_xorwow(iso_stream *stream, const iso_rng *rng, const iso_r
     if (layout->count) {
         const uint64_t round =
             values_per_step(rng->engine, &draw->distribution) * rng->xorwow.engines;
-        int64_t last = draw->first;
-        for (int d = 0; d < layout->ndim; d++)
-            last += (layout->dims[d].size - 1) * layout->dims[d].x;
+        const int64_t last = draw->first + iso_layout_reach(layout) - 1;
         plan.first_round = (uint64_t)draw->first / round;
         plan.end_round = (uint64_t)last / round + 1;
     }
     return stream->backend->xorwow(stream, &plan);
 }
 
-iso_status iso_rng_run(iso_stream *stream, iso_rng *rng, const iso_random_plan *plan)
+iso_status iso_rng_run(iso_stream *stream, const iso_rng *rng, const iso_random_plan *plan)
 {
-    iso_rng_lock(rng);
     if (iso_is_xorwow(rng->engine))
-        return iso_rng_unlock(rng, run_xorwow(stream, rng, plan));
+        return run_xorwow(stream, rng, plan);
     if (!plan->layout.count)
-        return iso_rng_unlock(rng,
-                              stream->backend->rng_change(stream, plan->cell, plan->advance, NULL));
-    return iso_rng_unlock(rng, stream->backend->random(stream, plan));
+        return stream->backend->rng_change(stream, plan->cell, plan->advance, NULL);
+    return stream->backend->random(stream, plan);
+}
+
+static iso_status run_whole(iso_stream *stream, const iso_rng *rng, iso_random_plan *plan,
+                            int64_t whole)
+{
+    if (iso_is_torch(rng->engine))
+        return iso_draw_torch(stream, rng, plan, whole);
+    const uint64_t step = values_per_step(rng->engine, &plan->distribution);
+    if (rng->engine == ISO_JAX)
+        plan->advance.move = rng->setting ? ISO_ADVANCE : ISO_SPLIT;
+    else
+        plan->advance = iso_engine_skip(rng->engine, ((uint64_t)whole + step - 1) / step);
+    return iso_rng_run(stream, rng, plan);
 }
 
 static iso_status draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
-                       const iso_shard *shard, const iso_request *request)
+                       const iso_shard *shard, iso_request *request)
 {
     ISO_TRY(iso_check_generator(stream, rng));
     ISO_TRY(iso_check_view(stream, "y", y));
+    request->count = iso_element_count(y);
+    if (shard)
+        ISO_TRY(check_shard(y, shard, &request->count));
     iso_random_plan plan = {.cell = rng->cell};
     ISO_TRY(iso_prepare_distribution(&plan.distribution, rng->engine, y->dtype, request));
     ISO_TRY(iso_check_output("y", y));
-    int64_t whole = iso_element_count(y);
-    if (shard)
-        ISO_TRY(check_shard(y, shard, &whole));
-    if (!whole)
+    if (!request->count && rng->engine != ISO_JAX) /* which splits its key even for nothing */
         return ISO_OK;
-    const uint64_t step = values_per_step(rng->engine, &plan.distribution);
-    plan.advance = iso_engine_skip(rng->engine, ((uint64_t)whole + step - 1) / step);
     if (iso_element_count(y))
         place(&plan, y, shard);
-    return iso_rng_run(stream, rng, &plan);
+    iso_rng_lock(rng);
+    return iso_rng_unlock(rng, run_whole(stream, rng, &plan, request->count));
 }
 
 iso_status iso_random_bits(iso_stream *stream, const iso_tensor *y, iso_rng *rng,

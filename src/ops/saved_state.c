@@ -1,18 +1,20 @@
 /* A generator's state as bytes. docs/random.md gives the format. */
 #include "ops/generator.h"
+#include "ops/random_torch.h"
 
 #include <string.h>
 
 enum { VERSION = 1, ENGINE_BYTES = 16, CHECKSUM_BYTES = 4 };
-enum { AT_VERSION = 8, AT_SIZE = 12, AT_ENGINE = 16, AT_STATE = 32, AT_XORWOW = 56 };
+enum { AT_VERSION = 8, AT_SIZE = 12, AT_ENGINE = 16, AT_STATE = 32, AT_WORDS = 56 };
 
 static const char magic[AT_VERSION] = {'i', 's', 'o', 'b', 'i', 't', 'R', 'G'};
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "XORWOW's words are saved as they lie");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "an engine's words are saved as they lie");
 
 static size_t saved_bytes(const iso_rng *rng)
 {
-    return AT_XORWOW + iso_xorwow_bytes(rng->xorwow.engines) + CHECKSUM_BYTES;
+    return AT_WORDS + rng->word_bytes + CHECKSUM_BYTES;
 }
 
 static void put(uint8_t *at, uint64_t value, int bytes)
@@ -50,9 +52,15 @@ static uint32_t checksum(const uint8_t *bytes, size_t size)
 static iso_status save(iso_stream *stream, iso_rng *rng, uint8_t *bytes)
 {
     iso_rng_state state;
-    ISO_TRY(rng->backend->rng_change(stream, rng->cell, iso_engine_skip(rng->engine, 0), &state));
-    if (iso_is_xorwow(rng->engine))
-        ISO_TRY(rng->backend->xorwow_save(stream, &rng->xorwow, bytes + AT_XORWOW));
+    const iso_rng_change none = iso_engine_skip(rng->engine, 0);
+    ISO_TRY(rng->backend->rng_change(stream, rng->cell, none, &state));
+    if (rng->engine == ISO_TORCH_CPU && state.position == TWISTER_NONE) {
+        /* A draw of nothing makes the words from the seed. */
+        ISO_TRY(iso_draw_torch(stream, rng, &(iso_random_plan){.cell = rng->cell}, 0));
+        state.position = TWISTER_WORDS;
+    }
+    if (rng->words)
+        ISO_TRY(rng->backend->words_save(stream, rng, bytes + AT_WORDS));
     memcpy(bytes, magic, sizeof magic);
     put(bytes + AT_VERSION, VERSION, 4);
     put(bytes + AT_SIZE, saved_bytes(rng), 4);
@@ -122,8 +130,10 @@ static iso_status decode(const iso_rng *rng, const uint8_t *bytes, size_t size,
                         size);
     *state = (iso_rng_state){get(bytes + AT_STATE, 8), get(bytes + AT_STATE + 8, 8),
                              get(bytes + AT_STATE + 16, 8)};
-    if (rng->engine == ISO_PHILOX && state->high)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "the state is damaged: philox's second word is not 0");
+    if (!iso_engine_holds(rng->engine, *state))
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "the state is damaged: %s never has the words %#" PRIx64 " and %#" PRIx64,
+                        iso_engine_name(rng->engine), state->position, state->high);
     return ISO_OK;
 }
 
@@ -132,14 +142,13 @@ iso_status iso_rng_restore(iso_stream *stream, iso_rng *rng, const void *state, 
     iso_begin(__func__);
     ISO_TRY(iso_check_generator(stream, rng));
     ISO_REQUIRE(state);
-    iso_rng_change change = {.move = ISO_REPLACE};
-    ISO_TRY(decode(rng, state, size, &change.value));
+    iso_rng_state decoded;
+    ISO_TRY(decode(rng, state, size, &decoded));
     iso_rng_lock(rng);
     iso_status status = ISO_OK;
-    if (iso_is_xorwow(rng->engine))
-        status =
-            rng->backend->xorwow_restore(stream, &rng->xorwow, (const char *)state + AT_XORWOW);
+    if (rng->words)
+        status = rng->backend->words_restore(stream, rng, (const char *)state + AT_WORDS);
     if (status == ISO_OK)
-        status = rng->backend->rng_change(stream, rng->cell, change, NULL);
+        status = iso_rng_replace(stream, rng, decoded);
     return iso_rng_unlock(rng, status);
 }

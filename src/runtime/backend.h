@@ -6,8 +6,8 @@
 #include "runtime/extreme_plan.h"
 #include "runtime/matmul_plan.h"
 #include "runtime/pow_plan.h"
-#include "runtime/random_plan.h"
 #include "runtime/status.h"
+#include "runtime/torch_plan.h"
 
 /* `count` is called first, and the rest only with a device that it counted. */
 typedef struct iso_backend {
@@ -52,9 +52,11 @@ typedef struct iso_backend {
     /* Builds the engines anew from the cell's state. */
     iso_status (*xorwow_seed)(iso_stream *stream, const iso_rng *rng);
     iso_status (*xorwow)(iso_stream *stream, const iso_xorwow_plan *plan);
-    /* These copy the engines' words, and wait. */
-    iso_status (*xorwow_save)(iso_stream *stream, const iso_xorwow *xorwow, void *to);
-    iso_status (*xorwow_restore)(iso_stream *stream, const iso_xorwow *xorwow, const void *from);
+    iso_status (*torch_cuda)(iso_stream *stream, const iso_torch_cuda_plan *plan);
+    iso_status (*twister)(iso_stream *stream, const iso_twister_plan *plan);
+    /* These copy a generator's words, and wait. */
+    iso_status (*words_save)(iso_stream *stream, const iso_rng *rng, void *to);
+    iso_status (*words_restore)(iso_stream *stream, const iso_rng *rng, const void *from);
 
     iso_status (*scan_workspace)(const iso_scan_plan *plan, size_t *bytes);
     iso_status (*scan)(iso_stream *stream, const iso_scan_plan *plan);

@@ -66,3 +66,11 @@ iso_layout iso_layout_by_index(const iso_tensor *y, const iso_tensor *x)
     merge(&layout);
     return layout;
 }
+
+int64_t iso_layout_reach(const iso_layout *layout)
+{
+    int64_t reach = layout->count > 0;
+    for (int d = 0; d < layout->ndim; d++)
+        reach += (layout->dims[d].size - 1) * layout->dims[d].x;
+    return reach;
+}

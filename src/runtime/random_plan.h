@@ -5,7 +5,7 @@
 
 /* ---- States ---- */
 
-/* For XORWOW, `key` is the seed, `position` counts items, and `high` is the offset last set. */
+/* docs/random.md says what the other engines keep here, under "Saved states". */
 typedef struct iso_rng_state {
     uint64_t position, high; /* the halves of the next block's counter */
     uint64_t key;
@@ -21,8 +21,10 @@ typedef enum iso_rng_move {
     ISO_ADVANCE,      /* by value.position, which is one atomic add */
     ISO_ADVANCE_WIDE, /* likewise, with a carry into `high` */
     ISO_REPLACE,
-    ISO_REKEY, /* takes value.key alone */
-    ISO_REWIND /* likewise, and returns to the offset */
+    ISO_REKEY,  /* takes value.key alone */
+    ISO_REWIND, /* likewise, and returns to the offset */
+    ISO_FOLD,   /* jax: takes the key's child number value.position */
+    ISO_SPLIT   /* likewise, for a draw, which finds child 1 */
 } iso_rng_move;
 
 typedef struct iso_rng_change {
@@ -43,8 +45,21 @@ typedef enum iso_formula {
     FORMULA_tf_uniform,
     FORMULA_tf_normal,
     FORMULA_tf_truncated,
-    FORMULA_tf_integers
+    FORMULA_tf_integers,
+    FORMULA_cuda_uniform,
+    FORMULA_cuda_normal,
+    FORMULA_twister_uniform,
+    FORMULA_twister_normal,
+    FORMULA_twister_few, /* normals, with their parameters in f64 */
+    FORMULA_torch_integers,
+    FORMULA_torch_long_integers,
+    FORMULA_jax_bits,
+    FORMULA_jax_uniform,
+    FORMULA_jax_normal, /* truncated or not */
+    FORMULA_jax_integers
 } iso_formula;
+
+#define IS_JAX(formula) ((formula) >= FORMULA_jax_bits)
 
 /* A recipe is a formula with a dtype. Each is compiled on its own: R(X, formula, dtype). */
 #define ISO_FLOAT_RECIPES(R, X, formula)                                                           \
@@ -61,6 +76,14 @@ typedef enum iso_formula {
     ISO_FLOAT_RECIPES(R, X, tf_uniform)                                                            \
     ISO_FLOAT_RECIPES(R, X, tf_normal)                                                             \
     ISO_FLOAT_RECIPES(R, X, tf_truncated)
+
+#define ISO_JAX_RECIPES(R, X)                                                                      \
+    R(X, jax_bits, U32) R(X, jax_bits, U64) R(X, jax_integers, U32) R(X, jax_integers, U64)        \
+    ISO_FLOAT_RECIPES(R, X, jax_uniform)                                                           \
+    ISO_FLOAT_RECIPES(R, X, jax_normal)
+
+/* Those whose values come in blocks, each with a counter. */
+#define ISO_BLOCK_RECIPES(R, X) ISO_PHILOX_RECIPES(R, X) ISO_JAX_RECIPES(R, X)
 
 #define ISO_XORWOW_RECIPES(R, X)                                                                   \
     R(X, bits, U32) R(X, uniform, F32) R(X, uniform, F64) R(X, normal, F32) R(X, normal, F64)
@@ -85,8 +108,9 @@ enum {
 
 typedef struct iso_range {
     uint64_t low, span;
-    uint64_t limit;   /* philox: 2^bits mod span. Bernoulli: the words that give 1 */
-    uint64_t inverse; /* tensorflow: (2^bits - 1) / span */
+    uint64_t
+        limit; /* philox: 2^bits mod span. jax: the same, or 0. Bernoulli: the words that give 1 */
+    uint64_t inverse; /* for remainders: (2^bits - 1) / span */
 } iso_range;
 
 typedef struct iso_distribution {

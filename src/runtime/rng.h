@@ -5,7 +5,15 @@
 
 #include <pthread.h>
 
-typedef enum iso_engine { ISO_PHILOX, ISO_TENSORFLOW, ISO_CURAND, ISO_ROCRAND } iso_engine;
+typedef enum iso_engine {
+    ISO_PHILOX,
+    ISO_TENSORFLOW,
+    ISO_CURAND,
+    ISO_ROCRAND,
+    ISO_TORCH_CUDA,
+    ISO_TORCH_CPU,
+    ISO_JAX
+} iso_engine;
 
 struct iso_rng {
     iso_device device;
@@ -14,10 +22,8 @@ struct iso_rng {
     pthread_mutex_t lock; /* held for each call, unless the engine is philox */
     iso_rng_cell *cell;
     struct gpu_slab *slab; /* that the cell is part of */
+    uint64_t setting;      /* the host's copy of `high`, for torch-cuda's card and jax's reuse */
+    uint32_t *words;       /* the rest of the state, in the device's memory, or null */
+    size_t word_bytes;
     iso_xorwow xorwow;
 };
-
-static inline size_t iso_xorwow_bytes(uint32_t engines)
-{
-    return (size_t)engines * (XORWOW_WORDS + 1) * sizeof(uint32_t);
-}

@@ -20,6 +20,12 @@ iso_status run_draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng, const
     }
 }
 
+iso_rng *any_engine(iso_device device, const char *engine, uint64_t seed)
+{
+    const iso_rng_options card = {sizeof card, .sm_count = 3, .threads_per_sm = 1024};
+    return test_engine(device, engine, seed, strcmp(engine, "torch-cuda") == 0 ? &card : NULL);
+}
+
 void *drawn(const target *t, iso_rng *rng, const draw_call *call, int64_t count)
 {
     array y = dense_array_of(t, call->dtype, 1, &count, 0);

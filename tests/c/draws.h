@@ -16,6 +16,9 @@ typedef struct draw_call {
 iso_status run_draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng, const draw_call *call,
                     const iso_shard *shard);
 
+/* Any engine, with a card if it needs one. */
+iso_rng *any_engine(iso_device device, const char *engine, uint64_t seed);
+
 /* The values of a draw into a vector. */
 void *drawn(const target *t, iso_rng *rng, const draw_call *call, int64_t count);
 

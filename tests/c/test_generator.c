@@ -76,7 +76,8 @@ TEST(generator_refuses_every_cut_and_every_flipped_bit_of_a_state)
     expect_next(t, rng, 8, 0);
 }
 
-static const char *const engines[] = {"philox", "tensorflow", "curand-xorwow", "rocrand-xorwow"};
+static const char *const engines[] = {
+    "philox", "tensorflow", "curand-xorwow", "rocrand-xorwow", "torch-cuda", "torch-cpu", "jax"};
 static const draw_call words = {BITS, .dtype = ISO_U32};
 
 TEST(generator_of_any_engine_goes_on_where_its_state_was_saved)
@@ -87,13 +88,14 @@ TEST(generator_of_any_engine_goes_on_where_its_state_was_saved)
         test_case("%s", engines[i / 2]);
         const target *from = i % 2 ? t : &host;
         const target *to = i % 2 ? &host : t;
-        iso_rng *saved = test_engine(from->device, engines[i / 2], 42, NULL);
-        iso_rng *restored = test_engine(to->device, engines[i / 2], 0, NULL);
+        iso_rng *saved = any_engine(from->device, engines[i / 2], 42);
+        iso_rng *restored = any_engine(to->device, engines[i / 2], 0);
         drawn(from, saved, &normals, 5);
         size_t size = 0;
         const void *state = state_of(from->stream, saved, &size);
         OK(iso_rng_restore(to->stream, restored, state, size));
-        EXPECT_SAME(drawn(to, restored, &words, 5000), drawn(from, saved, &words, 5000), 5000, 4);
+        for (int64_t n = 7; n < 5000; n *= 700)
+            EXPECT_SAME(drawn(to, restored, &normals, n), drawn(from, saved, &normals, n), n, 8);
         if (i >= 2)
             REFUSED(iso_rng_restore(host.stream, test_rng(cpu, 0), state, size), ISO_ERR_ARGUMENT,
                     engines[i / 2]);

@@ -72,12 +72,12 @@ TEST(graph_replays_equal_plain_calls_and_outlive_the_stream)
     array want = vector_of(&host, N, NULL);
     array y = vector_of(t, N, NULL);
     make_current(t);
-    static const char *const engines[] = {"philox", "tensorflow", "curand-xorwow",
-                                          "rocrand-xorwow"};
+    static const char *const engines[] = {"philox", "tensorflow",    "torch-cuda",    "torch-cpu",
+                                          "jax",    "curand-xorwow", "rocrand-xorwow"};
     for (size_t e = 0; e < COUNT(engines) - t->emulated; e++) {
         test_case("%s", engines[e]);
-        iso_rng *plain = test_engine(cpu, engines[e], 1, NULL);
-        iso_rng *rng = test_engine(t->device, engines[e], 1, NULL);
+        iso_rng *plain = any_engine(cpu, engines[e], 1);
+        iso_rng *rng = any_engine(t->device, engines[e], 1);
         driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
         target capturing = {.device = t->device};
         OK(iso_stream_create(&capturing.stream, t->device));

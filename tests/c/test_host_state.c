@@ -43,13 +43,14 @@ static int by_bits(const void *a, const void *b) { return memcmp(a, b, sizeof(fl
 TEST(threads_that_share_any_engine_get_each_value_once)
 {
     enum { SIZE = 131072 / 8, CALLS = THREADS * DRAWS };
-    static const char *const engines[] = {"tensorflow", "curand-xorwow", "rocrand-xorwow"};
+    static const char *const engines[] = {"tensorflow", "curand-xorwow", "rocrand-xorwow",
+                                          "torch-cuda", "torch-cpu",     "jax"};
     const target host = {.device = cpu, .stream = test_stream(cpu)};
     for (size_t e = 0; e < COUNT(engines); e++) {
         test_case("%s", engines[e]);
         const uint64_t seed = 0 - 256 * (uint64_t)SIZE * CALLS / 2; /* a carry comes midway */
-        iso_rng *rng = test_engine(t->device, engines[e], seed, NULL);
-        iso_rng *plain = test_engine(cpu, engines[e], seed, NULL);
+        iso_rng *rng = any_engine(t->device, engines[e], seed);
+        iso_rng *plain = any_engine(cpu, engines[e], seed);
         worker workers[THREADS];
         for (int i = 0; i < THREADS; i++) {
             workers[i] = (worker){test_stream(t->device), rng, .sums = vector_of(t, 0, NULL)};

@@ -40,6 +40,20 @@ static const draw_call xorwow_calls[] = {
     {NORMAL, ISO_F64, .a = 1.1, .b = 0.3},
 };
 
+/* jax has them all, and torch all but the last few. */
+enum { JAX_ONLY_CALLS = 5 };
+static const draw_call torch_calls[] = {
+    FLOATS(UNIFORM, .a = -0.3, .b = 2.45),
+    FLOATS(NORMAL, .b = 1),
+    {INTEGERS, ISO_I32, .min = -5, .max = 1000},
+    {INTEGERS, ISO_I32, .min = INT32_MIN, .max = 1000},
+    {INTEGERS, ISO_I64, .min = -5, .max = 1000},
+    {INTEGERS, ISO_I64, .min = -5, .max = INT64_MAX},
+    {BITS, .dtype = ISO_I64},
+    {BITS, .dtype = ISO_U32},
+    FLOATS(TRUNCATED, .b = 1, .cuts = {-0.5, INFINITY}),
+};
+
 /* Draws a shard on the target and the whole on the CPU. */
 static void check_shard(const target *t, iso_rng *rng, iso_rng *plain, const draw_call *call,
                         array *y, const iso_shard *shard)
@@ -123,6 +137,63 @@ TEST(recipes_of_xorwow_go_by_index)
                             round % 2 && !t->emulated ? 1 << 19 : 1 << 16);
         expect_same_state(t, rng, plain);
         test_free_all();
+    }
+}
+
+/* A small card has many rounds. Small sizes take torch-cpu through its cache of one normal. */
+static void check_sequence(const target *t, const char *engine, size_t call_count)
+{
+    iso_rng_options options = {.size = sizeof options};
+    if (strcmp(engine, "torch-cuda") == 0)
+        options = (iso_rng_options){sizeof options, .offset = (UINT64_C(4) << 32) - 400,
+                                    .sm_count = 1, .threads_per_sm = 512};
+    for (size_t i = 0; i < call_count; i++) {
+        const draw_call *call = &torch_calls[i];
+        iso_rng *rng = test_engine(t->device, engine, i, &options);
+        iso_rng *plain = test_engine(cpu, engine, i, &options);
+        const int64_t count = 1 + random_below(t->emulated ? 9000 : 99000);
+        array y = dense_array_of(t, call->dtype, 1, &count, random_below(2));
+        check_shard(t, rng, plain, call, &y, &(iso_shard){1, {2 * count}, {random_below(count)}});
+        for (int round = 0; round < (t->emulated ? 4 : 12); round++)
+            check_any_shard(t, rng, plain, call, round % 2 ? 20 : t->emulated ? 1 << 12 : 1 << 17);
+        expect_same_state(t, rng, plain);
+        test_free_all();
+    }
+}
+
+TEST(recipes_of_jax_go_by_index) { check_sequence(t, "jax", COUNT(torch_calls)); }
+
+TEST(recipes_of_torch_go_by_index)
+{
+    check_sequence(t, "torch-cuda", COUNT(torch_calls) - JAX_ONLY_CALLS);
+    check_sequence(t, "torch-cpu", COUNT(torch_calls) - JAX_ONLY_CALLS);
+}
+
+/* 2^30 float32 values are two pieces. One launch of that size would take `rounds`. */
+TEST(recipes_of_torch_cuda_start_each_piece_at_an_offset_of_its_own)
+{
+    const int64_t piece = INT64_C(1) << 29;
+    const uint64_t rounds = 2 * (uint64_t)piece / 4 / 1024;
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    iso_rng_options options = {sizeof options, .sm_count = 1, .threads_per_sm = 1024};
+    float want[2][300];
+    for (uint64_t i = 0; i < 2; i++) {
+        options.offset = 4 * (rounds + i * rounds / 2);
+        const iso_tensor half = iso_tensor_dense(want[i], cpu, ISO_F32, 1, &(int64_t){300});
+        OK(iso_random_uniform(host.stream, &half, test_engine(cpu, "torch-cuda", 1, &options), 0, 1,
+                              &(iso_shard){1, {piece}, {i ? 0 : piece - 300}}));
+    }
+    for (int64_t stride = 1; stride >= -1; stride -= 2) {
+        options.offset = 0;
+        iso_rng *rng = test_engine(t->device, "torch-cuda", 1, &options);
+        array y = vector_of(t, 600, NULL);
+        y.view.data = (float *)y.view.data + (stride < 0 ? 599 : 0);
+        y.view.strides[0] = stride;
+        OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1,
+                              &(iso_shard){1, {2 * piece}, {piece - 300}}));
+        EXPECT_BITS(array_read(&y), want, 600);
+        options.offset = 8 * rounds;
+        expect_same_state(t, rng, test_engine(cpu, "torch-cuda", 1, &options));
     }
 }
 

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 
+import ml_dtypes
 import numpy as np
 
 
@@ -52,3 +53,15 @@ def matmul(a, b):
         runs.append(run.astype(kind))
     panels = [functools.reduce(np.add, runs[i : i + 64]) for i in range(0, len(runs), 64)]
     return _pairwise(panels).astype(a.dtype)
+
+
+def assert_near(got, want, mean, std, tolerances):
+    """Within the tolerance of docs/engines.md."""
+    assert (got.shape, got.dtype) == (want.shape, want.dtype)
+    rounding = 3 * float(ml_dtypes.finfo(got.dtype).eps) * (abs(want.astype(float)) + abs(mean))
+    error = abs(got.astype(float) - want.astype(float))
+    assert (error <= tolerances[got.itemsize == 8] * std + rounding).all()
+
+
+def random_size(source):
+    return int(source.integers(0, 2 ** source.integers(1, 21)))

@@ -1,7 +1,9 @@
 """Holds each line of tests/digests.txt to a reference, so that no digest pins a wrong result."""
 
+from functools import partial
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ import isobit
 import powers
 import reference
 import streams
+import torch_jax_streams
 
 TESTS = Path(__file__).parents[1]
 LINES = [line for line in (TESTS / "digests.txt").read_text().splitlines() if line[:1].isalpha()]
@@ -29,7 +32,9 @@ def mix(z):
 
 def near(z, exact, units):
     """Gives z if it is within so many units in the last place of 1, or of itself."""
-    assert (abs(z - exact) <= units * np.finfo(z.dtype).eps * np.maximum(abs(exact), 1)).all()
+    assert (
+        abs(z - exact) <= units * float(ml_dtypes.finfo(z.dtype).eps) * np.maximum(abs(exact), 1)
+    ).all()
     return z
 
 
@@ -71,13 +76,36 @@ def xorwow(engine, name, dtype, count, seed):
     return near(z, streams.xorwow_normal(amd, seed, count, dtype), 16)
 
 
+def torch(engine, name, dtype, count, seed, a, b):
+    card = {"sm_count": 2, "threads_per_sm": 512} if engine == "torch-cuda" else {}
+    stream = partial(torch_jax_streams.torch_cuda, capacity=1024)
+    want = (stream if card else torch_jax_streams.torch_cpu)(name, dtype, count, seed, a, b)
+    if name != "normal":
+        return want
+    kind = streams.working(dtype)
+    z = near(isobit.Generator(seed, engine, **card).normal(count, dtype=kind), want, 16)
+    return torch_jax_streams.fused(z, kind(b), kind(a)).astype(dtype)
+
+
+def jax(name, dtype, count, seed, a, b):
+    want = torch_jax_streams.jax(name, dtype, count, seed, a, b)
+    if not name.endswith("normal"):
+        return want
+    cuts = {"sigmas": (a, b)} if name != "normal" else {}
+    z = getattr(isobit.Generator(seed, "jax"), name)(count, dtype=dtype, **cuts)
+    return near(z, want, 2 if z.itemsize == 2 else 8)
+
+
 def checked_result(operator, dtype, shape, seed, a, b):
     count = shape[0] * shape[1]
     engine, _, name = operator.rpartition(".")
     if engine.endswith("xorwow"):
         return xorwow(engine, name, dtype, count, seed)
+    if engine.startswith("torch"):
+        return torch(engine, name, dtype, count, seed, a, b)
     if engine:
-        return (philox if engine == "philox" else tensorflow)(name, dtype, count, seed, a, b)
+        stream = {"philox": philox, "tensorflow": tensorflow, "jax": jax}[engine]
+        return stream(name, dtype, count, seed, a, b)
     word = mix(np.arange(count, dtype=np.uint64) | seed << 32).astype(
         f"u{np.dtype(dtype).itemsize}"
     )

@@ -5,31 +5,18 @@ import pickle
 import struct
 import zlib
 
-import ml_dtypes
 import mpmath as mp
 import numpy as np
 import pytest
 
 import isobit
 import streams
-from reference import assert_same_bits
+from reference import assert_near, assert_same_bits, random_size
 from streams import FLOATS
-
-
-def assert_near(got, want, mean, std, tolerances):
-    """Within the tolerance of docs/random.md."""
-    assert (got.shape, got.dtype) == (want.shape, want.dtype)
-    rounding = 3 * float(ml_dtypes.finfo(got.dtype).eps) * (abs(want.astype(float)) + abs(mean))
-    error = abs(got.astype(float) - want.astype(float))
-    assert (error <= tolerances[got.itemsize == 8] * std + rounding).all()
 
 
 def words_of(generator):
     return np.frombuffer(generator.state, "<i8", 3, 32)
-
-
-def random_size(source):
-    return int(source.integers(0, 2 ** source.integers(1, 21)))
 
 
 def test_tensorflow_takes_seeds_as_from_seed_does():
@@ -149,7 +136,9 @@ def test_xorwow_gives_the_live_curands_values(home, case):
     theirs.call("DestroyGenerator")
 
 
-@pytest.mark.parametrize("engine", ["tensorflow", "curand-xorwow", "rocrand-xorwow"])
+@pytest.mark.parametrize(
+    "engine", ["tensorflow", "curand-xorwow", "rocrand-xorwow", "torch-cpu", "jax"]
+)
 def test_each_engine_pickles(home, engine):
     generator, plain = isobit.Generator(3, engine, home.device), isobit.Generator(3, engine)
     assert_same_bits(home.drawn(generator.normal, 5), plain.normal(5))

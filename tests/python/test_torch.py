@@ -106,7 +106,9 @@ def test_more_than_two_to_the_32_elements(cuda):
     assert (isobit.cumsum(columns, 0, out=columns)[-1] == len(columns)).all()
 
 
-@pytest.mark.parametrize("engine", ["philox", "tensorflow", "curand-xorwow", "rocrand-xorwow"])
+@pytest.mark.parametrize(
+    "engine", ["philox", "tensorflow", "curand-xorwow", "rocrand-xorwow", "jax"]
+)
 @pytest.mark.parametrize("start", [0, 1])
 def test_each_engine_draws_past_two_to_the_32(cuda, engine, start):
     count = 2**32 + 2**20 + 3

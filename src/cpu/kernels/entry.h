@@ -14,6 +14,8 @@ enum { MATMUL_BLOCK_BYTES = LANES == 16 ? 2048 : 1024 };
 void PER_ISA(iso_cpu_random)(const iso_random_plan *plan, iso_rng_state state);
 void PER_ISA(iso_cpu_xorwow)(const iso_xorwow_plan *plan, uint64_t position);
 void PER_ISA(iso_cpu_xorwow_build)(const iso_xorwow *generator);
+void PER_ISA(iso_cpu_torch_cuda)(const iso_torch_cuda_plan *plan, iso_rng_state state);
+void PER_ISA(iso_cpu_twister)(void *context, int64_t task);
 void PER_ISA(iso_cpu_scan_f32)(const iso_scan_plan *plan, void *scratch);
 void PER_ISA(iso_cpu_scan_f64)(const iso_scan_plan *plan, void *scratch);
 void PER_ISA(iso_cpu_scan_u32)(const iso_scan_plan *plan, void *scratch);

@@ -1,9 +1,9 @@
-/* The philox and tensorflow engines. Each 64-bit lane computes one block. */
+/* The philox, tensorflow and jax engines. Each 64-bit lane computes one block. */
 #include "cpu/cursor.h"
 #include "cpu/kernels/entry.h"
 #include "cpu/kernels/writer.h"
 #include "cpu/pool.h"
-#include "math/distributions.h"
+#include "math/jax.h"
 #include "math/rng_state.h"
 
 enum {
@@ -49,28 +49,45 @@ ISO_MATH int arrange(int bytes, const vblock *blocks, vf32 *out)
     return CHAINS * (bytes == 8 ? 4 : bytes) / 2;
 }
 
+/* Philox's chains go side by side. */
+ISO_MATH void philox_blocks(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
+                            uint64_t key, const philox_words *counters, vblock *blocks)
+{
+    philox_words words[CHAINS];
+    UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        words[i] = counters[i];
+    UNROLL
+    for (int round = 0; round < PHILOX_ROUNDS; round++) {
+        UNROLL
+        for (int i = 0; i < CHAINS; i++)
+            words[i] = philox_round(words[i], key, round);
+    }
+    UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        blocks[i] = distribute(formula, dtype, d, key, counters[i], words[i]);
+}
+
 ISO_MATH void draw_steps(iso_formula formula, iso_dtype dtype, const iso_distribution *distribution,
                          iso_rng_state state, writer w, int64_t steps)
 {
     const iso_distribution d = *distribution;
     const int bytes = dtype_bytes(dtype);
+    const jax_keys keys = jax_keys_of(formula, state.key);
     for (vu64 first = v_splat_u64(0); steps; steps--, first += STEP) {
         philox_words counters[CHAINS];
-        philox_words words[CHAINS];
         UNROLL
         for (int i = 0; i < CHAINS; i++)
-            words[i] = counters[i] = block_counter(state, block_stride(formula, dtype),
-                                                   first + block_numbers(bytes, (uint64_t)i));
-        UNROLL
-        for (int round = 0; round < PHILOX_ROUNDS; round++) {
-            UNROLL
-            for (int i = 0; i < CHAINS; i++)
-                words[i] = philox_round(words[i], state.key, round);
-        }
+            counters[i] = block_counter(state, block_stride(formula, dtype),
+                                        first + block_numbers(bytes, (uint64_t)i));
         vblock blocks[CHAINS];
-        UNROLL
-        for (int i = 0; i < CHAINS; i++)
-            blocks[i] = distribute(formula, dtype, &d, state.key, counters[i], words[i]);
+        if (IS_JAX(formula)) {
+            NO_UNROLL
+            for (int i = 0; i < CHAINS; i++)
+                blocks[i] = jax_distribute(formula, dtype, &d, &keys, counters[i]);
+        } else {
+            philox_blocks(formula, dtype, &d, state.key, counters, blocks);
+        }
         vf32 values[2 * CHAINS];
         writer_put(&w, values, arrange(bytes, blocks, values));
     }
@@ -86,11 +103,11 @@ typedef void draw_function(const iso_distribution *d, iso_rng_state state, void 
     {                                                                                              \
         draw_steps(FORMULA_##formula, ISO_##dtype, d, state, writer_open(y, streaming), steps);    \
     }
-ISO_PHILOX_RECIPES(DEFINE, )
+ISO_BLOCK_RECIPES(DEFINE, )
 
 #define ENTRY(X, formula, dtype)                                                                   \
     [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = draw_##formula##_##dtype,
-static draw_function *const recipes[] = {ISO_PHILOX_RECIPES(ENTRY, )};
+static draw_function *const recipes[] = {ISO_BLOCK_RECIPES(ENTRY, )};
 
 typedef struct job {
     const iso_random_plan *plan;

@@ -40,6 +40,11 @@ ISO_MATH vu32 v_load_u32(const uint32_t *from) { return v_bits(v_load(from)); }
 ISO_MATH void v_store_u32(uint32_t *to, vu32 value) { v_store(to, v_float(value)); }
 ISO_MATH vu64 v_wide(vword low, vword high) { return (vu64)v_low_words(low, high); }
 
+ISO_MATH vu32 v_mul_high(vu32 a, uint32_t b)
+{
+    return v_low_words(v_high(v_mul_wide((vu64)a, b)), v_high(v_mul_wide(v_high((vu64)a), b)));
+}
+
 #ifndef LANES_FROM_U64
 /* Both halves convert exactly, so the last sum is the only rounding. */
 ISO_MATH vf64 v_from_u64(vu64 a)

@@ -1,16 +1,17 @@
-/* philox and tensorflow, with a kernel for each recipe.
+/* philox, tensorflow and jax, with a kernel for each recipe.
  *
  * A team takes one piece of one run, with a block for each of its threads in each turn, so
  * finding the piece costs little. A team is a warp, unless runs are short or are not y's fastest
  * axis; then it is one thread. */
 #include "gpu/kernels/random_integers.h"
 #include "gpu/kernels/rng_cell.h"
+#include "math/jax.h"
 
 KERNEL(rng_change, gpu_rng_change_args, 1)
 {
     if (thread_id())
         return;
-    const iso_rng_state found = apply(args.cell, args.change);
+    const iso_rng_state found = apply(args.cell, args.change, args.change.move >= ISO_FOLD);
     if (args.before)
         *args.before = found;
 }
@@ -41,12 +42,15 @@ DEVICE vblock draw(iso_formula formula, iso_dtype dtype, const iso_distribution 
                    iso_rng_state state, uint32_t offset)
 {
     const philox_words counter = block_counter(state, block_stride(formula, dtype), offset);
+    const jax_keys keys = jax_keys_of(formula, state.key);
+    if (IS_JAX(formula))
+        return jax_distribute(formula, dtype, &d, &keys, counter);
     return distribute(formula, dtype, &d, state.key, counter, philox(counter, state.key));
 }
 
 /* Turns in one pass of the loop. More save instructions, and take longer to build. */
 template <iso_formula FORMULA, iso_dtype DTYPE>
-constexpr uint32_t unrolled = FORMULA == FORMULA_tf_truncated                             ? 1
+constexpr uint32_t unrolled = FORMULA == FORMULA_tf_truncated || IS_JAX(FORMULA)          ? 1
                               : FORMULA == FORMULA_truncated &&DTYPE == ISO_F64           ? 2
                               : FORMULA == FORMULA_normal &&DTYPE == ISO_F32              ? 16
                               : FORMULA <= FORMULA_normal || FORMULA == FORMULA_bernoulli ? 8
@@ -114,7 +118,7 @@ template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE void fill(const gpu_rando
     const uint32_t lane = thread_id() & (args.team - 1);
     iso_rng_state found = {};
     if (plan.cell)
-        found = starting_state(plan, args.reserved);
+        found = starting_state(plan, args.reserved, IS_JAX(FORMULA));
     for (uint64_t thread = (uint64_t)block_id() * GPU_THREADS + thread_id(); thread < args.threads;
          thread += (uint64_t)args.blocks * GPU_THREADS) {
         place p = find(args, args.team > 1 ? thread / 32 : thread);
@@ -138,4 +142,4 @@ template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE void fill(const gpu_rando
     {                                                                                              \
         fill<FORMULA_##formula, ISO_##dtype>(args);                                                \
     }
-ISO_PHILOX_RECIPES(DEFINE, )
+ISO_BLOCK_RECIPES(DEFINE, )
