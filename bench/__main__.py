@@ -14,6 +14,7 @@ from bench.setting import Setting
 OPERATORS = {
     "random": random.distributions,
     "engines": engines.run,
+    "differences": engines.differences,
     "first-draws": engines.first_draws,
     "views": random.views,
     "scan": scan.peers,

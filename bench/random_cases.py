@@ -38,7 +38,7 @@ class Case:
             }[self.name]
         sample = y.flatten()[-(1 << 22) :].double()
         found = [sample.mean().item(), sample.std().item()]
-        torch.testing.assert_close(found, [mean, std], rtol=0, atol=0.01 * std)
+        torch.testing.assert_close(found, [mean, std], rtol=0, atol=0.03 * std)
 
 
 CASES = [

@@ -46,4 +46,7 @@ foreach(kind cuda hip)
   endif()
 endforeach()
 add_test(NAME random_walks COMMAND random_walks)
+add_test(NAME diffusion_latent COMMAND diffusion_latent)
+# As tests/python/torch_jax_streams.py gives them.
+set_tests_properties(diffusion_latent PROPERTIES PASS_REGULAR_EXPRESSION "^0.1940 2.1614 ... 0.0830")
 add_subdirectory(amd)

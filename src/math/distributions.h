@@ -22,14 +22,12 @@ ISO_MATH uint32_t block_stride(iso_formula formula, iso_dtype dtype)
     return formula == FORMULA_tf_truncated ? 64 * values : IS_JAX(formula) ? values : 1;
 }
 
-/* The counter `offset` after a state's. Unless the stride is above 1, the sum of their lowest
- * words must not carry: then three words, and two multiplies, are shared by all offsets. */
+/* The counter `offset` blocks after a state's. The sum of their lowest words must not carry: then
+ * three words, and two multiplies, are shared by all offsets. */
 ISO_MATH philox_words block_counter(iso_rng_state state, uint32_t stride, vword offset)
 {
     philox_words c = philox_counter(v_splat_u64(state.position), v_splat_u64(state.high));
-    if (stride > 1)
-        return philox_add(c, v_mul_wide(offset, stride));
-    c.w[0] += offset;
+    c.w[0] += offset * stride;
     return c;
 }
 

@@ -40,22 +40,31 @@ ISO_MATH vblock jax_bits(bool wide, threefry_words key, philox_words counter)
                            v_wide(v_block_word(b, 2), v_block_word(b, 3)));
 }
 
+/* A number with the remainder of x * limit + y, as JAX's arithmetic wraps it. */
+ISO_MATH vu64 jax_join(const iso_range *range, vu64 x, vu64 y)
+{
+    if (range->span > JAX_SHORT_SPAN)
+        return remainder_u64(range, x) * range->limit + remainder_u64(range, y);
+    return v_mul_wide(v_high(x), range->weights[1]) + v_mul_wide(v_low(x), (uint32_t)range->limit) +
+           v_mul_wide(v_high(y), range->weights[0]) + (y & 0xffffffffU);
+}
+
 /* The first child's bits count `limit` times, which is 0 for a large span. */
 ISO_MATH vblock jax_integers(bool wide, const iso_range *range, const jax_keys *keys,
                              philox_words counter)
 {
-    vblock y = block_remainders(wide, range, jax_bits(wide, keys->second, counter));
+    vblock y = jax_bits(wide, keys->second, counter);
     if (range->limit) {
-        const vblock x = block_remainders(wide, range, jax_bits(wide, keys->first, counter));
+        const vblock x = jax_bits(wide, keys->first, counter);
         if (wide)
-            y = v_block_of_wide(v_block_wide(x, 0) * range->limit + v_block_wide(y, 0),
-                                v_block_wide(x, 1) * range->limit + v_block_wide(y, 1));
+            y = v_block_of_wide(jax_join(range, v_block_wide(x, 0), v_block_wide(y, 0)),
+                                jax_join(range, v_block_wide(x, 1), v_block_wide(y, 1)));
         UNROLL
         for (int i = 0; !wide && i < BLOCK_VECTORS; i++)
-            y.v[i] += x.v[i] * (uint32_t)range->limit;
-        y = block_remainders(wide, range, y);
+            y.v[i] = remainder_u32(range, x.v[i]) * (uint32_t)range->limit +
+                     remainder_u32(range, y.v[i]);
     }
-    return block_plus(wide, y, range->low);
+    return block_plus(wide, block_remainders(wide, range, y), range->low);
 }
 
 /* As `distribute`. */

@@ -78,14 +78,40 @@ ISO_MATH vreal R(tf_scaled)(iso_dtype dtype, vreal z, const real *p)
 
 /* ---- jax ---- */
 
-/* The top digits of the word's low 8, 16, 32 or 64 bits. A 16-bit type rounds the product, and
- * storing it rounds the sum. */
-ISO_MATH vreal R(jax_uniform)(iso_dtype dtype, vuint word, const real *p)
+/* The top digits of the word's low 8, 16, 32 or 64 bits, as a fraction. */
+ISO_MATH vreal R(jax_unit)(iso_dtype dtype, vuint word)
 {
-    if (dtype_bytes(dtype) > 2)
-        return R(scaled)(R(tf_unit)(word >> (REAL_BITS - REAL_DIGITS + 1), REAL_DIGITS - 1), p);
-    const vreal u = dtype == ISO_F16 ? R(tf_unit)(word >> 6, 10) : R(tf_unit)(word >> 1, 7);
-    return F(rounded)(dtype, u * p[REAL_SCALE]) + p[REAL_SHIFT];
+    const vuint fraction = dtype == ISO_F16    ? (word & 0xffc0) << 7
+                           : dtype == ISO_BF16 ? (word & 0xfe) << 15
+                                               : word >> (REAL_BITS - REAL_DIGITS + 1);
+    return V(float)(fraction + REAL(ONE)) - 1;
+}
+
+/* Both as the dtype holds them. */
+ISO_MATH R(pair) R(both_rounded)(iso_dtype dtype, vreal first, vreal second)
+{
+    R(pair) y = {first, second};
+#if REAL_BITS == 32
+    if (dtype != ISO_F32) {
+        y.first = half_first(dtype, half_pack(dtype, first, second));
+        y.second = half_second(dtype, half_pack(dtype, first, second));
+    }
+#endif
+    (void)dtype;
+    return y;
+}
+
+/* A 16-bit type rounds the product, and leaves the sum to be rounded. */
+ISO_MATH R(pair) R(jax_uniforms)(iso_dtype dtype, vuint a, vuint b, const real *p)
+{
+    const vreal u[] = {R(jax_unit)(dtype, a), R(jax_unit)(dtype, b)};
+    R(pair) y = {R(scaled)(u[0], p), R(scaled)(u[1], p)};
+    if (dtype_bytes(dtype) == 2) {
+        y = R(both_rounded)(dtype, u[0] * p[REAL_SCALE], u[1] * p[REAL_SCALE]);
+        y.first += p[REAL_SHIFT];
+        y.second += p[REAL_SHIFT];
+    }
+    return y;
 }
 
 /* The quantile z of x, where `mass` is 1 - x^2. A 16-bit type rounds erfinv's value first. */
@@ -98,16 +124,17 @@ ISO_MATH vreal R(jax_finish)(iso_dtype dtype, vreal x, vreal mass, vreal z, cons
 
 ISO_MATH R(pair) R(jax_normals)(iso_dtype dtype, vuint a, vuint b, const real *p)
 {
-    vreal x[2];
+    R(pair) z = R(jax_uniforms)(dtype, a, b, p);
+    z = R(both_rounded)(dtype, z.first, z.second);
+    const vreal x[] = {z.first, z.second};
     vreal mass[2];
     vreal v[2];
     UNROLL
     for (int i = 0; i < 2; i++) {
-        x[i] = F(rounded)(dtype, R(jax_uniform)(dtype, i ? b : a, p));
         mass[i] = V(fma)(-x[i], x[i], V(splat)(1));
         v[i] = R(minus_two_log)(mass[i], 0, 0);
     }
-    R(pair) z = R(quantiles)(x, v);
+    z = R(quantiles)(x, v);
     z.first = R(jax_finish)(dtype, x[0], mass[0], z.first, p);
     z.second = R(jax_finish)(dtype, x[1], mass[1], z.second, p);
     return z;
@@ -132,8 +159,7 @@ ISO_MATH R(pair)
         y.first = R(bounded)(R(scaled)(y.first, p), p);
         y.second = R(bounded)(R(scaled)(y.second, p), p);
     } else if (formula == FORMULA_jax_uniform) {
-        y.first = R(jax_uniform)(dtype, a, p);
-        y.second = R(jax_uniform)(dtype, b, p);
+        y = R(jax_uniforms)(dtype, a, b, p);
     } else if (formula == FORMULA_jax_normal) {
         y = R(jax_normals)(dtype, a, b, p);
     } else {

@@ -1,6 +1,10 @@
 /* Threefry-2x32-20 (Salmon, Moraes, Dror and Shaw, 2011). */
 #pragma once
 
+#ifndef LANES_ADD_APART
+ISO_MATH vu32 v_add_apart(vu32 a, vu32 b) { return a + b; }
+#endif
+
 /* A key, a counter or a result. */
 typedef struct threefry_words {
     vu32 high, low;
@@ -26,7 +30,7 @@ ISO_MATH threefry_words threefry(threefry_words key, threefry_words counter)
             x.high += x.low;
             x.low = (x.low << turn | x.low >> (32 - turn)) ^ x.high;
         }
-        x.high += k[group % 3];
+        x.high = v_add_apart(x.high, k[group % 3]);
         x.low += k[(group + 1) % 3] + group;
     }
     return x;

@@ -64,7 +64,7 @@ static void set_torch_range(iso_distribution *d, uint64_t low, uint64_t span)
     d->formula = one_word ? FORMULA_torch_integers : FORMULA_torch_long_integers;
     d->range = (iso_range){.span = span};
     if (span)
-        d->range = (iso_range){low, span, 0, (one_word ? UINT32_MAX : UINT64_MAX) / span};
+        d->range = (iso_range){low, span, .inverse = (one_word ? UINT32_MAX : UINT64_MAX) / span};
 }
 
 /* `all` has each bit of the dtype set. A span of 0 stands for the whole of it. */
@@ -73,8 +73,12 @@ static void set_jax_range(iso_distribution *d, uint64_t low, uint64_t span, uint
     d->formula = FORMULA_jax_integers;
     d->range = (iso_range){.low = low};
     const uint64_t root = UINT64_C(1) << (all == UINT32_MAX ? 16 : 32);
-    if (span)
-        d->range = (iso_range){low, span, (root % span * (root % span) & all) % span, all / span};
+    if (!span)
+        return;
+    const uint64_t weight = root % span;
+    const uint64_t limit = (weight * weight & all) % span;
+    d->range = (iso_range){
+        low, span, limit, all / span, {(uint32_t)weight, (uint32_t)(weight * limit % span)}};
 }
 
 static iso_status prepare_integers(iso_distribution *d, iso_engine engine, int64_t min, int64_t max)
@@ -97,7 +101,7 @@ static iso_status prepare_integers(iso_distribution *d, iso_engine engine, int64
     } else if (!span) {
         d->formula = FORMULA_bits;
     } else {
-        d->range = (iso_range){(uint64_t)min, span, (all - span + 1) % span, all / span};
+        d->range = (iso_range){(uint64_t)min, span, (all - span + 1) % span, .inverse = all / span};
         if (engine == ISO_TENSORFLOW)
             d->formula = FORMULA_tf_integers;
         else if (d->dtype == ISO_U64 && span <= UINT32_MAX)

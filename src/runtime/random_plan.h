@@ -110,8 +110,11 @@ typedef struct iso_range {
     uint64_t low, span;
     uint64_t
         limit; /* philox: 2^bits mod span. jax: the same, or 0. Bernoulli: the words that give 1 */
-    uint64_t inverse; /* for remainders: (2^bits - 1) / span */
+    uint64_t inverse;    /* for remainders: (2^bits - 1) / span */
+    uint32_t weights[2]; /* jax: 2^32 and 2^96 mod a span up to JAX_SHORT_SPAN */
 } iso_range;
+
+enum { JAX_SHORT_SPAN = 1 << 30 };
 
 typedef struct iso_distribution {
     iso_formula formula;

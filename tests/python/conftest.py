@@ -1,9 +1,14 @@
+import os
+
 import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import isobit
+
+# With float16 instructions, XLA fuses what it otherwise rounds twice.
+os.environ |= {"XLA_FLAGS": "--xla_cpu_max_isa=AVX2", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 settings.register_profile(
     "seeded",

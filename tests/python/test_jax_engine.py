@@ -52,7 +52,15 @@ def test_a_sequence_of_calls_gives_jaxs_values(random, home):
             assert_near(*pair, 0, 1, (3e-5, 1e-9))
     for dtype in ("int32", "int64"):
         n, limits = (3, random_size(choices) + 9), np.iinfo(dtype)
-        for bounds in [(-5, 999), (0, 2**16 + 1), (limits.min, limits.max), (7, 7), (9, 2)]:
+        for bounds in [
+            (-5, 999),
+            (0, 2**16 + 1),
+            (1, 2**30),
+            (-(2**30), 2**30 + 5),
+            (limits.min, limits.max),
+            (7, 7),
+            (9, 2),
+        ]:
             assert_same_bits(*both("integers", n, dtype, random.randint, *bounds))
         assert_same_bits(*both("bits", n, f"u{dtype}", random.bits))
     assert_same_bits(*both("integers", n, "int32", random.randint, -(2**31), 2**31))

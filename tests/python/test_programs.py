@@ -14,6 +14,7 @@ import reference
 import streams
 
 ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def run(*words, **settings):
@@ -156,11 +157,12 @@ def test_sample_tokens_names_a_row_that_is_not_probabilities(tmp_path):
 
 @pytest.mark.parametrize(
     "page",
-    [ROOT / "README.md", ROOT / "docs/python.md", ROOT / "docs/blas.md"],
+    [page for page in PAGES if "```python" in page.read_text()],
     ids=lambda p: p.name,
 )
 def test_python_in_the_docs_runs(page):
     snippets = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-    assert snippets
+    if any("import torch" in snippet for snippet in snippets):
+        pytest.importorskip("torch")
     status, text = run("-c", "\n".join(snippets))
     assert status == 0, text

@@ -127,10 +127,10 @@ static int64_t draw_some(const job *j, cursor *c, int64_t most)
 
     uint64_t index = (uint64_t)(plan->first + c->x);
     iso_rng_state state = plan->cell ? j->state : state_of_row(&plan->keyed, &index);
-    state = state_advanced(state, plan->advance.move,
-                           index / (uint64_t)per_block * block_stride(d->formula, d->dtype));
+    const uint32_t stride = block_stride(d->formula, d->dtype);
+    state = state_advanced(state, plan->advance.move, index / (uint64_t)per_block * stride);
     const int64_t skip = (int64_t)index % per_block;
-    const int64_t before_carry = (int64_t)(UINT32_MAX - (uint32_t)state.position) + 1;
+    const int64_t before_carry = (int64_t)((UINT32_MAX - (uint32_t)state.position) / stride) + 1;
     most = min_i64(most, before_carry * per_block - skip);
 
     const int64_t steps =

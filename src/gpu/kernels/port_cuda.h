@@ -11,6 +11,8 @@
     extern "C" __global__ __launch_bounds__(GPU_THREADS, resident) void name(                      \
         const __grid_constant__ Args args)
 
+__constant__ uint32_t opaque_one = 1;
+
 DEVICE uint32_t thread_id() { return threadIdx.x; }
 DEVICE uint32_t block_id() { return blockIdx.x; }
 DEVICE void barrier() { __syncthreads(); }
@@ -104,6 +106,12 @@ DEVICE uint32_t v_and_or(uint32_t a, uint32_t mask, uint32_t more)
     asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(a) : "r"(mask), "r"(more));
     return a;
 }
+
+#define LANES_ADD_APART
+
+/* A sum that joins no other. An add of three runs on the unit that shifts, and a multiply does not.
+ */
+DEVICE uint32_t v_add_apart(uint32_t a, uint32_t b) { return a * opaque_one + b; }
 
 #define LANES_F16
 #define LANES_BF16

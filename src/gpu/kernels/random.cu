@@ -50,7 +50,8 @@ DEVICE vblock draw(iso_formula formula, iso_dtype dtype, const iso_distribution 
 
 /* Turns in one pass of the loop. More save instructions, and take longer to build. */
 template <iso_formula FORMULA, iso_dtype DTYPE>
-constexpr uint32_t unrolled = FORMULA == FORMULA_tf_truncated || IS_JAX(FORMULA)          ? 1
+constexpr uint32_t unrolled = FORMULA == FORMULA_tf_truncated                             ? 1
+                              : IS_JAX(FORMULA)                                           ? 2
                               : FORMULA == FORMULA_truncated &&DTYPE == ISO_F64           ? 2
                               : FORMULA == FORMULA_normal &&DTYPE == ISO_F32              ? 16
                               : FORMULA <= FORMULA_normal || FORMULA == FORMULA_bernoulli ? 8
@@ -129,7 +130,7 @@ template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE void fill(const gpu_rando
         const int64_t at = (int64_t)(block * values - p.index % values);
         char *y = (char *)plan.layout.y + p.y * dtype_bytes(DTYPE);
         if (args.plain && at + (int64_t)values * 32 * args.turns <= args.run &&
-            (uint32_t)state.position <= UINT32_MAX - 32 * args.turns)
+            (uint32_t)state.position <= UINT32_MAX - 32 * args.turns * block_stride(FORMULA, DTYPE))
             fill_plain<FORMULA, DTYPE>(plan.distribution, state, y + at * dtype_bytes(DTYPE), lane,
                                        args.turns);
         else
