@@ -2,7 +2,7 @@ enable_language(CXX)
 
 # The stand-in GPU driver, with the kernels built for the host. It is never installed.
 file(GLOB standin_sources CONFIGURE_DEPENDS standin/*.c)
-add_library(standin MODULE ${standin_sources} ${gpu_kernels} ../src/blas/cblas.c
+add_library(standin SHARED ${standin_sources} ${gpu_kernels} ../src/blas/cblas.c
             ../src/blas/cblas_gemm.c ../src/blas/cblas_rules.c ../src/blas/routines.c
             ../src/runtime/shared_library.c)
 set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
@@ -38,13 +38,23 @@ endforeach()
 test_target(cuda cuda)
 test_target(hip hip)
 test_target(standin.cuda cuda ISOBIT_CUDA_DRIVER=$<TARGET_FILE:standin> ISOBIT_CUBLAS=$<TARGET_FILE:standin>)
-test_target(standin.hip hip ISOBIT_HIP_DRIVER=$<TARGET_FILE:standin>)
+set(standin_hip ISOBIT_HIP_DRIVER=$<TARGET_FILE:standin> ISOBIT_ROCBLAS=$<TARGET_FILE:standin>)
+test_target(standin.hip hip ${standin_hip})
 # With its kernels built, a stand-in has no reason to be unavailable.
 foreach(kind cuda hip)
   if(isobit_has_${kind})
     set_property(TEST standin.${kind} standin.${kind}.digests PROPERTY SKIP_REGULAR_EXPRESSION)
   endif()
 endforeach()
+add_executable(rocm_failures rocm/failures.c rocm/unfit.c)
+target_include_directories(rocm_failures PRIVATE . ../src)
+target_link_libraries(rocm_failures PRIVATE isobit standin)
+add_test(NAME standin.hip.failures COMMAND rocm_failures)
+set_tests_properties(standin.hip.failures PROPERTIES TIMEOUT 900
+                     ENVIRONMENT "${standin_hip};OPENBLAS_NUM_THREADS=1")
+if(NOT isobit_has_hip)
+  set_property(TEST standin.hip.failures PROPERTY DISABLED ON)
+endif()
 add_test(NAME random_walks COMMAND random_walks)
 add_test(NAME diffusion_latent COMMAND diffusion_latent)
 # As tests/python/torch_jax_streams.py gives them.

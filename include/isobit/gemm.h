@@ -16,7 +16,9 @@ extern "C" {
  *   float64, complex128 the same           DEFAULT        as c
  *   float16, bfloat16   the same, float32  DEFAULT        float32
  *   float16             float16            F16            float16
- *   int8                int32, float32     DEFAULT        as c */
+ *   int8                int32, float32     DEFAULT        as c
+ *
+ * On AMD, int8 to float32 gives ISO_ERR_UNSUPPORTED. */
 typedef enum iso_blas_compute {
     ISO_COMPUTE_DEFAULT = 0, /**< In the type of alpha and beta. */
     ISO_COMPUTE_TF32 = 1,    /**< Inputs may be cut to 11 bits. */

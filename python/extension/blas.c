@@ -104,7 +104,7 @@ ROUTINES(DEFINE)
 static PyObject *blas_gemm_algorithms(PyObject *Py_UNUSED(module), PyObject *args)
 {
     arguments v;
-    iso_gemm_algorithm list[33];
+    iso_gemm_algorithm list[1024];
     size_t count = sizeof list / sizeof *list;
     if (!parse(args, "ttto", &v) ||
         !CALL(iso_blas_gemm_algorithms(v.stream, T3, &v.options, list, &count)))

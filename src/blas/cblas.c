@@ -11,8 +11,6 @@
 
 enum { COLUMN_MAJOR = 102 };
 
-static const blas_codes codes = {{111, 112, 113}, {121, 122}, {131, 132}, {141, 142}};
-
 static void spell(char symbol[BLAS_NAME_BYTES], const char *name)
 {
     const bool complex_dot = !strncmp(name + 1, "dot", 3) && name[4];
@@ -47,8 +45,8 @@ static blas_functions functions = {.spell = spell};
             BLAS_ARGUMENTS;                                                                        \
             Scalar alpha, beta;                                                                    \
             Real real_alpha, real_beta;                                                            \
-        } v = {BLAS_ARGUMENTS_OF(call, codes), PASS(Real, call->alpha), PASS(Real, call->beta),    \
-               BY_VALUE(Real, call->alpha), BY_VALUE(Real, call->beta)};                           \
+        } v = {BLAS_ARGUMENTS_OF(call, iso_cblas_codes), PASS(Real, call->alpha),                  \
+               PASS(Real, call->beta), BY_VALUE(Real, call->alpha), BY_VALUE(Real, call->beta)};   \
         switch (call->routine) {                                                                   \
             BLAS_VECTOR_ROUTINES(ON_VECTORS)                                                       \
             BLAS_COMPLEX_VECTOR_ROUTINES(ON_VECTORS)                                               \

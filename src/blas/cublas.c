@@ -100,7 +100,10 @@ static iso_status attach(iso_stream *stream)
     return status;
 }
 
-static void detach(iso_stream *stream) { cublas.destroy(stream->blas_handle); }
+static iso_status detach(iso_stream *stream)
+{
+    return iso_cublas_check("cublasDestroy", cublas.destroy(stream->blas_handle));
+}
 
 static iso_status gemm(void *handle, const iso_blas_call *call)
 {
@@ -129,30 +132,6 @@ static iso_status gemm(void *handle, const iso_blas_call *call)
                                         DEFAULT_ALGORITHM));
 }
 
-static int invoke(blas_function function, void *handle, const iso_blas_call *call)
-{
-    const struct {
-        BLAS_ARGUMENTS;
-        const void *alpha, *beta, *real_alpha, *real_beta;
-        void *out;
-        int ldout;
-    } v = {BLAS_ARGUMENTS_OF(call, codes),
-           call->alpha,
-           call->beta,
-           call->alpha,
-           call->beta,
-           call->c.data,
-           (int)call->c.leading};
-#define X(routine, letters, real, complex, on_cpu, arguments)                                      \
-    case ISO_BLAS_##routine:                                                                       \
-        return ((int (*)(void *arguments(BLAS_TYPE)))function)(handle arguments(BLAS_VALUE));
-    switch (call->routine) {
-        BLAS_COMPLEX_ROUTINES(X)
-        BLAS_ROUTINES(X) // NOLINT(bugprone-branch-clone)
-    }
-    return NOT_SUPPORTED;
-}
-
 static iso_status run(iso_stream *stream, const iso_blas_call *call)
 {
     void *handle = stream->blas_handle;
@@ -164,13 +143,7 @@ static iso_status run(iso_stream *stream, const iso_blas_call *call)
     if (call->routine == ISO_BLAS_GEMM &&
         (call->dtype < ISO_F32 || call->compute || call->indirect || call->batch > 1))
         return gemm(handle, call);
-    blas_function function = NULL;
-    ISO_TRY(iso_blas_function(&functions, call, &function));
-    const int code = invoke(function, handle, call);
-    char symbol[BLAS_NAME_BYTES] = "";
-    if (code)
-        spell(symbol, iso_blas_name(call));
-    return iso_cublas_check(symbol, code);
+    return iso_blas_invoke(&functions, &codes, handle, call, iso_cublas_check);
 }
 
 static const char *open_cublas(char why[ISO_MESSAGE_BYTES])
@@ -195,5 +168,9 @@ static const char *open_cublas(char why[ISO_MESSAGE_BYTES])
     return name;
 }
 
-const iso_blas_vendor iso_cublas = {open_cublas, run,    iso_cublas_lt_workspace,
-                                    attach,      detach, iso_cublas_lt_algorithms};
+const iso_blas_vendor iso_cublas = {.open = open_cublas,
+                                    .run = run,
+                                    .workspace = iso_cublas_lt_workspace,
+                                    .attach = attach,
+                                    .detach = detach,
+                                    .algorithms = iso_cublas_lt_algorithms};

@@ -13,18 +13,12 @@ static struct slot {
 } slots[ISO_DEVICE_KINDS] = {
     [ISO_CPU] = {.vendor = &iso_cblas, .once = PTHREAD_ONCE_INIT},
     [ISO_CUDA] = {.vendor = &iso_cublas, .once = PTHREAD_ONCE_INIT},
-    [ISO_HIP] = {.once = PTHREAD_ONCE_INIT},
+    [ISO_HIP] = {.vendor = &iso_rocblas, .once = PTHREAD_ONCE_INIT},
 };
 
 static _Thread_local struct slot *opening; /* pthread_once passes no argument */
 
-static void open_slot(void)
-{
-    if (opening->vendor)
-        opening->name = opening->vendor->open(opening->why);
-    else
-        snprintf(opening->why, sizeof opening->why, "none is built in; see iso_blas_register");
-}
+static void open_slot(void) { opening->name = opening->vendor->open(opening->why); }
 
 static bool has_built_in(iso_device_kind kind)
 {
@@ -79,7 +73,17 @@ const char *iso_blas_description(iso_device_kind kind)
 size_t iso_blas_library_workspace(const iso_stream *stream, const iso_blas_call *call)
 {
     const iso_blas_vendor *vendor = slots[stream->device.kind].vendor;
-    return vendor ? vendor->workspace(call) : 0;
+    return vendor->workspace ? vendor->workspace(call) : 0;
+}
+
+iso_status iso_blas_admit(iso_stream *stream, const iso_blas_call *call)
+{
+    const struct slot *slot = &slots[stream->device.kind];
+    if (slot->registered)
+        return ISO_OK;
+    ISO_TRY(require_built_in(stream->device.kind));
+    ISO_TRY(attach(stream));
+    return slot->vendor->admit ? slot->vendor->admit(stream, call) : ISO_OK;
 }
 
 static iso_status dispatch(iso_stream *stream, const iso_blas_call *call)
@@ -129,16 +133,17 @@ iso_status iso_blas_prepare(iso_stream *stream)
         return ISO_OK;
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, 0));
-    return iso_hold_end(&hold, attach(stream));
+    const iso_status status = iso_hold_end(&hold, attach(stream));
+    return status == ISO_ERR_UNAVAILABLE ? ISO_OK : status; /* the operators need no BLAS */
 }
 
-void iso_blas_close(iso_stream *stream)
+iso_status iso_blas_close(iso_stream *stream)
 {
+    if (!stream->blas_handle)
+        return ISO_OK;
     gpu_scope scope;
-    if (!stream->blas_handle || enter(stream, &scope) != ISO_OK)
-        return;
-    slots[stream->device.kind].vendor->detach(stream);
-    leave(&scope, ISO_OK);
+    ISO_TRY(enter(stream, &scope));
+    return leave(&scope, slots[stream->device.kind].vendor->detach(stream));
 }
 
 iso_status iso_blas_library(iso_device_kind kind, const char **description)
@@ -146,8 +151,11 @@ iso_status iso_blas_library(iso_device_kind kind, const char **description)
     iso_begin(__func__);
     ISO_TRY(iso_check_kind(kind));
     ISO_REQUIRE(description);
-    if (!slots[kind].registered)
+    if (!slots[kind].registered) {
+        const iso_backend *backend = NULL; /* rocBLAS may abort if it finds no device */
+        ISO_TRY(iso_backend_for((iso_device){kind, 0}, &backend));
         ISO_TRY(require_built_in(kind));
+    }
     *description = iso_blas_description(kind);
     return ISO_OK;
 }

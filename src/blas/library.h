@@ -6,31 +6,35 @@
 #include "runtime/stream.h"
 #include "runtime/tensor.h"
 
-/* A built-in library. All but `open` and `workspace` run with the stream held and its GPU current.
- */
+/* A built-in library. All but `open` and `workspace` run with the stream held, and those that
+ * call the library with its GPU current. */
 typedef struct iso_blas_vendor {
     /* Called once. Gives the library's name, or NULL and the reason that it is missing. */
     const char *(*open)(char why[ISO_MESSAGE_BYTES]);
     iso_status (*run)(iso_stream *stream, const iso_blas_call *call);
+
+    /* The rest may be NULL. */
     /* The bytes that a gemm needs at call->workspace. Its arrays have no data yet. */
     size_t (*workspace)(const iso_blas_call *call);
-
-    /* The rest may be NULL. These make and free stream->blas_handle. */
+    /* These make and free stream->blas_handle. */
     iso_status (*attach)(iso_stream *stream);
-    void (*detach)(iso_stream *stream);
+    iso_status (*detach)(iso_stream *stream);
+    /* Fails for a call that `run` would refuse. */
+    iso_status (*admit)(iso_stream *stream, const iso_blas_call *call);
     /* Lists up to `*count` for a gemm, without the default. */
     iso_status (*algorithms)(iso_stream *stream, const iso_blas_call *call,
                              iso_gemm_algorithm *list, size_t *count);
 } iso_blas_vendor;
 
-extern const iso_blas_vendor iso_cblas, iso_cublas;
+extern const iso_blas_vendor iso_cblas, iso_cublas, iso_rocblas;
 
 /* Fails if there is no library at all for the stream's device. */
 iso_status iso_blas_check_library(const iso_stream *stream);
 
 size_t iso_blas_library_workspace(const iso_stream *stream, const iso_blas_call *call);
 
-/* These two need the stream held. */
+/* These three need the stream held. The first is for a job that writes before it dispatches. */
+iso_status iso_blas_admit(iso_stream *stream, const iso_blas_call *call);
 iso_status iso_blas_dispatch(iso_stream *stream, const iso_blas_call *call);
 iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list,
                          size_t *count);
@@ -39,7 +43,7 @@ iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm
 const char *iso_blas_description(iso_device_kind kind);
 
 iso_status iso_blas_prepare(iso_stream *stream);
-void iso_blas_close(iso_stream *stream);
+iso_status iso_blas_close(iso_stream *stream);
 
 /* The dtype of a gemm's alpha and beta. */
 static inline iso_dtype blas_scalar_dtype(const iso_blas_call *call)

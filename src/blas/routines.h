@@ -129,6 +129,12 @@ typedef struct blas_codes {
     int op[3], uplo[2], diag[2], side[2];
 } blas_codes;
 
+/* CBLAS's, which are rocBLAS's too. */
+// clang-format off
+#define BLAS_CBLAS_CODES {{111, 112, 113}, {121, 122}, {131, 132}, {141, 142}}
+// clang-format on
+static const blas_codes iso_cblas_codes = BLAS_CBLAS_CODES;
+
 #define BLAS_ARGUMENTS_OF(call, codes)                                                             \
     (codes).op[(call)->op_a], (codes).op[(call)->op_b], (codes).uplo[(call)->lower],               \
         (codes).diag[(call)->unit], (codes).side[(call)->right], (int)(call)->m, (int)(call)->n,   \
@@ -151,4 +157,9 @@ void iso_blas_resolve(blas_functions *functions, void *library);
 iso_status iso_blas_function(const blas_functions *functions, const iso_blas_call *call,
                              blas_function *function);
 
-const char *iso_blas_name(const iso_blas_call *call);
+/* Turns a GPU library's code into a status, and a message with the call's name. */
+typedef iso_status blas_checker(const char *call, int code);
+
+/* Calls a GPU's library, for all but batches and narrow types. */
+iso_status iso_blas_invoke(const blas_functions *functions, const blas_codes *codes, void *handle,
+                           const iso_blas_call *call, blas_checker *check);

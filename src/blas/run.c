@@ -156,6 +156,8 @@ static iso_status fill_view(const blas_job *job, const blas_operand *operand)
 static iso_status run_held(blas_job *job, uintptr_t room)
 {
     ISO_TRY(iso_blas_place_scalars(job, (char *)room));
+    if (job->source)
+        ISO_TRY(iso_blas_admit(job->stream, &job->call));
     room += BLAS_ALIGNMENT;
     EACH_OPERAND (operand, job) {
         const size_t bytes = room_for(job, operand);

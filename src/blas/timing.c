@@ -22,6 +22,12 @@ static iso_status time_repeats(blas_job *job, iso_status (*work)(blas_job *), is
     return ISO_OK;
 }
 
+static iso_status close_event(iso_event *event, iso_status status)
+{
+    const iso_status closed = event->backend->event_close(event);
+    return closed != ISO_OK ? closed : status;
+}
+
 iso_status iso_blas_measure(blas_job *job, iso_status (*work)(blas_job *))
 {
     const iso_backend *backend = job->stream->backend;
@@ -36,10 +42,9 @@ iso_status iso_blas_measure(blas_job *job, iso_status (*work)(blas_job *))
                                   *job->seconds * MOST_REPEATS < LEAST_SECONDS
                                       ? MOST_REPEATS
                                       : (int)(LEAST_SECONDS / *job->seconds));
-        backend->event_close(&events[1]);
+        status = close_event(&events[1], status);
     }
-    backend->event_close(&events[0]);
-    return status;
+    return close_event(&events[0], status);
 }
 
 iso_status iso_blas_time(blas_job *job, double *seconds)

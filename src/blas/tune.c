@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_ALGORITHMS = 33, FINALISTS = 3, ROUNDS = 5 };
+enum { MOST_ALGORITHMS = 1024, FINALISTS = 3, ROUNDS = 5 };
 
 /* Another algorithm must take less than this share of the default's time, in every round. */
 #define CLEARLY_FASTER 0.97
@@ -24,10 +24,10 @@ static iso_status make_key(blas_job job, char key[TUNE_KEY_BYTES])
     const iso_blas_call *call = &job.call;
     int length = snprintf(
         key, TUNE_KEY_BYTES,
-        "%s (%d); %.256s; %s %s %d; %c%c %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, info.name,
-        info.processors, iso_blas_description(job.stream->device.kind), iso_dtype_name(call->dtype),
-        iso_dtype_name(call->c_dtype), call->compute, "NTC"[call->op_a], "NTC"[call->op_b],
-        call -> m, call -> n, call -> k, call -> batch);
+        "%s %s (%d); %.256s; %s %s %d; %c%c %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
+        info.model, info.target, info.processors, iso_blas_description(job.stream->device.kind),
+        iso_dtype_name(call->dtype), iso_dtype_name(call->c_dtype), call->compute,
+        "NTC"[call->op_a], "NTC"[call->op_b], call -> m, call -> n, call -> k, call -> batch);
     const iso_blas_array *const arrays[] = {&call->a, &call->b, &call->c};
     for (size_t i = 0; i < ISO_COUNT(arrays); i++)
         length +=

@@ -29,6 +29,14 @@ static bool find_path(char path[PATH_MAX])
     return false;
 }
 
+uint64_t iso_tune_hash(const char *text, size_t length)
+{
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ (uint8_t)text[i]) * 0x100000001b3U;
+    return hash;
+}
+
 /* Gives the length, with both newlines. */
 static size_t make_record(char record[RECORD_BYTES], const char *key,
                           const iso_gemm_algorithm *algorithm)
@@ -36,9 +44,7 @@ static size_t make_record(char record[RECORD_BYTES], const char *key,
     int length = sprintf(record, "\n" FORMAT "%s\t", key);
     for (size_t i = 0; i < ISO_COUNT(algorithm->opaque); i++)
         length += sprintf(record + length, "%" PRIx64 " ", algorithm->opaque[i]);
-    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
-    for (int i = 1; i < length; i++)
-        hash = (hash ^ (uint8_t)record[i]) * 0x100000001b3U;
+    const uint64_t hash = iso_tune_hash(record + 1, (size_t)length - 1);
     return (size_t)length + (size_t)sprintf(record + length, "%016" PRIx64 "\n", hash);
 }
 

@@ -31,6 +31,13 @@ static const iso_symbol symbols[] = {
 #undef X
 };
 
+static const iso_symbol adapters[] = {
+    {"cuInit or cuDeviceGetCount", offsetof(gpu_driver, count)},
+    {"cuDeviceGetAttribute", offsetof(gpu_driver, target)},
+    {"cuDevicePrimaryCtxRetain", offsetof(gpu_driver, attach)},
+    {"cuCtxGetCurrent or cuCtxPushCurrent", offsetof(gpu_driver, enter)},
+    {NULL, 0}};
+
 static const char *const files[] = {"libcuda.so.1", NULL};
 
 static const iso_library library = {"ISOBIT_CUDA_DRIVER", files,
@@ -81,6 +88,7 @@ static const char *error_text(int code)
 const gpu_driver *iso_cuda_driver(char why[ISO_MESSAGE_BYTES])
 {
     cuda.driver = (gpu_driver){.library = &library,
+                               .adapters = adapters,
                                .compiler = "nvcc",
                                .processors_attribute = PROCESSORS,
                                .count = count,

@@ -22,14 +22,32 @@ static bool has_images(iso_device_kind kind)
     return image->module;
 }
 
-static int identify(gpu_device *device)
+static const char *call_name(const gpu_driver *driver, size_t offset)
+{
+    for (const iso_symbol *adapter = driver->adapters; adapter->name; adapter++)
+        if (adapter->offset == offset)
+            return adapter->name;
+    for (size_t i = 0; i < driver->library->symbol_count; i++)
+        if (driver->library->symbols[i].offset == offset)
+            return driver->library->symbols[i].name;
+    return "the driver";
+}
+
+/* `call` gets the offset of the last call made. */
+static int identify(gpu_device *device, size_t *call)
 {
     const gpu_driver *driver = device->driver;
+    *call = offsetof(gpu_driver, device_get);
     int code = driver->device_get(&device->handle, device->id.index);
-    if (!code)
-        code = driver->device_attribute(&device->processors, driver->processors_attribute,
-                                        device->handle);
-    return code ? code : driver->target(device->handle, device->target);
+    if (code)
+        return code;
+    *call = offsetof(gpu_driver, device_attribute);
+    code =
+        driver->device_attribute(&device->processors, driver->processors_attribute, device->handle);
+    if (code)
+        return code;
+    *call = offsetof(gpu_driver, target);
+    return driver->target(device->handle, device->target);
 }
 
 /* Makes no context: listing devices must not take their memory. */
@@ -38,6 +56,7 @@ static void discover(struct vendor *vendor, iso_device_kind kind, const gpu_driv
     if (!driver)
         return;
     int count = 0;
+    size_t call = offsetof(gpu_driver, count);
     int code = driver->count(&count);
     if (!code && !count)
         code = GPU_NO_DEVICE;
@@ -48,10 +67,10 @@ static void discover(struct vendor *vendor, iso_device_kind kind, const gpu_driv
                                               .driver = driver,
                                               .lock = PTHREAD_MUTEX_INITIALIZER,
                                               .generator_lock = PTHREAD_MUTEX_INITIALIZER};
-        code = identify(&vendor->devices[index]);
+        code = identify(&vendor->devices[index], &call);
     }
     if (code)
-        snprintf(vendor->why, sizeof vendor->why, "its driver says \"%s\" (%d)",
+        snprintf(vendor->why, sizeof vendor->why, "%s says \"%s\" (%d)", call_name(driver, call),
                  driver->error_text(code), code);
     else if (!has_images(kind))
         snprintf(vendor->why, sizeof vendor->why,
@@ -95,22 +114,13 @@ iso_status iso_gpu_describe(iso_device id, iso_device_info *info)
     return ISO_OK;
 }
 
-static iso_status failure(const gpu_device *device, const char *action, int code)
-{
-    return ISO_FAIL(code == GPU_OUT_OF_MEMORY ? ISO_ERR_MEMORY : ISO_ERR_DEVICE,
-                    "%s failed on %s: %s (%d)", action, iso_device_text(device->id).text,
-                    device->driver->error_text(code), code);
-}
-
 iso_status iso_gpu_status(const gpu_device *device, size_t offset, int code)
 {
     if (!code)
         return ISO_OK;
-    const iso_library *library = device->driver->library;
-    for (size_t i = 0; i < library->symbol_count; i++)
-        if (library->symbols[i].offset == offset)
-            return failure(device, library->symbols[i].name, code);
-    return failure(device, "a copy", code); /* the one call that goes through an adapter */
+    return ISO_FAIL(code == GPU_OUT_OF_MEMORY ? ISO_ERR_MEMORY : ISO_ERR_DEVICE,
+                    "%s failed on %s: %s (%d)", call_name(device->driver, offset),
+                    iso_device_text(device->id).text, device->driver->error_text(code), code);
 }
 
 static int attach(gpu_device *device)
@@ -126,11 +136,11 @@ static int attach(gpu_device *device)
 iso_status iso_gpu_enter(gpu_scope *scope, gpu_device *device)
 {
     *scope = (gpu_scope){.device = device, .capture_mode = GPU_CAPTURE_RELAXED};
-    int code = device->attached ? 0 : attach(device);
-    if (!code)
-        code = device->driver->enter(device->id.index, device->context, &scope->saved);
+    if (!device->attached)
+        ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, attach), attach(device)));
+    int code = device->driver->enter(device->id.index, device->context, &scope->saved);
     if (code)
-        return failure(device, "selecting the device", code);
+        return iso_gpu_status(device, offsetof(gpu_driver, enter), code);
     code = device->driver->capture_mode(&scope->capture_mode);
     if (code)
         device->driver->leave(scope->saved);

@@ -62,7 +62,8 @@ enum { GPU_TARGET_BYTES = 32 };
 
 typedef struct gpu_driver {
     const iso_library *library;
-    const char *compiler; /* that a build needs to make this vendor's kernels */
+    const iso_symbol *adapters; /* the calls behind those that differ, up to a NULL name */
+    const char *compiler;       /* that a build needs to make this vendor's kernels */
     int processors_attribute;
 
 #define X(field, cuda, hip, parameters)                                                            \

@@ -1,48 +1,42 @@
-/* AMD's HIP runtime, from ROCm 6 on. */
-#include "gpu/driver.h"
+/* AMD's HIP runtime. */
+#include "gpu/hip.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { PROCESSORS = 63, COPY_BY_ADDRESS = 4, NO_SWITCH = -1 };
+/* In ROCm 6.1, a graph's instance does not keep the graph's user objects, and so its scratch.
+ * In 6.0, rocBLAS reads scalars without waiting for a non-blocking stream. */
+enum { LEAST_VERSION = 60200000, MAJOR = 10000000, MINOR = 100000 };
 
-/* hipDeviceProp_t as of ROCm 6, with the one field that is read. */
-typedef struct properties {
-    _Alignas(8) char before[1160];
-    char architecture[256];
-    char after[56];
-} properties;
+enum { NO_SWITCH = -1 };
 
 static struct table {
     gpu_driver driver; /* first, so that its offsets are the table's */
-    int (*get_device)(int *index);
-    int (*set_device)(int index);
-    int (*get_properties)(properties *result, int index);
-    int (*copy)(void *to, const void *from, size_t bytes, unsigned kind, void *stream);
+#define X(field, name, result, parameters)                                                         \
+    result(*field) parameters; // NOLINT(bugprone-macro-parentheses)
+    HIP_CALLS(X)
+#undef X
 } hip;
 
-/* hipInit's answer to a missing card varies between versions; the count's does not. */
-static const iso_symbol symbols[] = {
-    {"hipMemcpyAsync", offsetof(struct table, copy)},
-    {"hipGetDeviceCount", offsetof(gpu_driver, count)},
-    {"hipGetErrorString", offsetof(gpu_driver, error_text)},
-    {"hipGetDevice", offsetof(struct table, get_device)},
-    {"hipSetDevice", offsetof(struct table, set_device)},
-    {"hipGetDevicePropertiesR0600", offsetof(struct table, get_properties)},
-#define X(field, cuda, hip, parameters) {#hip, offsetof(gpu_driver, field)},
-    GPU_CALLS(X)
-#undef X
-};
+#define OWN(field, name, result, parameters) {#name, offsetof(struct table, field)},
+#define SHARED(field, cuda, hip, parameters) {#hip, offsetof(gpu_driver, field)},
+static const iso_symbol symbols[] = {HIP_CALLS(OWN) GPU_CALLS(SHARED)};
+
+static const iso_symbol adapters[] = {{"hipGetDeviceCount", offsetof(gpu_driver, count)},
+                                      {"hipGetDevicePropertiesR0600", offsetof(gpu_driver, target)},
+                                      {"hipGetDevice or hipSetDevice", offsetof(gpu_driver, enter)},
+                                      {"hipMemcpyAsync", offsetof(gpu_driver, transfer)},
+                                      {NULL, 0}};
 
 static const char *const files[] = {"libamdhip64.so.7", "libamdhip64.so.6", NULL};
 
-static const iso_library library = {"ISOBIT_HIP_DRIVER", files, "install ROCm 6 or later", symbols,
-                                    ISO_COUNT(symbols)};
+static const iso_library library = {"ISOBIT_HIP_DRIVER", files, "install ROCm 6.2 or later",
+                                    symbols, ISO_COUNT(symbols)};
 
 /* The name goes on with features, as in "gfx942:sramecc+:xnack-". */
 static int target(int handle, char name[GPU_TARGET_BYTES])
 {
-    properties found = {0};
+    hip_properties found = {0};
     const int code = hip.get_properties(&found, handle);
     snprintf(name, GPU_TARGET_BYTES, "%.*s", (int)strcspn(found.architecture, ":"),
              found.architecture);
@@ -74,18 +68,40 @@ static void leave(int previous)
 
 static int transfer(void *to, const void *from, size_t bytes, void *stream)
 {
-    return hip.copy(to, from, bytes, COPY_BY_ADDRESS, stream);
+    return hip.copy(to, from, bytes, HIP_COPY_BY_ADDRESS, stream);
+}
+
+/* ROCm 7 keeps a thread's last failure until it is taken, and PyTorch would take it for its own. */
+static const char *error_text(int code)
+{
+    hip.take_error();
+    return hip.error_string(code);
 }
 
 const gpu_driver *iso_hip_driver(char why[ISO_MESSAGE_BYTES])
 {
     hip.driver = (gpu_driver){.library = &library,
+                              .adapters = adapters,
                               .compiler = "clang 19 or later, with lld",
-                              .processors_attribute = PROCESSORS,
+                              .processors_attribute = HIP_PROCESSORS,
                               .target = target,
                               .attach = attach,
                               .enter = enter,
                               .leave = leave,
-                              .transfer = transfer};
-    return iso_library_open(&library, &hip, why) ? &hip.driver : NULL;
+                              .transfer = transfer,
+                              .error_text = error_text};
+    if (!iso_library_open(&library, &hip, why))
+        return NULL;
+    hip.driver.count = hip.count;
+    int version = 0;
+    const int code = hip.version(&version);
+    if (code)
+        snprintf(why, ISO_MESSAGE_BYTES, "hipRuntimeGetVersion says \"%s\" (%d)", error_text(code),
+                 code);
+    else if (version < LEAST_VERSION)
+        snprintf(why, ISO_MESSAGE_BYTES, "this is HIP %d.%d; %s", version / MAJOR,
+                 version % MAJOR / MINOR, library.remedy);
+    else
+        return &hip.driver;
+    return NULL;
 }

@@ -26,11 +26,11 @@ iso_status iso_stream_open(iso_stream **result, iso_device device, void *native,
 
 iso_status iso_stream_close(iso_stream *stream)
 {
-    iso_blas_close(stream);
+    const iso_status detached = iso_blas_close(stream);
     const iso_status status = stream->backend->stream_close(stream);
     pthread_mutex_destroy(&stream->lock);
     free(stream);
-    return status;
+    return status != ISO_OK ? status : detached;
 }
 
 iso_status iso_stream_create(iso_stream **stream, iso_device device)

@@ -1,6 +1,6 @@
 /* Exports HIP's names for the runtime that hip.py writes in Python. Each is an indirect function,
  * so dlsym gives the address of its Python callback. */
-#include "gpu/driver.h"
+#include "gpu/hip.h"
 
 #include <isobit/runtime.h>
 
@@ -15,9 +15,5 @@ ISO_API call *(*find_call)(const char *name);
 
 #define X(field, cuda, hip, parameters) EXPORT(hip)
 GPU_CALLS(X)
-EXPORT(hipGetDevice)
-EXPORT(hipGetDeviceCount)
-EXPORT(hipGetDevicePropertiesR0600)
-EXPORT(hipGetErrorString)
-EXPORT(hipMemcpyAsync)
-EXPORT(hipSetDevice)
+#define OWN(field, name, result, parameters) EXPORT(name)
+HIP_CALLS(OWN)

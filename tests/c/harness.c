@@ -51,6 +51,13 @@ void test_skip(const char *reason)
     longjmp(ended, SKIPPED);
 }
 
+void require_blas(const target *t)
+{
+    const char *name = NULL;
+    if (iso_blas_library(t->device.kind, &name) != ISO_OK)
+        test_skip(iso_last_error());
+}
+
 void test_case(const char *format, ...)
 {
     va_list arguments;

@@ -28,6 +28,9 @@ __attribute__((format(printf, 3, 4))) _Noreturn void test_fail(const char *file,
                                                                const char *format, ...);
 _Noreturn void test_skip(const char *reason);
 
+/* Skips the test if the device has no BLAS. */
+void require_blas(const target *t);
+
 /* Names the case in hand, for a failure's message. */
 __attribute__((format(printf, 1, 2))) void test_case(const char *format, ...);
 

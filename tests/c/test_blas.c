@@ -3,13 +3,6 @@
 #include <math.h>
 #include <pthread.h>
 
-static void require_blas(const target *t)
-{
-    const char *name = NULL;
-    if (iso_blas_library(t->device.kind, &name) != ISO_OK)
-        test_skip(iso_last_error());
-}
-
 /* Small integers, so that every order of summation gives the same sums. */
 static float *fill(array *a, bool with_nan)
 {
@@ -176,6 +169,28 @@ TEST(blas_takes_vectors_that_run_backwards)
     OK(iso_blas_scal(t->stream, &backwards, iso_real(2)));
     OK(iso_blas_axpy(t->stream, &y.view, &backwards, iso_real(1)));
     EXPECT_BITS(array_read(&y), ((float[]){10, 9, 8}), 3);
+}
+
+/* Netlib's programs leave these out. With a = 3i and b = 4, c is 3/5, s is 4i/5 and r is 5i. */
+TEST(blas_rotates_complex_values)
+{
+    require_blas(t);
+    for (iso_dtype dtype = ISO_C64; dtype <= ISO_C128; dtype++) {
+        const bool single = dtype == ISO_C64;
+        array all = dense_array_of(t, dtype, 1, (int64_t[]){4}, 0);
+        array_write(&all, single ? (void *)(float[8]){0, 3, 4} : (double[8]){0, 3, 4});
+        iso_tensor v[4];
+        for (size_t i = 0; i < COUNT(v); i++)
+            v[i] = iso_tensor_dense((char *)all.view.data + i * iso_dtype_size(dtype), t->device,
+                                    dtype, 1, (int64_t[]){1});
+        v[2].dtype = single ? ISO_F32 : ISO_F64;
+        OK(iso_blas_rotg(t->stream, &v[0], &v[1], &v[2], &v[3]));
+        OK(iso_blas_rot(t->stream, &v[0], &v[3], iso_real(2), iso_real(1)));
+        const void *got = array_values(&all);
+        static const double want[] = {0, 10.8, 4, 0, 0.6, 0, 0, -3.4};
+        for (size_t i = 0; i < COUNT(want); i++)
+            EXPECT(fabs((single ? ((float *)got)[i] : ((double *)got)[i]) - want[i]) < 1e-5);
+    }
 }
 
 TEST(blas_iamax_finds_the_first_of_equals_anywhere)

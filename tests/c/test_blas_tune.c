@@ -70,7 +70,7 @@ TEST(blas_tuning_finds_the_fastest_algorithm_once_and_leaves_c_alone)
         const iso_gemm_options broken = {sizeof broken, .algorithm = list[2]};
         double seconds = 0;
         REFUSED(iso_blas_gemm_time(p.stream, &p.c.view, &p.a.view, &p.b.view, &broken, &seconds),
-                ISO_ERR_UNSUPPORTED, "NOT_SUPPORTED");
+                ISO_ERR_UNSUPPORTED, t->device.kind == ISO_HIP ? "invalid_value" : "NOT_SUPPORTED");
     }
     static char text[MOST_TEXT];
     const size_t length = read_cache(cache, text);
@@ -136,6 +136,11 @@ TEST(blas_tuning_reads_a_stored_record)
     text[read_cache(cache, text)] = '\0';
     EXPECT(strncmp(text, "\n1\t", 3) == 0 &&
            strstr(text, "; float32 float32 0; NN 8 8 16 1; 8 0 "));
+    iso_device_info info = {.size = sizeof info};
+    const char *library = NULL;
+    OK(iso_device_describe(t->device, &info));
+    OK(iso_blas_library(t->device.kind, &library));
+    EXPECT(strstr(text, info.model) && strstr(text, info.target) && strstr(text, library));
     char *words = strrchr(text, '\t') + 1;
     char *end = words + sprintf(words, "1 2 3 4 5 6 7 8 9 a b ffffffffffffffff ");
     uint64_t hash = 0xcbf29ce484222325U;

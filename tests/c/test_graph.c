@@ -159,8 +159,18 @@ TEST(graph_replays_of_products_read_their_scalars_anew)
     make_current(t);
     begin_capture(t);
     OK(iso_matmul(t->stream, &sum.view, &ones.view, &column));
-    OK(iso_blas_gemm(t->stream, &c.view, &sum.view, &sum.view,
-                     iso_scalar_at(alpha.view.data, ISO_F32), iso_real(0), NULL));
+    const iso_scalar there = iso_scalar_at(alpha.view.data, ISO_F32);
+    const iso_tensor x = iso_tensor_dense(sum.view.data, t->device, ISO_F32, 1, shape);
+    const iso_tensor y = iso_tensor_dense(c.view.data, t->device, ISO_F32, 1, shape);
+    if (t->device.kind == ISO_HIP) {
+        OK(iso_blas_gemv(t->stream, &y, &sum.view, &x, there, iso_real(0), 0));
+        REFUSED(iso_blas_gemm(t->stream, &c.view, &sum.view, &sum.view, there, there, NULL),
+                ISO_ERR_CAPTURE, "pass them from the host");
+        REFUSED(iso_blas_trmm(t->stream, &c.view, &sum.view, &sum.view, there, 0), ISO_ERR_CAPTURE,
+                "pass them from the host");
+    } else {
+        OK(iso_blas_gemm(t->stream, &c.view, &sum.view, &sum.view, there, iso_real(0), NULL));
+    }
     OK(iso_blas_asum(t->stream, &sum.view, &vector));
     REFUSED(iso_blas_asum(t->stream, &on_host, &vector), ISO_ERR_CAPTURE, "capturing");
     REFUSED(iso_blas_gemm_time(t->stream, &c.view, &sum.view, &sum.view, NULL, &seconds),
@@ -172,6 +182,26 @@ TEST(graph_replays_of_products_read_their_scalars_anew)
                iso_stream_native(t->stream));
         EXPECT(*array_read(&c) == (float)(factor * 360000) && *array_read(&sum) == 600);
     }
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}
+
+TEST(graph_with_a_blas_workspace_outlives_the_stream)
+{
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    require_blas(t);
+    const array x = vector_of(t, 3, (float[]){1, -2, 3});
+    array sum = vector_of(t, 1, NULL);
+    target capturing = {.device = t->device};
+    OK(iso_stream_create(&capturing.stream, t->device));
+    OK(iso_blas_nrm2(capturing.stream, &sum.view, &x.view));
+    make_current(t);
+    begin_capture(&capturing);
+    OK(iso_blas_asum(capturing.stream, &sum.view, &x.view));
+    void *graph = end_capture(&capturing);
+    OK(iso_stream_destroy(capturing.stream));
+    DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, iso_stream_native(t->stream));
+    EXPECT(*array_read(&sum) == 6);
     DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
     undo_current(t);
 }

@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -62,6 +65,18 @@ def cuda(torch):
     if "cuda:0" not in isobit.devices() or not torch.cuda.is_available():
         pytest.skip("no NVIDIA GPU")
     return torch
+
+
+@pytest.fixture(scope="session")
+def standin():
+    """The settings that give another process the stand-in's two AMD cards."""
+    file = str(Path(isobit.__file__).parents[2] / "tests/libstandin.so")
+    settings = {"ISOBIT_HIP_DRIVER": file, "ISOBIT_ROCBLAS": file}
+    command = [sys.executable, "-m", "isobit", "info"]
+    text = subprocess.check_output(command, env=os.environ | settings, text=True)
+    if "hip is unavailable: this libisobit was built without its kernels" in text:
+        pytest.skip("the AMD kernels are not built")
+    return settings
 
 
 @pytest.fixture(params=["numpy", "torch", "cuda"])

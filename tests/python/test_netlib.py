@@ -19,22 +19,24 @@ SHIM = Path(isobit.__file__).parents[2] / "tests/netlib"
 ROUTINES = {1: (13, 10), 2: (16, 17), 3: (6, 9)}
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda:0"])
+@pytest.mark.parametrize("device", ["cpu", "cuda:0", "hip:0", "stand-in"])
 @pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize("level", [1, 2, 3])
-def test_netlib_finds_no_fault(tmp_path, device, letter, level):
+def test_netlib_finds_no_fault(request, tmp_path, device, letter, level):
     program = PROGRAMS / f"xblat{level}{letter}"
     if not program.exists():
         pytest.skip("libblas-test is not installed")
-    if device not in isobit.devices():
-        pytest.skip("no NVIDIA GPU")
+    settings = {"ISOBIT_TEST_DEVICE": device}
+    if device == "stand-in":
+        settings = {"ISOBIT_TEST_DEVICE": "hip:1", **request.getfixturevalue("standin")}
+    elif device not in isobit.devices():
+        pytest.skip(f"there is no {device}")
     assert (SHIM / "libblas.so.3").exists()
     script = (PROGRAMS / f"{letter}blat{level}.in").read_text() if level > 1 else ""
     # Those are about Fortran's arguments, such as a negative n, which a view cannot express.
     script = re.sub(r"T( +LOGICAL FLAG, T TO TEST ERROR EXITS)", r"F\1", script)
     paths = f"{SHIM}:{os.environ.get('LD_LIBRARY_PATH', '')}"
-    environment = os.environ | {"LD_LIBRARY_PATH": paths, "ISOBIT_TEST_DEVICE": device}
-    environment["OPENBLAS_NUM_THREADS"] = "1"
+    environment = os.environ | {"LD_LIBRARY_PATH": paths, "OPENBLAS_NUM_THREADS": "1"} | settings
     report = subprocess.check_output(
         program, input=script, cwd=tmp_path, env=environment, text=True
     )

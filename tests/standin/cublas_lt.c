@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SLOW, BROKEN, FAST, ALGORITHMS, WORKSPACE = 4096, SLOW_MICROSECONDS = 40000 };
+enum { WORKSPACE = 4096 };
 
 /* Of any kind: what it was created with, and its attributes by number. */
 typedef struct object {
@@ -107,6 +107,8 @@ STANDIN_API int cublasLtMatmul(void *h, object *product, const void *alpha, void
                             (int)c_layout->given[0], (int)product->given[0]))
         return STATUS_NOT_SUPPORTED;
     if (bytes)
-        memset(workspace, 1, bytes);
-    return standin_blas_submit(stream, &call, *choice == SLOW ? SLOW_MICROSECONDS : 0);
+        standin_blas_use(stream, workspace, bytes);
+    return standin_blas_submit(stream, &call, *choice == SLOW ? 2 * SLOW_MICROSECONDS : 0)
+               ? STATUS_FAILED
+               : 0;
 }

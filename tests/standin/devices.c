@@ -3,6 +3,7 @@
 #include "queue.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 _Thread_local int standin_current_device = NO_DEVICE;
@@ -14,6 +15,7 @@ static int check_device(int device)
 
 static int device_count(int *count)
 {
+    MAY_FAIL("hipGetDeviceCount");
     *count = STANDIN_DEVICES;
     return 0;
 }
@@ -21,6 +23,7 @@ EXPORT(device_count, cuDeviceGetCount, hipGetDeviceCount);
 
 static int device_get(int *device, int index)
 {
+    MAY_FAIL("hipDeviceGet");
     *device = index;
     return check_device(index);
 }
@@ -28,6 +31,7 @@ EXPORT(device_get, cuDeviceGet, hipDeviceGet);
 
 static int device_name(char *name, int size, int device)
 {
+    MAY_FAIL("hipDeviceGetName");
     snprintf(name, (size_t)size, "stand-in");
     return check_device(device);
 }
@@ -35,6 +39,7 @@ EXPORT(device_name, cuDeviceGetName, hipDeviceGetName);
 
 static int device_memory(size_t *bytes, int device)
 {
+    MAY_FAIL("hipDeviceTotalMem");
     *bytes = (size_t)1 << 30;
     return check_device(device);
 }
@@ -47,21 +52,42 @@ STANDIN_API const char *hipGetErrorString(int code)
 
 /* ---- HIP: a current device, at first 0 ---- */
 
+static _Thread_local bool under_hip;
+
+uint32_t standin_wave(void) { return !under_hip ? 1 : standin_current_device ? 32 : 64; }
+
+static const char *setting(const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    return value ? value : otherwise;
+}
+
+STANDIN_API int hipRuntimeGetVersion(int *version)
+{
+    MAY_FAIL("hipRuntimeGetVersion");
+    *version = (int)strtol(setting("STANDIN_HIP_VERSION", "60200000"), NULL, 10);
+    return 0;
+}
+
 STANDIN_API int hipDeviceGetAttribute(int *value, int attribute, int device)
 {
+    MAY_FAIL("hipDeviceGetAttribute");
     *value = STANDIN_RESIDENT;
     return attribute == 63 ? check_device(device) : INVALID_VALUE;
 }
 
 STANDIN_API int hipGetDevicePropertiesR0600(char *properties, int device)
 {
+    MAY_FAIL("hipGetDevicePropertiesR0600");
     memset(properties, 0, 1472);
-    snprintf(properties + 1160, 256, "gfx942:sramecc+:xnack-");
+    snprintf(properties + 1160, 256, "%s:sramecc+:xnack-", setting("STANDIN_TARGET", "gfx942"));
     return check_device(device);
 }
 
 STANDIN_API int hipGetDevice(int *device)
 {
+    MAY_FAIL("hipGetDevice");
+    under_hip = true;
     if (standin_current_device == NO_DEVICE)
         standin_current_device = 0;
     *device = standin_current_device;
@@ -70,6 +96,7 @@ STANDIN_API int hipGetDevice(int *device)
 
 STANDIN_API int hipSetDevice(int device)
 {
+    MAY_FAIL("hipSetDevice");
     standin_current_device = device;
     return check_device(device);
 }

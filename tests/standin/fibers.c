@@ -20,7 +20,8 @@ typedef struct block {
     bool ready;
     uint32_t id, current;
     gate all, warps[STANDIN_THREADS / 32];
-    float posted[2][STANDIN_THREADS]; /* two sets, so that one gate a shuffle is enough */
+    float posted[2][STANDIN_THREADS];  /* two sets, so that one gate a shuffle is enough */
+    uint32_t napping[STANDIN_THREADS]; /* by wave */
     context scheduler;
     struct {
         context saved;
@@ -34,7 +35,7 @@ static struct {
     pthread_mutex_t lock;
     const standin_kernel *kernel;
     const void *args;
-    uint32_t blocks;
+    uint32_t blocks, wave;
     bool backwards; /* every other launch: no kernel may count on an order */
     _Atomic uint32_t started;
 } launch = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -61,6 +62,8 @@ static void yield(block *b) { jump(b->fibers[b->current].saved, b->scheduler); }
 
 static void pass(block *b, gate *g, uint32_t members)
 {
+    while (b->napping[b->current / launch.wave])
+        yield(b);
     const uint32_t round = g->round;
     if (++g->arrived == members) {
         g->arrived = 0;
@@ -77,8 +80,11 @@ void barrier(void) { pass(self, &self->all, STANDIN_THREADS); }
 
 void nap(void)
 {
+    uint32_t *napping = &self->napping[self->current / launch.wave];
     sched_yield();
+    ++*napping;
     yield(self);
+    --*napping;
 }
 
 float shuffle_xor(float value, uint32_t mask)
@@ -142,12 +148,13 @@ static void *run_blocks(void *worker)
     return NULL;
 }
 
-void standin_launch(const standin_kernel *kernel, uint32_t blocks, const void *args)
+void standin_launch(const standin_kernel *kernel, uint32_t blocks, uint32_t wave, const void *args)
 {
     pthread_mutex_lock(&launch.lock);
     launch.kernel = kernel;
     launch.args = args;
     launch.blocks = blocks;
+    launch.wave = wave;
     launch.backwards = !launch.backwards;
     launch.started = 0;
     pthread_t threads[STANDIN_RESIDENT];

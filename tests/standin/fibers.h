@@ -18,7 +18,9 @@ typedef struct standin_kernel {
     size_t args_bytes;
 } standin_kernel;
 
-void standin_launch(const standin_kernel *kernel, uint32_t blocks, const void *args);
+/* While a thread naps, those of its `wave` get no further than their next barrier or shuffle. So a
+ * kernel that spins on its own wave hangs, as it would on an AMD card. */
+void standin_launch(const standin_kernel *kernel, uint32_t blocks, uint32_t wave, const void *args);
 
 /* For the kernels. */
 uint32_t thread_id(void);

@@ -1,50 +1,28 @@
 #include "queue.h"
 
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-enum { RELAXED = 2 };
+/* The work of all streams, in the order of its numbers. A default stream's queue is its device. */
+static node *first, **end = &first;
+static uint64_t numbers;
+static _Atomic uint64_t queues = STANDIN_DEVICES;
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-typedef struct node {
-    struct node *next;
-    void (*work)(const void *);
-    _Alignas(16) char data[];
-} node;
-
-typedef struct object {
-    struct object *next;
-    void (*destroy)(void *);
-    void *data;
-} object;
-
-/* An instantiated graph is one more reference to it. */
-typedef struct graph {
-    node *first, **end;
-    object *objects;
-    int references;
-} graph;
-
-typedef struct stream {
-    int device;
-    graph *capture;
-} stream;
-
-static atomic_int captures;
-static _Thread_local int thread_mode;
+static uint64_t queue_of(const standin_stream *s)
+{
+    return s ? s->queue : (uint64_t)standin_current_device;
+}
 
 int standin_check_stream(const void *handle)
 {
     if (standin_current_device == NO_DEVICE)
         return INVALID_CONTEXT;
-    return handle && ((const stream *)handle)->device != standin_current_device ? INVALID_HANDLE
-                                                                                : 0;
-}
-
-int standin_check_unsafe_call(void)
-{
-    return captures && thread_mode != RELAXED ? CAPTURE_UNSUPPORTED : standin_check_stream(NULL);
+    return handle && ((const standin_stream *)handle)->device != standin_current_device
+               ? INVALID_HANDLE
+               : 0;
 }
 
 int standin_submit(void *handle, void (*work)(const void *), const void *data, size_t bytes)
@@ -52,177 +30,150 @@ int standin_submit(void *handle, void (*work)(const void *), const void *data, s
     const int code = standin_check_stream(handle);
     if (code)
         return code;
-    graph *g = handle ? ((stream *)handle)->capture : NULL;
-    if (!g) {
-        work(data);
-        return 0;
-    }
-    node *n = calloc(1, sizeof *n + bytes);
-    n->work = work;
+    const standin_stream *s = handle;
+    node *n = malloc(sizeof *n + bytes);
+    pthread_mutex_lock(&lock);
+    *n = (node){NULL, queue_of(s), ++numbers, work, bytes};
     memcpy(n->data, data, bytes);
-    *g->end = n;
-    g->end = &n->next;
+    node ***last = s && s->capture ? &s->capture->end : &end;
+    **last = n;
+    *last = &n->next;
+    pthread_mutex_unlock(&lock);
     return 0;
 }
 
-static int stream_create(stream **result, unsigned flags)
+static void run_up_to(uint64_t queue, uint64_t number)
 {
+    pthread_mutex_lock(&lock);
+    for (node **at = &first; *at && (*at)->number <= number;) {
+        node *n = *at;
+        if (n->queue != queue) {
+            at = &n->next;
+            continue;
+        }
+        *at = n->next;
+        end = *at ? end : at;
+        n->work(n->data);
+        free(n);
+        at = &first; /* a wait for an event has run other streams' work */
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+int standin_wait(void *handle)
+{
+    const standin_stream *s = handle;
+    const int code = s && s->capture ? CAPTURE_UNSUPPORTED : standin_check_stream(s);
+    if (!code)
+        run_up_to(queue_of(s), UINT64_MAX);
+    return code;
+}
+
+void standin_wait_for_all(void)
+{
+    pthread_mutex_lock(&lock);
+    while (first) {
+        const node *latest = first;
+        while (latest->next)
+            latest = latest->next;
+        run_up_to(latest->queue, UINT64_MAX);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static int stream_create(standin_stream **result, unsigned flags)
+{
+    MAY_FAIL("hipStreamCreateWithFlags");
     const int code = flags > 1 ? INVALID_VALUE : standin_check_stream(NULL);
     if (!code) {
-        *result = calloc(1, sizeof **result);
-        (*result)->device = standin_current_device;
+        *result = standin_new(sizeof **result);
+        **result = (standin_stream){standin_current_device, queues++, NULL};
     }
     return code;
 }
 EXPORT(stream_create, cuStreamCreate, hipStreamCreateWithFlags);
 
-static int destroy(void *handle)
+static int stream_destroy(standin_stream *s)
 {
-    free(handle);
-    return 0;
+    run_up_to(s->queue, UINT64_MAX);
+    standin_delete(s);
+    return standin_fault("hipStreamDestroy");
 }
-EXPORT(destroy, cuStreamDestroy_v2, hipStreamDestroy);
-EXPORT(destroy, cuEventDestroy_v2, hipEventDestroy);
+EXPORT(stream_destroy, cuStreamDestroy_v2, hipStreamDestroy);
 
-static int stream_synchronize(stream *s)
+static int stream_synchronize(standin_stream *s)
 {
-    return s && s->capture ? CAPTURE_UNSUPPORTED : standin_check_stream(s);
+    MAY_FAIL("hipStreamSynchronize");
+    return standin_wait(s);
 }
 EXPORT(stream_synchronize, cuStreamSynchronize, hipStreamSynchronize);
 
-/* ---- Events: each is the time at which it was recorded ---- */
+/* ---- Events: each is a place in a queue, and the time at which that was reached ---- */
 
-static int event_create(double **result, unsigned flags)
+typedef struct event {
+    uint64_t queue, number;
+    double milliseconds;
+} event;
+
+static int event_create(event **result, unsigned flags)
 {
-    *result = calloc(1, sizeof **result);
+    MAY_FAIL("hipEventCreateWithFlags");
+    *result = standin_new(sizeof **result);
     return flags ? INVALID_VALUE : 0;
 }
 EXPORT(event_create, cuEventCreate, hipEventCreateWithFlags);
 
-static void stamp(const void *event)
+static void reach(const void *data)
+{
+    const event *e = data;
+    run_up_to(e->queue, e->number);
+}
+
+static int event_destroy(event *e)
+{
+    standin_wait_for_all();
+    standin_delete(e);
+    return standin_fault("hipEventDestroy");
+}
+EXPORT(event_destroy, cuEventDestroy_v2, hipEventDestroy);
+
+static void stamp(const void *data)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    **(double *const *)event = (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+    (*(event *const *)data)->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-static int event_record(double *event, stream *s)
+static int event_record(event *e, standin_stream *s)
 {
-    return standin_submit(s, stamp, &event, sizeof event);
+    MAY_FAIL("hipEventRecord");
+    pthread_mutex_lock(&lock);
+    const int code = standin_submit(s, stamp, &e, sizeof(void *));
+    *e = (event){queue_of(s), numbers, 0};
+    pthread_mutex_unlock(&lock);
+    return code;
 }
 EXPORT(event_record, cuEventRecord, hipEventRecord);
 
-static int event_synchronize(const double *event) { return event ? 0 : INVALID_HANDLE; }
+static int event_synchronize(const event *e)
+{
+    MAY_FAIL("hipEventSynchronize");
+    reach(e);
+    return 0;
+}
 EXPORT(event_synchronize, cuEventSynchronize, hipEventSynchronize);
 
-static int stream_wait(stream *s, const double *event, unsigned flags)
+static int stream_wait(standin_stream *s, const event *e, unsigned flags)
 {
-    return !event || flags ? INVALID_VALUE : standin_check_stream(s);
+    MAY_FAIL("hipStreamWaitEvent");
+    return !e || flags ? INVALID_VALUE : standin_submit(s, reach, e, sizeof *e);
 }
 EXPORT(stream_wait, cuStreamWaitEvent, hipStreamWaitEvent);
 
-static int event_elapsed(float *milliseconds, const double *start, const double *end)
+static int event_elapsed(float *milliseconds, const event *start, const event *stop)
 {
-    *milliseconds = (float)(*end - *start);
-    return 0;
+    MAY_FAIL("hipEventElapsedTime");
+    *milliseconds = (float)(stop->milliseconds - start->milliseconds);
+    return start->milliseconds > 0 && stop->milliseconds > 0 ? 0 : NOT_READY;
 }
 EXPORT(event_elapsed, cuEventElapsedTime, hipEventElapsedTime);
-
-/* ---- Graphs ---- */
-
-static int exchange_mode(int *mode)
-{
-    const int previous = thread_mode;
-    thread_mode = *mode;
-    *mode = previous;
-    return 0;
-}
-EXPORT(exchange_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode);
-
-static int begin_capture(stream *s, int mode)
-{
-    s->capture = calloc(1, sizeof *s->capture);
-    *s->capture = (graph){.end = &s->capture->first, .references = 1};
-    captures++;
-    return mode ? INVALID_VALUE : 0;
-}
-EXPORT(begin_capture, cuStreamBeginCapture_v2, hipStreamBeginCapture);
-
-static int capture_info(stream *s, int *status, const void *id, graph **g, const void *nodes,
-                        const void *count)
-{
-    *status = s && s->capture;
-    if (*status)
-        *g = s->capture;
-    return id || nodes || count ? INVALID_VALUE : standin_check_stream(s);
-}
-EXPORT(capture_info, cuStreamGetCaptureInfo_v2, hipStreamGetCaptureInfo_v2);
-
-static int end_capture(stream *s, graph **result)
-{
-    *result = s->capture;
-    s->capture = NULL;
-    captures--;
-    return 0;
-}
-EXPORT(end_capture, cuStreamEndCapture, hipStreamEndCapture);
-
-static int instantiate(graph **result, graph *g, unsigned long long flags)
-{
-    g->references++;
-    *result = g;
-    return flags ? INVALID_VALUE : 0;
-}
-EXPORT(instantiate, cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags);
-
-static int graph_launch(const graph *g, const stream *s)
-{
-    for (const node *n = g->first; n; n = n->next)
-        n->work(n->data);
-    return s->capture ? CAPTURE_UNSUPPORTED : 0;
-}
-EXPORT(graph_launch, cuGraphLaunch, hipGraphLaunch);
-
-static int object_create(object **result, void *data, void (*callback)(void *), unsigned count,
-                         unsigned flags)
-{
-    if (count != 1 || flags != 1)
-        return INVALID_VALUE;
-    *result = malloc(sizeof **result);
-    **result = (object){NULL, callback, data};
-    return 0;
-}
-EXPORT(object_create, cuUserObjectCreate, hipUserObjectCreate);
-
-static int object_release(object *o, unsigned count)
-{
-    o->destroy(o->data);
-    free(o);
-    return count == 1 ? 0 : INVALID_VALUE;
-}
-EXPORT(object_release, cuUserObjectRelease, hipUserObjectRelease);
-
-static int graph_retain(graph *g, object *o, unsigned count, unsigned flags)
-{
-    o->next = g->objects;
-    g->objects = o;
-    return count == 1 && flags == 1 ? 0 : INVALID_VALUE;
-}
-EXPORT(graph_retain, cuGraphRetainUserObject, hipGraphRetainUserObject);
-
-static int graph_destroy(graph *g)
-{
-    if (--g->references)
-        return 0;
-    for (node *n = g->first, *next; n; n = next) {
-        next = n->next;
-        free(n);
-    }
-    for (object *o = g->objects, *next; o; o = next) {
-        next = o->next;
-        object_release(o, 1);
-    }
-    return destroy(g);
-}
-EXPORT(graph_destroy, cuGraphDestroy, hipGraphDestroy);
-EXPORT(graph_destroy, cuGraphExecDestroy, hipGraphExecDestroy);
