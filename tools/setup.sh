@@ -3,6 +3,7 @@
 # It says so first, and uses no network if nothing is missing.
 #
 #   tools/setup.sh demo|test|bench|lint [PYTHON PACKAGE...]
+#   tools/setup.sh rocm      the HIP runtime that one test loads: 450 MB, into build/rocm
 set -euo pipefail
 cd "$(dirname "$0")/.."
 target=$1
@@ -10,6 +11,17 @@ shift
 python=${PYTHON:-python3}
 
 has() { command -v "$1" >/dev/null; }
+
+# Debian 12's is ROCm 5, which lacks calls that the library needs.
+if [ "$target" = rocm ]; then
+    if ! has micromamba; then
+        echo "isobit: going on without the HIP runtime, which needs micromamba"
+    elif [ ! -e build/rocm/lib/libamdhip64.so.6 ]; then
+        echo "isobit: installing with micromamba, into build/rocm: hip-runtime-amd"
+        micromamba create -q -y -p "$PWD/build/rocm" -c conda-forge hip-runtime-amd=6.3.3
+    fi
+    exit
+fi
 
 apt_install() {
     [ $# -gt 0 ] || return 0
