@@ -55,7 +55,7 @@ if(ISOBIT_HIP AND ISOBIT_CLANG)
   check_amd_compiler(isobit_has_hip ${ISOBIT_CLANG})
 endif()
 if(isobit_has_hip)
-  # Without -fuse-cuid=none, two builds of one source differ. -O3 takes a third longer, in GVN.
+  # Without -fuse-cuid=none, two builds of one source differ. -O3 adds two slow passes of GVN.
   set(amd_compile ${ISOBIT_CLANG} -x hip -O2 --offload-device-only --no-gpu-bundle-output -nogpuinc
       -nogpulib -fuse-cuid=none -mcode-object-version=5 -ffp-contract=off
       -fno-gpu-flush-denormals-to-zero -fhip-fp32-correctly-rounded-divide-sqrt)

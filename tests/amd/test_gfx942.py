@@ -52,7 +52,7 @@ def test_random(operator, a, b):
 
 def cumsum(x, axis, flags=0, view=slice(None)):
     def work(device):
-        y = device.empty(x.shape)
+        y = device.empty(x.shape, x.dtype)
         device.run("cumsum", y[view], device.put(x)[view], axis, flags)
         return y
 
@@ -80,6 +80,10 @@ def test_cumsum_of_short_rows_backwards_with_special_values():
 )
 def test_cumsum_along_chains_of_columns(shape, kernel):
     assert compare(cumsum(spread(*shape), 0), kernel) == [3]
+
+
+def test_cumsum_of_halves_which_add_in_float32():
+    compare(cumsum(spread(SCAN_TILE + 7).astype(np.float16), 0), "scan_rows_quads_F32")
 
 
 def powc(exponent, view=slice(None)):

@@ -30,6 +30,13 @@
 #define UNROLL_LONG NO_UNROLL
 #endif
 
+/* Likewise for the length of a batch that has to be unrolled. */
+#if defined(__HIP__)
+#define BATCH_LONG(count) 2
+#else
+#define BATCH_LONG(count) (count)
+#endif
+
 typedef struct __attribute__((aligned(16))) quad {
     float v[4];
 } quad;

@@ -59,7 +59,7 @@ template <action ACTION, class Sum> DEVICE void move_dense(char *global, Sum *sh
 template <int WIDTH, bool PLAIN, class Raw, bool F16, class Sum>
 DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *global, Sum *shared)
 {
-    constexpr int BATCH = WIDTH * sizeof(Raw) == 16 ? 4 : 8;
+    constexpr int BATCH = BATCH_LONG(WIDTH * sizeof(Raw) == 16 ? 4 : 8);
     const bool flipped = !PLAIN && args.tiles.dims[0].dim.x < 0;
     global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
     NO_UNROLL
