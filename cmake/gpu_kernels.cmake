@@ -69,6 +69,8 @@ if(isobit_has_hip)
     endif()
   endif()
   foreach(target ${amd_targets})
+    # Loop strength reduction takes seconds over Threefry's chain of sums, and lengthens the code.
+    set(${target}_codes_random -mllvm -disable-lsr)
     add_images(ISO_HIP ${target} ${amd_compile} --offload-arch=${target})
   endforeach()
 else()
