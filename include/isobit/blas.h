@@ -70,7 +70,7 @@ ISO_API iso_status iso_blas_workspace_size(iso_stream *stream, size_t count,
 /** result = the sum of |Re x| + |Im x|. It is real. */
 ISO_API iso_status iso_blas_asum(iso_stream *stream, const iso_tensor *result, const iso_tensor *x);
 
-/** result = the 2-norm of x, which is real. Only on AMD may the squares overflow or underflow. */
+/** result = the 2-norm of x, which is real. Its squares neither overflow nor underflow. */
 ISO_API iso_status iso_blas_nrm2(iso_stream *stream, const iso_tensor *result, const iso_tensor *x);
 
 /** result = the index, from 0, of the first NaN, or else of the first largest or

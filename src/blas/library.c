@@ -1,6 +1,7 @@
 #include "blas/library.h"
 
 #include "gpu/device.h"
+#include "gpu/norm.h"
 
 #include <stdio.h>
 
@@ -70,10 +71,17 @@ const char *iso_blas_description(iso_device_kind kind)
     return table ? table->name : slots[kind].name;
 }
 
+static bool takes_own_norm(const iso_blas_vendor *vendor, const iso_blas_call *call)
+{
+    return call->routine == ISO_BLAS_NRM2 && vendor->unscaled_nrm2;
+}
+
 size_t iso_blas_library_workspace(const iso_stream *stream, const iso_blas_call *call)
 {
     const iso_blas_vendor *vendor = slots[stream->device.kind].vendor;
-    return vendor->workspace ? vendor->workspace(call) : 0;
+    if (takes_own_norm(vendor, call))
+        return GPU_NORM_SCRATCH;
+    return call->routine == ISO_BLAS_GEMM && vendor->workspace ? vendor->workspace(call) : 0;
 }
 
 iso_status iso_blas_admit(iso_stream *stream, const iso_blas_call *call)
@@ -102,6 +110,8 @@ static iso_status dispatch(iso_stream *stream, const iso_blas_call *call)
                             iso_status_name(status));
     }
     ISO_TRY(require_built_in(stream->device.kind));
+    if (takes_own_norm(slot->vendor, call))
+        return iso_gpu_norm(stream, call);
     ISO_TRY(attach(stream));
     return slot->vendor->run(stream, call);
 }

@@ -13,6 +13,8 @@ typedef struct iso_blas_vendor {
     const char *(*open)(char why[ISO_MESSAGE_BYTES]);
     iso_status (*run)(iso_stream *stream, const iso_blas_call *call);
 
+    bool unscaled_nrm2; /* so isobit's kernel runs in its place */
+
     /* The rest may be NULL. */
     /* The bytes that a gemm needs at call->workspace. Its arrays have no data yet. */
     size_t (*workspace)(const iso_blas_call *call);

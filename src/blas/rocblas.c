@@ -163,6 +163,7 @@ static const char *open_rocblas(char why[ISO_MESSAGE_BYTES])
 
 const iso_blas_vendor iso_rocblas = {.open = open_rocblas,
                                      .run = run,
+                                     .unscaled_nrm2 = true,
                                      .attach = attach,
                                      .detach = detach,
                                      .admit = admit,

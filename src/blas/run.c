@@ -65,9 +65,7 @@ static size_t room_for(const blas_job *job, const blas_operand *operand)
 
 static size_t operand_bytes(const blas_job *job)
 {
-    size_t bytes = job->call.routine == ISO_BLAS_GEMM
-                       ? iso_blas_library_workspace(job->stream, &job->call)
-                       : 0;
+    size_t bytes = iso_blas_library_workspace(job->stream, &job->call);
     EACH_OPERAND (operand, job)
         bytes += room_for(job, operand);
     return bytes;

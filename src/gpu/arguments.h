@@ -36,6 +36,7 @@
     GPU_MATMUL_KERNELS(X, F32) GPU_MATMUL_KERNELS(X, F64)                                          \
     X(matmul, matmul_gather_F32) X(matmul, matmul_gather_F64)                                      \
     X(extreme, extreme_search) X(extreme, extreme_finish)                                          \
+    X(norm, norm_squares) X(norm, norm_finish)                                                     \
     X(delay, delay)                                                                                \
     X(pow, pow_F16) X(pow, pow_dense_F16)                                                          \
     X(pow, pow_BF16) X(pow, pow_dense_BF16)                                                        \
@@ -138,6 +139,24 @@ typedef struct gpu_extreme_args {
     gpu_candidate *candidates;
     uint32_t blocks;
 } gpu_extreme_args;
+
+/* ---- nrm2: see kernels/norm.cu ---- */
+
+enum { GPU_NORM_PIECE = 8 * GPU_THREADS };
+
+typedef struct gpu_squares {
+    double small, middle, large;
+} gpu_squares;
+
+typedef struct gpu_norm_args {
+    void *result;
+    gpu_squares *sums; /* one for each block */
+    const void *x;
+    int64_t stride; /* in parts */
+    uint32_t count, parts;
+    iso_dtype real;
+    uint32_t blocks;
+} gpu_norm_args;
 
 /* ---- Random ---- */
 

@@ -194,7 +194,7 @@ TEST(graph_with_a_blas_workspace_outlives_the_stream)
     array sum = vector_of(t, 1, NULL);
     target capturing = {.device = t->device};
     OK(iso_stream_create(&capturing.stream, t->device));
-    OK(iso_blas_nrm2(capturing.stream, &sum.view, &x.view));
+    OK(iso_blas_dot(capturing.stream, &sum.view, &x.view, &x.view));
     make_current(t);
     begin_capture(&capturing);
     OK(iso_blas_asum(capturing.stream, &sum.view, &x.view));

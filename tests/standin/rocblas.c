@@ -5,6 +5,7 @@
 #include "queue.h"
 #include "rocblas_names.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdio.h>
 
@@ -56,6 +57,32 @@ static int use_workspace(handle *h)
     return 0;
 }
 
+/* rocBLAS sums the squares as they are, in the vector's own type. */
+static void unscaled_norm(const void *data)
+{
+    const iso_blas_call *call = data;
+    const int parts = 1 + iso_is_complex(call->dtype);
+    const bool single = iso_real_part(call->dtype) == ISO_F32;
+    double sum = 0;
+    for (int64_t i = 0; i < call->n * parts; i++) {
+        const int64_t at = i / parts * call->a.leading * parts + i % parts;
+        const double x = single ? ((float *)call->a.data)[at] : ((double *)call->a.data)[at];
+        sum = single ? (float)(sum + x * x) : sum + x * x;
+    }
+    if (single)
+        *(float *)call->result = sqrtf((float)sum);
+    else
+        *(double *)call->result = sqrt(sum);
+}
+
+static int queue(const handle *h, const iso_blas_call *call, unsigned microseconds)
+{
+    if (call->routine != ISO_BLAS_NRM2)
+        return standin_blas_submit(h->stream, call, microseconds);
+    const int code = standin_submit(h->stream, unscaled_norm, call, sizeof *call);
+    return code || h->scalars_on_device ? code : standin_wait(h->stream);
+}
+
 static int submit_alone(handle *h, const iso_blas_call *call, unsigned microseconds)
 {
     const bool needs_workspace = call->routine <= ISO_BLAS_DOTC;
@@ -70,7 +97,7 @@ static int submit_alone(handle *h, const iso_blas_call *call, unsigned microseco
         return INTERNAL_ERROR;
     if (needs_workspace && use_workspace(h))
         return MEMORY_ERROR;
-    if (standin_blas_submit(h->stream, call, microseconds))
+    if (queue(h, call, microseconds))
         return INTERNAL_ERROR;
     return call->routine == ISO_BLAS_TRSM ? PERF_DEGRADED : 0;
 }

@@ -1,5 +1,5 @@
 /* iamax and iamin. Each block finds a candidate, and then one block chooses among them. */
-#include "gpu/kernels/port.h"
+#include "gpu/kernels/reduce.h"
 #include "math/extreme.h"
 
 DEVICE gpu_candidate better(gpu_candidate a, gpu_candidate b)
@@ -7,18 +7,9 @@ DEVICE gpu_candidate better(gpu_candidate a, gpu_candidate b)
     return b.rank > a.rank || (b.rank == a.rank && b.index < a.index) ? b : a;
 }
 
-/* Gives the first thread the block's best. */
 DEVICE gpu_candidate best_of_block(gpu_candidate own)
 {
-    SHARED gpu_candidate all[GPU_THREADS];
-    for (uint32_t half = GPU_THREADS / 2; half; half /= 2) {
-        if (thread_id() >= half && thread_id() < 2 * half)
-            all[thread_id()] = own;
-        barrier();
-        if (thread_id() < half)
-            own = better(own, all[thread_id() + half]);
-    }
-    return own;
+    return reduce_block<gpu_candidate, better>(own);
 }
 
 DEVICE int32_t rank_of(float real, float imaginary, bool least)
