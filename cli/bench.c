@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { CPU_MEBIBYTES = 256, GPU_MEBIBYTES = 1024, MOST_MEBIBYTES = 1 << 16 };
 enum { ROUNDS = 5, MOST_REPEATS = 100 };
@@ -49,7 +50,7 @@ static iso_tensor view(const bench *b, const struct row *row, void *data)
         shape[0] = b->count / row->columns;
         shape[1] = row->columns;
     } else if (is_product(row)) {
-        shape[0] = shape[1] = 128;
+        shape[0] = shape[1] = 32;
         while (64 * shape[0] * shape[1] <= b->count)
             shape[0] = shape[1] *= 2;
     }
@@ -146,6 +147,40 @@ static bool print_row(const bench *b, const struct row *row, double *limit)
     return true;
 }
 
+/* The host's time to queue a small call, in the fastest round. A CPU also does the work in it. */
+static bool print_calls(bench b)
+{
+    static const struct row calls[] = {{"uniform", UNIFORM, 0, 0},
+                                       {"normal", NORMAL, 0, 0},
+                                       {"cumsum", CUMSUM, 0, 0},
+                                       {"powc", POWC, 0, 0},
+                                       {"matmul", MATMUL, 0, 0}};
+    b.count = 1024;
+    printf("%8sus of the host for a call on 1024 values:", "");
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+        double best = slow_seconds;
+        for (int round = 0; round < 4 * ROUNDS; round++) {
+            struct timespec start;
+            struct timespec end;
+            iso_status status = iso_stream_synchronize(b.t->stream);
+            clock_gettime(CLOCK_MONOTONIC, &start);
+            for (int call = 0; !status && call < MOST_REPEATS; call++)
+                status = run(&b, calls + i);
+            clock_gettime(CLOCK_MONOTONIC, &end);
+            if (status) {
+                printf(" FAILED: %s\n", iso_last_error());
+                return false;
+            }
+            const double seconds =
+                (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+            best = seconds < best ? seconds : best;
+        }
+        printf(" %s %.1f", calls[i].name, 1e6 * best / MOST_REPEATS);
+    }
+    putchar('\n');
+    return true;
+}
+
 static iso_status prepare(bench *b)
 {
     const iso_device device = b->t->device;
@@ -182,6 +217,7 @@ static bool bench_device(const target *t, const void *chosen_mebibytes)
     double limit = 0;
     for (size_t i = 0; ready && i < sizeof rows / sizeof *rows; i++)
         passed &= print_row(&b, rows + i, &limit);
+    passed = passed && print_calls(b);
     iso_rng_destroy(b.rng);
     iso_event_destroy(b.end);
     iso_event_destroy(b.start);
@@ -193,18 +229,9 @@ static bool bench_device(const target *t, const void *chosen_mebibytes)
 int command_bench(int count, char **words)
 {
     static const struct option options[] = {{"mebibytes", required_argument, NULL, 'm'}, {0}};
-    int64_t mebibytes = 0;
-    for (int letter; (letter = getopt_long(count + 1, words - 1, "", options, NULL)) != -1;) {
-        if (letter != 'm')
+    uint64_t mebibytes = 0;
+    for (int letter; (letter = getopt_long(count + 1, words - 1, "", options, NULL)) != -1;)
+        if (letter != 'm' || !read_number("mebibytes", optarg, 1, MOST_MEBIBYTES, &mebibytes))
             return EXIT_USAGE;
-        char *end = NULL;
-        mebibytes = strtoll(optarg, &end, 10);
-        if (*end || mebibytes < 1 || mebibytes > MOST_MEBIBYTES) {
-            fprintf(stderr,
-                    "isobit: --mebibytes is \"%s\"; it must be a whole number from 1 to %d\n",
-                    optarg, MOST_MEBIBYTES);
-            return EXIT_USAGE;
-        }
-    }
     return report(count + 1 - optind, words - 1 + optind, bench_device, &mebibytes);
 }

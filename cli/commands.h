@@ -14,6 +14,10 @@ int command_verify(int count, char **words);
 /* iso_last_error() without the name of the C call. */
 const char *last_reason(void);
 
+/* Reads the value of the option `name`, or says what is wrong with it. */
+bool read_number(const char *name, const char *text, uint64_t least, uint64_t most,
+                 uint64_t *number);
+
 typedef struct target {
     iso_device device;
     iso_device_info info;

@@ -1,6 +1,8 @@
 #include "commands.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -10,8 +12,8 @@ static const char usage[] =
     "       isobit bench [DEVICE...]   time the operators on devices (default: all)\n"
     "           --mebibytes N          of each tensor; default: 256 on a CPU, up to 1024 on a GPU\n"
     "       isobit rand [OPTION...]    write raw random bytes to stdout\n"
-    "           --engine NAME          philox (default), tensorflow, curand-xorwow, "
-    "rocrand-xorwow\n"
+    "           --engine NAME          philox (default), tensorflow, curand-xorwow,\n"
+    "                                  rocrand-xorwow or jax\n"
     "           --seed N               default: 0\n"
     "           --interleave COUNT     a word in turn from each of COUNT seeds, from N up\n"
     "           --bytes COUNT          default: no end\n"
@@ -21,6 +23,19 @@ const char *last_reason(void)
 {
     const char *after_call = strstr(iso_last_error(), ": ");
     return after_call ? after_call + 2 : iso_last_error();
+}
+
+bool read_number(const char *name, const char *text, uint64_t least, uint64_t most,
+                 uint64_t *number)
+{
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    if (*text >= '0' && *text <= '9' && !*end && !errno && *number >= least && *number <= most)
+        return true;
+    fprintf(stderr, "isobit: --%s is \"%s\"; it must be a whole number from %ju to %ju\n", name,
+            text, (uintmax_t)least, (uintmax_t)most);
+    return false;
 }
 
 int main(int argc, char **argv)

@@ -16,19 +16,6 @@ typedef struct settings {
     uint64_t seed, seeds, bytes;
 } settings;
 
-static bool read_number(const char *name, const char *text, uint64_t least, uint64_t most,
-                        uint64_t *number)
-{
-    char *end = NULL;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    if (*text >= '0' && *text <= '9' && !*end && !errno && *number >= least && *number <= most)
-        return true;
-    fprintf(stderr, "isobit: --%s is \"%s\"; it must be a whole number from %ju to %ju\n", name,
-            text, (uintmax_t)least, (uintmax_t)most);
-    return false;
-}
-
 static bool read_settings(int count, char **words, settings *s)
 {
     static const struct option options[] = {{"engine", required_argument, NULL, 'e'},

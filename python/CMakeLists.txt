@@ -12,7 +12,7 @@ if(SKBUILD)
   install(TARGETS isobit isobit_python isobit_cli DESTINATION isobit)
 else()
   # Makes this build folder an importable copy of the package, for tests and benchmarks.
-  file(GLOB package_files CONFIGURE_DEPENDS isobit/*.py isobit/blas)
+  file(GLOB package_files CONFIGURE_DEPENDS isobit/*.py isobit/_arrays isobit/blas isobit/torch)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/isobit)
   foreach(path ${package_files} ${PROJECT_BINARY_DIR}/isobit)
     get_filename_component(name ${path} NAME)

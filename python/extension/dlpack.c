@@ -1,6 +1,13 @@
 #include "dlpack.h"
 
-enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_ROCM = 10, DL_ROCM_HOST = 11 };
+enum {
+    DL_CPU = 1,
+    DL_CUDA = 2,
+    DL_CUDA_HOST = 3,
+    DL_ROCM = 10,
+    DL_ROCM_HOST = 11,
+    DL_CUDA_MANAGED = 13
+};
 enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 };
 
 typedef struct dl_tensor {
@@ -67,8 +74,9 @@ static bool read_device(const dl_tensor *from, iso_device *device)
         *device = (iso_device){ISO_CPU, 0};
         return true;
     case DL_CUDA:
+    case DL_CUDA_MANAGED:
     case DL_ROCM:
-        *device = (iso_device){from->device_type == DL_CUDA ? ISO_CUDA : ISO_HIP, from->device_id};
+        *device = (iso_device){from->device_type == DL_ROCM ? ISO_HIP : ISO_CUDA, from->device_id};
         return true;
     default:
         PyErr_Format(PyExc_ValueError, "isobit cannot reach DLPack's device type %d",

@@ -50,13 +50,30 @@ static PyObject *wrap_stream(PyObject *Py_UNUSED(module), PyObject *args)
     return capsule;
 }
 
+static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    iso_stream *stream = NULL;
+    return none_if(to_stream(capsule, &stream) && CALL(iso_stream_synchronize(stream)));
+}
+
+static PyObject *from_device(iso_device device)
+{
+    return Py_BuildValue("si", iso_device_kind_name(device.kind), device.index);
+}
+
+static PyObject *device_of(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    iso_tensor tensor;
+    return to_tensor(capsule, &tensor) ? from_device(tensor.device) : NULL;
+}
+
 static PyObject *parse_device(PyObject *Py_UNUSED(module), PyObject *args)
 {
     const char *name = NULL;
     iso_device device;
     if (!PyArg_ParseTuple(args, "s", &name) || !succeeded(iso_device_parse(name, &device)))
         return NULL;
-    return Py_BuildValue("si", iso_device_kind_name(device.kind), device.index);
+    return from_device(device);
 }
 
 static PyObject *device_count(PyObject *Py_UNUSED(module), PyObject *args)
@@ -82,6 +99,8 @@ static PyObject *get_num_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
 
 static PyMethodDef methods[] = {
     {"wrap_stream", wrap_stream, METH_VARARGS, NULL},
+    {"synchronize", synchronize, METH_O, NULL},
+    {"device_of", device_of, METH_O, NULL},
     {"parse_device", parse_device, METH_VARARGS, NULL},
     {"device_count", device_count, METH_VARARGS, NULL},
     {"set_num_threads", set_num_threads, METH_VARARGS, NULL},

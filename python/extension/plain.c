@@ -1,6 +1,6 @@
 /* The short way for plain arrays: those of NumPy's or PyTorch's own class that need no conversion.
  * Checking them in Python would cost several times what a small call does. Whatever is declined
- * here goes through isobit/_arrays.py, which converts it or says what is wrong. */
+ * here goes through isobit/_arrays, which converts it or says what is wrong. */
 #include "dlpack.h"
 
 typedef struct framework {

@@ -1,7 +1,7 @@
 """Tensor operators that give the same bits on a CPU and a GPU.
 
-They take NumPy arrays and PyTorch tensors without a copy, and queue GPU work on PyTorch's
-current stream.
+They take arrays of NumPy, PyTorch, CuPy and JAX without a copy, and queue GPU work on the
+framework's current stream. `isobit.torch` has them with gradients.
 """
 
 from isobit import blas, keyed

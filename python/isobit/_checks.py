@@ -64,7 +64,11 @@ def product_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
             return a[:-2] + own
         with contextlib.suppress(ValueError):
             return np.broadcast_shapes(a[:-2], b[:-2]) + own
-    raise ValueError(
+    raise no_product(a, b)
+
+
+def no_product(a: tuple[int, ...], b: tuple[int, ...]) -> ValueError:
+    return ValueError(
         f"the shapes are a {a}, b {b}; they must be (..., m, k) and (..., k, n), "
         "with leading axes that broadcast"
     )

@@ -39,7 +39,7 @@ def cumsum(
         )
     else:
         result = _arrays.output(out, dtype)
-    return result.write(_core.cumsum, source.capsule, axis, exclusive, reverse)
+    return result.write(_core.cumsum, source, axis, exclusive, reverse)
 
 
 def powc(x: Array, exponent: float, *, out: Array | None = None) -> Array:
@@ -53,7 +53,7 @@ def powc(x: Array, exponent: float, *, out: Array | None = None) -> Array:
         return y
     source = _arrays.operand("x", x)
     result = source.new() if out is None else _arrays.output(out)
-    return result.write(_core.powc, source.capsule, exponent)
+    return result.write(_core.powc, source, exponent)
 
 
 def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
@@ -71,15 +71,16 @@ def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
             return c
     left, right = _arrays.operand("a", a), _arrays.operand("b", b)
     shape = _checks.product_shape(left.shape, right.shape)
-    result = left.new(shape) if out is None else _arrays.output(out)
-    if result.shape != shape:
-        raise ValueError(f"out has shape {result.shape}, but a @ b has {shape}")
-    target = result
-    if len(right.shape) == 1:
-        right = _arrays.operand("b", right.array[:, None])
-        target = _arrays.output(target.array[..., None])
-    if len(left.shape) == 1:
-        left = _arrays.operand("a", left.array[None])
-        target = _arrays.output(target.array[..., None, :])
-    target.write(_core.matmul, left.capsule, right.capsule)
-    return result.array
+    row, column = len(left.shape) == 1, len(right.shape) == 1
+    left = _arrays.operand("a", left.array[None]) if row else left
+    right = _arrays.operand("b", right.array[:, None]) if column else right
+    if out is None:
+        c = left.new(_checks.product_shape(left.shape, right.shape)).write(
+            _core.matmul, left, right
+        )
+        return c.reshape(shape) if row or column else c
+    if (held := _arrays.output(out).shape) != shape:
+        raise ValueError(f"out has shape {held}, but a @ b has {shape}")
+    c = out[..., None] if column else out
+    _arrays.output(c[..., None, :] if row else c).write(_core.matmul, left, right)
+    return out

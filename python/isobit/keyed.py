@@ -25,9 +25,10 @@ def _draw(
     *parameters: float,
 ) -> Array:
     seeds = _arrays.operand("keys", keys)
-    starts = None if positions is None else _arrays.operand("positions", positions).capsule
-    result = _arrays.drawn(shape, dtype, default, out, lambda *kind: seeds.new(*kind).array)
-    return _arrays.fill(function, result, seeds.capsule, starts, *parameters)
+    starts = None if positions is None else _arrays.operand("positions", positions)
+    result = _arrays.drawn(shape, dtype, default, out, seeds.new)
+    result = result if out is None else _arrays.output(result)
+    return result.write(function, seeds, starts, *parameters)
 
 
 def bits(

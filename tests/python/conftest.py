@@ -79,6 +79,13 @@ def standin():
     return settings
 
 
+@pytest.fixture
+def cupy():
+    if "cuda:0" not in isobit.devices():
+        pytest.skip("no NVIDIA GPU")
+    return pytest.importorskip("cupy")
+
+
 @pytest.fixture(params=["numpy", "torch", "cuda"])
 def home(request):
     if request.param == "numpy":

@@ -114,7 +114,7 @@ def test_bad_arguments_are_named_and_leave_the_state_alone():
             "a newer isobit",
             lambda: setattr(generator, "state", state_of(1, 1, version=2)),
         ),
-        (ValueError, '"jax"', lambda: setattr(generator, "state", state_of(1, 1, engine=b"jax"))),
+        (ValueError, '"pcg"', lambda: setattr(generator, "state", state_of(1, 1, engine=b"pcg"))),
     ]
     for kind, words, call in refusals:
         with pytest.raises(kind, match=words):

@@ -58,6 +58,7 @@ def test_bench_gives_each_rate_as_a_share_of_its_limit():
     status, text = run("-m", "isobit", "bench", "cpu", "--mebibytes", "2")
     assert status == 0, text
     assert re.search("cpu +float32, 2 MiB", text)
+    assert re.search(r"on 1024 values:( [a-z]+ \d+\.\d){5}\n", text)
     rows = re.findall(r"^ {8}(.{16}).{16} *\d+\.\d (\S+)(?: +\d+% of (.*))?$", text, re.MULTILINE)
     assert [(name.split(",")[0].strip(), unit, limit) for name, unit, limit in rows] == [
         ("copy", "GB/s", ""),

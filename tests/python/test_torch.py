@@ -48,6 +48,12 @@ def test_unusual_tensors_are_read_rightly_or_refused(torch):
         isobit.powc(torch.ones(3, dtype=torch.int16), 2)
 
 
+def test_with_rocm_torchs_cuda_is_hip(torch, monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    with pytest.raises((isobit.Error, ValueError), match="hip"):
+        isobit.Generator(0, device=torch.device("cuda:99"))
+
+
 def test_devices_may_not_be_mixed(cuda):
     with pytest.raises(ValueError, match="x is on cpu but the stream is on cuda:0"):
         isobit.cumsum(cuda.ones(3), out=cuda.ones(3, device="cuda"))

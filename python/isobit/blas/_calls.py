@@ -50,7 +50,7 @@ def scalar(name: str, value: Scalar, beside: Operand) -> object:
             f"{name} is on {_devices.name_of(element.device)}, "
             f"but the arrays are on {_devices.name_of(beside.device)}"
         )
-    return element.capsule
+    return element
 
 
 def batch(*shapes: tuple[int, ...]) -> tuple[int, ...]:
@@ -75,13 +75,11 @@ def output(
     if beta != 0:
         raise ValueError("beta scales out, so it must be 0 when out is not given")
     result = like.new(shape, dtype)
-    if zeros:
-        result.array[...] = 0
-    return result
+    return result.assign(0) if zeros else result
 
 
 def write(name: str, result: Operand, operands: list[Operand], *rest: object) -> Array:
-    return result.write(routine(name), *(operand.capsule for operand in operands), *rest)
+    return result.write(routine(name), *operands, *rest)
 
 
 def product(

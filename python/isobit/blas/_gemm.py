@@ -40,8 +40,7 @@ def _operands(
 
 
 def _ask(name: str, operands: list[Operand], options: object) -> object:
-    stream = _devices.current_stream(operands[0].device)
-    return _calls.routine(name)(stream, *(operand.capsule for operand in operands), options)
+    return operands[0].call(_calls.routine(name), *operands, options)
 
 
 def gemm(

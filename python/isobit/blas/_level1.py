@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from isobit import _arrays, _devices
+from isobit import _arrays
 from isobit._arrays import Array, Operand
 from isobit.blas import _calls
 from isobit.blas._calls import Scalar
@@ -12,8 +12,7 @@ _REAL = {"complex64": "float32", "complex128": "float64"}
 
 def _reduce(name: str, vectors: list[Operand], dtype: str, out: Array | None) -> Array:
     result = _calls.output(out, vectors[0], (), dtype=dtype)
-    capsules = (operand.capsule for operand in (result, *vectors))
-    _calls.routine(name)(_devices.current_stream(vectors[0].device), *capsules)
+    vectors[0].call(_calls.routine(name), result, *vectors)
     return result.written()
 
 
@@ -36,8 +35,7 @@ def _copies(**arrays: Array) -> list[Operand]:
     for name, value in arrays.items():
         number = type(value) in (int, float, complex)
         operand = _arrays.operand(name, np.array(value + 0.0) if number else value)
-        copies.append(operand.new())
-        copies[-1].array[...] = operand.array
+        copies.append(operand.new().assign(operand.array))
     return copies
 
 
