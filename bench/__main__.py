@@ -3,12 +3,13 @@
 import argparse
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import torch
 
 import isobit
-from bench import blas, calls, engines, matmul, pow, random, scan
+from bench import blas, calls, engines, matmul, plots, pow, random, scan
 from bench.setting import Setting
 
 OPERATORS = {
@@ -36,6 +37,7 @@ def main() -> None:
     parser.add_argument(
         "--threads", nargs="+", type=int, default=sorted({1, isobit.get_num_threads()})
     )
+    parser.add_argument("--plots", type=Path, help="a folder for the figures of a GPU's results")
     options = parser.parse_args()
     subprocess.run([sys.executable, "-m", "isobit", "info"], check=True)
     print(f"NumPy {np.__version__}, torch {torch.__version__}")
@@ -44,13 +46,16 @@ def main() -> None:
             print("\ncuda: skipped, as isobit or torch finds no card")
             continue
         for threads in options.threads if device == "cpu" else [1]:
-            setting = Setting(device, threads)
+            setting = Setting(device, threads, options.plots)
             print(
                 f"\n{device}, {setting.y.nbytes >> 20} MiB"
                 + ("" if setting.gpu else f", threads: {threads}")
             )
             for name in options.only:
                 OPERATORS[name](setting)
+            if setting.gpu and options.plots and plots.HEADLINES.keys() <= setting.shares.keys():
+                card = torch.cuda.get_device_name()
+                plots.headlines(options.plots / "speed.svg", card, setting.shares)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def _case(s: Setting, name: str, y: torch.Tensor, x: torch.Tensor, exponent: flo
         peers["NumPy"] = s.split(lambda _, y, x: np.power(x.numpy(), exponent, out=y.numpy()), y, x)
     if not s.gpu and x.is_contiguous():
         peers |= _mkl(s, y, x, exponent)
-    case = f"powc {str(x.dtype).removeprefix('torch.')} {exponent:.3g} {name}"
+    case = f"powc {str(x.dtype).removeprefix('torch.')} {exponent:.3g} {name}".strip()
     s.against_copy(case, {"isobit": ours} | peers)
 
 

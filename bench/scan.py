@@ -1,7 +1,6 @@
 """Cumsum: beside its peers, in each dtype and direction, and on random shapes."""
 
 import math
-import os
 import statistics
 from functools import cache, partial
 
@@ -9,7 +8,7 @@ import numpy as np
 import torch
 
 import isobit
-from bench import nvidia, optional, scan_plot
+from bench import nvidia, optional, plots
 from bench.measure import Work, measure
 from bench.setting import Setting
 
@@ -92,8 +91,8 @@ def peers(s: Setting) -> None:
         case = f"{tuple(x.shape)}, {axis}"
         shares[case] = s.against_copy(f"cumsum {case}", libraries, x.numel() // 1024 * 1024)
     errors = _errors(s)
-    if s.gpu and (path := os.environ.get("ISOBIT_BENCH_PLOT")):
-        scan_plot.draw(path, shares, errors)
+    if s.gpu and s.plots:
+        plots.cumsum(s.plots / "cumsum.svg", shares, errors)
 
 
 def variants(s: Setting) -> None:

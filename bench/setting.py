@@ -3,12 +3,14 @@
 import ctypes
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import torch
 
 import isobit
 from bench import nvidia
 from bench.measure import Work, measure, report
+from bench.plots import Shares
 
 
 def _keep_torch_to_this_thread() -> None:
@@ -19,7 +21,9 @@ def _keep_torch_to_this_thread() -> None:
 class Setting:
     """1 GiB of float32 on a GPU; 256 MiB on the CPU, where all get the same number of threads."""
 
-    def __init__(self, device: str, threads: int) -> None:
+    def __init__(self, device: str, threads: int, plots: Path | None) -> None:
+        self.plots = plots
+        self.shares: Shares = {}
         self.device = device
         self.gpu = device != "cpu"
         self.threads = threads
@@ -60,7 +64,7 @@ class Setting:
         }
 
     def against_fill(self, case: str, contenders: dict[str, Work], y: torch.Tensor) -> None:
-        report(case, measure(contenders | self.fills(y), self.gpu), "fill", y.nbytes)
+        self._record(case, measure(contenders | self.fills(y), self.gpu), "fill", y.nbytes)
 
     def against_copy(
         self, case: str, contenders: dict[str, Work], count: int | None = None
@@ -68,5 +72,9 @@ class Setting:
         """Gives each one's share of the fastest copy. On the CPU that is often our own, x^1."""
         seconds = measure(contenders | self.copies(count), self.gpu)
         seconds["copy"] = min(seconds["copy"], seconds["memcpy"])
-        report(case, seconds, "copy", 2 * self.y[:count].nbytes)
-        return {name: seconds["copy"] / value for name, value in seconds.items()}
+        self._record(case, seconds, "copy", 2 * self.y[:count].nbytes)
+        return self.shares[case]
+
+    def _record(self, case: str, seconds: dict[str, float], limit: str, moved_bytes: int) -> None:
+        report(case, seconds, limit, moved_bytes)
+        self.shares[case] = {name: seconds[limit] / value for name, value in seconds.items()}

@@ -141,7 +141,7 @@ static bool print_row(const bench *b, const struct row *row, double *limit)
     if (is_limit)
         *limit = rate;
     else if (*limit > 0)
-        printf("%*.0f%% of %s", is_product(row) ? 5 : 8, 100 * rate / *limit,
+        printf(" %*.0f%% of %s", is_product(row) ? 4 : 7, 100 * rate / *limit,
                is_product(row) ? "gemm" : "a copy");
     putchar('\n');
     return true;

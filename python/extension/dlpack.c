@@ -93,8 +93,10 @@ static bool read_tensor(const dl_tensor *from, iso_tensor *to)
         return false;
     *to = iso_tensor_dense(from->data ? from->data + from->byte_offset : NULL, device, dtype,
                            from->ndim, from->shape);
+    /* Through bytes and back, since CuPy divides a negative stride as if it were unsigned. */
+    const int shift = __builtin_ctzll(iso_dtype_size(dtype));
     for (int d = 0; from->strides && d < from->ndim && d < ISO_MAX_DIMS; d++)
-        to->strides[d] = from->strides[d];
+        to->strides[d] = (int64_t)((uint64_t)from->strides[d] << shift) >> shift;
     return true;
 }
 

@@ -74,67 +74,85 @@ static PyObject *current_stream(const framework *owner, iso_device device)
     return stream;
 }
 
-/* Unless `out` is the model, it is the shape of a new output, or None for one like the model. */
-static PyObject *output(const framework *owner, PyObject *out, PyObject *model, iso_dtype dtype)
+/* A call in the making. The model is the array whose framework and device it takes. */
+typedef struct call {
+    PyObject *function, *model;
+    PyObject *const *arguments; /* after the stream and the output */
+    Py_ssize_t count;
+    const framework *owner;
+    iso_tensor view;
+} call;
+
+static bool read_model(call *c)
 {
-    if (out == model)
-        return Py_NewRef(out);
-    if (out != Py_None)
-        return PyObject_CallFunctionObjArgs(owner->new_empty, model, out, NULL);
-    return dtype < ISO_F16 ? NULL : PyObject_CallFunctionObjArgs(owner->empty_like, model, NULL);
+    for (Py_ssize_t i = 0; i < c->count; i++)
+        if (!hides_nothing(c->arguments[i]))
+            return false;
+    c->owner = framework_of(c->model);
+    return c->owner && read_view(c->owner, c->model, &c->view);
 }
 
-/* Gives NULL, with or without an exception, unless the call was made. */
-static PyObject *call_plainly(PyObject *const *args, Py_ssize_t count, bool makes)
+/* Takes y over, and gives it or None. A refused call changes nothing, so the long way may make it
+ * again. */
+static PyObject *finish(const call *c, PyObject *y)
 {
-    PyObject *out = args[1];
-    PyObject *model = makes ? args[2] : out;
-    const framework *owner = framework_of(model);
-    iso_tensor view;
-    for (Py_ssize_t i = 1; i < count; i++)
-        if (!hides_nothing(args[i]))
-            return NULL;
-    if (!owner || !read_view(owner, model, &view))
-        return NULL;
-    PyObject *stream = current_stream(owner, view.device);
-    PyObject *y = stream ? output(owner, out, model, view.dtype) : NULL;
-    PyObject *all = y ? PyTuple_New(count) : NULL;
-    for (Py_ssize_t i = 0; all && i < count; i++)
-        PyTuple_SetItem(all, i, Py_NewRef(i == 0 ? stream : i == 1 ? y : args[i]));
-    PyObject *result = all ? PyObject_CallObject(args[0], all) : NULL;
-    if (result && y == out && owner->written) {
+    PyObject *stream = y ? current_stream(c->owner, c->view.device) : NULL;
+    PyObject *all = stream ? PyTuple_New(2 + c->count) : NULL;
+    for (Py_ssize_t i = 0; all && i < 2 + c->count; i++)
+        PyTuple_SetItem(all, i, Py_NewRef(i == 0 ? stream : i == 1 ? y : c->arguments[i - 2]));
+    PyObject *result = all ? PyObject_CallObject(c->function, all) : NULL;
+    if (result && y == c->model && c->owner->written) {
         Py_DECREF(result);
-        result = PyObject_CallFunctionObjArgs(owner->written, y, NULL);
+        result = PyObject_CallFunctionObjArgs(c->owner->written, y, NULL);
     }
-    if (!result)
-        Py_CLEAR(y);
-    Py_XDECREF(result);
     Py_XDECREF(all);
     Py_XDECREF(stream);
-    return y;
-}
-
-/* A refused call changes nothing, so the long way may make it again. */
-static PyObject *or_none(PyObject *y)
-{
-    if (y || (PyErr_Occurred() &&
-              (PyErr_ExceptionMatches(error_type) || !PyErr_ExceptionMatches(PyExc_Exception))))
+    if (result) {
+        Py_DECREF(result);
         return y;
+    }
+    Py_XDECREF(y);
+    if (PyErr_Occurred() &&
+        (PyErr_ExceptionMatches(error_type) || !PyErr_ExceptionMatches(PyExc_Exception)))
+        return NULL;
     PyErr_Clear();
     Py_RETURN_NONE;
 }
 
-/* attempt(function, out, x, ...) calls function(stream, y, x, ...) and gives y, or else None. If
- * `out` is None and x holds floats, y is a new array like x. */
+/* Each of these three gives y after calling function(stream, y, ...), or else None. */
+
+/* attempt(function, out, x, ...). If `out` is None and x holds floats, y is a new array like x. */
 static PyObject *attempt(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
 {
-    return or_none(count > 2 ? call_plainly(args, count, args[1] == Py_None) : NULL);
+    PyObject *out = args[1];
+    call c = {args[0], out == Py_None ? args[2] : out, args + 2, .count = count - 2};
+    if (!hides_nothing(out) || !read_model(&c) || (out == Py_None && c.view.dtype < ISO_F16))
+        return finish(&c, NULL);
+    return finish(&c, out == Py_None
+                          ? PyObject_CallFunctionObjArgs(c.owner->empty_like, c.model, NULL)
+                          : Py_NewRef(out));
 }
 
-/* The same, with a new y of the shape that stands for `out`. */
+/* attempt_new(function, model, shape, ...) */
 static PyObject *attempt_new(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
 {
-    return or_none(count > 2 ? call_plainly(args, count, true) : NULL);
+    call c = {args[0], args[1], args + 3, .count = count - 3};
+    return finish(&c, read_model(&c)
+                          ? PyObject_CallFunctionObjArgs(c.owner->new_empty, c.model, args[2], NULL)
+                          : NULL);
+}
+
+/* attempt_product(function, a, b), for two matrices. */
+static PyObject *attempt_product(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                 Py_ssize_t count)
+{
+    call c = {args[0], args[1], args + 1, .count = count - 1};
+    iso_tensor b;
+    const bool matrices =
+        read_model(&c) && c.view.ndim == 2 && to_tensor(args[2], &b) && b.ndim == 2;
+    return finish(&c, matrices ? PyObject_CallFunction(c.owner->new_empty, "Oll", c.model,
+                                                       c.view.shape[0], b.shape[1])
+                               : NULL);
 }
 
 /* What these two are given is kept for good. */
@@ -160,9 +178,15 @@ static PyObject *set_torch(PyObject *Py_UNUSED(module), PyObject *args)
     return none_if(!PyErr_Occurred());
 }
 
+#define FAST(name)                                                                                 \
+    {                                                                                              \
+#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL, NULL                            \
+    }
+
 PyMethodDef plain_methods[] = {
-    {"attempt", (PyCFunction)(void (*)(void))attempt, METH_FASTCALL, NULL},
-    {"attempt_new", (PyCFunction)(void (*)(void))attempt_new, METH_FASTCALL, NULL},
+    FAST(attempt),
+    FAST(attempt_new),
+    FAST(attempt_product),
     {"set_numpy", set_numpy, METH_VARARGS, NULL},
     {"set_torch", set_torch, METH_VARARGS, NULL},
     {0},

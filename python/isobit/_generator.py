@@ -252,8 +252,16 @@ class Generator:
         shard: Shard | None,
         *parameters: float,
     ) -> Array:
-        result = _arrays.drawn(shape, dtype, default, out, partial(_arrays.empty, self._device))
-        return _arrays.fill(function, result, self._rng, _axes(shard), *parameters)
+        y = None
+        if out is not None and shape is dtype is None:
+            y = _core.attempt(function, out, self._rng, _axes(shard), *parameters)
+        elif out is shard is None and isinstance(shape, (int, tuple)):
+            model = _arrays.model(self._device, default if dtype is None else dtype)
+            y = _core.attempt_new(function, model, shape, self._rng, None, *parameters)
+        if y is not None:
+            return y
+        y = _arrays.drawn(shape, dtype, default, out, partial(_arrays.empty, self._device))
+        return _arrays.output(y).write(function, self._rng, _axes(shard), *parameters)
 
     def _stream(self) -> object:
         return _devices.current_stream(self._device)

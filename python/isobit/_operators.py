@@ -62,13 +62,11 @@ def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
     Vectors and batches are treated as in NumPy. `a` and `b` have one real float dtype, and so
     has `out`, which may be float32 if they have 16 bits.
     """
-    if getattr(a, "ndim", 0) == 2 == getattr(b, "ndim", 0):
-        if out is None:
-            c = _core.attempt_new(_core.matmul, (a.shape[0], b.shape[1]), a, b)
-        else:
-            c = _core.attempt(_core.matmul, out, a, b)
-        if c is not None:
-            return c
+    if out is None and (c := _core.attempt_product(_core.matmul, a, b)) is not None:
+        return c
+    matrices = getattr(a, "ndim", 0) == 2 == getattr(b, "ndim", 0) == getattr(out, "ndim", 0)
+    if matrices and _core.attempt(_core.matmul, out, a, b) is not None:
+        return out
     left, right = _arrays.operand("a", a), _arrays.operand("b", b)
     shape = _checks.product_shape(left.shape, right.shape)
     row, column = len(left.shape) == 1, len(right.shape) == 1

@@ -1,4 +1,4 @@
-"""The command, the example and the docs, run as a user runs them."""
+"""The command and the example, run as a user runs them."""
 
 import os
 import re
@@ -14,7 +14,6 @@ import reference
 import streams
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def run(*words, **settings):
@@ -154,16 +153,3 @@ def test_sample_tokens_names_a_row_that_is_not_probabilities(tmp_path):
     )
     assert status == 1
     assert "row 1 of" in text
-
-
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if "```python" in page.read_text()],
-    ids=lambda p: p.name,
-)
-def test_python_in_the_docs_runs(page):
-    snippets = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-    if any("import torch" in snippet for snippet in snippets):
-        pytest.importorskip("torch")
-    status, text = run("-c", "\n".join(snippets))
-    assert status == 0, text

@@ -20,7 +20,8 @@ def leaf(request):
     generator = isobit.Generator(0, device=request.param)
 
     def make(*shape, low=-2, dtype="float64"):
-        return torch.as_tensor(generator.uniform(shape, low, 2, dtype=dtype)).requires_grad_()
+        x = torch.empty(shape, dtype=getattr(torch, dtype), device=request.param)
+        return generator.uniform(low=low, high=2, out=x).requires_grad_()
 
     return make
 

@@ -1,19 +1,20 @@
 """Arrays of each framework, on their way to C as DLPack capsules."""
 
+import functools
 import sys
 from collections.abc import Callable
 
 import numpy as np
 
-from isobit import _checks, _core
+from isobit import _checks
 from isobit._arrays.base import Array, Operand
 from isobit._arrays.of_cupy import CuPyOperand
 from isobit._arrays.of_jax import JaxOperand
 from isobit._arrays.of_numpy import NumPyOperand, numpy_dtype
-from isobit._arrays.of_torch import TorchOperand, nothing_on
+from isobit._arrays.of_torch import TorchOperand, empty_on
 from isobit._devices import CPU, Device
 
-__all__ = ["Array", "Operand", "drawn", "empty", "fill", "operand", "output"]
+__all__ = ["Array", "Operand", "drawn", "empty", "model", "operand", "output"]
 
 
 def _is_of(array: Array, module: str, kind: str) -> bool:
@@ -63,15 +64,12 @@ def drawn(
     return out
 
 
-def fill(function: Callable[..., None], out: Array, *arguments: object) -> Array:
-    """Calls function(stream, out, *arguments), and gives out."""
-    if _core.attempt(function, out, *arguments) is None:
-        output(out).write(function, *arguments)
-    return out
-
-
 def empty(device: Device, shape: tuple[int, ...], dtype: str) -> Array:
     """A new NumPy array on the CPU, or a new PyTorch tensor on a GPU."""
-    if device == CPU:
-        return np.empty(shape, numpy_dtype(dtype))
-    return nothing_on(device, dtype).new_empty(shape)
+    return np.empty(shape, numpy_dtype(dtype)) if device == CPU else empty_on(device, shape, dtype)
+
+
+@functools.lru_cache(typed=True)
+def model(device: Device, dtype: object) -> Array:
+    """An array of nothing, after which _core.attempt_new makes others."""
+    return empty(device, (0,), _checks.dtype_name(dtype))

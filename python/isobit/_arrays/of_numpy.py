@@ -47,6 +47,9 @@ class NumPyOperand(Operand):
         return NumPyOperand("out", np.empty(shape, numpy_dtype(dtype or self.dtype)), True)
 
 
-_core.set_numpy(
-    np.ndarray, np.empty_like, lambda x, shape: np.empty(shape, x.dtype), _devices.wrapper
-)
+def _new_empty(model: Array, *shape: Array) -> Array:
+    """As torch's, it takes the extents together or one by one."""
+    return np.empty(shape if len(shape) > 1 else shape[0], model.dtype)
+
+
+_core.set_numpy(np.ndarray, np.empty_like, _new_empty, _devices.wrapper)

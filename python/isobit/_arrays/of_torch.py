@@ -75,11 +75,9 @@ class TorchOperand(Operand):
         return tuple(self.array.stride())
 
 
-@functools.cache
-def nothing_on(gpu: Device, dtype: str) -> Array:
-    """An empty tensor, whose new_empty is quicker than torch.empty."""
-    torch = needed("torch", "a result on a GPU is a PyTorch tensor")
+def empty_on(gpu: Device, shape: tuple[int, ...], dtype: str) -> Array:
+    needed("torch", "a result on a GPU is a PyTorch tensor")
     if gpu[0] != _devices.torch_vendor():
         raise ValueError(f"this PyTorch has no tensors on {_devices.name_of(gpu)}")
-    _torch()
-    return torch.empty(0, dtype=getattr(torch, dtype), device=f"cuda:{gpu[1]}")
+    torch = _torch()
+    return torch.empty(shape, dtype=getattr(torch, dtype), device=f"cuda:{gpu[1]}")
