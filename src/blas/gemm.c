@@ -1,6 +1,7 @@
 #include "blas/gemm.h"
 
 #include "ops/product.h"
+#include "runtime/sized.h"
 
 #include <string.h>
 
@@ -68,25 +69,24 @@ iso_status iso_blas_plan_gemm(blas_job *job, iso_stream *stream, const iso_tenso
                               const iso_tensor *a, const iso_tensor *b,
                               const iso_gemm_options *options)
 {
-    static const iso_gemm_options defaults = {.size = sizeof defaults};
-    options = options ? options : &defaults;
-    if (options->size < sizeof *options)
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "options->size is %zu; set it to sizeof(iso_gemm_options)", options->size);
-    ISO_TRY(iso_blas_begin(job, stream, ISO_BLAS_GEMM, options->flags,
+    static const iso_gemm_algorithm usual;
+    iso_gemm_options copy = {0};
+    if (options)
+        ISO_TRY(ISO_READ_SIZED(&copy, options, algorithm));
+    ISO_TRY(iso_blas_begin(job, stream, ISO_BLAS_GEMM, copy.flags,
                            ISO_BLAS_CONJUGATE | ISO_BLAS_CONJUGATE_B));
     ISO_TRY(iso_blas_add_any(job, BLAS_SLOT_A, "a", a, 2));
     ISO_TRY(iso_blas_add_any(job, BLAS_SLOT_B, "b", b, 2));
     ISO_TRY(iso_blas_add_any(job, BLAS_SLOT_C, "c", c, 2));
     job->call.dtype = a->dtype;
     job->call.c_dtype = c->dtype;
-    job->call.compute = options->compute;
-    if (memcmp(&options->algorithm, &defaults.algorithm, sizeof defaults.algorithm) != 0)
+    job->call.compute = copy.compute;
+    if (options && memcmp(&copy.algorithm, &usual, sizeof usual) != 0)
         job->call.algorithm = &options->algorithm;
     ISO_TRY(iso_check_dtype("b", b, a->dtype));
     ISO_TRY(check_dtypes(&job->call));
     ISO_TRY(iso_check_product_shapes(c, a, b));
-    lay_out(job, options->flags);
+    lay_out(job, copy.flags);
     for (const blas_operand *x = job->operands; x < job->operands + BLAS_SLOTS; x++)
         if (x->leading > INT32_MAX)
             return ISO_FAIL(ISO_ERR_ARGUMENT,

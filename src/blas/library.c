@@ -2,6 +2,7 @@
 
 #include "gpu/device.h"
 #include "gpu/norm.h"
+#include "runtime/sized.h"
 
 #include <stdio.h>
 
@@ -174,10 +175,9 @@ iso_status iso_blas_register(iso_device_kind kind, const iso_blas_table *table)
 {
     iso_begin(__func__);
     ISO_TRY(iso_check_kind(kind));
-    if (table && table->size < sizeof *table)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "table->size is %zu; set it to sizeof(iso_blas_table)",
-                        table->size);
     if (table) {
+        iso_blas_table checked;
+        ISO_TRY(ISO_READ_SIZED(&checked, table, run));
         ISO_REQUIRE(table->name);
         ISO_REQUIRE(table->run);
     }

@@ -5,6 +5,7 @@
 #include "math/jax_state.h"
 #include "math/philox.h"
 #include "ops/cards.h"
+#include "runtime/sized.h"
 
 #include <strings.h>
 
@@ -37,10 +38,6 @@ uint32_t iso_xorwow_engines(iso_engine engine)
 
 static iso_status check_options(iso_engine engine, uint64_t seed, const iso_rng_options *o)
 {
-    if (o->size != sizeof *o)
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "options->size is %zu; this library's sizeof(iso_rng_options) is %zu",
-                        o->size, sizeof *o);
     if (o->offset && !iso_is_xorwow(engine) && engine != ISO_TORCH_CUDA)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "offset is XORWOW's and torch-cuda's option, not %s's",
                         names[engine]);
@@ -69,8 +66,10 @@ static iso_status check_options(iso_engine engine, uint64_t seed, const iso_rng_
 iso_status iso_engine_start(iso_engine engine, uint64_t seed, const iso_rng_options *options,
                             uint64_t setting, iso_rng_state *state)
 {
-    const iso_rng_options none = {.size = sizeof none};
-    const iso_rng_options *o = options ? options : &none;
+    iso_rng_options copy = {0};
+    if (options)
+        ISO_TRY(ISO_READ_SIZED(&copy, options, reuse));
+    const iso_rng_options *o = &copy;
     ISO_TRY(check_options(engine, seed, o));
     switch (engine) {
     case ISO_TENSORFLOW:

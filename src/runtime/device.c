@@ -1,5 +1,6 @@
 /* The registry of back ends, and the names of their devices. */
 #include "runtime/backend.h"
+#include "runtime/sized.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -89,14 +90,12 @@ iso_status iso_device_describe(iso_device device, iso_device_info *info)
 {
     iso_begin(__func__);
     ISO_REQUIRE(info);
-    if (info->size < sizeof *info)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "info->size is %zu; set it to sizeof(iso_device_info)",
-                        info->size);
+    ISO_TRY(iso_check_size("info", info->size, ISO_FIRST_SIZE(info, processors)));
     const iso_backend *backend = NULL;
     ISO_TRY(iso_backend_for(device, &backend));
     iso_device_info found = {.size = info->size};
     ISO_TRY(backend->describe(device, &found));
     snprintf(found.name, sizeof found.name, "%.15s", iso_device_text(device).text);
-    *info = found;
+    iso_copy_sized(info, found.size, &found, sizeof found);
     return ISO_OK;
 }

@@ -1,5 +1,6 @@
 /* Where an operator's scratch memory comes from. */
 #include "runtime/stream.h"
+#include "runtime/sized.h"
 
 enum { SCRATCH_ALIGNMENT = 16 };
 
@@ -72,17 +73,15 @@ iso_status iso_stream_set_allocator(iso_stream *stream, const iso_allocator *all
 {
     iso_begin(__func__);
     ISO_REQUIRE(stream);
+    iso_allocator copy;
     if (allocator) {
-        if (allocator->size < sizeof *allocator)
-            return ISO_FAIL(ISO_ERR_ARGUMENT,
-                            "allocator->size is %zu; set it to sizeof(iso_allocator)",
-                            allocator->size);
+        ISO_TRY(ISO_READ_SIZED(&copy, allocator, release));
         ISO_REQUIRE(allocator->acquire);
         ISO_REQUIRE(allocator->release);
     }
     pthread_mutex_lock(&stream->lock);
     if (allocator)
-        stream->allocator = *allocator;
+        stream->allocator = copy;
     stream->source = allocator ? ISO_SCRATCH_ALLOCATOR : ISO_SCRATCH_DEFAULT;
     pthread_mutex_unlock(&stream->lock);
     return ISO_OK;
