@@ -1,9 +1,21 @@
-# Compiles src/cpu/kernels once for each instruction set that src/cpu/isa.c lists.
+# Compiles src/cpu/kernels once for each instruction set, and lists them for src/cpu/isa.c.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(isobit_isas generic avx2 avx512)
+  set(isobit_isas avx512 avx2 generic)
 else()
-  set(isobit_isas generic neon)
+  set(isobit_isas neon generic)
 endif()
+foreach(isa ${ISOBIT_ISAS})
+  if(NOT isa IN_LIST isobit_isas)
+    message(FATAL_ERROR "ISOBIT_ISAS has \"${isa}\"; ${CMAKE_SYSTEM_PROCESSOR} takes ${isobit_isas}")
+  endif()
+endforeach()
+if(ISOBIT_ISAS)
+  list(JOIN ISOBIT_ISAS | wanted)
+  list(FILTER isobit_isas INCLUDE REGEX ${wanted})
+endif()
+list(JOIN isobit_isas ") X(" rows)
+set_source_files_properties(src/cpu/isa.c PROPERTIES COMPILE_DEFINITIONS "ISAS=X(${rows})")
+
 set(isa_flags_avx2 -mavx2 -mfma -mf16c)
 set(isa_flags_avx512 -mavx512f -mavx512dq -mfma)
 
@@ -15,7 +27,7 @@ foreach(isa ${isobit_isas})
   target_compile_options(isobit_${isa} PRIVATE ${isa_flags_${isa}})
   # gcc 12 turns `scalar ? a + b : a` on AVX-512 vectors into an add of the first lane alone.
   target_compile_options(isobit_${isa} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-if-convert>)
-  target_sources(isobit PRIVATE $<TARGET_OBJECTS:isobit_${isa}>)
+  list(APPEND isobit_objects $<TARGET_OBJECTS:isobit_${isa}>)
 endforeach()
 
 # These kernels are long chains of dependent operations. Left alone, gcc neither interleaves

@@ -12,7 +12,7 @@ set_source_files_properties(standin/fibers.c PROPERTIES COMPILE_OPTIONS
 set_target_properties(standin PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
 target_include_directories(standin PRIVATE standin ../include ../src)
 target_compile_definitions(standin PRIVATE GPU_PORT="port_host.h")
-target_link_libraries(standin PRIVATE isobit m Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(standin PRIVATE isobit ${system_libraries})
 
 # Takes the place of libblas.so.3 under Netlib's test programs.
 add_library(netlib_shim MODULE netlib/shim.c)
@@ -22,7 +22,7 @@ target_link_libraries(netlib_shim PRIVATE isobit)
 file(GLOB test_sources CONFIGURE_DEPENDS c/*.c)
 add_executable(isobit_tests ${test_sources})
 target_compile_definitions(isobit_tests PRIVATE VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
-target_link_libraries(isobit_tests PRIVATE isobit m Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(isobit_tests PRIVATE isobit ${system_libraries})
 
 # Runs the suite and `isobit verify` on one kind of device. The rest is their environment.
 function(test_target name kind)
@@ -55,6 +55,8 @@ set_tests_properties(standin.hip.failures PROPERTIES TIMEOUT 900
 if(NOT isobit_has_hip)
   set_property(TEST standin.hip.failures PROPERTY DISABLED ON)
 endif()
+add_test(NAME exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check_exports.sh $<TARGET_FILE:isobit>
+         $<TARGET_FILE:isobit_static>)
 add_test(NAME random_walks COMMAND random_walks)
 add_test(NAME diffusion_latent COMMAND diffusion_latent)
 # As tests/python/torch_jax_streams.py gives them.

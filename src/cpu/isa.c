@@ -7,22 +7,18 @@
 #include <string.h>
 #include <strings.h>
 
-/* Best first, each with its test. */
-#if defined(__x86_64__)
+/* The build defines ISAS as X(name) for each set that it compiles, best first. */
 #define HAS __builtin_cpu_supports
-#define ISAS(X)                                                                                    \
-    X(avx512, HAS("avx512f") && HAS("avx512dq"))                                                   \
-    X(avx2, HAS("avx2") && HAS("fma")) /* every such CPU has F16C */                               \
-    X(generic, true)
-#else
-#define ISAS(X) X(neon, true) X(generic, true)
-#endif
+#define RUNS_avx512 (HAS("avx512f") && HAS("avx512dq"))
+#define RUNS_avx2 (HAS("avx2") && HAS("fma")) /* every such CPU has F16C */
+#define RUNS_neon true
+#define RUNS_generic true
 
-#define X(name, test) extern const iso_cpu_kernels iso_cpu_kernels_##name;
-ISAS(X)
+#define X(name) extern const iso_cpu_kernels iso_cpu_kernels_##name;
+ISAS
 #undef X
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
 static iso_cpu_isa chosen;
 static char wanted[32];
 static char usable[64];
@@ -41,14 +37,16 @@ static void choose(void)
 {
     const char *setting = getenv("ISOBIT_CPU");
     snprintf(wanted, sizeof wanted, "%s", setting ? setting : "");
-#define X(name, test) consider(#name, &iso_cpu_kernels_##name, test);
-    ISAS(X)
+#define X(name) consider(#name, &iso_cpu_kernels_##name, RUNS_##name);
+    ISAS
 #undef X
 }
 
 iso_status iso_cpu_choose(const iso_cpu_isa **isa)
 {
     pthread_once(&once, choose);
+    if (!*usable)
+        return ISO_FAIL(ISO_ERR_UNAVAILABLE, "this CPU runs none of the build's ISOBIT_ISAS");
     if (!chosen.name)
         return ISO_FAIL(ISO_ERR_UNAVAILABLE, "ISOBIT_CPU is \"%s\"; this CPU runs %s", wanted,
                         usable);

@@ -5,17 +5,20 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Without the optimizer, inlining folds nothing, and makes huge functions. */
+/* Without the optimizer, inlining folds nothing, and makes huge functions, and gcc warns that
+ * it ignores the hints. */
 #ifdef __OPTIMIZE__
 #define ISO_MATH static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+#define NO_UNROLL _Pragma("GCC unroll 1")
 #else
 #define ISO_MATH static inline
+#define UNROLL
+#define NO_UNROLL
 #endif
 #define ISO_MATH_COLD static __attribute__((noinline, unused))
 #define ISO_TERMS static const
 #define ISO_TABLE static const __attribute__((aligned(64)))
-#define UNROLL _Pragma("GCC unroll 32")
-#define NO_UNROLL _Pragma("GCC unroll 1")
 
 typedef float vf32 __attribute__((vector_size(4 * LANES)));
 typedef double vf64 __attribute__((vector_size(4 * LANES)));
