@@ -6,8 +6,10 @@ JOBS ?= $(shell nproc)
 PY = build/run-python
 WITH_PACKAGE = PYTHONPATH=$(CURDIR)/build/test/python
 SETUP = PYTHON=$(PYTHON) tools/setup.sh
+CONFIGURE_TESTS = cmake --preset test --log-level=NOTICE \
+	-DPython_EXECUTABLE="$$($(PY) -c 'import sys; print(sys.executable)')"
 
-.PHONY: demo test bench sanitize lint clean test-build
+.PHONY: demo test test-install bench sanitize lint abi clean test-build
 
 demo:
 	@$(SETUP) demo
@@ -16,7 +18,7 @@ demo:
 	build/demo/random_walks
 
 test-build:
-	cmake --preset test --log-level=NOTICE -DPython_EXECUTABLE="$$($(PY) -c 'import sys; print(sys.executable)')"
+	$(CONFIGURE_TESTS)
 	cmake --build build/test -j $(JOBS)
 
 test:
@@ -25,6 +27,10 @@ test:
 	ctest --preset test -j $(JOBS)
 	@grep -h '^skipped' build/test/Testing/Temporary/LastTest.log | sort -u
 	$(WITH_PACKAGE) $(PY) -m pytest
+
+test-install:
+	@$(SETUP) test-install
+	$(PY) -m pytest tests/install
 
 bench:
 	@$(SETUP) bench
@@ -38,8 +44,13 @@ sanitize:
 
 lint:
 	@$(SETUP) lint
-	@$(MAKE) --no-print-directory test-build
+	$(CONFIGURE_TESTS) -B build/lint
+	tools/abi.sh check
 	tools/lint.sh
+
+abi:
+	@$(SETUP) abi
+	tools/abi.sh record
 
 clean:
 	rm -rf build

@@ -12,18 +12,19 @@ $python -m mypy
 # Each file is checked as the test build compiles it, less gcc's own flags: GPU kernels as the
 # stand-in's C++, and CPU kernels for the generic set, with pow.c bringing in each other set's header.
 # bench/peers.cu has no build but nvcc's.
-mkdir -p build/lint
+mkdir -p build/lint/tidy
 $python - <<'END'
 import json, re
 kept = [
     entry | {"command": re.sub(r" -f(sched|no-tree)\S+", "", entry["command"])}
-    for entry in json.load(open("build/test/compile_commands.json"))
+    for entry in json.load(open("build/lint/compile_commands.json"))
     if entry["file"].endswith("pow.c") or not re.search("-DISA=(?!generic)", entry["command"])
 ]
-json.dump(kept, open("build/lint/compile_commands.json", "w"))
+json.dump(kept, open("build/lint/tidy/compile_commands.json", "w"))
 END
 # Unrolled kernels use up any budget of paths: at the analyzer's default, one file takes minutes.
 budget=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000})
+mpi=--extra-arg=-isystem$(pkg-config --variable=includedir mpi)
 git ls-files -z '*.c' 'src/*.cu' |
-    xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint "${budget[@]}" 2>&1 |
+    xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint/tidy "${budget[@]}" "$mpi" 2>&1 |
     sed '/warnings\? generated\.$/d'

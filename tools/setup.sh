@@ -2,15 +2,16 @@
 # Installs what a Makefile target needs and this Debian or Ubuntu machine lacks.
 # It says so first, and uses no network if nothing is missing.
 #
-#   tools/setup.sh demo|test|bench|lint [PYTHON PACKAGE...]
+#   tools/setup.sh demo|test|test-install|bench|lint|abi
+#   tools/setup.sh ci        all that those need for tests, with PyTorch and JAX: 6 GB
 #   tools/setup.sh rocm      the HIP runtime that one test loads: 450 MB, into build/rocm
 set -euo pipefail
 cd "$(dirname "$0")/.."
 target=$1
-shift
 python=${PYTHON:-python3}
 
 has() { command -v "$1" >/dev/null; }
+wants() { [[ $target = ci || " $* " = *" $target "* ]]; }
 
 # Debian 12's is ROCm 5, which lacks calls that the library needs.
 if [ "$target" = rocm ]; then
@@ -37,7 +38,7 @@ has_packages() {
     "$1" - "${@:2}" <<'END' 2>/dev/null
 import importlib.util, sys, numpy
 assert tuple(map(int, numpy.__version__.split(".")[:2])) >= (2, 1)
-assert all(importlib.util.find_spec(name.split("=")[0]) for name in sys.argv[1:])
+assert all(importlib.util.find_spec(name.split("=")[0]).origin for name in sys.argv[1:])
 END
 }
 
@@ -45,29 +46,54 @@ system=()
 has cc || system+=(gcc libc6-dev)
 has cmake || system+=(cmake)
 [[ $(/sbin/ldconfig -p) == *libopenblas.so.0* || -n ${ISOBIT_BLAS:-} ]] || system+=(libopenblas0)
-if [ "$target" != demo ]; then
+if wants test test-install bench lint; then
     has c++ || system+=(g++)
     "$python" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
         system+=(python3-dev)
 fi
-[[ $target != test || -n $(compgen -G '/usr/lib/*/blas/xblat1s') ]] || system+=(libblas-test)
-if [ "$target" = lint ]; then
+if wants test; then
+    compgen -G '/usr/lib/*/blas/xblat1s' >/dev/null || system+=(libblas-test)
+fi
+if wants lint; then
     has clang-format-14 || system+=(clang-format-14)
     has clang-tidy-14 || system+=(clang-tidy-14)
 fi
+if wants lint abi; then
+    has abidiff || system+=(abigail-tools)
+fi
+if wants lint test-install; then
+    has pkg-config || system+=(pkg-config)
+    has mpicc || system+=(mpich libmpich-dev)
+fi
+if wants test-install; then
+    has clang-19 || system+=(clang-19)
+    has aarch64-linux-gnu-gcc || system+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+    has qemu-aarch64 || system+=(qemu-user)
+    "$python" -c 'import ensurepip' 2>/dev/null || system+=(python3-venv)
+fi
 apt_install "${system[@]}"
 
-# Only an AMD card and its stand-in need this compiler, so the rest goes on without it.
-if [[ $target = test || -e /dev/kfd ]] && ! { has clang-19 && has ld.lld-19; }; then
-    apt_install clang-19 lld-19 || echo "isobit: going on without clang-19"
+# Only an AMD card and its tests need these, so the rest goes on without them.
+amd=()
+if wants test || [ -e /dev/kfd ]; then
+    has clang-19 && has ld.lld-19 || amd+=(clang-19 lld-19)
+fi
+if wants test; then
+    has llvm-objdump-19 || amd+=(llvm-19)
+fi
+if ! apt_install "${amd[@]}"; then
+    [ "$target" != ci ] || exit 1
+    echo "isobit: going on without ${amd[*]}"
 fi
 
-case $target in
-demo) exit ;;
-test) packages=(pytest hypothesis mpmath scipy ml_dtypes "$@") ;;
-bench) packages=(torch threadpoolctl "$@") ;;
-lint) packages=(ruff==0.17.8 mypy==2.5.0 "$@") ;;
-esac
+packages=()
+wants test && packages+=(pytest hypothesis mpmath scipy ml_dtypes)
+wants test-install && packages+=(pytest build pip)
+wants bench && packages+=(torch threadpoolctl)
+wants lint && packages+=(ruff==0.17.8 mypy==2.5.0)
+wants ci && packages+=(jax)
+[ ${#packages[@]} -gt 0 ] || exit 0
+
 if [ -x build/venv/bin/pip ] || ! has_packages "$python" "${packages[@]}"; then
     if [ ! -x build/venv/bin/pip ]; then
         "$python" -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
@@ -76,9 +102,16 @@ if [ -x build/venv/bin/pip ] || ! has_packages "$python" "${packages[@]}"; then
     python=$PWD/build/venv/bin/python
     if ! has_packages "$python" "${packages[@]}"; then
         echo "isobit: installing with pip, into build/venv: numpy ${packages[*]}"
-        "$python" -m pip install --quiet --no-compile 'numpy>=2.1' "${packages[@]}"
+        pip=(pip install --no-compile)
+        if wants ci; then # uv unpacks PyTorch on every core, but does not read pip's settings
+            "$python" -m pip install --quiet uv
+            pip=(uv pip install)
+        fi
+        "$python" -m "${pip[@]}" --quiet 'numpy>=2.1' "${packages[@]}"
     fi
 fi
 mkdir -p build
-printf '#!/bin/sh\nexec "%s" "$@"\n' "$python" >build/run-python
-chmod +x build/run-python
+# Without bytecode, each process would compile PyTorch anew. Another make may be running the old file.
+printf '#!/bin/sh\nunset PYTHONDONTWRITEBYTECODE\nexec "%s" "$@"\n' "$python" >build/run-python.$$
+chmod +x build/run-python.$$
+mv build/run-python.$$ build/run-python

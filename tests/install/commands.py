@@ -1,0 +1,44 @@
+"""Runs commands, and finds them in the docs."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+HERE = Path(__file__).parent
+
+
+def run(*words, cwd=None, **settings):
+    """The output of a command, which must succeed."""
+    ours = ("PYTHONPATH", "ISOBIT_", "MAKEFLAGS", "GIT_DIR", "GIT_INDEX_FILE")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    done = subprocess.run(
+        list(map(str, words)),
+        cwd=cwd,
+        env=environment | {name: str(value) for name, value in settings.items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def shell(script, **options):
+    return run("bash", "-e", "-c", script, **options)
+
+
+def snippet(language, words, page="docs/c.md"):
+    """The page's first block of code that holds these words."""
+    blocks = re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return next(block for block in blocks if words in block)
+
+
+def assert_digests_match(isa, *command):
+    text = run(*command, "verify", "cpu")
+    assert re.search(rf"ok: ([1-9]\d*) of \1 digests match .*{isa}", text), text
+
+
+def needed_libraries(file):
+    return set(re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "--dynamic", file)))

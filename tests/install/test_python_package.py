@@ -1,0 +1,64 @@
+"""The sdist, the wheel and a git URL, each built by gcc at -O0 and run in a new environment."""
+
+import re
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+from commands import ROOT, assert_digests_match, run, snippet
+
+UNOPTIMIZED = {"SKBUILD_CMAKE_BUILD_TYPE": "None"}
+
+
+def install_and_use(requirement, isa, folder, **settings):
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    python = folder / "bin/python"
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    run(*pip, "install", "--no-compile", requirement, cwd=folder, **settings)
+    assert_digests_match(isa, folder / "bin/isobit")
+    example = snippet("python", "import isobit", page="README.md")
+    assert re.search(r"\d\.\d", run(python, "-c", example, cwd=folder))
+
+
+@pytest.fixture(scope="module")
+def dist(repository, small_build, tmp_path_factory):
+    """An sdist, and the wheel that is built from it alone."""
+    folder = tmp_path_factory.mktemp("dist")
+    settings = small_build("gcc", "-O0 -Werror", "avx2") | UNOPTIMIZED
+    run(sys.executable, "-m", "build", "--outdir", folder, repository, cwd=folder, **settings)
+    return folder
+
+
+def test_sdist_has_only_the_digests_from_tests(dist):
+    [file] = dist.glob("isobit-*.tar.gz")
+    with tarfile.open(file) as sdist:
+        names = [name.partition("/")[2] for name in sdist.getnames()]
+    assert [name for name in names if name.startswith("tests/")] == ["tests/digests.txt"]
+    assert "LICENSE" in names
+
+
+def test_wheel_is_abi3_and_has_the_package_and_the_licence_alone(dist):
+    [file] = dist.glob("isobit-*-cp310-abi3-*.whl")
+    with zipfile.ZipFile(file) as wheel:
+        names = {re.sub(r"^isobit-.*\.dist-info", "info", name) for name in wheel.namelist()}
+    sources = (ROOT / "python/isobit").rglob("*")
+    package = [path for path in sources if path.suffix in (".py", ".pyi")]
+    built = ["py.typed", "_core.abi3.so", "libisobit.so", "isobit"]
+    info = ["METADATA", "RECORD", "WHEEL", "entry_points.txt", "licenses/LICENSE"]
+    assert names == {
+        *(str(path.relative_to(ROOT / "python")) for path in package),
+        *(f"isobit/{name}" for name in built),
+        *(f"info/{name}" for name in info),
+    }
+
+
+def test_wheel_runs_the_readme(dist, tmp_path):
+    [file] = dist.glob("*.whl")
+    install_and_use(file, "avx2", tmp_path)
+
+
+def test_git_url_runs_the_readme(repository, small_build, tmp_path):
+    settings = small_build("gcc", "-O0 -Werror", "generic") | UNOPTIMIZED
+    install_and_use(f"git+{repository.as_uri()}", "generic", tmp_path, **settings)
