@@ -15,18 +15,23 @@ iso_status iso_check_generator(const iso_stream *stream, const iso_rng *rng)
     return ISO_OK;
 }
 
-/* philox advances by one atomic add, so its threads draw side by side and a forked child cannot
- * find it locked. */
+/* philox advances by one atomic add, so its threads draw side by side and fork need not wait. */
 void iso_rng_lock(iso_rng *rng)
 {
-    if (rng->engine != ISO_PHILOX)
-        pthread_mutex_lock(&rng->lock);
+    if (rng->engine == ISO_PHILOX)
+        return;
+    if (rng->device.kind == ISO_CPU)
+        iso_fork_delay();
+    pthread_mutex_lock(&rng->lock);
 }
 
 iso_status iso_rng_unlock(iso_rng *rng, iso_status status)
 {
-    if (rng->engine != ISO_PHILOX)
-        pthread_mutex_unlock(&rng->lock);
+    if (rng->engine == ISO_PHILOX)
+        return status;
+    pthread_mutex_unlock(&rng->lock);
+    if (rng->device.kind == ISO_CPU)
+        iso_fork_allow();
     return status;
 }
 

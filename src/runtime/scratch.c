@@ -43,14 +43,13 @@ static iso_status acquire(iso_hold *hold, size_t bytes)
 
 iso_status iso_hold_begin(iso_hold *hold, iso_stream *stream, size_t scratch_bytes)
 {
-    /* A plain CPU stream shares nothing. Without a lock, threads use it side by
-     * side and a forked child cannot find it held. */
+    /* A plain CPU stream shares nothing. Without a lock, threads use it side by side. */
     *hold = (iso_hold){.stream = stream,
                        .source = ISO_SCRATCH_DEFAULT,
                        .locked = stream->backend->cached_scratch ||
                                  stream->source != ISO_SCRATCH_DEFAULT};
     if (hold->locked) {
-        pthread_mutex_lock(&stream->lock);
+        iso_lock_take(&stream->lock);
         hold->source = stream->source;
     }
     const iso_status status = scratch_bytes ? acquire(hold, scratch_bytes) : ISO_OK;
@@ -65,7 +64,7 @@ iso_status iso_hold_end(iso_hold *hold, iso_status status)
     if (hold->scratch && hold->source == ISO_SCRATCH_DEFAULT && !stream->backend->cached_scratch)
         stream->backend->release(stream->device, ISO_MEMORY_DEVICE, hold->scratch);
     if (hold->locked)
-        pthread_mutex_unlock(&stream->lock);
+        iso_lock_give(&stream->lock);
     return status;
 }
 
@@ -79,11 +78,13 @@ iso_status iso_stream_set_allocator(iso_stream *stream, const iso_allocator *all
         ISO_REQUIRE(allocator->acquire);
         ISO_REQUIRE(allocator->release);
     }
-    pthread_mutex_lock(&stream->lock);
+    iso_lock_take(&stream->lock);
+    iso_fork_delay();
     if (allocator)
         stream->allocator = copy;
     stream->source = allocator ? ISO_SCRATCH_ALLOCATOR : ISO_SCRATCH_DEFAULT;
-    pthread_mutex_unlock(&stream->lock);
+    iso_fork_allow();
+    iso_lock_give(&stream->lock);
     return ISO_OK;
 }
 
@@ -96,10 +97,12 @@ iso_status iso_stream_set_workspace(iso_stream *stream, void *data, size_t bytes
     if ((uintptr_t)data % SCRATCH_ALIGNMENT)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "data is %p; a workspace must be aligned to %d bytes",
                         data, SCRATCH_ALIGNMENT);
-    pthread_mutex_lock(&stream->lock);
+    iso_lock_take(&stream->lock);
+    iso_fork_delay();
     stream->workspace = data;
     stream->workspace_bytes = bytes;
     stream->source = ISO_SCRATCH_WORKSPACE;
-    pthread_mutex_unlock(&stream->lock);
+    iso_fork_allow();
+    iso_lock_give(&stream->lock);
     return ISO_OK;
 }

@@ -15,7 +15,7 @@ iso_status iso_stream_open(iso_stream **result, iso_device device, void *native,
                            .backend = backend,
                            .native = native,
                            .owns_native = owned,
-                           .lock = PTHREAD_MUTEX_INITIALIZER};
+                           .lock.mutex = PTHREAD_MUTEX_INITIALIZER};
     const iso_status status = backend->stream_open(stream);
     if (status == ISO_OK)
         *result = stream;
@@ -28,7 +28,7 @@ iso_status iso_stream_close(iso_stream *stream)
 {
     const iso_status detached = iso_blas_close(stream);
     const iso_status status = stream->backend->stream_close(stream);
-    pthread_mutex_destroy(&stream->lock);
+    pthread_mutex_destroy(&stream->lock.mutex);
     free(stream);
     return status != ISO_OK ? status : detached;
 }

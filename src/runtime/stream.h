@@ -2,9 +2,7 @@
 #pragma once
 
 #include "runtime/backend.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
+#include "runtime/fork.h"
 
 typedef enum iso_scratch_source {
     ISO_SCRATCH_DEFAULT,
@@ -18,7 +16,7 @@ struct iso_stream {
     void *native;
     bool owns_native;
 
-    pthread_mutex_t lock; /* guards what follows; taken by iso_hold_begin */
+    iso_lock lock; /* guards what follows; taken by iso_hold_begin */
     _Atomic iso_scratch_source source;
     iso_allocator allocator;
     void *workspace;

@@ -20,10 +20,15 @@ iso_status run_draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng, const
     }
 }
 
+const iso_rng_options *any_options(const char *engine)
+{
+    static const iso_rng_options card = {sizeof card, .sm_count = 3, .threads_per_sm = 1024};
+    return strcmp(engine, "torch-cuda") == 0 ? &card : NULL;
+}
+
 iso_rng *any_engine(iso_device device, const char *engine, uint64_t seed)
 {
-    const iso_rng_options card = {sizeof card, .sm_count = 3, .threads_per_sm = 1024};
-    return test_engine(device, engine, seed, strcmp(engine, "torch-cuda") == 0 ? &card : NULL);
+    return test_engine(device, engine, seed, any_options(engine));
 }
 
 void *drawn(const target *t, iso_rng *rng, const draw_call *call, int64_t count)

@@ -17,6 +17,7 @@ iso_status run_draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng, const
                     const iso_shard *shard);
 
 /* Any engine, with a card if it needs one. */
+const iso_rng_options *any_options(const char *engine);
 iso_rng *any_engine(iso_device device, const char *engine, uint64_t seed);
 
 /* The values of a draw into a vector. */

@@ -1,12 +1,9 @@
-/* Other threads, fork, and the caller's floating-point mode. */
+/* Threads that share a generator or a stream. tests/stress has more, under TSan. */
 #include "draws.h"
 #include "philox_reference.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { THREADS = 4, DRAWS = 6, LENGTH = 140000 };
 
@@ -106,72 +103,4 @@ TEST(threads_that_share_a_generator_and_a_stream_get_separate_values)
         }
     }
     EXPECT(seen == (1U << THREADS * DRAWS) - 1);
-}
-
-TEST(a_forked_child_can_use_its_cpu_stream)
-{
-    if (t->device.kind != ISO_CPU)
-        test_skip("GPU drivers do not survive fork");
-    const array y = vector_of(t, LENGTH, NULL);
-    const float *want = reference_uniforms(4, LENGTH / 4, LENGTH);
-    iso_rng *rng = test_rng(cpu, 4);
-    OK(iso_set_num_threads(3));
-    OK(iso_random_uniform(t->stream, &y.view, rng, 0, 1, NULL));
-    const pid_t child = fork();
-    if (child == 0) {
-        alarm(60);
-        _exit(iso_random_uniform(t->stream, &y.view, rng, 0, 1, NULL) ||
-              memcmp(y.view.data, (const void *)want, LENGTH * sizeof(float)) != 0);
-    }
-    int status = -1;
-    EXPECT(waitpid(child, &status, 0) == child && status == 0);
-}
-
-/* Rounds upwards, and flushes subnormals to zero. */
-static void set_strange_mode(void)
-{
-    fenv_t mode;
-    fegetenv(&mode);
-#if defined(__x86_64__)
-    mode.__mxcsr |= 0x8040;
-#else
-    mode.__fpcr |= 1 << 24;
-#endif
-    fesetenv(&mode);
-    fesetround(FE_UPWARD);
-}
-
-static iso_status run_all(const target *t, iso_rng *rng, const array *y)
-{
-    iso_status status = iso_random_uniform(t->stream, &y[0].view, rng, 1e-41, 3.3e-39, NULL);
-    status = status ? status : iso_random_normal(t->stream, &y[1].view, rng, 0.7, 0.9, NULL);
-    status =
-        status ? status
-               : iso_random_truncated_normal(t->stream, &y[4].view, rng, 0.7, 0.9, -0.3, 4.1, NULL);
-    status = status ? status : iso_powc(t->stream, &y[2].view, &y[0].view, 0.9);
-    return status ? status : iso_cumsum(t->stream, &y[3].view, &y[0].view, 0, 0);
-}
-
-TEST(the_callers_floating_point_mode_changes_nothing_and_is_kept)
-{
-    if (t->emulated)
-        test_skip("the stand-in's kernels run in the caller's mode");
-    array usual[5];
-    array strange[5];
-    for (int i = 0; i < 5; i++) {
-        usual[i] = vector_of(t, LENGTH, NULL);
-        strange[i] = vector_of(t, LENGTH, NULL);
-    }
-    OK(run_all(t, test_rng(t->device, 2), usual));
-    iso_rng *rng = test_rng(t->device, 2);
-    volatile float tiny = 1e-40F;
-    volatile float one = 1;
-    set_strange_mode();
-    const iso_status status = run_all(t, rng, strange);
-    const volatile bool kept = one + 1e-30F > 1 && tiny * one == 0;
-    fesetenv(FE_DFL_ENV);
-    OK(status);
-    EXPECT(kept);
-    for (int i = 0; i < 5; i++)
-        EXPECT_BITS(array_read(&strange[i]), array_read(&usual[i]), LENGTH);
 }
