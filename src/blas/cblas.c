@@ -2,6 +2,7 @@
 #include "blas/cblas.h"
 
 #include "blas/routines.h"
+#include "runtime/fpmode.h"
 #include "runtime/shared_library.h"
 
 #include <ctype.h>
@@ -85,7 +86,11 @@ iso_status iso_cblas_call(const iso_blas_call *call)
 static iso_status run(iso_stream *stream, const iso_blas_call *call)
 {
     (void)stream;
-    return call->routine == ISO_BLAS_GEMM ? iso_cblas_gemm(call) : iso_cblas_by_the_rules(call);
+    const iso_fpmode saved = iso_fpmode_standard();
+    const iso_status status =
+        (call->routine == ISO_BLAS_GEMM ? iso_cblas_gemm : iso_cblas_by_the_rules)(call);
+    iso_fpmode_set(saved);
+    return status;
 }
 
 static const char *open_cblas(char why[ISO_MESSAGE_BYTES])
@@ -96,7 +101,9 @@ static const char *open_cblas(char why[ISO_MESSAGE_BYTES])
         "ISOBIT_BLAS", files, "install OpenBLAS (Debian and Ubuntu: libopenblas0)", &needed, 1};
     static char name[256];
     void *gemm = NULL;
+    const iso_fpmode saved = iso_fpmode_standard(); /* which the library's threads inherit */
     void *handle = iso_library_open(&library, &gemm, why);
+    iso_fpmode_set(saved);
     if (!handle)
         return NULL;
     iso_blas_resolve(&functions, handle);

@@ -1,6 +1,7 @@
 /* The routines on vectors. */
 #include "blas/job.h"
 
+#include "math/host.h"
 #include "ops/copy.h"
 #include "runtime/extreme_plan.h"
 
@@ -167,7 +168,8 @@ iso_status iso_blas_axpy(iso_stream *stream, const iso_tensor *y, const iso_tens
 iso_status iso_blas_scal(iso_stream *stream, const iso_tensor *x, iso_scalar alpha)
 {
     iso_begin(__func__);
-    const bool real = alpha.address ? !iso_is_complex(alpha.dtype) : alpha.imag == 0;
+    /* By its bits, since the caller's mode may take a subnormal for 0. */
+    const bool real = alpha.address ? !iso_is_complex(alpha.dtype) : !(v_bits64(alpha.imag) << 1);
     blas_job job;
     ISO_TRY(begin_one(&job, stream, real ? ISO_BLAS_REAL_SCAL : ISO_BLAS_SCAL, BLAS_SLOT_C, x));
     ISO_TRY(

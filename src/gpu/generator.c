@@ -105,6 +105,7 @@ iso_status iso_gpu_words_save(iso_stream *stream, const iso_rng *rng, void *to)
 
 iso_status iso_gpu_words_restore(iso_stream *stream, const iso_rng *rng, const void *from)
 {
+    ISO_TRY(iso_gpu_load(stream, KERNEL_rng_change, NULL)); /* for the rest of the state */
     return copy_words(stream, rng->words, from, rng->word_bytes);
 }
 

@@ -1,5 +1,7 @@
 #include "fibers.h"
 
+#include "runtime/fpmode.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -137,6 +139,7 @@ static void run_block(block *b)
 
 static void *run_blocks(void *worker)
 {
+    iso_fpmode_standard(); /* a GPU does not take its caller's */
     block *b = self = worker;
     for (b->current = 0; !b->ready && b->current < STANDIN_THREADS; b->current++)
         start_fiber(b);
