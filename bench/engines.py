@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 import torch
@@ -47,6 +48,10 @@ def run(s: Setting) -> None:
             if peer := _peer(s, engine, case, y):
                 ours = {"isobit": random.checked(s, engine, case, y)}
                 s.against_fill(f"{engine} {case}", ours | peer, y)
+    if not s.gpu:
+        y = s.y[: 4 * 64 * 64]
+        latent = {"isobit": partial(random.generator(s, "torch-cuda").normal, out=y)}
+        s.against_fill("torch-cuda latent", latent | {"torch": y.normal_}, y)
 
 
 def differences(s: Setting) -> None:

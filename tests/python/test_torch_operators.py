@@ -99,6 +99,13 @@ def test_defaults_and_errors_are_as_torchs():
         ours.cumsum(torch.ones(2, 3), 2)
 
 
+def test_a_tangent_is_never_dropped_silently():
+    x = torch.ones(3)
+    for function in (ours.cumsum, partial(ours.powc, exponent=2), partial(ours.matmul, x)):
+        with pytest.raises(NotImplementedError, match="no forward mode"):
+            torch.func.jvp(function, (x,), (x,))
+
+
 def model(x, weight):
     return ours.cumsum(ours.powc(ours.matmul(x, weight), 2), reverse=True)
 

@@ -16,6 +16,8 @@ class JaxOperand(Operand):
             raise TypeError(f"{name} is a JAX array, which cannot be written; use the result")
         if isinstance(array, self.jax.core.Tracer):
             raise TypeError(f"{name} is being traced; isobit works only outside jit, grad and vmap")
+        if self.jax.dtypes.issubdtype(array.dtype, self.jax.dtypes.extended):
+            raise TypeError(f"{name} is {array.dtype}, which isobit cannot take")
         if len(array.devices()) > 1:
             raise ValueError(f"{name} lies on {len(array.devices())} devices; pass one shard")
         self.array = array.block_until_ready()

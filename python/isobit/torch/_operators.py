@@ -38,6 +38,14 @@ def _register(
     )
 
 
+def _checked(name: str, x: Tensor) -> Tensor:
+    if not isinstance(x, Tensor):
+        raise TypeError(f"{name} is a {type(x).__name__}; pass a PyTorch tensor")
+    if torch.autograd.forward_ad.unpack_dual(x).tangent is not None:  # it would come out as zeros
+        raise NotImplementedError(f"{name} has a tangent, and isobit.torch has no forward mode")
+    return x
+
+
 # ---- cumsum ----
 
 
@@ -50,6 +58,7 @@ def cumsum(
     dtype: torch.dtype | None = None,
 ) -> Tensor:
     """`isobit.cumsum`, with a gradient. Integers and bools default to int64, as in PyTorch."""
+    x = _checked("x", x)
     if dtype is None:
         dtype = x.dtype if x.is_floating_point() or x.is_complex() else torch.int64
     return torch.ops.isobit.cumsum(x, dim, exclusive, reverse, dtype)
@@ -80,7 +89,7 @@ _register(
 
 def powc(x: Tensor, exponent: float) -> Tensor:
     """`isobit.powc`, with a gradient."""
-    return torch.ops.isobit.powc(x, exponent)
+    return torch.ops.isobit.powc(_checked("x", x), exponent)
 
 
 def _remember_powc(ctx: Context, inputs: tuple[Tensor, float], output: Tensor) -> None:
@@ -113,6 +122,7 @@ _register(
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """`isobit.matmul`, with gradients."""
+    a, b = _checked("a", a), _checked("b", b)
     c = torch.ops.isobit.matmul(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
     c = c.squeeze(-2) if a.ndim == 1 else c
     return c.squeeze(-1) if b.ndim == 1 else c
