@@ -47,7 +47,7 @@ static void draw_words(const job *j, int64_t round, int64_t column, int64_t coun
             for (int half = 0; half < 2; half++) {
                 const int64_t row = i % 2 * 2 + half;
                 if (wide)
-                    v_store(to + (half * TORCH_BLOCK + done + i * LANES / 2) * 8,
+                    v_store(to + ((int64_t)half * TORCH_BLOCK + done + i * LANES / 2) * 8,
                             (vf32)philox_half(w[i], half));
                 else
                     v_store(to + (row * TORCH_BLOCK + done + i / 2 * LANES) * 4,
