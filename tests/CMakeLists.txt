@@ -24,9 +24,10 @@ add_executable(isobit_tests ${test_sources})
 target_compile_definitions(isobit_tests PRIVATE VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
 target_link_libraries(isobit_tests PRIVATE isobit ${system_libraries})
 
-# Runs the suite and `isobit verify` on one kind of device. The rest is their environment.
-function(test_target name kind)
-  add_test(NAME ${name} COMMAND isobit_tests ${kind})
+# Runs the suite on one device or on all of a kind, and `isobit verify` on all. The rest is their environment.
+function(test_target name devices)
+  string(REGEX REPLACE ":.*" "" kind ${devices})
+  add_test(NAME ${name} COMMAND isobit_tests ${devices})
   add_test(NAME ${name}.digests COMMAND isobit_cli verify ${kind})
   set_tests_properties(${name} ${name}.digests PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 900
                        SKIP_REGULAR_EXPRESSION "${kind} is unavailable;this CPU runs")
@@ -37,7 +38,8 @@ foreach(isa ${isobit_isas})
 endforeach()
 test_target(cuda cuda)
 test_target(hip hip)
-test_target(standin.cuda cuda ISOBIT_CUDA_DRIVER=$<TARGET_FILE:standin> ISOBIT_CUBLAS=$<TARGET_FILE:standin>)
+# Its two NVIDIA cards are alike, and the second is not the default one.
+test_target(standin.cuda cuda:1 ISOBIT_CUDA_DRIVER=$<TARGET_FILE:standin> ISOBIT_CUBLAS=$<TARGET_FILE:standin>)
 set(standin_hip ISOBIT_HIP_DRIVER=$<TARGET_FILE:standin> ISOBIT_ROCBLAS=$<TARGET_FILE:standin>)
 test_target(standin.hip hip ${standin_hip})
 # With its kernels built, a stand-in has no reason to be unavailable.

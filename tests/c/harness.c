@@ -174,7 +174,7 @@ int main(int argc, char **argv)
     iso_device device;
     int devices = 0;
     if (argc < 2) {
-        fputs("usage: isobit_tests cpu|cuda|hip [PART OF A TEST'S NAME]\n", stderr);
+        fputs("usage: isobit_tests cpu|cuda[:N]|hip[:N] [PART OF A TEST'S NAME]\n", stderr);
         return 2;
     }
     if (iso_device_parse(argv[1], &device) || iso_device_count(device.kind, &devices)) {
@@ -183,7 +183,8 @@ int main(int argc, char **argv)
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     int counts[3] = {0};
-    for (device.index = 0; device.index < devices; device.index++)
+    const int end = strchr(argv[1], ':') ? device.index + 1 : devices;
+    for (; device.index < end; device.index++)
         for (size_t i = 0; i < test_count; i++)
             if (argc < 3 || strstr(tests[i].name, argv[2]))
                 counts[run(i, device)]++;

@@ -1,4 +1,4 @@
-/* Each TEST runs on every device of the kind that the command line names. */
+/* Each TEST runs on the device that the command line names, or on each of that kind. */
 #pragma once
 
 #include <inttypes.h>
