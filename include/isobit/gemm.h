@@ -18,7 +18,8 @@ extern "C" {
  *   float16             float16            F16            float16
  *   int8                int32, float32     DEFAULT        as c
  *
- * On AMD, int8 to float32 gives ISO_ERR_UNSUPPORTED. */
+ * A factor of 8 or 16 bits has at most 2^56 values. On AMD, int8 to float32 gives
+ * ISO_ERR_UNSUPPORTED. */
 typedef enum iso_blas_compute {
     ISO_COMPUTE_DEFAULT = 0, /**< In the type of alpha and beta. */
     ISO_COMPUTE_TF32 = 1,    /**< Inputs may be cut to 11 bits. */

@@ -27,6 +27,15 @@ static iso_status check_dtypes(const iso_blas_call *call)
                     call->compute, iso_dtype_name(in), iso_dtype_name(out));
 }
 
+/* In scratch, a narrow matrix may be padded or widened to 16 times its size. */
+static iso_status check_narrow_size(const char *name, const iso_tensor *view)
+{
+    if (view->dtype < ISO_F32 && iso_element_count(view) > INT64_C(1) << 56)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; in %s, it may have up to 2^56 values",
+                        name, iso_shape_text(view).text, iso_dtype_name(view->dtype));
+    return ISO_OK;
+}
+
 /* A GPU multiplies bytes four at a time, along k, which is filled up with zeros. */
 static int lay_out_bytes(blas_operand *operand, blas_order order, int64_t k)
 {
@@ -86,6 +95,8 @@ iso_status iso_blas_plan_gemm(blas_job *job, iso_stream *stream, const iso_tenso
     ISO_TRY(iso_check_dtype("b", b, a->dtype));
     ISO_TRY(check_dtypes(&job->call));
     ISO_TRY(iso_check_product_shapes(c, a, b));
+    ISO_TRY(check_narrow_size("a", a));
+    ISO_TRY(check_narrow_size("b", b));
     lay_out(job, copy.flags);
     for (const blas_operand *x = job->operands; x < job->operands + BLAS_SLOTS; x++)
         if (x->leading > INT32_MAX)
@@ -163,7 +174,7 @@ iso_status iso_blas_gemm_workspace_size(iso_stream *stream, const iso_tensor *c,
     blas_job job;
     ISO_TRY(iso_blas_plan_gemm(&job, stream, c, a, b, options));
     ISO_REQUIRE(bytes);
-    *bytes = iso_blas_scratch_bytes(&job);
+    *bytes = iso_element_count(c) ? iso_blas_scratch_bytes(&job) : 0;
     return ISO_OK;
 }
 

@@ -160,7 +160,8 @@ void iso_blas_pack(blas_operand *operand, blas_order order, int64_t unit)
     operand->leading = operand->rank == 1 ? 1 : leading;
     view->strides[inner] = 1;
     view->strides[outer] = leading;
-    int64_t stride = leading * view->shape[outer];
+    /* The other extents of an empty view may be anything. */
+    int64_t stride = iso_element_count(view) ? leading * view->shape[outer] : 0;
     for (int d = view->ndim - 3; d >= 0; stride *= view->shape[d--])
         view->strides[d] = stride;
 }

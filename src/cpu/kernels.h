@@ -42,7 +42,7 @@ static inline bool iso_cpu_scans_columns(const iso_scan_plan *plan)
 static inline int64_t iso_cpu_scan_chunk_rows(const iso_scan_plan *plan)
 {
     int64_t rows = 512;
-    while (rows * plan->lines.dims[0].size < 2 * (int64_t)ISO_SCAN_CHUNK)
+    while (plan->lines.dims[0].size < 2 * (int64_t)ISO_SCAN_CHUNK / rows)
         rows *= 2;
     return rows;
 }

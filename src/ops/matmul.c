@@ -63,16 +63,17 @@ static iso_matmul_plan make_plan(const iso_tensor *c, const iso_tensor *a, const
     const int64_t *c_strides = c->strides + c->ndim - 2;
     const int64_t *shape = c->shape + c->ndim - 2;
     const int64_t k = a->shape[a->ndim - 1];
-    /* The stride of an axis of 1 may be anything. */
-    iso_matmul_plan plan = {.c = c->data,
-                            .a = {a->data, shape[0], shape[0] > 1 && k ? a_strides[0] : 0,
-                                  k > 1 ? a_strides[1] : 0, shape[0] > 1 ? c_strides[0] : 0},
-                            .b = {b->data, shape[1], shape[1] > 1 && k ? b_strides[1] : 0,
-                                  k > 1 ? b_strides[0] : 0, shape[1] > 1 ? c_strides[1] : 0},
-                            .k = k,
-                            .dtype = a->dtype,
-                            .c_dtype = c->dtype,
-                            .batch = iso_product_batch(c, a, b)};
+    /* The stride of an axis of 1 may be anything, as may an empty factor's data. */
+    iso_matmul_plan plan = {
+        .c = c->data,
+        .a = {k ? a->data : c->data, shape[0], shape[0] > 1 && k ? a_strides[0] : 0,
+              k > 1 ? a_strides[1] : 0, shape[0] > 1 ? c_strides[0] : 0},
+        .b = {k ? b->data : c->data, shape[1], shape[1] > 1 && k ? b_strides[1] : 0,
+              k > 1 ? b_strides[0] : 0, shape[1] > 1 ? c_strides[1] : 0},
+        .k = k,
+        .dtype = a->dtype,
+        .c_dtype = c->dtype,
+        .batch = iso_product_batch(c, a, b)};
     stack_rows(&plan);
     const bool thin = plan.a.size <= MATMUL_THIN || plan.b.size <= MATMUL_THIN;
     const bool turns =

@@ -23,10 +23,11 @@ iso_status iso_check_product_shapes(const iso_tensor *c, const iso_tensor *a, co
                     iso_shape_text(a).text, iso_shape_text(b).text, iso_shape_text(c).text);
 }
 
-/* Along the axis that is `back` from the end. */
+/* Along the axis that is `back` from the end. An empty view's strides may be anything. */
 static int64_t stride_of(const iso_tensor *x, int back)
 {
-    return back <= x->ndim && x->shape[x->ndim - back] > 1 ? x->strides[x->ndim - back] : 0;
+    const bool steps = back <= x->ndim && x->shape[x->ndim - back] > 1 && iso_element_count(x);
+    return steps ? x->strides[x->ndim - back] : 0;
 }
 
 iso_batch iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b)

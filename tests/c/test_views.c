@@ -130,3 +130,43 @@ TEST(views_of_large_interleaved_halves_are_accepted)
     EXPECT(data[4 * rows - 3] == 5);
     OK(powc(t->stream, &even, &odd));
 }
+
+TEST(a_product_ignores_the_data_and_strides_of_empty_factors)
+{
+    const int64_t far = INT64_MAX;
+    const iso_tensor a = {NULL, t->device, ISO_F32, 4, {2, 3, 2, 0}, {far, far, far, far}};
+    const iso_tensor b = {NULL, t->device, ISO_F32, 4, {2, 3, 0, 2}, {-far, far, -far, far}};
+    static const float zeros[24];
+    array c = dense_array(t, 4, (int64_t[]){2, 3, 2, 2}, 0);
+    OK(iso_matmul(t->stream, &c.view, &a, &b));
+    EXPECT_BITS(array_read(&c), zeros, c.count);
+    require_blas(t);
+    c = dense_array(t, 4, c.view.shape, 0);
+    OK(iso_blas_gemm(t->stream, &c.view, &a, &b, iso_real(1), iso_real(0), NULL));
+    EXPECT_BITS(array_read(&c), zeros, c.count);
+}
+
+TEST(a_workspace_query_takes_the_widest_view)
+{
+    if (t->device.kind != ISO_CPU)
+        test_skip("a GPU refuses so many tiles");
+    const iso_tensor x = iso_tensor_dense(NULL, cpu, ISO_F32, 2, (int64_t[]){2, INT64_C(1) << 56});
+    size_t bytes = 1;
+    OK(iso_cumsum_workspace_size(t->stream, &x, &x, 0, 0, &bytes));
+    EXPECT(bytes == 0);
+}
+
+TEST(gemms_workspace_size_never_wraps)
+{
+    const int64_t most = INT32_MAX;
+    const iso_tensor a = {NULL, t->device, ISO_I8, 2, {1 << 29, most}, {0, 0}};
+    const iso_tensor b = {NULL, t->device, ISO_I8, 2, {most, 1 << 29}, {0, 0}};
+    const iso_tensor c =
+        iso_tensor_dense(NULL, t->device, ISO_I32, 2, (int64_t[]){1 << 29, 1 << 29});
+    size_t bytes = 1;
+    REFUSED(iso_blas_gemm_workspace_size(t->stream, &c, &a, &b, NULL, &bytes), ISO_ERR_ARGUMENT,
+            "up to 2^56 values");
+    const iso_tensor empty = {NULL, t->device, ISO_F16, 4, {0, INT64_MAX, most, most}, {0}};
+    OK(iso_blas_gemm_workspace_size(t->stream, &empty, &empty, &empty, NULL, &bytes));
+    EXPECT(bytes == 0);
+}
