@@ -9,7 +9,7 @@ SETUP = PYTHON=$(PYTHON) tools/setup.sh
 CONFIGURE_TESTS = cmake --preset test --log-level=NOTICE \
 	-DPython_EXECUTABLE="$$($(PY) -c 'import sys; print(sys.executable)')"
 
-.PHONY: demo test test-install bench sanitize lint abi clean test-build
+.PHONY: demo test test-install bench sanitize stress lint abi clean test-build
 
 demo:
 	@$(SETUP) demo
@@ -41,6 +41,12 @@ sanitize:
 	cmake --preset sanitize --log-level=NOTICE
 	cmake --build build/sanitize -j $(JOBS)
 	ctest --preset sanitize -j $(JOBS)
+
+stress:
+	@$(SETUP) stress
+	cmake --preset stress --log-level=NOTICE
+	cmake --build build/stress -j $(JOBS) --target stress
+	ctest --preset stress -j $(JOBS)
 
 lint:
 	@$(SETUP) lint

@@ -2,7 +2,7 @@
 # Installs what a Makefile target needs and this Debian or Ubuntu machine lacks.
 # It says so first, and uses no network if nothing is missing.
 #
-#   tools/setup.sh demo|test|test-install|bench|lint|abi
+#   tools/setup.sh demo|test|test-install|bench|stress|lint|abi
 #   tools/setup.sh ci        all that those need for tests, with PyTorch and JAX: 6 GB
 #   tools/setup.sh rocm      the HIP runtime that one test loads: 450 MB, into build/rocm
 set -euo pipefail
@@ -57,6 +57,11 @@ fi
 if wants lint; then
     has clang-format-14 || system+=(clang-format-14)
     has clang-tidy-14 || system+=(clang-tidy-14)
+fi
+if wants stress; then
+    has clang-19 || system+=(clang-19)
+    [ -n "$(compgen -G '/usr/lib/llvm-19/lib/clang/19/lib/*/*fuzzer*')" ] || system+=(libclang-rt-19-dev)
+    [ -n "$(compgen -G '/usr/lib/*/blas/libblas.so.3')" ] || system+=(libblas3)
 fi
 if wants lint abi; then
     has abidiff || system+=(abigail-tools)

@@ -3,7 +3,7 @@
 
 #include <malloc.h>
 
-/* Less than a byte a call, and more than a driver's own caches vary by. */
+/* Less than a byte a call, for a driver's own caches. */
 enum { SLACK_BYTES = 1 << 16 };
 
 static size_t heap_bytes(void)
@@ -64,8 +64,10 @@ TEST(a_million_calls_leave_memory_flat)
     array_write(&a[2], (float[]){1, 2, 3, 4});
     a[2].view.strides[1] = 0; /* so that gemm packs it */
     uint32_t want[COUNT(engines)];
+    /* A GPU is slow to make a round's stream and scratch, so it gets fewer. */
+    const size_t calls = t->device.kind == ISO_CPU ? 1000000 : 100000;
     size_t before = 0;
-    for (size_t round = 0; round < 1000000 / CALLS_A_ROUND; round++) {
+    for (size_t round = 0; round < calls / CALLS_A_ROUND; round++) {
         const size_t e = round % COUNT(engines);
         const uint32_t got = run_round(t, engines[e], a);
         want[e] = round == e ? got : want[e];

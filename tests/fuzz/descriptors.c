@@ -1,0 +1,272 @@
+/* Every call that takes views, with arguments that are mostly sound. One that is refused must
+ * change nothing. One that runs must stay within its views, and within the workspace that its query
+ * gave. */
+#include "calls.h"
+#include "views.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The library reads as much of a struct as its size says, up to this. */
+enum { MOST_OPTION_BYTES = 4096 };
+enum { MOST_WORKSPACE = 1 << 22, MOST_SLOW_WHOLE = 1 << 14 };
+
+typedef enum query { ANY, NONE, SCAN, MATMUL, BLAS, GEMM } query;
+
+typedef struct call {
+    iso_dtype dtype, out_dtype;
+    int64_t m, n, k, kl, min, max, batch[ISO_MAX_DIMS];
+    int batch_axes, axis, count;
+    unsigned flags;
+    double reals[4];
+    iso_scalar alpha, beta;
+    iso_tensor views[MOST_VIEWS], addresses;
+    union {
+        char room[MOST_OPTION_BYTES];
+        iso_gemm_options options;
+    };
+    iso_gemm_algorithm best;
+    iso_rng *rng;
+    const iso_shard *shard;
+} call;
+
+static const iso_device cpu;
+static iso_stream *stream;
+
+#define X(name, query, written, patterns, ...)                                                     \
+    static iso_status run_##name(call *c) { return iso_##name(stream, __VA_ARGS__); }
+CALLS(X)
+#undef X
+
+static const struct routine {
+    const char *name;
+    iso_status (*run)(call *);
+    query query;
+    int written;
+    const char *patterns;
+} routines[] = {
+#define X(name, query, written, patterns, ...)                                                     \
+    {"iso_" #name ": ", run_##name, query, written, patterns},
+    CALLS(X)
+#undef X
+};
+
+static int64_t next_extent(void)
+{
+    const uint8_t byte = next_byte();
+    return byte < 200   ? (byte + 2) % 6
+           : byte < 235 ? byte - 194
+           : byte < 245 ? INT64_C(3) * next_byte()
+                        : next_integer();
+}
+
+static iso_dtype next_dtype(iso_dtype usual)
+{
+    const uint8_t byte = next_byte();
+    return byte < 200 ? usual : (iso_dtype)(byte % 18);
+}
+
+/* In unsigned arithmetic, since wild ones wrap. */
+static int64_t extent_named(const call *c, char letter)
+{
+    const uint64_t n = (uint64_t)c->n;
+    switch (letter) {
+    case 'm':
+        return c->m;
+    case 'n':
+        return c->n;
+    case 'k':
+        return c->k;
+    case 's':
+        return c->flags & ISO_BLAS_RIGHT ? c->n : c->m;
+    case 'b':
+        return (int64_t)((uint64_t)c->kl + (uint64_t)c->k + 1);
+    case 't':
+        return (int64_t)((uint64_t)c->k + 1);
+    case 'p':
+        return (int64_t)(n * (n + 1) / 2);
+    default:
+        return letter - '0';
+    }
+}
+
+/* The axes in any order, each with gaps, backwards, broadcast, or wild. */
+static void next_strides(iso_tensor *view)
+{
+    const uint8_t order = next_byte();
+    uint64_t stride = 1;
+    for (int i = 0; i < view->ndim; i++) {
+        const int turned = (i + order / 2) % view->ndim;
+        const int d = order % 2 ? turned : view->ndim - 1 - turned;
+        const uint8_t form = next_byte();
+        stride += form % 4 == 3 ? form / 4 % 4 : 0;
+        view->strides[d] = form < 190   ? (int64_t)stride
+                           : form < 225 ? (int64_t)(0 - stride)
+                           : form < 240 ? form % 4
+                                        : next_integer();
+        stride *= (uint64_t)view->shape[d];
+    }
+}
+
+static iso_dtype dtype_named(const call *c, char letter)
+{
+    if (letter == 'R' && c->dtype >= ISO_C64)
+        return c->dtype == ISO_C64 ? ISO_F32 : ISO_F64;
+    return letter == 'O' ? c->out_dtype : letter == 'I' ? ISO_I64 : c->dtype;
+}
+
+static iso_tensor next_view(const call *c, const char *pattern)
+{
+    iso_tensor view = {.dtype = dtype_named(c, *pattern)};
+    for (pattern += strspn(pattern, "ORI"); *pattern > ' '; pattern++) {
+        const int count = *pattern == '*' ? c->batch_axes : 1;
+        for (int i = 0; i < count && view.ndim < ISO_MAX_DIMS; i++)
+            view.shape[view.ndim++] = *pattern == '*' ? c->batch[i] : extent_named(c, *pattern);
+    }
+    const uint8_t change = next_byte();
+    if (change >= 230 && change < 250)
+        view.shape[next_byte() % ISO_MAX_DIMS] = change < 240 ? 1 : next_extent();
+    next_strides(&view);
+    if (change >= 250)
+        view.ndim = change < 252 ? next_byte() % 11 - 1 : view.ndim;
+    if (change >= 252)
+        view.dtype = next_dtype(view.dtype);
+    if (change == 255)
+        view.device = (iso_device){(iso_device_kind)(next_byte() % 4), next_byte() % 3 - 1};
+    return view;
+}
+
+static iso_scalar next_scalar(const call *c)
+{
+    static const double somewhere[] = {1, 2};
+    const uint8_t form = next_byte();
+    if (form >= 230)
+        return iso_scalar_at((const char *)somewhere + (form == 255 ? 1 : 0),
+                             next_dtype(c->dtype) % ISO_C128);
+    const double real = next_real();
+    return iso_complex(real, form >= 180 ? next_real() : 0);
+}
+
+static void next_arguments(call *c, const struct routine *r)
+{
+    const uint8_t byte = next_byte();
+    c->dtype = r->query == BLAS || byte < 128 ? ISO_F32 + byte % 4 : ISO_BOOL + byte % 15;
+    c->out_dtype = next_dtype(c->dtype);
+    c->flags = next_byte();
+    c->flags = c->flags < 250 ? c->flags & next_byte() & 63 : (unsigned)next_integer();
+    int64_t *const extents[] = {&c->m, &c->n, &c->k, &c->kl};
+    for (size_t i = 0; i < COUNT(extents); i++)
+        *extents[i] = next_extent();
+    c->batch_axes = next_is_odd() ? ISO_MAX_DIMS - next_byte() % 5 : next_byte() % 4;
+    for (int d = 0; d < c->batch_axes; d++)
+        c->batch[d] = next_extent();
+    for (const char *at = r->patterns; at; at = strchr(at + 1, ' '))
+        c->views[c->count++] = next_view(c, at + (*at == ' '));
+    place_views(c->views, c->count);
+    c->axis = (int)usually(next_byte() % 5 - 2);
+    c->alpha = next_scalar(c);
+    c->beta = next_scalar(c);
+    for (size_t i = 0; i < COUNT(c->reals); i++)
+        c->reals[i] = input_remains() ? next_real() : (double)(i % 2);
+    c->min = next_integer();
+    c->max = next_integer();
+    c->options.size = (size_t)usually(sizeof c->options);
+    c->options.flags = c->flags;
+    c->options.compute = (iso_blas_compute)usually(0);
+    c->options.algorithm.opaque[0] = (uint64_t)usually(0);
+}
+
+/* Gives false if the options are refused. Some engines take long over a shard of a large whole. */
+static bool next_generator(call *c, iso_shard *shard)
+{
+    enum { TORCH_CUDA = 3, TORCH_CPU };
+    static const char *const engines[] = {"philox",        "tensorflow", "jax",
+                                          "torch-cuda",    "torch-cpu",  "curand-xorwow",
+                                          "rocrand-xorwow"};
+    const size_t e = next_byte() % COUNT(engines);
+    iso_rng_options *o = memset(c->room, 0, sizeof c->room);
+    o->size = (size_t)usually(sizeof *o);
+    o->sm_count = e == TORCH_CUDA ? 2 : 0;
+    o->threads_per_sm = e == TORCH_CUDA ? 1024 : 0;
+    uint64_t *const fields[] = {&o->offset,   &o->counter_lo,     &o->counter_hi, &o->key,
+                                &o->sm_count, &o->threads_per_sm, &o->reuse};
+    for (int changes = next_byte() % 8 - 5; changes > 0; changes--) {
+        uint64_t *field = fields[next_byte() % COUNT(fields)];
+        *field = (uint64_t)next_integer();
+    }
+    const iso_tensor *y = c->views;
+    double whole = 1;
+    shard->ndim = (int32_t)usually(y->ndim);
+    for (int d = 0; d < y->ndim && d < ISO_MAX_DIMS; d++) {
+        shard->offset[d] = next_extent();
+        shard->shape[d] =
+            (int64_t)((uint64_t)y->shape[d] + (uint64_t)shard->offset[d] + (uint64_t)next_extent());
+        whole *= (double)shard->shape[d];
+    }
+    const bool slow = whole > MOST_SLOW_WHOLE && (e == TORCH_CPU || (e > TORCH_CPU && y->ndim > 1));
+    c->shard = next_byte() % 2 && !slow ? shard : NULL;
+    return iso_rng_create(&c->rng, cpu, engines[e], (uint64_t)usually(0), o) == ISO_OK;
+}
+
+/* gemm_pointers trusts its addresses, so it gets none unless all are sound. */
+static void list_addresses(call *c, void **addresses)
+{
+    int64_t count = 1;
+    for (int i = 0; i < 3; i++) {
+        addresses[i] = c->views[i].data;
+        const size_t size = iso_dtype_size(c->views[i].dtype);
+        count &= addresses[i] && size && (uintptr_t)addresses[i] % size == 0;
+    }
+    c->addresses = (iso_tensor){addresses, cpu, ISO_U64, 2, {3, count}, {1, 1}};
+}
+
+/* SIZE_MAX if there is no answer. */
+static size_t workspace_size(const call *c, query kind)
+{
+    const iso_tensor *v = c->views;
+    size_t bytes = kind == NONE ? 0 : SIZE_MAX;
+    if (kind == SCAN)
+        iso_cumsum_workspace_size(stream, v, v + 1, c->axis, c->flags, &bytes);
+    else if (kind == MATMUL)
+        iso_matmul_workspace_size(stream, v, v + 1, v + 2, &bytes);
+    else if (kind == GEMM)
+        iso_blas_gemm_workspace_size(stream, v, v + 1, v + 2, &c->options, &bytes);
+    else if (kind == BLAS)
+        iso_blas_workspace_size(stream, (size_t)c->count,
+                                (const iso_tensor *[]){v, v + 1, v + 2, v + 3, v + 4}, &bytes);
+    return bytes;
+}
+
+static void run(const struct routine *r, call *c)
+{
+    const size_t bytes = workspace_size(c, r->query);
+    void *workspace = bytes && bytes <= MOST_WORKSPACE ? malloc(bytes) : NULL;
+    EXPECT(!(bytes <= MOST_WORKSPACE ? iso_stream_set_workspace(stream, workspace, bytes)
+                                     : iso_stream_set_allocator(stream, NULL)));
+    const iso_status status = r->run(c);
+    EXPECT(status != ISO_ERR_MEMORY && status != ISO_ERR_DEVICE);
+    EXPECT(status == ISO_OK || strncmp(iso_last_error(), r->name, strlen(r->name)) == 0);
+    expect_only_written(c->views, status == ISO_OK ? r->written : 0);
+    free(workspace);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    enum { OWN_OPERATORS = 13 }; /* which get half of the inputs */
+    if (!stream) {
+        EXPECT(!iso_stream_create(&stream, cpu) && !iso_set_num_threads(1));
+        setenv("ISOBIT_TUNE_CACHE", "/dev/null", 1);
+    }
+    input_begin(data, size);
+    const uint8_t choice = next_byte();
+    const struct routine *r = &routines[choice % (choice < 128 ? OWN_OPERATORS : COUNT(routines))];
+    call c = {0};
+    iso_shard shard = {0};
+    void *addresses[3];
+    next_arguments(&c, r);
+    list_addresses(&c, addresses);
+    if (strcmp(r->patterns, "*") != 0 || next_generator(&c, &shard))
+        run(r, &c);
+    iso_rng_destroy(c.rng);
+    return 0;
+}

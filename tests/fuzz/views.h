@@ -1,0 +1,14 @@
+/* Memory for views of any shape and strides, in which a stray access is caught. */
+#pragma once
+
+#include "input.h"
+
+enum { MOST_VIEWS = 5 };
+
+/* Sets the data of a call's views. ASan poisons what lies around each, and one of its ends touches
+ * a page that faults, for a BLAS's sake. A view may lie in an earlier one's memory. One that is too
+ * large to run gets null, which a call must refuse. */
+void place_views(iso_tensor *views, int count);
+
+/* That no byte has changed but in the elements of the first `written` views. */
+void expect_only_written(const iso_tensor *views, int written);
