@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -33,6 +34,13 @@ def snippet(language, words, page="docs/c.md"):
     """The page's first block of code that holds these words."""
     blocks = re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     return next(block for block in blocks if words in block)
+
+
+def write_project(folder, lines):
+    """Makes a CMake project of program.c and these lines."""
+    start = "cmake_minimum_required(VERSION 3.22)\nproject(program C)\n"
+    (folder / "CMakeLists.txt").write_text(start + lines)
+    shutil.copy(HERE / "program.c", folder)
 
 
 def assert_digests_match(isa, *command):

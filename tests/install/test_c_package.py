@@ -5,7 +5,16 @@ import shutil
 
 import pytest
 
-from commands import HERE, ROOT, assert_digests_match, needed_libraries, run, shell, snippet
+from commands import (
+    HERE,
+    ROOT,
+    assert_digests_match,
+    needed_libraries,
+    run,
+    shell,
+    snippet,
+    write_project,
+)
 
 HEADERS = sorted(path.name for path in (ROOT / "include/isobit").iterdir())
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
@@ -46,10 +55,7 @@ def test_cxx_links_to_every_function(home, tmp_path):
 
 @pytest.mark.parametrize("target", ["isobit::isobit", "isobit::static"])
 def test_find_package(home, target, tmp_path):
-    lines = snippet("cmake", "find_package").replace("isobit::isobit", target)
-    start = "cmake_minimum_required(VERSION 3.22)\nproject(program C)\n"
-    (tmp_path / "CMakeLists.txt").write_text(start + lines)
-    shutil.copy(HERE / "program.c", tmp_path)
+    write_project(tmp_path, snippet("cmake", "find_package").replace("isobit::isobit", target))
     run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={home}/.local", cwd=tmp_path)
     run("cmake", "--build", "build", cwd=tmp_path)
     assert run(tmp_path / "build/program") == "1 3 6\n"

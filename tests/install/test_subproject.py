@@ -4,14 +4,12 @@ Its structs each get one more field, so that it also plays a later release."""
 
 import json
 import re
-import shutil
 
 import pytest
 
-from commands import HERE, assert_digests_match, run, snippet
+from commands import HERE, assert_digests_match, run, snippet, write_project
 
 FLAGS = "-O0 -ffast-math -ffp-contract=fast"
-START = "cmake_minimum_required(VERSION 3.22)\nproject(program C)\n"
 
 
 def grow_structs(source):
@@ -27,8 +25,7 @@ def grow_structs(source):
 @pytest.fixture(scope="module")
 def build(repository, small_build, tmp_path_factory):
     project = tmp_path_factory.mktemp("project")
-    (project / "CMakeLists.txt").write_text(START + snippet("cmake", "FetchContent"))
-    shutil.copy(HERE / "program.c", project)
+    write_project(project, snippet("cmake", "FetchContent"))
     settings = small_build("clang-19", FLAGS, "generic")
     options = [f"-DISOBIT_URL={repository.as_uri()}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
     run("cmake", "-B", "build", *options, cwd=project, **settings)
