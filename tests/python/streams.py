@@ -1,6 +1,8 @@
 """The definitions in docs/random.md. Normals come in long double, or for quantiles in double."""
 
 import functools
+import struct
+import zlib
 from fractions import Fraction
 
 import ml_dtypes
@@ -14,6 +16,13 @@ FLOATS = ["float16", "bfloat16", "float32", "float64"]
 
 def working(dtype):
     return np.float64 if np.dtype(dtype).itemsize == 8 else np.float32
+
+
+def stored(engine, numbers, words=(), version=1):
+    """A saved state."""
+    body = struct.pack("<16s3Q", engine.encode(), *numbers) + np.array(words, "<u4").tobytes()
+    body = struct.pack("<8sII", b"isobitRG", version, 20 + len(body)) + body
+    return body + struct.pack("<I", zlib.crc32(body))
 
 
 def blocks(key, low, high=0):

@@ -2,8 +2,6 @@
 
 import ctypes
 import pickle
-import struct
-import zlib
 
 import mpmath as mp
 import numpy as np
@@ -169,8 +167,7 @@ def giving(words, device):
             t = t ^ t >> shift
         x.append(t)
     generator = isobit.Generator(0, "curand-xorwow", device)
-    body = generator.state[:56] + np.array([*x, 0 * t, 0 * t], "<u4").tobytes()
-    generator.state = body + struct.pack("<I", zlib.crc32(body))
+    generator.state = streams.stored("curand-xorwow", (0, 0, 0), [*x, 0 * t, 0 * t])
     return generator
 
 

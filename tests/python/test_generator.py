@@ -1,7 +1,5 @@
 import copy
 import pickle
-import struct
-import zlib
 
 import numpy as np
 import pytest
@@ -15,9 +13,8 @@ from reference import assert_same_bits
 words64 = st.integers(0, 2**64 - 1)
 
 
-def state_of(key, position, version=1, engine=b"philox"):
-    body = struct.pack("<8sII16sQQQ", b"isobitRG", version, 60, engine, position, 0, key)
-    return body + struct.pack("<I", zlib.crc32(body))
+def state_of(key, position, version=1, engine="philox"):
+    return streams.stored(engine, (position, 0, key), version=version)
 
 
 @given(words64, words64, st.integers(0, 9000), st.floats(-1e6, 1e6), st.floats(1, 1e6))
@@ -114,7 +111,7 @@ def test_bad_arguments_are_named_and_leave_the_state_alone():
             "a newer isobit",
             lambda: setattr(generator, "state", state_of(1, 1, version=2)),
         ),
-        (ValueError, '"pcg"', lambda: setattr(generator, "state", state_of(1, 1, engine=b"pcg"))),
+        (ValueError, '"pcg"', lambda: setattr(generator, "state", state_of(1, 1, engine="pcg"))),
     ]
     for kind, words, call in refusals:
         with pytest.raises(kind, match=words):
