@@ -69,8 +69,26 @@ static void complex_rotation(const iso_blas_call *call)
     }
 }
 
+/* Before 0.3.26, OpenBLAS's scasum is wrong for a dense vector on some CPUs with AVX-512. Its parts
+ * make two real vectors, as one might be too long. */
+static iso_status sum_sizes_of_parts(const iso_blas_call *call)
+{
+    float sums[2];
+    iso_blas_call half = *call;
+    half.dtype = ISO_F32;
+    for (int i = 0; i < 2; i++) {
+        half.a.data = (float *)call->a.data + i * call->n;
+        half.result = &sums[i];
+        ISO_TRY(iso_cblas_call(&half));
+    }
+    *(float *)call->result = sums[0] + sums[1];
+    return ISO_OK;
+}
+
 iso_status iso_cblas_by_the_rules(const iso_blas_call *call)
 {
+    if (call->routine == ISO_BLAS_ASUM && call->dtype == ISO_C64 && call->a.leading == 1)
+        return sum_sizes_of_parts(call);
     if (call->routine == ISO_BLAS_ROTG && iso_is_complex(call->dtype)) {
         complex_rotation(call);
         return ISO_OK;

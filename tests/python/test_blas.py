@@ -134,6 +134,19 @@ def test_reductions(cases):
         assert blas.dot(c.put(x), c.put(y), out=on_host) == x @ y
 
 
+def test_dense_vectors_of_each_length(cases):
+    """A library's kernels have other code for what is left after their whole registers."""
+    c = next(cases)
+    put, get = c.home.put, c.home.get
+    for n in range(1, 70):
+        x, y = c.values(n, batch=()), c.values(n, batch=())
+        assert get(blas.asum(put(x))) == (abs(x.real) + abs(x.imag)).sum()
+        assert get(blas.dotc(put(x), put(y))) == x.conj() @ y
+        assert_allclose(get(blas.nrm2(put(x))), np.linalg.norm(x), 1e-6)
+        assert_array_equal(get(blas.axpy(put(x), put(y.copy()), alpha=x[0].item())), x[0] * x + y)
+        assert_array_equal(get(blas.scal(put(y.copy()), x[0].item())), x[0] * y)
+
+
 def test_vector_updates(cases):
     for c in cases:
         x, y = c.values(c.n, batch=()), c.values(c.n, batch=())
