@@ -32,6 +32,8 @@
     GPU_SCAN_KERNELS(X, F64)                                                                       \
     GPU_SCAN_KERNELS(X, U32)                                                                       \
     GPU_SCAN_KERNELS(X, U64)                                                                       \
+    X(scan_wide, scan_wide_F32) X(scan_wide, scan_wide_F64)                                        \
+    X(scan_wide, scan_wide_U32) X(scan_wide, scan_wide_U64)                                        \
     GPU_MATMUL_KERNELS(X, F16) GPU_MATMUL_KERNELS(X, BF16)                                         \
     GPU_MATMUL_KERNELS(X, F32) GPU_MATMUL_KERNELS(X, F64)                                          \
     X(matmul, matmul_gather_F32) X(matmul, matmul_gather_F64)                                      \
@@ -213,11 +215,13 @@ typedef struct gpu_xorwow_args {
     iso_jump rest; /* over the whole rounds after end_round */
 } gpu_xorwow_args;
 
-/* ---- Cumsum: see kernels/scan.cu ---- */
+/* ---- Cumsum: see kernels/scan.cu and scan_wide.cu ---- */
 
 enum {
     SCAN_HELD_BITS = GPU_ACCESS_BITS, /* a thread holds 2^this sums; of 8 bytes, half as many */
     SCAN_TILE_BITS = GPU_THREAD_BITS + SCAN_HELD_BITS,
+    SCAN_WIDE_HELD_BITS = SCAN_HELD_BITS + 1,
+    SCAN_WIDE_CHAIN_BITS = 7, /* a block of scan_wide.cu links up to 2^this tiles of chains */
     SCAN_RADIX_BITS = 3,
     SCAN_ROW_RADIX_BITS = 5,
     SCAN_MAX_LEVELS = GPU_THREADS / 32
@@ -241,5 +245,7 @@ typedef struct gpu_scan_args {
     uint32_t
         level_start[SCAN_MAX_LEVELS + 1]; /* in nodes; the last used entry is a chain's length */
     uint32_t axis;
-    gpu_walk walk; /* `shared` counts slots, with their padding */
+    uint32_t chains;
+    uint32_t columns; /* of scan_wide.cu, whose first dimension may be padded */
+    gpu_walk walk;    /* `shared` counts slots, with their padding */
 } gpu_scan_args;

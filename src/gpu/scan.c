@@ -1,91 +1,13 @@
-/* Cuts a cumsum into the tiles that kernels/scan.cu describes, and launches it. */
+/* Chooses a cumsum's tiles and kernel, and launches it. */
 #include "gpu/memory.h"
-#include "gpu/operators.h"
-#include "gpu/tiles.h"
+#include "gpu/scan_tiling.h"
 
 #include <stdlib.h>
 
-enum { TICKET_WORDS = 16 }; /* the counter has a cache line to itself */
-
-/* Chains need tickets. From here on they also pay without: multiprocessors differ in speed. */
-enum { MANY_TILES = 2048 };
-
-typedef struct tiling {
-    gpu_scan_args args;
-    gpu_slot_bits slot;
-    uint32_t quad_bits; /* 2^quad_bits sums take 16 bytes */
-    size_t scratch_words;
-} tiling;
-
-static iso_dim in_bytes(const gpu_scan_args *args, iso_dim dim)
-{
-    return (iso_dim){dim.size, dim.y * args->y_bytes, dim.x * args->x_bytes};
-}
-
-static void shape_tile(tiling *t, const iso_scan_plan *plan)
-{
-    gpu_scan_args *args = &t->args;
-    const iso_layout *lines = &plan->lines;
-    const uint32_t others = lines->count > 1 ? (uint32_t)lines->ndim : 0;
-    while (args->axis < others && lines->dims[args->axis].y < llabs(plan->axis.y))
-        args->axis++;
-    if (plan->axis.size == 1)
-        args->axis = others;
-    args->tiles.ndim = others + 1;
-    for (uint32_t d = 0; d < args->tiles.ndim; d++)
-        args->tiles.dims[d].dim =
-            in_bytes(args, d == args->axis ? plan->axis : lines->dims[d - (d > args->axis)]);
-
-    gpu_tiles *tiles = &args->tiles;
-    args->column_bits = args->axis ? iso_gpu_assign_bits(tiles, &t->slot, 0, t->quad_bits + 3) : 0;
-    args->axis_bits = iso_gpu_assign_bits(tiles, &t->slot, args->axis, SCAN_TILE_BITS);
-    /* Padding before each thread's run spreads a warp over the banks, and keeps quads aligned. */
-    args->padding = 1U << (args->column_bits > t->quad_bits ? args->column_bits : t->quad_bits);
-}
-
-static iso_status shape_chains(tiling *t)
-{
-    gpu_scan_args *args = &t->args;
-    const uint32_t along = args->tiles.dims[args->axis].tiles;
-    if (along > 1 << SCAN_RADIX_BITS * SCAN_MAX_LEVELS)
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "the tensor is too large for a GPU: its axis takes more than 2^24 tiles "
-                        "of %d values",
-                        1 << args->axis_bits);
-    const uint32_t radix_bits = args->column_bits ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS;
-    for (uint32_t nodes = along; nodes > 1; nodes = ((nodes - 1) >> radix_bits) + 1) {
-        args->level_start[args->levels + 1] = args->level_start[args->levels] + nodes;
-        args->levels++;
-    }
-    const size_t nodes = (size_t)(args->tiles.count / along) * args->level_start[args->levels];
-    t->scratch_words =
-        nodes || args->tiles.count >= MANY_TILES
-            ? TICKET_WORDS + (nodes << (args->column_bits + SCAN_TILE_BITS - t->slot.total))
-            : 0;
-    return ISO_OK;
-}
-
-static iso_status make_tiling(tiling *t, const iso_scan_plan *plan)
-{
-    const bool wide = iso_dtype_size(plan->sum) == 8;
-    *t = (tiling){.args = {.tiles = {.y = plan->lines.y, .x = plan->lines.x},
-                           .exclusive = plan->exclusive,
-                           .y_dtype = plan->y_dtype,
-                           .x_dtype = plan->x_dtype,
-                           .y_bytes = (uint32_t)iso_dtype_size(plan->y_dtype),
-                           .x_bytes = (uint32_t)iso_dtype_size(plan->x_dtype),
-                           .x_most = plan->x_dtype == ISO_BOOL ? 1 : UINT8_MAX},
-                  .slot.total = SCAN_TILE_BITS - wide,
-                  .quad_bits = 2 - wide};
-    if (plan->x_dtype == ISO_I8 || plan->x_dtype == ISO_I16 || plan->x_dtype == ISO_I32)
-        t->args.x_sign = 1U << (8 * t->args.x_bytes - 1);
-    shape_tile(t, plan);
-    ISO_TRY(iso_gpu_count_tiles(&t->args.tiles, &t->slot));
-    return shape_chains(t);
-}
+enum { SECTOR_BYTES = 32 };
 
 /* A thread's accesses take 2^width_bits slots each. */
-static void plan_walk(tiling *t, uint32_t width_bits)
+static void plan_walk(scan_tiling *t, uint32_t width_bits)
 {
     gpu_step steps[SCAN_TILE_BITS];
     for (uint32_t bit = 0; bit < t->slot.total; bit++) {
@@ -104,7 +26,7 @@ static bool starts_group(const void *data, int64_t stride, int64_t bytes, int64_
 }
 
 /* Whether each 16 bytes of slots are one such group in both tensors. */
-static bool moves_quads(const tiling *t)
+static bool moves_quads(const scan_tiling *t)
 {
     const gpu_scan_args *args = &t->args;
     const int64_t count = 1 << t->quad_bits;
@@ -117,11 +39,38 @@ static bool moves_quads(const tiling *t)
     return quads;
 }
 
+static bool writes_sectors(const gpu_scan_args *args)
+{
+    bool whole = starts_group(args->tiles.y, args->tiles.dims[0].dim.y, args->y_bytes,
+                              SECTOR_BYTES / args->y_bytes);
+    for (uint32_t d = 1; d < args->tiles.ndim; d++)
+        whole = whole && args->tiles.dims[d].dim.y % SECTOR_BYTES == 0;
+    return whole;
+}
+
+/* Whether scan_wide.cu is faster than these tiles of scan.cu, as measured on an H200. */
+static bool prefers_wide(const scan_tiling *t)
+{
+    const gpu_scan_args *args = &t->args;
+    const iso_dim *axis = &args->tiles.dims[args->axis].dim;
+    const int64_t columns = args->tiles.dims[0].dim.size;
+    if (llabs(args->tiles.dims[0].dim.x) >= llabs(axis->x))
+        return false;
+    if (t->converts)
+        return true;
+    if (moves_quads(t))
+        return columns * args->y_bytes > 1024 && !writes_sectors(args);
+    return columns > 16 || axis->size <= 1024;
+}
+
+/* The choice of tiles depends on addresses, which may differ at the call. */
 iso_status iso_gpu_scan_workspace(const iso_scan_plan *plan, size_t *bytes)
 {
-    tiling t;
-    ISO_TRY(make_tiling(&t, plan));
-    *bytes = t.scratch_words * sizeof(uint64_t);
+    scan_tiling usual, wide;
+    ISO_TRY(iso_gpu_scan_tiling(&usual, plan, false));
+    ISO_TRY(iso_gpu_scan_tiling(&wide, plan, true));
+    *bytes = (wide.scratch_words > usual.scratch_words ? wide.scratch_words : usual.scratch_words) *
+             sizeof(uint64_t);
     return ISO_OK;
 }
 
@@ -139,32 +88,45 @@ static gpu_kernel choose_kernel(const iso_scan_plan *plan, const gpu_scan_args *
     return (is_plain ? plain : by_sum[plan->sum])[2 * (args->column_bits > 0) + quads];
 }
 
+static gpu_kernel plan_kernel(scan_tiling *t, const iso_scan_plan *plan)
+{
+    gpu_scan_args *args = &t->args;
+    const bool quads = moves_quads(t);
+    const int64_t back = -(int64_t)iso_dtype_size(plan->sum);
+    args->backwards =
+        quads && args->tiles.dims[0].dim.y == back && args->tiles.dims[0].dim.x == back;
+    if (args->backwards) {
+        args->tiles.y -= 16 + back;
+        args->tiles.x -= 16 + back;
+    }
+    args->dense = args->axis_bits == t->slot.total && plan->axis.y == 1 && plan->axis.x == 1 &&
+                  args->y_bytes == -back && args->x_bytes == -back;
+    plan_walk(t, quads ? t->quad_bits : 0);
+    return choose_kernel(plan, args, quads);
+}
+
+static const gpu_kernel wide_kernels[] = {[ISO_F32] = KERNEL_scan_wide_F32,
+                                          [ISO_F64] = KERNEL_scan_wide_F64,
+                                          [ISO_U32] = KERNEL_scan_wide_U32,
+                                          [ISO_U64] = KERNEL_scan_wide_U64};
+
 iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan)
 {
-    tiling t;
-    ISO_TRY(make_tiling(&t, plan));
-    const bool quads = moves_quads(&t);
-    const int64_t back = -(int64_t)iso_dtype_size(plan->sum);
-    t.args.backwards =
-        quads && t.args.tiles.dims[0].dim.y == back && t.args.tiles.dims[0].dim.x == back;
-    if (t.args.backwards) {
-        t.args.tiles.y -= 16 + back;
-        t.args.tiles.x -= 16 + back;
-    }
-    t.args.dense = t.args.axis_bits == t.slot.total && plan->axis.y == 1 && plan->axis.x == 1 &&
-                   t.args.y_bytes == -back && t.args.x_bytes == -back;
-    plan_walk(&t, quads ? t.quad_bits : 0);
-    const gpu_kernel kernel = choose_kernel(plan, &t.args, quads);
+    scan_tiling t;
+    ISO_TRY(iso_gpu_scan_tiling(&t, plan, false));
+    if (prefers_wide(&t))
+        ISO_TRY(iso_gpu_scan_tiling(&t, plan, true));
+    const gpu_kernel kernel = t.wide ? wide_kernels[plan->sum] : plan_kernel(&t, plan);
     uint32_t resident = 0;
     ISO_TRY(iso_gpu_load(stream, kernel, &resident));
-    t.args.blocks = gpu_blocks(t.args.tiles.count, 1, resident);
+    t.args.blocks = gpu_blocks(t.turns, 1, resident);
     if (!t.scratch_words)
         return iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);
 
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, t.scratch_words * sizeof(uint64_t)));
     t.args.ticket = hold.scratch;
-    t.args.slots = t.args.ticket + TICKET_WORDS;
+    t.args.slots = t.args.ticket + SCAN_TICKET_WORDS;
     iso_status status = iso_gpu_fill(stream, hold.scratch, 0, 2 * t.scratch_words);
     if (status == ISO_OK)
         status = iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);

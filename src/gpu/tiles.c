@@ -30,9 +30,7 @@ iso_status iso_gpu_count_tiles(gpu_tiles *tiles, gpu_slot_bits *slot)
         count *= along;
         if (count > INT32_MAX)
             return ISO_FAIL(ISO_ERR_ARGUMENT,
-                            "the tensor is too large for a GPU: it takes more than 2^31 tiles of "
-                            "%d values",
-                            1 << slot->total);
+                            "the tensor is too large for a GPU: it takes more than 2^31 tiles");
         d->tiles = (uint32_t)along;
         d->shift = shift;
         tiles->guards |= 1U << (shift + d->bits);

@@ -82,6 +82,12 @@ def test_cumsum_along_chains_of_columns(shape, kernel):
     assert compare(cumsum(spread(*shape), 0), kernel) == [3]
 
 
+@pytest.mark.parametrize(("shape", "dtype"), [((600, 37), "f4"), ((4700, 11), "f2")])
+def test_cumsum_down_unaligned_columns(shape, dtype):
+    """With 11 columns, a lane waits for others of its own wave."""
+    compare(cumsum(spread(*shape).astype(dtype), 0), "scan_wide_F32")
+
+
 def test_cumsum_of_halves_which_add_in_float32():
     compare(cumsum(spread(SCAN_TILE + 7).astype(np.float16), 0), "scan_rows_quads_F32")
 

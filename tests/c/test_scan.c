@@ -92,6 +92,22 @@ TEST(scan_down_a_few_columns_follows_the_defined_order)
     }
 }
 
+TEST(scan_down_many_columns_follows_the_defined_order)
+{
+    /* Lines and columns: within one run of a thread, in batches, in chains, and in the widest
+     * tiles. */
+    static const int64_t most[][3] = {{9, 70, 60}, {2, 300, 200}, {2, 2500, 60}, {1, 300, 60}};
+    for (int round = 0; round < (t->emulated ? 24 : 240); round++) {
+        const int64_t *limits = most[round % 4];
+        const int64_t shape[] = {1 + random_below(limits[0]), 10 + random_below(limits[1]),
+                                 (round % 4 == 3 ? 2048 : 9) + random_below(limits[2])};
+        const dtypes d = random_dtypes();
+        array y = dense_array_of(t, d.y, 3, shape, random_below(2));
+        array x = dense_array_of(t, d.x, 3, shape, 0);
+        check_scan(t, &y, random_below(4) ? &x : &y, 1, (unsigned)random_below(4), random_below(2));
+    }
+}
+
 TEST(scan_of_long_lines_follows_the_defined_order)
 {
     /* Each crosses several levels of tiles or chunks. The last ones need a real device's speed,
@@ -110,7 +126,9 @@ TEST(scan_of_long_lines_follows_the_defined_order)
         {{ISO_F64, ISO_F32}, {2, 9100, 37}, 0, ISO_SCAN_EXCLUSIVE},
         {{ISO_I16, ISO_I8}, {1, 150000, 3}, 0, ISO_SCAN_REVERSE},
         {{ISO_C128, ISO_C64}, {1, 150000, 1}, 0, 0},
+        {{ISO_BF16, ISO_BF16}, {1, 33000, 19}, 0, ISO_SCAN_EXCLUSIVE},
         {{ISO_F32, ISO_F32}, {1, 1 << 21, 2}, 0, 0},
+        {{ISO_F32, ISO_F32}, {1, 8300, 2051}, 0, 0},
         {{ISO_F32, ISO_F32}, {1, 4200011, 1}, 5, ISO_SCAN_EXCLUSIVE},
         {{ISO_F64, ISO_F64}, {1, 2100010, 1}, 0, ISO_SCAN_REVERSE},
         {{ISO_BF16, ISO_BF16}, {170, 50257, 1}, 1, 0},
@@ -118,7 +136,7 @@ TEST(scan_of_long_lines_follows_the_defined_order)
         {{ISO_F64, ISO_F64}, {130000, 17, 1}, 0, ISO_SCAN_REVERSE},
         {{ISO_U64, ISO_U64}, {7000, 300, 1}, 3, 0},
     };
-    for (size_t i = 0; i < (t->emulated ? 8 : COUNT(cases)); i++) {
+    for (size_t i = 0; i < (t->emulated ? 9 : COUNT(cases)); i++) {
         array y = dense_array_of(t, cases[i].dtypes.y, 3, cases[i].shape, cases[i].offset);
         array x = dense_array_of(t, cases[i].dtypes.x, 3, cases[i].shape, 0);
         OK(iso_set_num_threads(3 + (int)i % 3));

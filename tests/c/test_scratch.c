@@ -48,6 +48,30 @@ TEST(scratch_of_the_queried_size_is_enough_and_less_is_refused)
     EXPECT_BITS(array_read(&a), reference_uniforms(3, 0, LONG_LINE), LONG_LINE);
 }
 
+TEST(scratch_of_the_queried_size_serves_columns_at_any_address)
+{
+    static const int64_t shapes[][2] = {{257, 33}, {2100, 64}, {260, 2056}};
+    for (size_t i = 0; i < 2 * COUNT(shapes); i++) {
+        const int64_t *shape = shapes[i / 2];
+        test_case("(%d, %d) at offset %zu", (int)shape[0], (int)shape[1], i % 2);
+        size_t bytes = 0;
+        const iso_tensor blank = iso_tensor_dense(NULL, t->device, ISO_F32, 2, shape);
+        OK(iso_cumsum_workspace_size(t->stream, &blank, &blank, 0, 0, &bytes));
+        array workspace = vector_of(t, (int64_t)bytes / 4 + 1, NULL);
+        OK(iso_stream_set_workspace(t->stream, workspace.view.data, bytes));
+        array a = dense_array(t, 2, shape, (int64_t)i % 2);
+        float *values = host_floats(a.count);
+        for (int64_t k = 0; k < a.count; k++)
+            values[k] = 1;
+        array_write(&a, values);
+        OK(iso_cumsum(t->stream, &a.view, &a.view, 0, 0));
+        const float *sums = array_read(&a);
+        for (int64_t k = 0; k < a.count; k++)
+            EXPECT((int64_t)sums[k] == k / shape[1] + 1);
+        array_read(&workspace);
+    }
+}
+
 typedef struct lender {
     iso_device device;
     bool empty;

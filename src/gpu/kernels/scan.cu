@@ -20,16 +20,6 @@
 /* Prefetching runs this many tiles ahead of the newest ticket: 6 MiB. */
 enum { PREFETCH_LEAD = 192 };
 
-enum { CLAIMING_THREAD = GPU_THREADS - 32 };
-
-/* Gives the claiming thread the number of the block's next tile. */
-DEVICE uint64_t claim(const gpu_scan_args &args, uint32_t turn)
-{
-    if (thread_id() != CLAIMING_THREAD)
-        return 0;
-    return args.ticket ? atomic_add(args.ticket, 1) : block_id() + (uint64_t)turn * args.blocks;
-}
-
 /* Starts to fetch the tile of a ticket, and to prefetch one for a later turn of any block. */
 template <int WIDTH, bool CONVERTS, class Sum>
 DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &previous, tile &next,
@@ -81,7 +71,7 @@ DEVICE void scan(const gpu_scan_args &args)
         }
         const uint64_t ticket = claim(args, turn + 1);
         if (turn)
-            finish(v, args, memory.carries[column], held.along);
+            finish<held_bits<Sum>>(v, args, memory.carries[column], held.along);
         if (!COLUMNS && WIDTH > 1 && args.backwards)
             exchange<COLUMNS, true>(v, own_slots, column_bits, padding);
         else

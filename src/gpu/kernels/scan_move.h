@@ -149,22 +149,22 @@ DEVICE void move_as(const gpu_scan_args &args, uint32_t place, char *global, Sum
         move_ends<ACTION, WIDTH, Raw, F16>(args, place, global, shared);
 }
 
-/* For elements narrower than a sum. */
-template <action ACTION, int WIDTH, class Sum>
-DEVICE void move_narrow(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
+/* For elements narrower than a sum: calls move(a Raw, whether it is float16). */
+template <action ACTION, class Sum, class Move>
+DEVICE void with_narrow_type(const gpu_scan_args &args, Move move)
 {
     const uint32_t bytes = ACTION == STORE ? args.y_bytes : args.x_bytes;
     if constexpr (sizeof(Sum) == 8) {
         if (bytes == 4)
-            return move_as<ACTION, WIDTH, true, uint32_t, false>(args, place, global, shared);
+            return move(uint32_t(), constant<false>());
     }
     if constexpr (is_float<Sum>) {
         if ((ACTION == STORE ? args.y_dtype : args.x_dtype) == ISO_F16)
-            return move_as<ACTION, WIDTH, true, uint16_t, true>(args, place, global, shared);
+            return move(uint16_t(), constant<true>());
     } else if (bytes == 1) {
-        return move_as<ACTION, WIDTH, true, uint8_t, false>(args, place, global, shared);
+        return move(uint8_t(), constant<false>());
     }
-    move_as<ACTION, WIDTH, true, uint16_t, false>(args, place, global, shared);
+    move(uint16_t(), constant<false>());
 }
 
 /* Moves this thread's share of a tile. Unless CONVERTS, elements are sums, and in order. */
@@ -189,6 +189,9 @@ DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory<Sum
     } else if (!CONVERTS || bytes == sizeof(Sum)) {
         move_as<ACTION, WIDTH, CONVERTS, Same, false>(args, place, global, shared);
     } else if constexpr (CONVERTS && (ACTION == FETCH || sizeof(Sum) == 4)) {
-        move_narrow<ACTION, WIDTH>(args, place, global, shared);
+        with_narrow_type<ACTION, Sum>(args, [&](auto raw, auto f16) {
+            move_as<ACTION, WIDTH, true, decltype(raw), decltype(f16)::value>(args, place, global,
+                                                                              shared);
+        });
     }
 }

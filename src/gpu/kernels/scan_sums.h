@@ -43,17 +43,19 @@ DEVICE void sum_warps(const Sum *slots, uint32_t column_bits, block_memory<Sum> 
 }
 
 /* Gives the total of the thread's values. */
-template <class Sum> DEVICE Sum scan_thread(Sum *v, const gpu_scan_args &args, bool starts_line)
+template <int HELD_BITS, class Sum>
+DEVICE Sum scan_thread(Sum *v, const gpu_scan_args &args, uint32_t axis_bits, bool starts_line)
 {
+    constexpr int HELD = 1 << HELD_BITS;
     UNROLL
-    for (int level = 0; level < held_bits<Sum>; level++)
-        if (level < (int)args.axis_bits)
-            scan_level(v, held_count<Sum>, level);
-    const Sum total = v[held_count<Sum> - 1];
+    for (int level = 0; level < HELD_BITS; level++)
+        if (level < (int)axis_bits)
+            scan_level(v, HELD, level);
+    const Sum total = v[HELD - 1];
     if (args.exclusive) {
         UNROLL
-        for (int i = held_count<Sum> - 1; i > 0; i--)
-            v[i] = i & ((1 << args.axis_bits) - 1) ? v[i - 1] : Sum(0);
+        for (int i = HELD - 1; i > 0; i--)
+            v[i] = i & ((1 << axis_bits) - 1) ? v[i - 1] : Sum(0);
         v[0] = starts_line ? Sum(0) : nothing<Sum>;
     }
     return total;
@@ -66,7 +68,7 @@ DEVICE void scan_tile(Sum *v, const gpu_scan_args &args, uint32_t column_bits, c
     const int end = position_bits_end<Sum>(args, column_bits);
     const uint32_t position =
         (thread_id() >> column_bits << held_bits<Sum>)&((1U << args.axis_bits) - 1);
-    Sum total = scan_thread(v, args, t.along == 0 && position == 0);
+    Sum total = scan_thread<held_bits<Sum>>(v, args, args.axis_bits, t.along == 0 && position == 0);
     UNROLL
     for (int bit = 0; bit < 5; bit++) {
         if (bit >= (int)column_bits && bit < end) {
@@ -87,17 +89,18 @@ DEVICE void scan_tile(Sum *v, const gpu_scan_args &args, uint32_t column_bits, c
 }
 
 /* Adds the carries from earlier tiles. */
-template <class Sum>
+template <int HELD_BITS, class Sum>
 DEVICE void finish(Sum *v, const gpu_scan_args &args, const Sum *carries, uint32_t along)
 {
+    constexpr int HELD = 1 << HELD_BITS;
     if constexpr (is_float<Sum>) {
         NO_UNROLL
         for (uint32_t bits = along; bits; bits &= bits - 1)
-            add_to_all(v, held_count<Sum>, carries[count_trailing_zeros(bits)]);
+            add_to_all(v, HELD, carries[count_trailing_zeros(bits)]);
         /* A NaN needs a value or block total that is not finite, and later sums have them all. */
-        if (args.axis_bits < held_bits<Sum> || not_finite(v[held_count<Sum> - 1])) {
+        if (args.axis_bits < HELD_BITS || not_finite(v[HELD - 1])) {
             UNROLL
-            for (int i = 0; i < held_count<Sum>; i++)
+            for (int i = 0; i < HELD; i++)
                 v[i] = canonical(v[i]);
         }
     } else {
@@ -105,6 +108,6 @@ DEVICE void finish(Sum *v, const gpu_scan_args &args, const Sum *carries, uint32
         NO_UNROLL
         for (uint32_t bits = along; bits; bits &= bits - 1)
             carry += carries[count_trailing_zeros(bits)];
-        add_to_all(v, held_count<Sum>, carry);
+        add_to_all(v, HELD, carry);
     }
 }

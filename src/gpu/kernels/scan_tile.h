@@ -4,7 +4,7 @@
 #include "gpu/kernels/scan_types.h"
 #include "gpu/kernels/tiles.h"
 
-enum { WARPS = GPU_THREADS / 32 };
+enum { WARPS = GPU_THREADS / 32, CARRIES_PITCH = SCAN_MAX_LEVELS * SCAN_RADIX_BITS + 1 };
 
 struct tile : tile_corner {
     uint32_t along; /* its number within its chain */
@@ -18,8 +18,7 @@ template <class Sum> struct block_memory {
     /* By column, of which there are at most 128 bytes. The odd lengths spread columns over the
      * banks. */
     Sum warp_totals[held_count<Sum>][WARPS + 1];
-    Sum carries[held_count<Sum>]
-               [SCAN_MAX_LEVELS * SCAN_RADIX_BITS + 1]; /* for each bit of tile.along */
+    Sum carries[held_count<Sum>][CARRIES_PITCH]; /* for each bit of tile.along */
     tile tiles[3];
     tile ahead;                   /* to prefetch */
     gpu_step starts[GPU_THREADS]; /* here, because registers are short */
@@ -40,6 +39,16 @@ DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
             }
         });
     return t;
+}
+
+enum { CLAIMING_THREAD = GPU_THREADS - 32 };
+
+/* Gives the claiming thread the number of the block's next tile. */
+DEVICE uint64_t claim(const gpu_scan_args &args, uint32_t turn)
+{
+    if (thread_id() != CLAIMING_THREAD)
+        return 0;
+    return args.ticket ? atomic_add(args.ticket, 1) : block_id() + (uint64_t)turn * args.blocks;
 }
 
 /* The next 16 bytes of a thread's slots. */
