@@ -66,7 +66,8 @@ static bool prefers_wide(const scan_tiling *t)
 /* The choice of tiles depends on addresses, which may differ at the call. */
 iso_status iso_gpu_scan_workspace(const iso_scan_plan *plan, size_t *bytes)
 {
-    scan_tiling usual, wide;
+    scan_tiling usual;
+    scan_tiling wide;
     ISO_TRY(iso_gpu_scan_tiling(&usual, plan, false));
     ISO_TRY(iso_gpu_scan_tiling(&wide, plan, true));
     *bytes = (wide.scratch_words > usual.scratch_words ? wide.scratch_words : usual.scratch_words) *

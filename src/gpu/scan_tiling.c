@@ -51,7 +51,8 @@ static void shape_wide_tile(scan_tiling *t)
     gpu_tile_dim *axis = &args->tiles.dims[args->axis];
     const bool pads = !t->converts && args->x_bytes == 4 && *columns > 16;
     const bool long_rows = !t->converts && *columns * args->x_bytes >= 8192 && axis->dim.size > 192;
-    const uint32_t across_bits = 5 + (pads && *columns > 32) + long_rows;
+    const bool two_warps = pads ? *columns > 32 : t->quad_bits == 2 && axis->dim.size <= 2048;
+    const uint32_t across_bits = 5 + two_warps + long_rows;
     args->columns = (uint32_t)*columns;
     if (pads)
         *columns = (((*columns - 1) >> across_bits) + 1) << across_bits;

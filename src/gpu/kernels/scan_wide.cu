@@ -40,10 +40,11 @@ DEVICE uint32_t own_column(const gpu_scan_args &args)
 
 DEVICE uint32_t own_run(const gpu_scan_args &args) { return thread_id() >> args.column_bits; }
 
-template <class Sum> DEVICE run find_run(const gpu_scan_args &args, uint64_t ticket)
+template <class Sum>
+DEVICE run find_run(const gpu_scan_args &args, uint64_t ticket, uint32_t column)
 {
     const iso_dim &axis = args.tiles.dims[args.axis].dim;
-    const tile t = find_tile(args, (ticket << args.column_bits) + own_column(args));
+    const tile t = find_tile(args, (ticket << args.column_bits) + column);
     const int64_t first = own_run(args) << run_bits<Sum>;
     const bool exists = t.exists && t.number % args.tiles.dims[0].tiles < args.columns;
     const int64_t left = exists ? axis.size - ((int64_t)t.along << args.axis_bits) - first : 0;
@@ -109,9 +110,10 @@ template <class Sum> DEVICE void store_run(const gpu_scan_args &args, const Sum 
 }
 
 /* The threads of 128 bytes of columns share the rows of their runs. */
-template <class Sum> DEVICE void prefetch_run(const gpu_scan_args &args, const run &r)
+template <class Sum> DEVICE void prefetch_runs(const gpu_scan_args &args, uint64_t ticket)
 {
     constexpr uint32_t SHARERS = 128 / sizeof(Sum);
+    const run r = find_run<Sum>(args, ticket, own_column(args) / SHARERS * SHARERS);
     for (int i = (int)(thread_id() % SHARERS); i < r.count; i += SHARERS)
         prefetch(r.x + i * args.tiles.dims[args.axis].dim.x);
 }
@@ -162,13 +164,13 @@ template <class Sum> DEVICE void scan_wide(const gpu_scan_args &args)
         barrier();
         if (memory.ticket << args.column_bits >= args.tiles.count)
             return;
-        r = find_run<Sum>(args, memory.ticket);
+        r = find_run<Sum>(args, memory.ticket, own_column(args));
         Sum v[run_length<Sum>] = {};
         load_run(args, v, r);
         memory.totals[thread_id()] = scan_thread<BITS>(v, args, BITS, r.along == 0 && number == 0);
         barrier();
         if (args.levels)
-            prefetch_run<Sum>(args, find_run<Sum>(args, memory.ticket + WIDE_PREFETCH_LEAD));
+            prefetch_runs<Sum>(args, memory.ticket + WIDE_PREFETCH_LEAD);
 
         Sum totals[RADIX];
         UNROLL
