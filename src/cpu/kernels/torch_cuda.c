@@ -20,7 +20,9 @@ typedef struct buffer {
     _Alignas(64) char bytes[16 * TORCH_BLOCK];
 } buffer;
 
-static void draw_words(const job *j, int64_t round, int64_t column, int64_t count, char *to)
+/* Of rows of single words, only the first `rows` are drawn. */
+ISO_MATH void draw_rows(const job *j, int64_t round, int64_t column, int64_t count, int rows,
+                        char *to)
 {
     const bool wide = j->rows == 2;
     const uint64_t key = j->state.key;
@@ -49,12 +51,21 @@ static void draw_words(const job *j, int64_t round, int64_t column, int64_t coun
                 if (wide)
                     v_store(to + ((int64_t)half * TORCH_BLOCK + done + i * LANES / 2) * 8,
                             (vf32)philox_half(w[i], half));
-                else
+                else if (row < rows)
                     v_store(to + (row * TORCH_BLOCK + done + i / 2 * LANES) * 4,
                             v_float(v_low_words(w[i & 2].w[row], w[i | 1].w[row])));
             }
         }
     }
+}
+
+/* A small tensor ends within two rows, and needs only half of Philox's last round. */
+static void draw_words(const job *j, int64_t round, int64_t column, int64_t count, char *to)
+{
+    if (j->piece.count <= 2 * j->piece.threads)
+        draw_rows(j, round, column, count, 2, to);
+    else
+        draw_rows(j, round, column, count, 4, to);
 }
 
 /* Rows become values in pairs. */
