@@ -3,25 +3,29 @@
 
 enum { LONG_LINE = 140000 }; /* needs scratch on every device */
 
-static array ones(const target *t)
+static array ones(array a)
 {
-    float *values = host_floats(LONG_LINE);
-    for (int i = 0; i < LONG_LINE; i++)
+    float *values = host_floats(a.count);
+    for (int64_t i = 0; i < a.count; i++)
         values[i] = 1;
-    return vector_of(t, LONG_LINE, values);
+    array_write(&a, values);
+    return a;
 }
 
 static void expect_counts(const target *t, array *a)
 {
     OK(iso_cumsum(t->stream, &a->view, &a->view, 0, 0));
     const float *y = array_read(a);
-    for (int i = 0; i < LONG_LINE; i++)
-        EXPECT(y[i] == (float)(i + 1));
+    const int64_t columns = a->count / a->view.shape[0];
+    for (int64_t i = 0; i < a->count; i++) {
+        const int64_t row = i / columns;
+        EXPECT(y[i] == (float)(row + 1));
+    }
 }
 
 TEST(scratch_of_the_queried_size_is_enough_and_less_is_refused)
 {
-    array a = ones(t);
+    array a = ones(vector_of(t, LONG_LINE, NULL));
     size_t bytes = 0;
     const iso_tensor blank = iso_tensor_dense(NULL, t->device, ISO_F32, 1, a.view.shape);
     OK(iso_cumsum_workspace_size(t->stream, &blank, &blank, 0, 0, &bytes));
@@ -59,15 +63,8 @@ TEST(scratch_of_the_queried_size_serves_columns_at_any_address)
         OK(iso_cumsum_workspace_size(t->stream, &blank, &blank, 0, 0, &bytes));
         array workspace = vector_of(t, (int64_t)bytes / 4 + 1, NULL);
         OK(iso_stream_set_workspace(t->stream, workspace.view.data, bytes));
-        array a = dense_array(t, 2, shape, (int64_t)i % 2);
-        float *values = host_floats(a.count);
-        for (int64_t k = 0; k < a.count; k++)
-            values[k] = 1;
-        array_write(&a, values);
-        OK(iso_cumsum(t->stream, &a.view, &a.view, 0, 0));
-        const float *sums = array_read(&a);
-        for (int64_t k = 0; k < a.count; k++)
-            EXPECT((int64_t)sums[k] == k / shape[1] + 1);
+        array a = ones(dense_array(t, 2, shape, (int64_t)i % 2));
+        expect_counts(t, &a);
         array_read(&workspace);
     }
 }
@@ -96,7 +93,7 @@ static void take_back(void *context, iso_stream *stream, void *data)
 
 TEST(scratch_comes_from_the_callers_allocator)
 {
-    array a = ones(t);
+    array a = ones(vector_of(t, LONG_LINE, NULL));
     lender l = {.device = t->device, .empty = true};
     REFUSED(iso_stream_set_allocator(t->stream,
                                      &(iso_allocator){sizeof(iso_allocator), &l, lend, NULL}),
@@ -109,7 +106,7 @@ TEST(scratch_comes_from_the_callers_allocator)
     l.empty = false;
     expect_counts(t, &a);
     OK(iso_stream_set_allocator(t->stream, NULL));
-    a = ones(t);
+    a = ones(vector_of(t, LONG_LINE, NULL));
     expect_counts(t, &a);
     EXPECT(l.lent == 1 && l.returned == 1);
 }
