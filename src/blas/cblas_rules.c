@@ -69,6 +69,56 @@ static void complex_rotation(const iso_blas_call *call)
     }
 }
 
+/* h takes (x1, y1) to (x, 0), with weights d. The flag says which of its entries are implied. */
+typedef struct weighted_rotation {
+    double flag, h[2][2], d[2], x;
+} weighted_rotation;
+
+static weighted_rotation rotation_of(double d1, double d2, double x1, double y1)
+{
+    const weighted_rotation none = {.flag = -1};
+    const double p1 = d1 * x1;
+    const double p2 = d2 * y1;
+    if (d1 < 0)
+        return none;
+    if (p2 == 0)
+        return (weighted_rotation){-2, {{1, 0}, {0, 1}}, {d1, d2}, x1};
+    const double u = 1 + p2 / p1 * (y1 / x1);
+    if (fabs(p1 * x1) > fabs(p2 * y1) && u > 0)
+        return (weighted_rotation){0, {{1, p2 / p1}, {-y1 / x1, 1}}, {d1 / u, d2 / u}, x1 * u};
+    if (d2 < 0)
+        return none;
+    const double v = 1 + p1 / p2 * (x1 / y1);
+    return (weighted_rotation){1, {{p1 / p2, 1}, {-1, x1 / y1}}, {d2 / v, d1 / v}, y1 * v};
+}
+
+/* rotmg. OpenBLAS and Netlib never return if a weight is infinite, or becomes so. */
+static void modified_rotation(const iso_blas_call *call)
+{
+    const iso_dtype dtype = call->dtype;
+    weighted_rotation r =
+        rotation_of(part_of(dtype, call->a.data, 0), part_of(dtype, call->b.data, 0),
+                    part_of(dtype, call->c.data, 0), part_of(dtype, call->alpha, 0));
+    for (int i = 0; i < 2 && r.flag != -2; i++) {
+        while (isfinite(r.d[i]) && r.d[i] != 0 &&
+               (fabs(r.d[i]) <= 0x1p-24 || fabs(r.d[i]) >= 0x1p24)) {
+            const double scale = fabs(r.d[i]) > 1 ? 0x1p12 : 0x1p-12;
+            r.flag = -1;
+            r.d[i] /= scale * scale;
+            r.h[i][0] *= scale;
+            r.h[i][1] *= scale;
+            r.x *= i ? 1 : scale;
+        }
+    }
+    set_part(dtype, call->a.data, 0, r.d[0]);
+    set_part(dtype, call->b.data, 0, r.d[1]);
+    set_part(dtype, call->c.data, 0, r.x);
+    set_part(dtype, call->result, 0, r.flag);
+    for (int i = 0; i < 4; i++)
+        if (r.flag == -1 || r.flag == (i % 2 == i / 2))
+            set_part(dtype, call->result, 1 + i, r.h[i % 2][i / 2]);
+}
+
 /* Before 0.3.26, OpenBLAS's scasum is wrong for a dense vector on some CPUs with AVX-512. Its parts
  * make two real vectors, as one might be too long. */
 static iso_status sum_sizes_of_parts(const iso_blas_call *call)
@@ -87,10 +137,14 @@ static iso_status sum_sizes_of_parts(const iso_blas_call *call)
 
 iso_status iso_cblas_by_the_rules(const iso_blas_call *call)
 {
-    if (call->routine == ISO_BLAS_ASUM && call->dtype == ISO_C64 && call->a.leading == 1)
+    if (call->routine == ISO_BLAS_ASUM && call->dtype == ISO_C64 && call->a.leading == 1 && call->n)
         return sum_sizes_of_parts(call);
     if (call->routine == ISO_BLAS_ROTG && iso_is_complex(call->dtype)) {
         complex_rotation(call);
+        return ISO_OK;
+    }
+    if (call->routine == ISO_BLAS_ROTMG) {
+        modified_rotation(call);
         return ISO_OK;
     }
     if ((call->routine == ISO_BLAS_SCAL && is_zero(call->dtype, call->alpha)) ||

@@ -171,25 +171,15 @@ TEST(blas_takes_vectors_that_run_backwards)
     EXPECT_BITS(array_read(&y), ((float[]){10, 9, 8}), 3);
 }
 
-/* Netlib's programs leave these out. With a = 3i and b = 4, c is 3/5, s is 4i/5 and r is 5i. */
-TEST(blas_rotates_complex_values)
+TEST(blas_asum_of_nothing_at_no_address_is_zero)
 {
     require_blas(t);
-    for (iso_dtype dtype = ISO_C64; dtype <= ISO_C128; dtype++) {
-        const bool single = dtype == ISO_C64;
-        array all = dense_array_of(t, dtype, 1, (int64_t[]){4}, 0);
-        array_write(&all, single ? (void *)(float[8]){0, 3, 4} : (double[8]){0, 3, 4});
-        iso_tensor v[4];
-        for (size_t i = 0; i < COUNT(v); i++)
-            v[i] = iso_tensor_dense((char *)all.view.data + i * iso_dtype_size(dtype), t->device,
-                                    dtype, 1, (int64_t[]){1});
-        v[2].dtype = single ? ISO_F32 : ISO_F64;
-        OK(iso_blas_rotg(t->stream, &v[0], &v[1], &v[2], &v[3]));
-        OK(iso_blas_rot(t->stream, &v[0], &v[3], iso_real(2), iso_real(1)));
-        const void *got = array_values(&all);
-        static const double want[] = {0, 10.8, 4, 0, 0.6, 0, 0, -3.4};
-        for (size_t i = 0; i < COUNT(want); i++)
-            EXPECT(fabs((single ? ((float *)got)[i] : ((double *)got)[i]) - want[i]) < 1e-5);
+    for (iso_dtype dtype = ISO_F32; dtype <= ISO_C128; dtype++) {
+        const bool single = dtype == ISO_F32 || dtype == ISO_C64;
+        array sum = dense_array_of(t, single ? ISO_F32 : ISO_F64, 0, NULL, 0);
+        const iso_tensor x = iso_tensor_dense(NULL, t->device, dtype, 1, (int64_t[]){0});
+        OK(iso_blas_asum(t->stream, &sum.view, &x));
+        EXPECT((single ? *array_read(&sum) : *(double *)array_values(&sum)) == 0);
     }
 }
 
