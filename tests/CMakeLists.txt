@@ -14,6 +14,13 @@ target_include_directories(standin PRIVATE standin ../include ../src)
 target_compile_definitions(standin PRIVATE GPU_PORT="port_host.h")
 target_link_libraries(standin PRIVATE isobit ${system_libraries})
 
+# These checks keep a kernel's vectors and engines out of registers, which makes it far slower.
+if(CMAKE_C_FLAGS MATCHES -fsanitize=address)
+  set(lighter -fno-sanitize=pointer-overflow,object-size -fno-sanitize-address-use-after-scope)
+  set_property(SOURCE ${gpu_kernels} APPEND PROPERTY COMPILE_OPTIONS ${lighter})
+  set_property(SOURCE ${cpu_kernels} DIRECTORY .. APPEND PROPERTY COMPILE_OPTIONS ${lighter})
+endif()
+
 # Takes the place of libblas.so.3 under Netlib's test programs.
 add_library(netlib_shim MODULE netlib/shim.c)
 set_target_properties(netlib_shim PROPERTIES OUTPUT_NAME blas SUFFIX .so.3 LIBRARY_OUTPUT_DIRECTORY netlib)

@@ -135,8 +135,8 @@ void array_write(array *a, const void *values)
     const size_t size = iso_dtype_size(a->view.dtype);
     const int64_t step = elements_together(a);
     for (int64_t i = 0; i < a->count; i += step)
-        memcpy(a->mirror + byte_of(a, i, size), (const char *)values + (size_t)i * size,
-               (size_t)step * size);
+        copy_value(a->mirror + byte_of(a, i, size), (const char *)values + (size_t)i * size,
+                   (size_t)step * size);
     upload(a);
 }
 
@@ -148,8 +148,8 @@ void *array_values(array *a)
     const int64_t step = elements_together(a);
     for (int64_t i = 0; i < a->count; i += step) {
         const int64_t at = byte_of(a, i, size);
-        memcpy(values + (size_t)i * size, block + at, (size_t)step * size);
-        memcpy(a->mirror + at, block + at, (size_t)step * size);
+        copy_value(values + (size_t)i * size, block + at, (size_t)step * size);
+        copy_value(a->mirror + at, block + at, (size_t)step * size);
     }
     EXPECT_SAME(block, a->mirror, a->block.shape[0], 1);
     return values;

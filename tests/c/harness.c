@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <malloc.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -181,6 +182,9 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", iso_last_error());
         return 1;
     }
+    /* Freed memory is used again: new pages would take a fifth of the suite's time. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
     setvbuf(stdout, NULL, _IOLBF, 0);
     int counts[3] = {0};
     const int end = strchr(argv[1], ':') ? device.index + 1 : devices;

@@ -63,6 +63,19 @@ iso_stream *test_stream(iso_device device);
 /* Frees them all now, but for the target's stream. */
 void test_free_all(void);
 
+/* memcpy for loops over values: with a constant size, it is one move and no call. */
+static inline void copy_value(void *to, const void *from, size_t size)
+{
+    if (size == 2)
+        memcpy(to, from, 2);
+    else if (size == 4)
+        memcpy(to, from, 4);
+    else if (size == 8)
+        memcpy(to, from, 8);
+    else
+        memcpy(to, from, size);
+}
+
 static inline uint32_t bits_of(float value)
 {
     uint32_t bits = 0;

@@ -23,7 +23,7 @@ void *scan_inputs(iso_dtype dtype, int64_t count, bool special)
             bits = (bits & (sign | ((UINT64_C(8) << m) - 1))) +
                    ((uint64_t)(exponent_bias(dtype) - 7) << m);
         bits &= dtype == ISO_BOOL ? 0x41 : bits; /* a byte that is not 0 or 1 is true too */
-        memcpy(x + i * size, &bits, size);
+        copy_value(x + i * size, &bits, size);
     }
     const uint64_t infinity = nearest_bits(dtype, INFINITY);
     const uint64_t rare[] = {
@@ -41,10 +41,8 @@ typedef union sum {
     uint64_t integer;
 } sum;
 
-static sum as_sum(iso_dtype y, iso_dtype x, const char *element)
+static sum as_sum(iso_dtype y, iso_dtype x, uint64_t bits)
 {
-    uint64_t bits = 0;
-    memcpy(&bits, element, iso_dtype_size(x));
     if (y >= ISO_F16)
         return y == ISO_F64 ? (sum){.f64 = value_of(x, bits)}
                             : (sum){.f32 = (float)value_of(x, bits)};
@@ -78,6 +76,7 @@ void *scan_reference(const array *y, iso_dtype x_dtype, const void *x, int axis,
     const iso_dtype to = part_dtype(y->view.dtype);
     const iso_dtype from = part_dtype(x_dtype);
     const int64_t size = (int64_t)iso_dtype_size(to);
+    const int64_t x_size = (int64_t)iso_dtype_size(from);
     const int64_t count = y->count * parts_of(x_dtype);
     const int64_t n = y->view.ndim ? y->view.shape[axis] : 1;
     int64_t inner = parts_of(x_dtype);
@@ -89,15 +88,17 @@ void *scan_reference(const array *y, iso_dtype x_dtype, const void *x, int axis,
     for (int64_t l = 0; l < count / n; l++) {
         const int64_t step = flags & ISO_SCAN_REVERSE ? -inner : inner;
         const int64_t start = l / inner * n * inner + l % inner + (step < 0 ? (n - 1) * inner : 0);
-        for (int64_t i = 0; i < n; i++)
-            line[1 + i] = as_sum(
-                to, from, (const char *)x + (start + i * step) * (int64_t)iso_dtype_size(from));
+        for (int64_t i = 0; i < n; i++) {
+            uint64_t bits = 0;
+            copy_value(&bits, (const char *)x + (start + i * step) * x_size, (size_t)x_size);
+            line[1 + i] = as_sum(to, from, bits);
+        }
         scan_line(to, line + 1, n);
         for (int64_t i = 0; i < n; i++) {
             const sum s = line[flags & ISO_SCAN_EXCLUSIVE ? i : 1 + i];
             const uint64_t bits =
                 to < ISO_F16 ? s.integer : nearest_bits(to, to == ISO_F64 ? s.f64 : s.f32);
-            memcpy(result + (start + i * step) * size, &bits, (size_t)size);
+            copy_value(result + (start + i * step) * size, &bits, (size_t)size);
         }
     }
     return result;

@@ -38,20 +38,21 @@ static double *fill(array *x, sort kind)
     const size_t size = iso_dtype_size(dtype);
     const double specials[] = {INFINITY, -INFINITY, -NAN, -0.0, ldexp(1, exponent_bias(dtype))};
     const int scale = kind == TINY ? -(exponent_bias(dtype) + fraction_bits(dtype)) / 2 : 0;
+    const double unit = ldexp(1, scale - 63);
     char *bytes = test_memory(cpu, (size_t)x->count * size);
     for (int64_t i = 0; i < x->count; i++) {
         const double value = kind == SPECIAL && !random_below(200)
                                  ? specials[random_below(COUNT(specials))]
-                                 : ldexp((double)(int64_t)test_random(), scale - 63);
+                                 : (double)(int64_t)test_random() * unit;
         const uint64_t bits = nearest_bits(dtype, value);
-        memcpy(bytes + i * size, &bits, size);
+        copy_value(bytes + i * size, &bits, size);
     }
     array_write(x, bytes);
     bytes = array_values(x);
     double *values = test_memory(cpu, (size_t)x->count * sizeof *values);
     for (int64_t i = 0; i < x->count; i++) {
         uint64_t bits = 0;
-        memcpy(&bits, bytes + i * size, size);
+        copy_value(&bits, bytes + i * size, size);
         values[i] = value_of(dtype, bits);
     }
     return values;

@@ -64,7 +64,7 @@ def main():
     with FullyShardedDataParallel.summon_full_params(wrapped):
         assert [weight.shape for weight in wrapped.parameters()] == shapes
         check(wrapped.parameters())
-    print(f"rank {dist.get_rank()} holds the right weights")
+    print(f"rank {dist.get_rank()} holds the right weights", flush=True)
     dist.destroy_process_group()
 
 

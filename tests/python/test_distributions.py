@@ -37,8 +37,10 @@ def assert_distributed(y, law):
     if y.itemsize == 2:
         return
     z = (x - law.mean()) / law.std()
-    for power, moment in enumerate([0, 1, *(np.add(law.stats("sk"), [0, 3]))], 1):
-        assert abs((z**power).mean() - moment) < 4.5 * (z**power).std() / math.sqrt(x.size)
+    power = 1
+    for moment in [0, 1, *(np.add(law.stats("sk"), [0, 3]))]:
+        power = power * z
+        assert abs(power.mean() - moment) < 4.5 * power.std() / math.sqrt(x.size)
     for mass in (1e-2, 1e-3, 1e-4, 1e-5):
         for seen in ((x < law.ppf(mass)).sum(), (x > law.isf(mass)).sum()):
             assert abs(seen - mass * x.size) < 4.5 * math.sqrt(mass * x.size)

@@ -1,5 +1,6 @@
 """isobit.torch's initialisers."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -16,10 +17,19 @@ ours = pytest.importorskip("isobit.torch")
 
 @pytest.mark.parametrize("ranks", [1, 2, 4])
 def test_a_model_has_the_same_weights_on_any_mesh(ranks):
-    command = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+    # torchrun forks the ranks after the script's imports, which take longer than its work.
+    torchrun = "import sharded_model, torch.distributed.run as run; run.main()"
+    command = [sys.executable, "-c", torchrun, "--standalone", "--start-method=fork"]
     command += ["--local-addr=127.0.0.1", f"--nproc-per-node={ranks}"]
-    command += [Path(__file__).with_name("sharded_model.py")]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    command += ["--run-path", "sharded_model.py"]
+    here = Path(__file__).parent
+    settings = os.environ | {
+        "PYTHONPATH": str(Path(isobit.__file__).parents[1]),
+        "CUDA_VISIBLE_DEVICES": "",
+    }
+    done = subprocess.run(
+        command, cwd=here, env=settings, capture_output=True, text=True, timeout=300
+    )
     assert done.stdout.count("holds the right weights") == ranks, done.stderr
 
 
