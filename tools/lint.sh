@@ -22,9 +22,17 @@ kept = [
 ]
 json.dump(kept, open("build/lint/tidy/compile_commands.json", "w"))
 END
-# Unrolled kernels use up any budget of paths: at the analyzer's default, one file takes minutes.
-budget=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=10000})
 mpi=--extra-arg=-isystem$(pkg-config --variable=includedir mpi)
-git ls-files -z '*.c' 'src/*.cu' |
-    xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint/tidy "${budget[@]}" "$mpi" 2>&1 |
-    sed '/warnings\? generated\.$/d'
+
+# Takes the analyzer's budget of nodes for each function, and then the files.
+tidy() {
+    git ls-files -z "${@:2}" |
+        xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint/tidy "$mpi" \
+            --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes="$1"} 2>&1 |
+        sed '/warnings\? generated\.$/d'
+}
+
+# Unrolled kernels use up any budget: at the default, one file takes minutes. The GPU's kernels and
+# Netlib's shim repeat each body in many functions, so they get the least.
+tidy 2500 tests/netlib/shim.c 'src/*.cu'
+tidy 10000 '*.c' ':!tests/netlib/shim.c'
