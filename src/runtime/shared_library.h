@@ -22,5 +22,12 @@ typedef struct iso_library {
 /* Fills `table` and gives the dlopen handle. Or gives NULL, and the reason in `why`. */
 void *iso_library_open(const iso_library *library, void *table, char why[ISO_MESSAGE_BYTES]);
 
+/* Says whether a file, whose symbols are in the table, can be used, or else why not. */
+typedef bool iso_library_test(void *handle, char why[ISO_MESSAGE_BYTES]);
+
+/* The same, but a file that lacks a symbol or fails the test gives way to the next. */
+void *iso_library_open_usable(const iso_library *library, iso_library_test *is_usable, void *table,
+                              char why[ISO_MESSAGE_BYTES]);
+
 /* Fills a further table. If it gives false, dlerror() names the missing symbol. */
 bool iso_library_resolve(void *handle, const iso_symbol *symbols, size_t count, void *table);
