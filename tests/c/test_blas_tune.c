@@ -154,3 +154,68 @@ TEST(blas_tuning_reads_a_stored_record)
     EXPECT_SAME(&p.best, &want, 1, sizeof want);
     fclose(cache);
 }
+
+/* The problems in fixtures/gemm_tuning_1.txt, in its order. Between them they vary each field of a
+ * key. */
+static const struct stored_problem {
+    iso_dtype in, out;
+    iso_blas_compute compute;
+    unsigned flags;
+    int64_t batch, m, n, k;
+    int64_t offset; /* of each matrix from an aligned address, in bytes */
+} stored_problems[] = {
+    {ISO_F32, ISO_F32, ISO_COMPUTE_DEFAULT, 0, 1, 8, SLOW_ON_THE_STANDIN, 16, 0},
+    {ISO_F32, ISO_F32, ISO_COMPUTE_TF32, 0, 3, 4, 5, 6, 4},
+    {ISO_F64, ISO_F64, ISO_COMPUTE_DEFAULT, 0, 1, 7, 1, 9, 32},
+    {ISO_C64, ISO_C64, ISO_COMPUTE_DEFAULT, ISO_BLAS_CONJUGATE, 1, 6, 5, 4, 0},
+    {ISO_C128, ISO_C128, ISO_COMPUTE_DEFAULT, ISO_BLAS_CONJUGATE_B, 2, 3, 4, 5, 16},
+    {ISO_F16, ISO_F16, ISO_COMPUTE_F16, 0, 1, 8, 8, 8, 2},
+    {ISO_BF16, ISO_F32, ISO_COMPUTE_DEFAULT, 0, 1, 8, 4, 2, 0},
+    {ISO_I8, ISO_I32, ISO_COMPUTE_DEFAULT, 0, 1, 5, 6, 7, 0},
+};
+
+static iso_gemm_algorithm tune_stored_problem(const target *t, const struct stored_problem *p)
+{
+    enum { ROOM = 1 << 13 };
+    const int64_t shapes[3][3] = {
+        {p->batch, p->m, p->n}, {p->batch, p->m, p->k}, {p->batch, p->k, p->n}};
+    iso_tensor v[3];
+    for (int i = 0; i < 3; i++) {
+        char *room = test_memory(t->device, ROOM);
+        v[i] = iso_tensor_dense(room + -(uintptr_t)room % 256 + p->offset, t->device,
+                                i ? p->in : p->out, 3, shapes[i]);
+    }
+    iso_gemm_options options = {sizeof options, .flags = p->flags, .compute = p->compute};
+    OK(iso_blas_gemm_tune(t->stream, &v[0], &v[1], &v[2], &options, &options.algorithm));
+    return options.algorithm;
+}
+
+/* Release a320271 wrote the file, on each of the stand-in's cards. It must never be rewritten. */
+TEST(blas_tuning_finds_every_record_that_the_first_release_wrote)
+{
+    if (!t->emulated)
+        test_skip("the stored records are for the stand-in's cards");
+    FILE *cache = new_cache(t);
+    FILE *fixture = fopen(VECTORS "/../fixtures/gemm_tuning_1.txt", "r");
+    static char text[MOST_TEXT];
+    static char after[MOST_TEXT];
+    EXPECT(fixture);
+    const size_t length = read_cache(fixture, text);
+    fclose(fixture);
+    write_cache(cache, text, length);
+    iso_device_info info = {.size = sizeof info};
+    OK(iso_device_describe(t->device, &info));
+    char *record = text;
+    for (size_t i = 0; i < COUNT(stored_problems); i++) {
+        test_case("problem %zu", i);
+        const iso_gemm_algorithm got = tune_stored_problem(t, &stored_problems[i]);
+        EXPECT(read_cache(cache, after) == length); /* tuning afresh would add a record */
+        record = strstr(record, info.target);
+        EXPECT(record);
+        record = strchr(record, '\t');
+        for (size_t word = 0; word < COUNT(got.opaque); word++)
+            EXPECT(got.opaque[word] == strtoull(record, &record, 16));
+    }
+    EXPECT(!strstr(record, info.target));
+    fclose(cache);
+}
