@@ -350,6 +350,35 @@ def test_gemm_takes_lists_of_matrices(home, dtype):
         blas.gemm_pointers([home.put(np.ones((4, 12), dtype))[:, ::2]], lists[1][:1], out=out[:1])
 
 
+def test_gemm_pointers_refuses_exactly_the_blocks_that_overlap(home):
+    """Blocks of one matrix, whose addresses interleave. Marking their cells is the reference."""
+    source = np.random.default_rng(0)
+    values = source.integers(-3, 4, (16, 32)).astype("f4")
+    refusals = 0
+    for _ in range(200):
+        whole, want, writes = home.put(values), values.copy(), np.zeros(values.shape, int)
+        out, a, b = (
+            [
+                np.s_[row : row + rows, 4 * column : 4 * column + columns]
+                for row, column in source.integers(0, (13, 7), (2, 2)).tolist()
+            ]
+            for rows, columns in [(3, 5), (3, 2), (2, 5)]
+        )
+        for place, left, right in zip(out, a, b, strict=True):
+            writes[place] += 1
+            want[place] = values[left] @ values[right]
+        factors = [whole[place] for place in a], [whole[place] for place in b]
+        if writes.max() > 1 or any(writes[place].any() for place in a + b):
+            refusals += 1
+            want = values
+            with pytest.raises(ValueError, match="a matrix of out overlaps"):
+                blas.gemm_pointers(*factors, out=[whole[place] for place in out])
+        else:
+            blas.gemm_pointers(*factors, out=[whole[place] for place in out])
+        assert_array_equal(home.get(whole), want)
+    assert 50 < refusals < 150
+
+
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "complex128"])
 def test_every_algorithm_gives_the_product(home, dtype, tmp_path, monkeypatch):
     monkeypatch.setenv("ISOBIT_TUNE_CACHE", str(tmp_path / "cache"))

@@ -41,7 +41,7 @@ class Operand:
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """In the framework's own unit."""
+        """In bytes. Empty for a framework whose arrays are all dense."""
         return tuple(self.array.strides)
 
     def new(self, shape: tuple[int, ...] | None = None, dtype: str | None = None) -> "Operand":

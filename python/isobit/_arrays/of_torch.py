@@ -72,7 +72,7 @@ class TorchOperand(Operand):
 
     @property
     def strides(self) -> tuple[int, ...]:
-        return tuple(self.array.stride())
+        return tuple(step * self.array.element_size() for step in self.array.stride())
 
 
 def empty_on(gpu: Device, shape: tuple[int, ...], dtype: str) -> Array:

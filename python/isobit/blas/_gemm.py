@@ -9,6 +9,7 @@ from isobit import _arrays, _checks, _devices
 from isobit._arrays import Array, Operand
 from isobit.blas import _calls
 from isobit.blas._calls import Scalar
+from isobit.blas._overlap import overlap
 
 Compute: TypeAlias = Literal["tf32", "float16"] | None
 
@@ -98,9 +99,11 @@ def gemm_pointers(
         for name, arrays in {"out": out, "a": a, "b": b}.items()
     }
     first = lists["out"][0]
-    outputs, left, right = addresses = [_addresses(*item) for item in lists.items()]
-    if all(first.shape) and len(set(outputs) - {*left, *right}) < len(outputs):
-        raise ValueError("a matrix of out is given twice, or is also an input")
+    addresses = [_addresses(*item) for item in lists.items()]
+    for (name, operands), theirs in zip(lists.items(), addresses, strict=True):
+        if overlap(first, addresses[0], operands[0], theirs):
+            which = "another, or is given twice" if name == "out" else f"one of {name}"
+            raise ValueError(f"a matrix of out overlaps {which}; each needs memory of its own")
     table = first.holding(np.array(addresses, np.int64))
     scalars = _calls.scalar("alpha", alpha, first), _calls.scalar("beta", beta, first)
     views = [operands[0] for operands in lists.values()]
