@@ -27,7 +27,11 @@ add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno -fno-lto -f
                     -Wall -Wextra -Wshadow)
 add_compile_definitions(_GNU_SOURCE)
 
-file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.c src/ops/*.c src/cpu/*.c src/gpu/*.c src/blas/*.c)
+# A file's folder says how it is built: see docs/architecture.md.
+file(GLOB_RECURSE gpu_kernels CONFIGURE_DEPENDS src/*.cu)
+file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c src/ops/*/cpu/*.c src/blas/cpu/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(REMOVE_ITEM sources ${cpu_kernels})
 add_library(isobit_host OBJECT ${sources})
 target_include_directories(isobit_host PRIVATE include src)
 set(isobit_objects $<TARGET_OBJECTS:isobit_host>)

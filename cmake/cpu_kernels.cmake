@@ -19,7 +19,6 @@ set_source_files_properties(src/cpu/isa.c PROPERTIES COMPILE_DEFINITIONS "ISAS=X
 set(isa_flags_avx2 -mavx2 -mfma -mf16c)
 set(isa_flags_avx512 -mavx512f -mavx512dq -mfma)
 
-file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
 foreach(isa ${isobit_isas})
   add_library(isobit_${isa} OBJECT ${cpu_kernels})
   target_include_directories(isobit_${isa} PRIVATE include src)
@@ -33,7 +32,7 @@ endforeach()
 # These kernels are long chains of dependent operations. Left alone, gcc neither interleaves
 # the chains nor keeps Philox's key off the critical path, which costs a third on AVX2.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  set_source_files_properties(src/cpu/kernels/random.c src/cpu/kernels/pow.c
-                              src/cpu/kernels/torch_cuda.c PROPERTIES
+  set_source_files_properties(src/ops/random/cpu/random.c src/ops/pow/cpu/pow.c
+                              src/ops/random/cpu/torch_cuda.c PROPERTIES
                               COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure;-fno-tree-reassoc")
 endif()

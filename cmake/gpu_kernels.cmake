@@ -1,5 +1,4 @@
-# Compiles each file of src/gpu/kernels for both vendors, and embeds the results.
-file(GLOB gpu_kernels CONFIGURE_DEPENDS src/gpu/kernels/*.cu)
+# Compiles each .cu file for both vendors, and embeds the results.
 set(gpu_flags -std=c++17 -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src)
 set(ISOBIT_IMAGES ${PROJECT_BINARY_DIR}/images CACHE PATH "For the GPU kernels; builds may share it")
 set(image_files "")

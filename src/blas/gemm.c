@@ -1,6 +1,6 @@
 #include "blas/gemm.h"
 
-#include "ops/product.h"
+#include "ops/matmul/product.h"
 #include "runtime/sized.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* The routines on vectors. */
 #include "blas/job.h"
 
-#include "math/host.h"
-#include "ops/copy.h"
-#include "runtime/extreme_plan.h"
+#include "lanes/host.h"
+#include "ops/copy/copy.h"
+#include "blas/extreme_plan.h"
 
 /* A view of `count` values without gaps, on the stream's device or on the CPU. */
 static iso_status check_small(const blas_job *job, const char *name, const iso_tensor *view,

@@ -1,7 +1,7 @@
 #include "blas/library.h"
 
 #include "gpu/device.h"
-#include "gpu/norm.h"
+#include "blas/gpu/norm.h"
 #include "runtime/sized.h"
 
 #include <stdio.h>

@@ -2,10 +2,10 @@
 #include "blas/job.h"
 
 #include "gpu/memory.h"
-#include "math/host.h"
+#include "lanes/host.h"
 #include "math/batch.h"
-#include "ops/copy.h"
-#include "ops/product.h"
+#include "ops/copy/copy.h"
+#include "ops/matmul/product.h"
 
 #include <stdlib.h>
 

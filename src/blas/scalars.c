@@ -1,9 +1,9 @@
 /* Brings alpha and beta to the type and the place where a library reads them. */
 #include "blas/job.h"
 
-#include "math/host.h"
+#include "lanes/host.h"
 #include "math/half.h"
-#include "ops/float_format.h"
+#include "math/float_format.h"
 #include "runtime/fpmode.h"
 
 #include <string.h>

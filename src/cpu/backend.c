@@ -1,9 +1,9 @@
 /* The CPU's table. Work runs at once, so there is never any to wait for. */
 #include "cpu/copy.h"
 #include "cpu/kernels.h"
-#include "cpu/matmul.h"
+#include "ops/matmul/cpu/work.h"
 #include "cpu/pool.h"
-#include "cpu/random.h"
+#include "ops/random/cpu/kernels.h"
 #include "runtime/stream.h"
 
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /* The kernels, and the one struct that each takes. Shared by host and device. */
 #pragma once
 
-#include "runtime/extreme_plan.h"
-#include "runtime/matmul_plan.h"
-#include "runtime/pow_plan.h"
-#include "runtime/torch_plan.h"
+#include "blas/extreme_plan.h"
+#include "ops/matmul/plan.h"
+#include "ops/pow/plan.h"
+#include "ops/random/torch_plan.h"
 
 #define GPU_RANDOM_KERNEL(X, formula, dtype) X(random, random_##formula##_##dtype)
 #define GPU_TORCH_KERNEL(X, formula, dtype) X(torch_cuda, torch_##formula##_##dtype)

@@ -1,5 +1,5 @@
 /* The table for NVIDIA and AMD GPUs, with their streams and events. */
-#include "gpu/generator.h"
+#include "ops/random/gpu/generator.h"
 #include "gpu/memory.h"
 #include "gpu/operators.h"
 

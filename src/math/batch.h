@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/matmul_plan.h"
+#include "ops/matmul/plan.h"
 
 /* The offsets of a batch's matrices number `index`, in the strides of a dimension. */
 ISO_MATH iso_batch_dim batch_offsets(const iso_batch *batch, int64_t index)

@@ -3,11 +3,11 @@
 
 #include <isobit/random.h>
 
-#include "runtime/extreme_plan.h"
-#include "runtime/matmul_plan.h"
-#include "runtime/pow_plan.h"
+#include "blas/extreme_plan.h"
+#include "ops/matmul/plan.h"
+#include "ops/pow/plan.h"
 #include "runtime/status.h"
-#include "runtime/torch_plan.h"
+#include "ops/random/torch_plan.h"
 
 /* `count` is called first, and the rest only with a device that it counted. */
 typedef struct iso_backend {

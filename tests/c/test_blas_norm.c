@@ -31,7 +31,7 @@ static bool is_near(iso_dtype dtype, double got, double want)
     return fabs(got - want) <= 4 * (is_single(dtype) ? FLT_EPSILON : DBL_EPSILON) * want;
 }
 
-/* At 478, 479 and -482, the values straddle a bound of src/gpu/kernels/norm.cu. */
+/* At 478, 479 and -482, the values straddle a bound of src/blas/gpu/norm.cu. */
 TEST(blas_nrm2_neither_overflows_nor_underflows)
 {
     static const int powers[][7] = {{0, 70, -80, 125, -126, 62, -65},

@@ -1,7 +1,7 @@
 /* Makes each call into HIP and rocBLAS fail in turn, on the stand-in. */
 #include "trial.h"
 
-#include "blas/rocblas_calls.h"
+#include "blas/vendors/rocblas_calls.h"
 #include "gpu/hip.h"
 
 #include <stdio.h>

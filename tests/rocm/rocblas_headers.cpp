@@ -5,7 +5,7 @@
 #include <rocblas/rocblas.h>
 
 #include "alike.h"
-#include "blas/rocblas_calls.h"
+#include "blas/vendors/rocblas_calls.h"
 #include "blas/routines.h"
 #include "standin/rocblas_names.h"
 

@@ -1,4 +1,4 @@
-/* Enough of cuBLASLt for src/blas/cublas_lt.c. It suggests three algorithms: a slow one, one that
+/* Enough of cuBLASLt for src/blas/vendors/cublas_lt.c. It suggests three algorithms: a slow one, one that
  * never runs, and a fast one that needs a workspace. */
 #include "cublas.h"
 #include "queue.h"

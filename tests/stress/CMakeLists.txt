@@ -22,8 +22,8 @@ target_compile_options(isobit_asan PRIVATE -fsanitize=fuzzer-no-link -fno-saniti
 
 # Its fibers are beyond TSan, so it has no sanitizer. It finds iso_dtype_size in the program.
 file(GLOB standin_code CONFIGURE_DEPENDS ../standin/*.c)
-add_library(stress_standin MODULE ${standin_code} ${gpu_kernels} ${root}/src/blas/cblas.c
-            ${root}/src/blas/cblas_gemm.c ${root}/src/blas/cblas_rules.c ${root}/src/blas/routines.c
+add_library(stress_standin MODULE ${standin_code} ${gpu_kernels} ${root}/src/blas/vendors/cblas.c
+            ${root}/src/blas/vendors/cblas_gemm.c ${root}/src/blas/vendors/cblas_rules.c ${root}/src/blas/routines.c
             ${root}/src/runtime/shared_library.c)
 set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -Wno-unknown-pragmas)
 set_target_properties(stress_standin PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/kernels.h"
-#include "cpu/simd/simd.h"
+#include "lanes/simd.h"
 
 /* The values in one task of a kernel that needs no order: tens of microseconds of work. */
 enum { TASK_VALUES = 1 << 16 };

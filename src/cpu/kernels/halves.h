@@ -1,7 +1,7 @@
 /* Converts runs of 16-bit floats to float32 and back. */
 #pragma once
 
-#include "cpu/simd/simd.h"
+#include "lanes/simd.h"
 #include "math/half.h"
 
 /* Each of these converts 2 * LANES values. */

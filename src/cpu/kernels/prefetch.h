@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/simd/simd.h"
+#include "lanes/simd.h"
 
 /* In integers, because it may lie past the end of the tensor. */
 ISO_MATH const void *address_ahead(const void *from, int64_t bytes)

@@ -3,7 +3,7 @@
  * by element index, so each store is joined from two neighbours. */
 #pragma once
 
-#include "cpu/simd/simd.h"
+#include "lanes/simd.h"
 #include "runtime/plan.h"
 
 typedef struct writer {

@@ -63,4 +63,4 @@ using unsigned_of =
 #endif
 
 #define ISO_MATH DEVICE
-#include "math/scalar.h"
+#include "lanes/scalar.h"

@@ -1,2 +1,0 @@
-#define REAL_BITS 64
-#include "cpu/kernels/matmul.h"

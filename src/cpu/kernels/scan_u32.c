@@ -1,4 +1,0 @@
-#define SUM_BITS 32
-#define SUM_FLOAT false
-#define SCAN_ENTRY iso_cpu_scan_u32
-#include "cpu/kernels/scan.h"

@@ -1,0 +1,194 @@
+/* Chooses the formula for x^c and handles special values, for one float type (see real.h).
+ *
+ * A base is plain if its method's formula takes it as it is. Any other takes a longer path, along
+ * with its neighbours, which gives the plain ones among them the same bits.
+ *
+ * If `brief`, the values came from 16 bits and will be rounded to them, which also settles the
+ * NaNs. */
+#include "math/real.h"
+
+#include "ops/pow/algebraic.h"
+#include "ops/pow/general.h"
+
+/* A method that takes every base as it is. It may give any NaN. */
+ISO_MATH vreal R(pow_direct)(iso_pow_method method, vreal x)
+{
+    const vreal infinity = V(float)(U(splat)(REAL(EXPONENT)));
+    switch (method) {
+    case POW_ZERO:
+        return V(splat)(1);
+    case POW_NAN:
+        return V(select)(V(is_zero)(x - 1), x, V(float)(U(splat)(REAL(NAN))));
+    case POW_ONE:
+        return x;
+    case POW_SQUARE:
+        return x * x;
+    case POW_RECIPROCAL:
+        return 1 / x;
+    case POW_ROOT: /* unlike sqrt, pow takes -0 to +0 and -inf to +inf */
+        return V(select)(U(less)(V(bits)(x) ^ V(bits)(-infinity), U(splat)(1)), infinity,
+                         V(sqrt)(x + 0));
+    default:
+        return R(pow_integer)(POW_INTEGER(method), true, x);
+    }
+}
+
+ISO_MATH vreal R(pow_plain)(iso_pow_method method, bool brief, vreal x, const R(iso_exponent) * e,
+                            pow_tables table)
+{
+    switch (method) {
+    case POW_INVERSE_ROOT:
+        return R(pow_inverse_root)(2, brief, x);
+    case POW_INVERSE_CUBE_ROOT:
+        return R(pow_inverse_root)(3, brief, x);
+    case POW_CUBE_ROOT:
+        return R(pow_cube_root)(brief, x);
+    case POW_NEAR:
+    case POW_FAR:
+        return R(pow_general_plain)(method, brief, x, e, table);
+    default:
+        return R(pow_integer)(POW_INTEGER(method), false, x);
+    }
+}
+
+/* Each case has a loop of its own, so that the values share one jump. */
+#define POW_EACH(label, value)                                                                     \
+    case label:                                                                                    \
+        UNROLL                                                                                     \
+        for (int i = 0; i < count; i++)                                                            \
+            values[i] = value;                                                                     \
+        return true;
+#define POW_DIRECT(method)                                                                         \
+    POW_EACH(method, brief ? R(pow_direct)(method, values[i])                                      \
+                           : F(canonical)(R(pow_direct)(method, values[i])))
+#define POW_PLAIN(method) POW_EACH(method, R(pow_plain)(method, brief, values[i], e, table))
+
+/* Each gives false if the method is not of its kind. */
+ISO_MATH bool R(pow_all_direct)(vreal *values, int count, bool brief, iso_pow_method method)
+{
+    if (method < POW_CUBE) {
+        switch (method) {
+            ISO_POW_DIRECT_METHODS(POW_DIRECT)
+        default:
+            break;
+        }
+    }
+    if (brief) {
+        switch (method) {
+            ISO_POW_INTEGER_METHODS(POW_DIRECT)
+        default:
+            break;
+        }
+    }
+    return false;
+}
+
+ISO_MATH bool R(pow_all_algebraic)(vreal *values, int count, bool brief, const R(iso_exponent) * e)
+{
+    const pow_tables table = NULL;
+    if (!brief) {
+        switch (e->method) {
+            ISO_POW_INTEGER_METHODS(POW_PLAIN)
+        default:
+            break;
+        }
+    }
+    switch (e->method) {
+        ISO_POW_ROOT_METHODS(POW_PLAIN)
+    default:
+        return false;
+    }
+}
+
+ISO_MATH bool R(pow_all_general)(vreal *values, int count, bool brief, const R(iso_exponent) * e,
+                                 pow_tables table)
+{
+    switch (brief ? POW_FAR : e->method) {
+        POW_PLAIN(POW_NEAR)
+        POW_PLAIN(POW_FAR)
+    default:
+        return false;
+    }
+}
+
+#undef POW_EACH
+#undef POW_DIRECT
+#undef POW_PLAIN
+
+/* For a finite x > 0. One step by a power of two brings in any base whose power is in range. */
+ISO_MATH vreal R(pow_algebraic_careful)(bool brief, vreal x, const R(iso_exponent) * e)
+{
+    const vreal one = V(splat)(1);
+    const vreal least = V(splat)(e->least);
+    const vreal most = V(splat)(e->most);
+    vreal z = x * V(select)(V(less)(x, least), most, V(select)(V(less)(most, x), least, one));
+    z = V(min)(V(max)(z, least), most);
+    R(pow_all_algebraic)(&z, 1, brief, e);
+    return z * V(select)(V(less)(x, least), V(splat)(e->at_least),
+                         V(select)(V(less)(most, x), V(splat)(e->at_most), one));
+}
+
+/* For any base. */
+ISO_MATH vreal R(pow_careful)(bool brief, vreal x, const R(iso_exponent) * e, pow_tables table)
+{
+    const vuint size = V(bits)(x) & ~REAL(SIGN);
+    const vuint infinity = U(splat)(REAL(EXPONENT));
+    vuint result =
+        V(bits)(e->method >= POW_NEAR ? R(pow_general_careful)(brief, V(float)(size), e, table)
+                                      : R(pow_algebraic_careful)(brief, V(float)(size), e));
+    result = U(select)(U(less)(size, U(splat)(1)), U(splat)(e->at_zero), result);
+    result = U(select)(U(less)(size, infinity), result, infinity ^ e->at_zero);
+    result |= V(bits)(x) & e->sign_mask;
+
+    /* Negative, finite and not zero, with no real power */
+    const vuint past_minus_zero = (V(bits)(x) & e->base_mask) - (REAL(SIGN) + 1);
+    result = U(select)(U(less)(past_minus_zero, infinity - 1), U(splat)(REAL(NAN)), result);
+    return V(float)(U(select)(V(is_nan)(x), U(splat)(REAL(NAN)), result));
+}
+
+ISO_MATH bool R(pow_all_are_plain)(const vreal *bases, int count, const R(iso_exponent) * e)
+{
+    vuint rank = V(bits)(bases[0]) - e->plain_first;
+    UNROLL
+    for (int i = 1; i < count; i++)
+        rank = U(max)(rank, V(bits)(bases[i]) - e->plain_first);
+    return __builtin_expect(!V(any)(U(less)(U(splat)(e->plain_span), rank)), 1);
+}
+
+/* Raises up to 8 values in place. Zeros are common in data, so they need no longer path.
+ * Gives false if no result is a NaN. */
+ISO_MATH bool R(pow_values)(vreal *values, int count, bool brief, const R(iso_exponent) * e,
+                            pow_tables table)
+{
+    if (R(pow_all_direct)(values, count, brief, e->method))
+        return true;
+    vreal powers[8];
+    UNROLL
+    for (int i = 0; i < count; i++)
+        powers[i] = V(float)(V(bits)(values[i]) & e->base_mask);
+    const bool plain = R(pow_all_are_plain)(powers, count, e);
+    if (!plain) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            powers[i] = V(select)(V(is_zero)(values[i]), V(splat)(1), powers[i]);
+        if (!R(pow_all_are_plain)(powers, count, e)) {
+            UNROLL
+            for (int i = 0; i < count; i++)
+                values[i] = R(pow_careful)(brief, values[i], e, table);
+            return true;
+        }
+    }
+    if (e->method >= POW_NEAR)
+        R(pow_all_general)(powers, count, brief, e, table);
+    else
+        R(pow_all_algebraic)(powers, count, brief, e);
+    if (!plain) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            powers[i] = V(select)(V(is_zero)(values[i]), V(float)(U(splat)(e->at_zero)), powers[i]);
+    }
+    UNROLL
+    for (int i = 0; i < count; i++)
+        values[i] = V(float)(V(bits)(powers[i]) | (V(bits)(values[i]) & e->sign_mask));
+    return false;
+}

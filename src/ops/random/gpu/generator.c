@@ -1,0 +1,129 @@
+#include "ops/random/gpu/generator.h"
+
+#include "gpu/memory.h"
+#include "gpu/operators.h"
+
+#include <stdlib.h>
+
+enum { SLAB_CELLS = 512 };
+
+/* Allocating is slow, and freeing waits for the device, so cells come from slabs. None is used
+ * twice, since queued work may still need a destroyed generator's. A slab goes with its last cell.
+ */
+typedef struct gpu_slab {
+    iso_rng_cell *cells;
+    int given;
+    atomic_int closed;
+} gpu_slab;
+
+/* Within the device's lock for generators. */
+static iso_status take_cell(gpu_device *device, iso_rng *rng)
+{
+    if (!device->seeding)
+        ISO_TRY(iso_stream_open(&device->seeding, device->id, NULL, true));
+    if (!device->slab) {
+        gpu_slab *slab = calloc(1, sizeof *slab);
+        if (!slab)
+            return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for a generator");
+        const iso_status status =
+            iso_gpu_allocate(device->id, ISO_MEMORY_DEVICE, SLAB_CELLS * sizeof(iso_rng_cell),
+                             (void **)&slab->cells);
+        if (status != ISO_OK) {
+            free(slab);
+            return status;
+        }
+        device->slab = slab;
+    }
+    rng->slab = device->slab;
+    rng->cell = rng->slab->cells + rng->slab->given++;
+    if (rng->slab->given == SLAB_CELLS)
+        device->slab = NULL;
+    return ISO_OK;
+}
+
+/* On a stream that is kept for this, so that it waits for nobody's work. */
+iso_status iso_gpu_rng_open(iso_rng *rng, iso_rng_state state)
+{
+    gpu_device *device = iso_gpu_device(rng->device);
+    pthread_mutex_lock(&device->generator_lock);
+    const iso_status status = take_cell(device, rng);
+    iso_stream *stream = device->seeding;
+    pthread_mutex_unlock(&device->generator_lock);
+    ISO_TRY(status);
+    const iso_rng_cell cell = {state, 0};
+    ISO_TRY(iso_gpu_transfer(stream, rng->cell, &cell, sizeof cell));
+    if (rng->xorwow.engines) {
+        ISO_TRY(iso_gpu_fill(stream, rng->xorwow.head, 0, sizeof(iso_xorwow_head) / 4));
+        ISO_TRY(iso_gpu_xorwow_seed(stream, rng));
+    }
+    return rng->backend->stream_synchronize(stream);
+}
+
+iso_status iso_gpu_rng_close(iso_rng *rng)
+{
+    gpu_slab *slab = rng->slab;
+    if (++slab->closed < SLAB_CELLS)
+        return ISO_OK;
+    const iso_status status = iso_gpu_release(rng->device, ISO_MEMORY_DEVICE, slab->cells);
+    free(slab);
+    return status;
+}
+
+static iso_status launch_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_change change,
+                                iso_rng_state *before)
+{
+    const gpu_rng_change_args args = {cell, before, change};
+    return iso_gpu_launch(stream, KERNEL_rng_change, 1, &args);
+}
+
+iso_status iso_gpu_rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_change change,
+                              iso_rng_state *before)
+{
+    if (!before)
+        return launch_change(stream, cell, change, NULL);
+    ISO_TRY(iso_gpu_check_can_wait(stream));
+    iso_hold hold;
+    ISO_TRY(iso_hold_begin(&hold, stream, sizeof *before));
+    iso_status status = launch_change(stream, cell, change, hold.scratch);
+    if (status == ISO_OK)
+        status = iso_gpu_transfer(stream, before, hold.scratch, sizeof *before);
+    ISO_TRY(iso_hold_end(&hold, status));
+    return stream->backend->stream_synchronize(stream);
+}
+
+static iso_status copy_words(iso_stream *stream, void *to, const void *from, size_t bytes)
+{
+    ISO_TRY(iso_gpu_check_can_wait(stream));
+    ISO_TRY(iso_gpu_transfer(stream, to, from, bytes));
+    return stream->backend->stream_synchronize(stream);
+}
+
+iso_status iso_gpu_words_save(iso_stream *stream, const iso_rng *rng, void *to)
+{
+    return copy_words(stream, to, rng->words, rng->word_bytes);
+}
+
+iso_status iso_gpu_words_restore(iso_stream *stream, const iso_rng *rng, const void *from)
+{
+    ISO_TRY(iso_gpu_load(stream, KERNEL_rng_change, NULL)); /* for the rest of the state */
+    return copy_words(stream, rng->words, from, rng->word_bytes);
+}
+
+iso_status iso_gpu_reserve(iso_hold *hold, iso_stream *stream, const iso_random_plan *plan,
+                           gpu_kernel kernel, const iso_rng_state **reserved)
+{
+    ISO_TRY(iso_gpu_load(stream, kernel, NULL));
+    ISO_TRY(iso_hold_begin(hold, stream, sizeof(iso_rng_state)));
+    *reserved = hold->scratch;
+    const iso_status status = launch_change(stream, plan->cell, plan->advance, hold->scratch);
+    return status == ISO_OK ? ISO_OK : iso_hold_end(hold, status);
+}
+
+iso_status iso_gpu_launch_reserved(iso_stream *stream, const iso_random_plan *plan,
+                                   gpu_kernel kernel, uint32_t blocks, const void *args,
+                                   const iso_rng_state **reserved)
+{
+    iso_hold hold;
+    ISO_TRY(iso_gpu_reserve(&hold, stream, plan, kernel, reserved));
+    return iso_hold_end(&hold, iso_gpu_launch(stream, kernel, blocks, args));
+}

@@ -1,0 +1,11 @@
+/* Cumsum for one type of sum: scan_lanes.h says what the includer defines. It also defines
+ * SCAN_ENTRY, the function's name. */
+#pragma once
+
+#include "ops/scan/cpu/columns.h"
+#include "ops/scan/cpu/rows.h"
+
+void PER_ISA(SCAN_ENTRY)(const iso_scan_plan *plan, void *scratch)
+{
+    (iso_cpu_scans_columns(plan) ? scan_columns : scan_rows)(plan, scratch);
+}

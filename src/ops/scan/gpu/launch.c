@@ -1,0 +1,135 @@
+/* Chooses a cumsum's tiles and kernel, and launches it. */
+#include "gpu/memory.h"
+#include "ops/scan/gpu/tiling.h"
+
+#include <stdlib.h>
+
+enum { SECTOR_BYTES = 32 };
+
+/* A thread's accesses take 2^width_bits slots each. */
+static void plan_walk(scan_tiling *t, uint32_t width_bits)
+{
+    gpu_step steps[SCAN_TILE_BITS];
+    for (uint32_t bit = 0; bit < t->slot.total; bit++) {
+        const uint32_t runs = 1U << bit >> (t->slot.total - GPU_THREAD_BITS + t->args.column_bits);
+        steps[bit] = iso_gpu_step(&t->args.tiles, &t->slot, bit);
+        steps[bit].shared = (1U << bit) + runs * t->args.padding;
+    }
+    iso_gpu_walk(&t->args.walk, steps + width_bits, t->slot.total - width_bits);
+}
+
+/* Whether `count` elements from here on, upwards or downwards, lie together and aligned. */
+static bool starts_group(const void *data, int64_t stride, int64_t bytes, int64_t count)
+{
+    const uintptr_t lowest = (uintptr_t)data - (uintptr_t)(stride < 0 ? (count - 1) * bytes : 0);
+    return llabs(stride) == bytes && lowest % (uintptr_t)(count * bytes) == 0;
+}
+
+/* Whether each 16 bytes of slots are one such group in both tensors. */
+static bool moves_quads(const scan_tiling *t)
+{
+    const gpu_scan_args *args = &t->args;
+    const int64_t count = 1 << t->quad_bits;
+    bool quads = t->slot.each[0].dim == 0 && t->slot.each[t->quad_bits - 1].dim == 0 &&
+                 starts_group(args->tiles.y, args->tiles.dims[0].dim.y, args->y_bytes, count) &&
+                 starts_group(args->tiles.x, args->tiles.dims[0].dim.x, args->x_bytes, count);
+    for (uint32_t d = 1; d < args->tiles.ndim; d++)
+        quads = quads && args->tiles.dims[d].dim.y % (count * args->y_bytes) == 0 &&
+                args->tiles.dims[d].dim.x % (count * args->x_bytes) == 0;
+    return quads;
+}
+
+static bool writes_sectors(const gpu_scan_args *args)
+{
+    bool whole = starts_group(args->tiles.y, args->tiles.dims[0].dim.y, args->y_bytes,
+                              SECTOR_BYTES / args->y_bytes);
+    for (uint32_t d = 1; d < args->tiles.ndim; d++)
+        whole = whole && args->tiles.dims[d].dim.y % SECTOR_BYTES == 0;
+    return whole;
+}
+
+/* Whether scan_wide.cu is faster than these tiles of scan.cu, as measured on an H200. */
+static bool prefers_wide(const scan_tiling *t)
+{
+    const gpu_scan_args *args = &t->args;
+    const iso_dim *axis = &args->tiles.dims[args->axis].dim;
+    const int64_t columns = args->tiles.dims[0].dim.size;
+    if (llabs(args->tiles.dims[0].dim.x) >= llabs(axis->x))
+        return false;
+    if (t->converts)
+        return true;
+    if (moves_quads(t))
+        return columns * args->y_bytes > 1024 && !writes_sectors(args);
+    return columns > 16 || axis->size <= 1024;
+}
+
+/* The choice of tiles depends on addresses, which may differ at the call. */
+iso_status iso_gpu_scan_workspace(const iso_scan_plan *plan, size_t *bytes)
+{
+    scan_tiling usual;
+    scan_tiling wide;
+    ISO_TRY(iso_gpu_scan_tiling(&usual, plan, false));
+    ISO_TRY(iso_gpu_scan_tiling(&wide, plan, true));
+    *bytes = (wide.scratch_words > usual.scratch_words ? wide.scratch_words : usual.scratch_words) *
+             sizeof(uint64_t);
+    return ISO_OK;
+}
+
+static gpu_kernel choose_kernel(const iso_scan_plan *plan, const gpu_scan_args *args, bool quads)
+{
+#define X(module, name) KERNEL_##name,
+    static const gpu_kernel plain[] = {GPU_SCAN_KERNELS(X, plain)};
+    static const gpu_kernel by_sum[][4] = {[ISO_F32] = {GPU_SCAN_KERNELS(X, F32)},
+                                           [ISO_F64] = {GPU_SCAN_KERNELS(X, F64)},
+                                           [ISO_U32] = {GPU_SCAN_KERNELS(X, U32)},
+                                           [ISO_U64] = {GPU_SCAN_KERNELS(X, U64)}};
+    const bool flipped = quads && !args->backwards &&
+                         (args->tiles.dims[0].dim.y < 0 || args->tiles.dims[0].dim.x < 0);
+    const bool is_plain = plan->y_dtype == ISO_F32 && plan->x_dtype == ISO_F32 && !flipped;
+    return (is_plain ? plain : by_sum[plan->sum])[2 * (args->column_bits > 0) + quads];
+}
+
+static gpu_kernel plan_kernel(scan_tiling *t, const iso_scan_plan *plan)
+{
+    gpu_scan_args *args = &t->args;
+    const bool quads = moves_quads(t);
+    const int64_t back = -(int64_t)iso_dtype_size(plan->sum);
+    args->backwards =
+        quads && args->tiles.dims[0].dim.y == back && args->tiles.dims[0].dim.x == back;
+    if (args->backwards) {
+        args->tiles.y -= 16 + back;
+        args->tiles.x -= 16 + back;
+    }
+    args->dense = args->axis_bits == t->slot.total && plan->axis.y == 1 && plan->axis.x == 1 &&
+                  args->y_bytes == -back && args->x_bytes == -back;
+    plan_walk(t, quads ? t->quad_bits : 0);
+    return choose_kernel(plan, args, quads);
+}
+
+static const gpu_kernel wide_kernels[] = {[ISO_F32] = KERNEL_scan_wide_F32,
+                                          [ISO_F64] = KERNEL_scan_wide_F64,
+                                          [ISO_U32] = KERNEL_scan_wide_U32,
+                                          [ISO_U64] = KERNEL_scan_wide_U64};
+
+iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan)
+{
+    scan_tiling t;
+    ISO_TRY(iso_gpu_scan_tiling(&t, plan, false));
+    if (prefers_wide(&t))
+        ISO_TRY(iso_gpu_scan_tiling(&t, plan, true));
+    const gpu_kernel kernel = t.wide ? wide_kernels[plan->sum] : plan_kernel(&t, plan);
+    uint32_t resident = 0;
+    ISO_TRY(iso_gpu_load(stream, kernel, &resident));
+    t.args.blocks = gpu_blocks(t.turns, 1, resident);
+    if (!t.scratch_words)
+        return iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);
+
+    iso_hold hold;
+    ISO_TRY(iso_hold_begin(&hold, stream, t.scratch_words * sizeof(uint64_t)));
+    t.args.ticket = hold.scratch;
+    t.args.slots = t.args.ticket + SCAN_TICKET_WORDS;
+    iso_status status = iso_gpu_fill(stream, hold.scratch, 0, 2 * t.scratch_words);
+    if (status == ISO_OK)
+        status = iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);
+    return iso_hold_end(&hold, status);
+}

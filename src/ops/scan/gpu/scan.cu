@@ -1,0 +1,112 @@
+/* Cumsum along any axis, in one pass over memory.
+ *
+ * A tile has 32 KiB of slots, each of one sum. The bits of a slot's number, lowest first, count
+ * columns (lines that are neighbours in memory), then positions on the axis, then
+ * further lines. A block fetches a tile into shared memory in slot order, which
+ * follows memory; each thread then takes 32 or 16 consecutive positions of one column
+ * into registers. Slots past the tensor's edge hold junk that no sum reads,
+ * because they follow every real position of their line.
+ *
+ * A line that spans several tiles is a chain. A tile publishes its total as soon
+ * as it arrives, and the last of a group publishes the group's one level up. The
+ * carries are gathered a whole turn later, one group to a level, when they have
+ * long been there. A block never waits while it holds a ticket whose total is
+ * unpublished: such waits feed on each other, and cost half of the bandwidth.
+ *
+ * No wait is endless: tiles are claimed in order from the ticket counter, by
+ * blocks that are already running, and a tile waits only for earlier ones. */
+#include "ops/scan/gpu/chain.h"
+
+/* Prefetching runs this many tiles ahead of the newest ticket: 6 MiB. */
+enum { PREFETCH_LEAD = 192 };
+
+/* Starts to fetch the tile of a ticket, and to prefetch one for a later turn of any block. */
+template <int WIDTH, bool CONVERTS, class Sum>
+DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &previous, tile &next,
+                       block_memory<Sum> &memory)
+{
+    const bool prefetches = (WIDTH > 1 || args.dense) && args.ticket && previous.exists;
+    if (thread_id() == CLAIMING_THREAD)
+        next = find_tile(args, ticket);
+    if (prefetches && thread_id() == 0)
+        memory.ahead = find_tile(args, previous.number + args.blocks + PREFETCH_LEAD);
+    barrier();
+    if (next.exists)
+        move_tile<FETCH, WIDTH, CONVERTS>(args, next, memory);
+    if (prefetches && memory.ahead.exists && (WIDTH == 1 || thread_id() % 8 == 0))
+        move_tile<PREFETCH, WIDTH, CONVERTS>(args, memory.ahead, memory);
+}
+
+/* Each turn finishes the tile held in registers, and scans the one that was fetched. */
+template <class Sum, bool COLUMNS, int WIDTH, bool CONVERTS>
+DEVICE void scan(const gpu_scan_args &args)
+{
+    SHARED block_memory<Sum> memory;
+    const uint32_t column_bits = COLUMNS ? args.column_bits : 0;
+    const uint32_t padding = COLUMNS ? args.padding : quad_count<Sum>;
+    const uint32_t column = thread_id() & ((1U << column_bits) - 1);
+    const uint32_t run_start =
+        (thread_id() >> column_bits) * ((held_count<Sum> << column_bits) + padding);
+    Sum *own_slots = memory.values + (padding + run_start + column);
+
+    memory.starts[thread_id()] = thread_start(args.walk);
+    if (thread_id() == 0) {
+        memory.tiles[2].exists = false;
+        memory.column_bits = column_bits;
+    }
+    start_tile<WIDTH, CONVERTS>(args, claim(args, 0), tile{}, memory.tiles[0], memory);
+
+    Sum v[held_count<Sum>] = {0};
+    for (uint32_t turn = 0;; turn++) {
+        const tile &held = memory.tiles[(turn + 2) % 3];
+        const tile &fetched = memory.tiles[turn % 3];
+        fetch_wait();
+        barrier();
+        if (fetched.exists && position_bits_end<Sum>(args, column_bits) > 5)
+            sum_warps<COLUMNS>(own_slots, COLUMNS ? memory.column_bits : 0, memory);
+        if (args.levels) {
+            barrier();
+            link<COLUMNS>(args, column_bits, fetched, held, memory);
+            barrier();
+        }
+        const uint64_t ticket = claim(args, turn + 1);
+        if (turn)
+            finish<held_bits<Sum>>(v, args, memory.carries[column], held.along);
+        if (!COLUMNS && WIDTH > 1 && args.backwards)
+            exchange<COLUMNS, true>(v, own_slots, column_bits, padding);
+        else
+            exchange<COLUMNS, false>(v, own_slots, memory.column_bits, padding);
+        barrier();
+        if (turn)
+            move_tile<STORE, WIDTH, CONVERTS>(args, held, memory);
+        if (!fetched.exists)
+            return;
+        start_tile<WIDTH, CONVERTS>(args, ticket, fetched, memory.tiles[(turn + 1) % 3], memory);
+        scan_tile(v, args, column_bits, fetched, memory);
+    }
+}
+
+#define DEFINE(name, Sum, CONVERTS, ROWS_RESIDENT)                                                 \
+    KERNEL(scan_rows_##name, gpu_scan_args, sizeof(Sum) == 4 ? 4 : 3)                              \
+    {                                                                                              \
+        scan<Sum, false, 1, CONVERTS>(args);                                                       \
+    }                                                                                              \
+    KERNEL(scan_rows_quads_##name, gpu_scan_args, ROWS_RESIDENT)                                   \
+    {                                                                                              \
+        scan<Sum, false, quad_count<Sum>, CONVERTS>(args);                                         \
+    }                                                                                              \
+    KERNEL(scan_columns_##name, gpu_scan_args, sizeof(Sum) == 4 ? 4 : 3)                           \
+    {                                                                                              \
+        scan<Sum, true, 1, CONVERTS>(args);                                                        \
+    }                                                                                              \
+    KERNEL(scan_columns_quads_##name, gpu_scan_args, 3)                                            \
+    {                                                                                              \
+        scan<Sum, true, quad_count<Sum>, CONVERTS>(args);                                          \
+    }
+
+/* float32 has the most to add, and is slowed by the registers that conversions take. */
+DEFINE(plain, float, false, 3)
+DEFINE(F32, float, true, 4)
+DEFINE(F64, double, true, 3)
+DEFINE(U32, uint32_t, true, 3)
+DEFINE(U64, uint64_t, true, 3)
