@@ -1,4 +1,4 @@
-# Compiles src/cpu/kernels once for each instruction set, and lists them for src/cpu/isa.c.
+# Compiles the CPU kernels once for each instruction set, and lists those for src/cpu/isa.h.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(isobit_isas avx512 avx2 generic)
 else()
@@ -13,8 +13,9 @@ if(ISOBIT_ISAS)
   list(JOIN ISOBIT_ISAS | wanted)
   list(FILTER isobit_isas INCLUDE REGEX ${wanted})
 endif()
-list(JOIN isobit_isas ") X(" rows)
-set_source_files_properties(src/cpu/isa.c PROPERTIES COMPILE_DEFINITIONS "ISAS=X(${rows})")
+list(JOIN isobit_isas ",a)X(" rows)
+set(isa_list "-DISO_ISAS(X,a)=X(${rows},a)")
+target_compile_options(isobit_host PRIVATE ${isa_list})
 
 set(isa_flags_avx2 -mavx2 -mfma -mf16c)
 set(isa_flags_avx512 -mavx512f -mavx512dq -mfma)
@@ -23,7 +24,7 @@ foreach(isa ${isobit_isas})
   add_library(isobit_${isa} OBJECT ${cpu_kernels})
   target_include_directories(isobit_${isa} PRIVATE include src)
   target_compile_definitions(isobit_${isa} PRIVATE ISA=${isa} ISA_${isa})
-  target_compile_options(isobit_${isa} PRIVATE ${isa_flags_${isa}})
+  target_compile_options(isobit_${isa} PRIVATE ${isa_list} ${isa_flags_${isa}})
   # gcc 12 turns `scalar ? a + b : a` on AVX-512 vectors into an add of the first lane alone.
   target_compile_options(isobit_${isa} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-if-convert>)
   list(APPEND isobit_objects $<TARGET_OBJECTS:isobit_${isa}>)

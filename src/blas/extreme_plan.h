@@ -1,7 +1,7 @@
 /* The plan for iamax and iamin. */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/layout.h"
 
 typedef struct iso_extreme_plan {
     int64_t *result;

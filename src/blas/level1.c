@@ -3,7 +3,7 @@
 
 #include "lanes/host.h"
 #include "ops/copy/copy.h"
-#include "blas/extreme_plan.h"
+#include "blas/backend.h"
 
 /* A view of `count` values without gaps, on the stream's device or on the CPU. */
 static iso_status check_small(const blas_job *job, const char *name, const iso_tensor *view,
@@ -107,7 +107,7 @@ static iso_status extreme(iso_stream *stream, bool least, const iso_tensor *resu
                                    x->dtype,
                                    least,
                                    !job.call.scalars_on_device};
-    return stream->backend->extreme(stream, &plan);
+    return ISO_BACKEND(iso_blas_backend, stream->device)->extreme(stream, &plan);
 }
 
 iso_status iso_blas_asum(iso_stream *stream, const iso_tensor *result, const iso_tensor *x)

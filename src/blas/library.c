@@ -51,10 +51,18 @@ static iso_status leave(const gpu_scope *scope, iso_status status)
     return status;
 }
 
+static iso_status detach(iso_stream *stream)
+{
+    gpu_scope scope;
+    ISO_TRY(enter(stream, &scope));
+    return leave(&scope, slots[stream->device.kind].vendor->detach(stream));
+}
+
 static iso_status attach(iso_stream *stream)
 {
+    stream->close_library = detach;
     const iso_blas_vendor *vendor = slots[stream->device.kind].vendor;
-    if (!vendor->attach || stream->blas_handle)
+    if (!vendor->attach || stream->library_handle)
         return ISO_OK;
     gpu_scope scope;
     ISO_TRY(enter(stream, &scope));
@@ -146,15 +154,6 @@ iso_status iso_blas_prepare(iso_stream *stream)
     ISO_TRY(iso_hold_begin(&hold, stream, 0));
     const iso_status status = iso_hold_end(&hold, attach(stream));
     return status == ISO_ERR_UNAVAILABLE ? ISO_OK : status; /* the operators need no BLAS */
-}
-
-iso_status iso_blas_close(iso_stream *stream)
-{
-    if (!stream->blas_handle)
-        return ISO_OK;
-    gpu_scope scope;
-    ISO_TRY(enter(stream, &scope));
-    return leave(&scope, slots[stream->device.kind].vendor->detach(stream));
 }
 
 iso_status iso_blas_library(iso_device_kind kind, const char **description)

@@ -18,7 +18,7 @@ typedef struct iso_blas_vendor {
     /* The rest may be NULL. */
     /* The bytes that a gemm needs at call->workspace. Its arrays have no data yet. */
     size_t (*workspace)(const iso_blas_call *call);
-    /* These make and free stream->blas_handle. */
+    /* These make and free stream->library_handle. */
     iso_status (*attach)(iso_stream *stream);
     iso_status (*detach)(iso_stream *stream);
     /* Fails for a call that `run` would refuse. */
@@ -45,7 +45,6 @@ iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm
 const char *iso_blas_description(iso_device_kind kind);
 
 iso_status iso_blas_prepare(iso_stream *stream);
-iso_status iso_blas_close(iso_stream *stream);
 
 /* The dtype of a gemm's alpha and beta. */
 static inline iso_dtype blas_scalar_dtype(const iso_blas_call *call)

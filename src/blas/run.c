@@ -3,7 +3,6 @@
 
 #include "gpu/memory.h"
 #include "lanes/host.h"
-#include "math/batch.h"
 #include "ops/copy/copy.h"
 #include "ops/matmul/product.h"
 
@@ -74,10 +73,11 @@ static size_t operand_bytes(const blas_job *job)
 size_t iso_blas_scratch_bytes(const blas_job *job) { return BLAS_SCALAR_ROOM + operand_bytes(job); }
 
 /* A library takes a vector that runs backwards by its lowest element. */
-static void point(blas_job *job, iso_batch_dim offsets)
+static void point(blas_job *job, iso_dim offsets)
 {
     iso_blas_array *const arrays[] = {&job->call.a, &job->call.b, &job->call.c};
-    const int64_t elements[] = {offsets.a, offsets.b, offsets.c};
+    const int64_t elements[] = {offsets.strides[BATCH_A], offsets.strides[BATCH_B],
+                                offsets.strides[BATCH_C]};
     EACH_OPERAND (operand, job) {
         const int64_t first =
             elements[operand - job->operands] +
@@ -90,25 +90,25 @@ static void point(blas_job *job, iso_batch_dim offsets)
 }
 
 /* Gives the batch that is left for a loop here. gemm takes one axis of it itself. */
-static iso_batch split_batch(blas_job *job)
+static iso_layout split_batch(blas_job *job)
 {
     const blas_operand *operands = job->operands;
     if (job->call.routine < ISO_BLAS_GEMV || job->call.indirect)
-        return (iso_batch){.count = 1};
+        return (iso_layout){.count = 1};
     const iso_tensor *c = &operands[BLAS_SLOT_C].view;
-    iso_batch batch = iso_product_batch(c, operands[0].name ? &operands[0].view : c,
-                                        operands[1].name ? &operands[1].view : c);
-    iso_batch_dim *longest = NULL;
-    for (iso_batch_dim *dim = batch.dims;
+    iso_layout batch = iso_product_batch(c, operands[0].name ? &operands[0].view : c,
+                                         operands[1].name ? &operands[1].view : c);
+    iso_dim *longest = NULL;
+    for (iso_dim *dim = batch.dims;
          job->call.routine == ISO_BLAS_GEMM && dim < batch.dims + batch.ndim; dim++)
-        if ((dim->a | dim->b | dim->c) >= 0 && dim->size <= INT32_MAX &&
-            dim->size > (longest ? longest->size : 0))
+        if ((dim->strides[BATCH_A] | dim->strides[BATCH_B] | dim->strides[BATCH_C]) >= 0 &&
+            dim->size <= INT32_MAX && dim->size > (longest ? longest->size : 1))
             longest = dim;
     if (longest) {
         job->call.batch = longest->size;
-        job->call.a.batch_stride = longest->a;
-        job->call.b.batch_stride = longest->b;
-        job->call.c.batch_stride = longest->c;
+        job->call.a.batch_stride = longest->strides[BATCH_A];
+        job->call.b.batch_stride = longest->strides[BATCH_B];
+        job->call.c.batch_stride = longest->strides[BATCH_C];
         batch.count /= longest->size;
         longest->size = 1;
     }
@@ -118,14 +118,14 @@ static iso_batch split_batch(blas_job *job)
 void iso_blas_describe_call(blas_job *job)
 {
     split_batch(job);
-    point(job, (iso_batch_dim){0});
+    point(job, (iso_dim){0});
 }
 
 static iso_status call_library(blas_job *job)
 {
-    const iso_batch batch = split_batch(job);
+    const iso_layout batch = split_batch(job);
     for (int64_t i = 0; i < batch.count; i++) {
-        point(job, batch_offsets(&batch, i));
+        point(job, iso_layout_offsets(&batch, BATCH_OPERANDS, i));
         ISO_TRY(iso_blas_dispatch(job->stream, &job->call));
     }
     return ISO_OK;

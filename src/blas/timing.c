@@ -1,3 +1,4 @@
+#include "blas/backend.h"
 #include "blas/job.h"
 
 /* A short call is repeated for about this long, since an event has a resolution of microseconds. */
@@ -9,9 +10,10 @@ static iso_status time_repeats(blas_job *job, iso_status (*work)(blas_job *), is
                                int repeats)
 {
     const iso_backend *backend = job->stream->backend;
+    const iso_blas_backend *own = ISO_BACKEND(iso_blas_backend, job->stream->device);
     ISO_TRY(work(job)); /* loads its kernels, and keeps a GPU busy while the rest are queued */
-    if (repeats > 1 && backend->stream_delay) /* or else the host's time would be measured */
-        ISO_TRY(backend->stream_delay(job->stream));
+    if (repeats > 1 && own->delay) /* or else the host's time would be measured */
+        ISO_TRY(own->delay(job->stream));
     ISO_TRY(backend->event_record(&events[0], job->stream));
     for (int i = 0; i < repeats; i++)
         ISO_TRY(work(job));

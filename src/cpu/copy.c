@@ -41,7 +41,8 @@ iso_status iso_cpu_copy(iso_stream *stream, const iso_copy_plan *plan)
 
 iso_status iso_cpu_transfer(iso_stream *stream, void *to, const void *from, size_t bytes)
 {
-    const iso_copy_plan plan = {{to, from, (int64_t)bytes, 1, {{(int64_t)bytes, 1, 1}}}, 1};
+    const iso_copy_plan plan = {
+        {.y = to, .x = from, .count = (int64_t)bytes, 2, 1, {iso_dim_of((int64_t)bytes, 1, 1)}}, 1};
     return iso_cpu_copy(stream, &plan);
 }
 

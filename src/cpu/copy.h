@@ -1,6 +1,7 @@
 /* Copies and fills on the CPU. */
 #pragma once
 
+#include "ops/copy/plan.h"
 #include "runtime/backend.h"
 
 iso_status iso_cpu_transfer(iso_stream *stream, void *to, const void *from, size_t bytes);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/elements.h"
-#include "runtime/plan.h"
+#include "runtime/layout.h"
 #include "runtime/sizes.h"
 
 typedef struct cursor {

@@ -1,55 +1,54 @@
 /* Chooses the instruction set. This file is compiled for the baseline alone. */
-#include "cpu/kernels.h"
+#include "cpu/isa.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-/* The build defines ISAS as X(name) for each set that it compiles, best first. */
 #define HAS __builtin_cpu_supports
 #define RUNS_avx512 (HAS("avx512f") && HAS("avx512dq"))
 #define RUNS_avx2 (HAS("avx2") && HAS("fma")) /* every such CPU has F16C */
 #define RUNS_neon true
 #define RUNS_generic true
 
-#define X(name) extern const iso_cpu_kernels iso_cpu_kernels_##name;
-ISAS
-#undef X
+#define NAME(isa, unused) #isa,
+#define RUNS(isa, unused) RUNS_##isa,
 
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-static iso_cpu_isa chosen;
+static const char *const names[] = {ISO_ISAS(NAME, )};
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static int chosen = -1;
 static char wanted[32];
 static char usable[64];
-
-static void consider(const char *name, const iso_cpu_kernels *kernels, bool runs)
-{
-    if (!runs)
-        return;
-    const size_t used = strlen(usable);
-    snprintf(usable + used, sizeof usable - used, "%s%s", used ? ", " : "", name);
-    if (!chosen.name && (!*wanted || strcasecmp(wanted, name) == 0))
-        chosen = (iso_cpu_isa){name, kernels};
-}
 
 static void choose(void)
 {
     const char *setting = getenv("ISOBIT_CPU");
     snprintf(wanted, sizeof wanted, "%s", setting ? setting : "");
-#define X(name) consider(#name, &iso_cpu_kernels_##name, RUNS_##name);
-    ISAS
-#undef X
+    const bool runs[] = {ISO_ISAS(RUNS, )};
+    for (int isa = 0; isa < (int)ISO_COUNT(names); isa++) {
+        if (!runs[isa])
+            continue;
+        const size_t used = strlen(usable);
+        snprintf(usable + used, sizeof usable - used, "%s%s", used ? ", " : "", names[isa]);
+        if (chosen < 0 && (!*wanted || strcasecmp(wanted, names[isa]) == 0))
+            chosen = isa;
+    }
 }
 
-iso_status iso_cpu_choose(const iso_cpu_isa **isa)
+iso_status iso_cpu_choose(void)
 {
     pthread_once(&once, choose);
     if (!*usable)
         return ISO_FAIL(ISO_ERR_UNAVAILABLE, "this CPU runs none of the build's ISOBIT_ISAS");
-    if (!chosen.name)
+    if (chosen < 0)
         return ISO_FAIL(ISO_ERR_UNAVAILABLE, "ISOBIT_CPU is \"%s\"; this CPU runs %s", wanted,
                         usable);
-    *isa = &chosen;
     return ISO_OK;
 }
+
+int iso_cpu_isa(void) { return chosen; }
+
+const char *iso_cpu_isa_name(void) { return names[chosen]; }

@@ -1,7 +1,5 @@
 /* The table for NVIDIA and AMD GPUs, with their streams and events. */
-#include "ops/random/gpu/generator.h"
 #include "gpu/memory.h"
-#include "gpu/operators.h"
 
 static iso_status stream_open(iso_stream *stream)
 {
@@ -59,20 +57,12 @@ static iso_status event_elapsed(iso_event *start, iso_event *end, double *second
     return ISO_OK;
 }
 
-static iso_status stream_delay(iso_stream *stream)
-{
-    const gpu_delay_args args = {.naps = 8192};
-    return iso_gpu_launch(stream, KERNEL_delay, 1, &args);
-}
-
 const iso_backend iso_gpu_backend = {
     .count = iso_gpu_count,
     .describe = iso_gpu_describe,
     .stream_open = stream_open,
     .stream_close = stream_close,
     .stream_synchronize = stream_synchronize,
-    .stream_prepare = iso_gpu_load_all,
-    .stream_delay = stream_delay,
     .stream_wait = stream_wait,
     .event_open = event_open,
     .event_close = event_close,
@@ -84,22 +74,4 @@ const iso_backend iso_gpu_backend = {
     .cached_scratch = iso_gpu_cached_scratch,
     .transfer = iso_gpu_transfer,
     .fill = iso_gpu_fill,
-    .copy = iso_gpu_copy,
-    .rng_open = iso_gpu_rng_open,
-    .rng_close = iso_gpu_rng_close,
-    .rng_change = iso_gpu_rng_change,
-    .random_workspace = sizeof(iso_rng_state),
-    .random = iso_gpu_random,
-    .xorwow_seed = iso_gpu_xorwow_seed,
-    .xorwow = iso_gpu_xorwow,
-    .torch_cuda = iso_gpu_torch_cuda,
-    .twister = iso_gpu_twister,
-    .words_save = iso_gpu_words_save,
-    .words_restore = iso_gpu_words_restore,
-    .scan_workspace = iso_gpu_scan_workspace,
-    .scan = iso_gpu_scan,
-    .pow = iso_gpu_pow,
-    .matmul_workspace = iso_gpu_matmul_workspace,
-    .matmul = iso_gpu_matmul,
-    .extreme = iso_gpu_extreme,
 };

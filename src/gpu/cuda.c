@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { PROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum { MAX_GRID_X = 5, PROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 
 static struct table {
     gpu_driver driver; /* first, so that its offsets are the table's */
@@ -91,6 +91,7 @@ const gpu_driver *iso_cuda_driver(char why[ISO_MESSAGE_BYTES])
                                .adapters = adapters,
                                .compiler = "nvcc",
                                .processors_attribute = PROCESSORS,
+                               .grid_attribute = MAX_GRID_X,
                                .count = count,
                                .target = target,
                                .attach = attach,

@@ -5,13 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_DEVICES = 64 };
+/* HIP keeps blocks * threads below 2^32. */
+enum { MOST_BLOCKS = (1 << 24) - 1 };
 
 static struct vendor {
     pthread_once_t once;
     int count;
     char why[ISO_MESSAGE_BYTES];
-    gpu_device devices[MAX_DEVICES];
+    gpu_device devices[GPU_MAX_DEVICES];
 } cuda = {.once = PTHREAD_ONCE_INIT}, hip = {.once = PTHREAD_ONCE_INIT};
 
 static bool has_images(iso_device_kind kind)
@@ -44,8 +45,12 @@ static int identify(gpu_device *device, size_t *call)
     *call = offsetof(gpu_driver, device_attribute);
     code =
         driver->device_attribute(&device->processors, driver->processors_attribute, device->handle);
+    int grid = 0;
+    if (!code)
+        code = driver->device_attribute(&grid, driver->grid_attribute, device->handle);
     if (code)
         return code;
+    device->most_blocks = grid > 0 && grid < MOST_BLOCKS ? (uint32_t)grid : MOST_BLOCKS;
     *call = offsetof(gpu_driver, target);
     return driver->target(device->handle, device->target);
 }
@@ -60,13 +65,11 @@ static void discover(struct vendor *vendor, iso_device_kind kind, const gpu_driv
     int code = driver->count(&count);
     if (!code && !count)
         code = GPU_NO_DEVICE;
-    if (count > MAX_DEVICES)
-        count = MAX_DEVICES;
+    if (count > GPU_MAX_DEVICES)
+        count = GPU_MAX_DEVICES;
     for (int index = 0; !code && index < count; index++) {
-        vendor->devices[index] = (gpu_device){.id = {kind, index},
-                                              .driver = driver,
-                                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                                              .generator_lock = PTHREAD_MUTEX_INITIALIZER};
+        vendor->devices[index] =
+            (gpu_device){.id = {kind, index}, .driver = driver, .lock = PTHREAD_MUTEX_INITIALIZER};
         code = identify(&vendor->devices[index], &call);
     }
     if (code)

@@ -9,21 +9,20 @@ typedef struct gpu_device {
     const gpu_driver *driver;
     int handle;
     int processors;
+    uint32_t most_blocks; /* in one launch */
     char target[GPU_TARGET_BYTES];
 
     pthread_mutex_t lock; /* for what is set up on first use */
     atomic_bool attached;
     void *context;
-    struct gpu_loaded *_Atomic loaded;
+    struct gpu_module *modules;
     struct gpu_buffer *_Atomic retired; /* scratch of graphs that are gone */
-
-    pthread_mutex_t generator_lock; /* for these two */
-    iso_stream *seeding;
-    struct gpu_slab *slab;
 } gpu_device;
 
 iso_status iso_gpu_count(iso_device_kind kind, int *count);
 iso_status iso_gpu_describe(iso_device id, iso_device_info *info);
+
+enum { GPU_MAX_DEVICES = 64 }; /* of each vendor */
 
 /* For a device that was counted. */
 gpu_device *iso_gpu_device(iso_device id);

@@ -64,7 +64,7 @@ typedef struct gpu_driver {
     const iso_library *library;
     const iso_symbol *adapters; /* the calls behind those that differ, up to a NULL name */
     const char *compiler;       /* that a build needs to make this vendor's kernels */
-    int processors_attribute;
+    int processors_attribute, grid_attribute;
 
 #define X(field, cuda, hip, parameters)                                                            \
     int(*field) parameters; // NOLINT(bugprone-macro-parentheses)

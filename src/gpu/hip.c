@@ -84,6 +84,7 @@ const gpu_driver *iso_hip_driver(char why[ISO_MESSAGE_BYTES])
                               .adapters = adapters,
                               .compiler = "clang 19 or later, with lld",
                               .processors_attribute = HIP_PROCESSORS,
+                              .grid_attribute = HIP_MAX_GRID_X,
                               .target = target,
                               .attach = attach,
                               .enter = enter,

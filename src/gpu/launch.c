@@ -5,20 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *module, *name;
-} kernels[KERNEL_COUNT] = {
-#define X(module, name) {#module, #name},
-    GPU_KERNELS(X)
-#undef X
-};
+typedef struct gpu_module {
+    const char *name;
+    void *handle;
+    struct gpu_module *next;
+} gpu_module;
 
-/* One for each kernel. `function` is set last, and then nothing changes. */
+/* It never changes once it is in a kernel's list, so it is read without a lock. */
 typedef struct gpu_loaded {
-    void *module;
+    const gpu_device *device;
+    void *function;
     uint32_t resident;
-    void *_Atomic function;
+    struct gpu_loaded *next;
 } gpu_loaded;
+
+static const gpu_loaded *find(gpu_kernel *kernel, const gpu_device *device)
+{
+    const gpu_loaded *loaded = kernel->loaded;
+    while (loaded && loaded->device != device)
+        loaded = loaded->next;
+    return loaded;
+}
 
 static iso_status no_image(const gpu_device *device)
 {
@@ -30,15 +37,8 @@ static iso_status no_image(const gpu_device *device)
 
 /* These run within the device's scope and lock. */
 
-static iso_status load_module(const gpu_device *device, const gpu_loaded *all, const char *name,
-                              void **module)
+static iso_status load_image(const gpu_device *device, const char *name, void **module)
 {
-    for (int k = 0; k < KERNEL_COUNT; k++) {
-        if (all[k].module && strcmp(kernels[k].module, name) == 0) {
-            *module = all[k].module;
-            return ISO_OK;
-        }
-    }
     for (const gpu_image *image = iso_gpu_images; image->module; image++) {
         if (image->kind != device->id.kind || strcmp(image->module, name) != 0 ||
             (image->kind == ISO_HIP && strcmp(image->target, device->target) != 0))
@@ -50,34 +50,52 @@ static iso_status load_module(const gpu_device *device, const gpu_loaded *all, c
     return no_image(device);
 }
 
-static iso_status load_kernel(gpu_device *device, gpu_kernel kernel)
+static iso_status load_module(gpu_device *device, const char *name, void **handle)
 {
-    if (!device->loaded)
-        device->loaded = calloc(KERNEL_COUNT, sizeof(gpu_loaded));
-    if (!device->loaded)
-        return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for the table of kernels");
-    gpu_loaded *entry = device->loaded + kernel;
-    if (entry->function)
-        return ISO_OK;
-    void *module = NULL;
-    ISO_TRY(load_module(device, device->loaded, kernels[kernel].module, &module));
-    entry->module = module;
-    void *function = NULL;
-    int per_processor = 0;
-    ISO_TRY(
-        iso_gpu_status(device, offsetof(gpu_driver, module_function),
-                       device->driver->module_function(&function, module, kernels[kernel].name)));
-    ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, occupancy),
-                           device->driver->occupancy(&per_processor, function, GPU_THREADS, 0)));
-    entry->resident = (uint32_t)((per_processor ? per_processor : 1) * device->processors);
-    entry->function = function;
+    gpu_module *module = device->modules;
+    while (module && strcmp(module->name, name) != 0)
+        module = module->next;
+    if (!module) {
+        module = malloc(sizeof *module);
+        if (!module)
+            return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for the table of kernels");
+        *module = (gpu_module){name, NULL, device->modules};
+        device->modules = module;
+    }
+    *handle = module->handle;
+    if (!*handle)
+        ISO_TRY(load_image(device, name, handle));
+    module->handle = *handle;
     return ISO_OK;
 }
 
-iso_status iso_gpu_load(iso_stream *stream, gpu_kernel kernel, uint32_t *resident)
+static iso_status load_kernel(gpu_device *device, gpu_kernel *kernel)
+{
+    if (find(kernel, device))
+        return ISO_OK;
+    void *module = NULL;
+    void *function = NULL;
+    int per_processor = 0;
+    ISO_TRY(load_module(device, kernel->module, &module));
+    ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, module_function),
+                           device->driver->module_function(&function, module, kernel->name)));
+    ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, occupancy),
+                           device->driver->occupancy(&per_processor, function, GPU_THREADS, 0)));
+    gpu_loaded *loaded = malloc(sizeof *loaded);
+    if (!loaded)
+        return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for the table of kernels");
+    const int64_t resident = max_i64(per_processor, 1) * device->processors;
+    *loaded = (gpu_loaded){device, function, (uint32_t)min_i64(resident, device->most_blocks),
+                           kernel->loaded};
+    while (!atomic_compare_exchange_weak(&kernel->loaded, &loaded->next, loaded)) {
+    }
+    return ISO_OK;
+}
+
+iso_status iso_gpu_load(iso_stream *stream, gpu_kernel *kernel, uint32_t *resident)
 {
     gpu_device *device = iso_gpu_device(stream->device);
-    if (!device->loaded || !device->loaded[kernel].function) {
+    if (!find(kernel, device)) {
         gpu_scope scope;
         ISO_TRY(iso_gpu_enter(&scope, device));
         pthread_mutex_lock(&device->lock);
@@ -87,22 +105,31 @@ iso_status iso_gpu_load(iso_stream *stream, gpu_kernel kernel, uint32_t *residen
         ISO_TRY(status);
     }
     if (resident)
-        *resident = device->loaded[kernel].resident;
+        *resident = find(kernel, device)->resident;
     return ISO_OK;
 }
 
-iso_status iso_gpu_load_all(iso_stream *stream)
+uint32_t iso_gpu_grid(const iso_stream *stream, int64_t count, int64_t piece)
 {
-    for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
-        ISO_TRY(iso_gpu_load(stream, (gpu_kernel)kernel, NULL));
-    return ISO_OK;
+    return gpu_blocks(count, piece, iso_gpu_device(stream->device)->most_blocks);
 }
 
-iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel kernel, uint32_t blocks, const void *args)
+iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel *kernel, uint32_t blocks, const void *args)
 {
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     gpu_device *device = iso_gpu_device(stream->device);
     void *arguments[] = {(void *)args};
-    return GPU_CALL(device, launch, device->loaded[kernel].function, blocks, 1, 1, GPU_THREADS, 1,
-                    1, 0, stream->native, arguments, NULL);
+    return GPU_CALL(device, launch, find(kernel, device)->function, blocks, 1, 1, GPU_THREADS, 1, 1,
+                    0, stream->native, arguments, NULL);
+}
+
+iso_status iso_gpu_launch_all(iso_stream *stream, gpu_kernel *kernel, int64_t blocks,
+                              const void *args, int64_t *first)
+{
+    for (*first = 0; *first < blocks;) {
+        const uint32_t grid = iso_gpu_grid(stream, blocks - *first, 1);
+        ISO_TRY(iso_gpu_launch(stream, kernel, grid, args));
+        *first += grid;
+    }
+    return ISO_OK;
 }

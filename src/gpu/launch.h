@@ -1,27 +1,41 @@
 /* Loads kernels on first use, and launches them. */
 #pragma once
 
-#include "gpu/arguments.h"
 #include "gpu/device.h"
+#include "gpu/geometry.h"
 #include "runtime/sizes.h"
 
-typedef enum gpu_kernel {
-#define X(module, name) KERNEL_##name,
-    GPU_KERNELS(X)
-#undef X
-        KERNEL_COUNT
+typedef struct gpu_kernel {
+    const char *module; /* the base name of its .cu file */
+    const char *name;
+    struct gpu_loaded *_Atomic loaded; /* a record for each device that has it */
 } gpu_kernel;
 
-/* HIP keeps blocks * threads below 2^32. */
-enum { GPU_MAX_BLOCKS = (1 << 24) - 1 };
-
-iso_status iso_gpu_load_all(iso_stream *stream);
+/* A family lists its kernels in a macro, as X(module, name) for each. These make an object
+ * iso_kernel_##name for each, and the list that iso_stream_prepare loads. */
+#define GPU_DECLARE_KERNEL(module, name) extern gpu_kernel iso_kernel_##name;
+#define GPU_DEFINE_KERNEL(module, name) gpu_kernel iso_kernel_##name = {#module, #name, NULL};
+#define GPU_KERNEL_ENTRY(module, name) &iso_kernel_##name,
+#define GPU_DEFINE_KERNELS(family, KERNELS)                                                        \
+    KERNELS(GPU_DEFINE_KERNEL)                                                                     \
+    gpu_kernel *const iso_##family##_kernels[] = {KERNELS(GPU_KERNEL_ENTRY) NULL}
 
 /* Loads a kernel and gives how many of its blocks the device runs at once. A call
  * that launches twice loads first, so that it cannot fail between the two. */
-iso_status iso_gpu_load(iso_stream *stream, gpu_kernel kernel, uint32_t *resident);
+iso_status iso_gpu_load(iso_stream *stream, gpu_kernel *kernel, uint32_t *resident);
 
-iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel kernel, uint32_t blocks, const void *args);
+/* One launch takes only so many blocks, and a tensor may need more. There are two ways round that.
+ *
+ * A kernel may step through its work by the number of blocks. It gets a block for each piece, up to
+ * the limit, from iso_gpu_grid. The driver refuses more. */
+uint32_t iso_gpu_grid(const iso_stream *stream, int64_t count, int64_t piece);
+iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel *kernel, uint32_t blocks,
+                          const void *args);
+
+/* Or a kernel adds a field of its arguments, *first, to its block's number. It is then launched as
+ * often as it takes. */
+iso_status iso_gpu_launch_all(iso_stream *stream, gpu_kernel *kernel, int64_t blocks,
+                              const void *args, int64_t *first);
 
 /* A block for each piece, but no more than `most`. */
 static inline uint32_t gpu_blocks(int64_t count, int64_t piece, uint32_t most)

@@ -68,10 +68,10 @@ iso_status iso_gpu_plan_map(gpu_map_args *args, const iso_layout *layout, int64_
     *args = (gpu_map_args){.tiles = {.y = layout->y, .x = layout->x}};
     gpu_tiles *tiles = &args->tiles;
     if (words > 1)
-        tiles->dims[tiles->ndim++].dim = (iso_dim){words, word_bytes, word_bytes};
+        tiles->dims[tiles->ndim++].dim = iso_dim_of(words, word_bytes, word_bytes);
     for (const iso_dim *d = layout->dims; d < layout->dims + layout->ndim; d++)
         tiles->dims[tiles->ndim++].dim =
-            (iso_dim){d->size, d->y * words * word_bytes, d->x * words * word_bytes};
+            iso_dim_of(d->size, d->y * words * word_bytes, d->x * words * word_bytes);
     gpu_slot_bits slot = {.total = GPU_MAP_TILE_BITS(word_bytes)};
     shape_tile(tiles, &slot);
     ISO_TRY(iso_gpu_count_tiles(tiles, &slot));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "gpu/launch.h"
+#include "gpu/tile_args.h"
 
 enum { GPU_MAX_TILE_BITS = GPU_THREAD_BITS + GPU_ACCESS_BITS };
 

@@ -14,10 +14,6 @@
  */
 #pragma once
 
-#define ISA_PASTE_(a, b) a##_##b
-#define ISA_PASTE(a, b) ISA_PASTE_(a, b)
-#define PER_ISA(name) ISA_PASTE(name, ISA)
-
 #if defined(ISA_avx512)
 #include "lanes/avx512.h"
 #elif defined(ISA_avx2)

@@ -1,24 +1,28 @@
 #include "runtime/layout.h"
 
-/* In integers, because a workspace query has no data to point into. */
-static void *moved(const void *data, int64_t elements, size_t element_bytes)
-{
-    return (void *)((uintptr_t)data + (uintptr_t)elements * element_bytes);
-}
+#include "runtime/tensor.h"
 
-void iso_layout_flip(iso_layout *layout, iso_dim *dim, size_t y_bytes, size_t x_bytes)
+#include <string.h>
+
+void iso_layout_flip(iso_layout *layout, iso_dim *dim, const iso_tensor *const *views)
 {
-    layout->y = moved(layout->y, (dim->size - 1) * dim->y, y_bytes);
-    layout->x = moved(layout->x, (dim->size - 1) * dim->x, x_bytes);
-    dim->y = -dim->y;
-    dim->x = -dim->x;
+    for (int k = 0; k < layout->operands; k++) {
+        /* In integers, because a workspace query has no data to point into. */
+        const int64_t bytes = (dim->size - 1) * dim->strides[k] * dtype_bytes(views[k]->dtype);
+        layout->data[k] = (void *)((uintptr_t)layout->data[k] + (uintptr_t)bytes);
+        dim->strides[k] = -dim->strides[k];
+    }
 }
 
 /* Without overflow, which the indices of a shard come close to. */
-static bool continues(int64_t size, int64_t stride, int64_t next_stride)
+static bool continues(const iso_dim *dim, const iso_dim *next, int operands)
 {
-    int64_t span = 0;
-    return !__builtin_mul_overflow(size, stride, &span) && span == next_stride;
+    for (int k = 0; k < operands; k++) {
+        int64_t span = 0;
+        if (__builtin_mul_overflow(dim->size, dim->strides[k], &span) || span != next->strides[k])
+            return false;
+    }
+    return true;
 }
 
 static void merge(iso_layout *layout)
@@ -26,29 +30,56 @@ static void merge(iso_layout *layout)
     int kept = 0;
     layout->count = 1;
     for (int d = 0; d < layout->ndim; d++) {
-        const iso_dim dim = layout->dims[d];
-        iso_dim *last = &layout->dims[kept ? kept - 1 : 0];
-        layout->count *= dim.size;
-        if (kept && continues(last->size, last->y, dim.y) && continues(last->size, last->x, dim.x))
-            last->size *= dim.size;
-        else
-            layout->dims[kept++] = dim;
+        const iso_dim *dim = &layout->dims[d];
+        layout->count *= dim->size;
+        if (kept && continues(&layout->dims[kept - 1], dim, layout->operands))
+            layout->dims[kept - 1].size *= dim->size;
+        else if (dim->size != 1)
+            layout->dims[kept++] = *dim;
     }
     if (!kept)
-        layout->dims[kept++] = (iso_dim){1, 1, 1};
+        layout->dims[kept++] = (iso_dim){1, .strides = {1, 1, 1, 1, 1}};
     layout->ndim = kept;
 }
 
-iso_layout iso_layout_by_memory(const iso_tensor *y, const iso_tensor *x, int skip)
+/* Lists the axes, last first. An empty view's strides may be anything, so it takes no steps. */
+static void list_axes(iso_layout *layout, int operands, const iso_tensor *const *views,
+                      unsigned axes)
 {
-    iso_layout layout = {.y = y->data, .x = x->data};
-    for (int d = y->ndim - 1; d >= 0; d--) {
-        if (d == skip || y->shape[d] == 1)
-            continue;
-        iso_dim dim = {y->shape[d], y->strides[d], x->strides[d]};
+    *layout = (iso_layout){.operands = operands};
+    const iso_tensor *first = views[0];
+    for (int k = 0; k < operands; k++) {
+        const iso_tensor *view = views[k];
+        const bool empty = !iso_element_count(view);
+        layout->data[k] = view->data;
+        layout->ndim = 0;
+        for (int d = first->ndim - 1, own = view->ndim - 1; d >= 0; d--, own--) {
+            if (!(axes >> d & 1) || first->shape[d] == 1)
+                continue;
+            iso_dim *dim = &layout->dims[layout->ndim++];
+            dim->size = first->shape[d];
+            dim->strides[k] = own >= 0 && view->shape[own] > 1 && !empty ? view->strides[own] : 0;
+        }
+    }
+}
+
+iso_layout iso_layout_by_index(int operands, const iso_tensor *const *views, unsigned axes)
+{
+    iso_layout layout;
+    list_axes(&layout, operands, views, axes);
+    merge(&layout);
+    return layout;
+}
+
+iso_layout iso_layout_by_memory(int operands, const iso_tensor *const *views, unsigned axes)
+{
+    iso_layout layout;
+    list_axes(&layout, operands, views, axes);
+    for (int d = 0; d < layout.ndim; d++) {
+        iso_dim dim = layout.dims[d];
         if (dim.y < 0)
-            iso_layout_flip(&layout, &dim, iso_dtype_size(y->dtype), iso_dtype_size(x->dtype));
-        int at = layout.ndim++;
+            iso_layout_flip(&layout, &dim, views);
+        int at = d;
         for (; at > 0 && layout.dims[at - 1].y > dim.y; at--)
             layout.dims[at] = layout.dims[at - 1];
         layout.dims[at] = dim;
@@ -57,14 +88,16 @@ iso_layout iso_layout_by_memory(const iso_tensor *y, const iso_tensor *x, int sk
     return layout;
 }
 
-iso_layout iso_layout_by_index(const iso_tensor *y, const iso_tensor *x)
+void iso_layout_split(iso_layout *layout, int64_t parts)
 {
-    iso_layout layout = {.y = y->data, .x = x->data};
-    for (int d = y->ndim - 1; d >= 0; d--)
-        if (y->shape[d] != 1)
-            layout.dims[layout.ndim++] = (iso_dim){y->shape[d], y->strides[d], x->strides[d]};
-    merge(&layout);
-    return layout;
+    memmove(layout->dims + 1, layout->dims, (size_t)layout->ndim++ * sizeof(iso_dim));
+    layout->dims[0].size = parts;
+    for (int k = 0; k < layout->operands; k++) {
+        layout->dims[0].strides[k] = 1;
+        for (int d = 1; d < layout->ndim; d++)
+            layout->dims[d].strides[k] *= parts;
+    }
+    merge(layout);
 }
 
 int64_t iso_layout_reach(const iso_layout *layout)
@@ -73,4 +106,13 @@ int64_t iso_layout_reach(const iso_layout *layout)
     for (int d = 0; d < layout->ndim; d++)
         reach += (layout->dims[d].size - 1) * layout->dims[d].x;
     return reach;
+}
+
+bool iso_layout_is_flat(const iso_layout *layout, int operand)
+{
+    int64_t stride = 1;
+    for (int d = 0; d < layout->ndim; stride *= layout->dims[d++].size)
+        if (layout->dims[d].strides[operand] != stride)
+            return false;
+    return true;
 }

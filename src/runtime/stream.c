@@ -1,7 +1,5 @@
 #include "runtime/stream.h"
 
-#include "blas/library.h"
-
 #include <stdlib.h>
 
 iso_status iso_stream_open(iso_stream **result, iso_device device, void *native, bool owned)
@@ -26,7 +24,7 @@ iso_status iso_stream_open(iso_stream **result, iso_device device, void *native,
 
 iso_status iso_stream_close(iso_stream *stream)
 {
-    const iso_status detached = iso_blas_close(stream);
+    const iso_status detached = stream->library_handle ? stream->close_library(stream) : ISO_OK;
     const iso_status status = stream->backend->stream_close(stream);
     pthread_mutex_destroy(&stream->lock.mutex);
     free(stream);
@@ -61,14 +59,6 @@ iso_status iso_stream_synchronize(iso_stream *stream)
     iso_begin(__func__);
     ISO_REQUIRE(stream);
     return stream->backend->stream_synchronize(stream);
-}
-
-iso_status iso_stream_prepare(iso_stream *stream)
-{
-    iso_begin(__func__);
-    ISO_REQUIRE(stream);
-    ISO_TRY(stream->backend->stream_prepare(stream));
-    return iso_blas_prepare(stream);
 }
 
 void *iso_stream_native(const iso_stream *stream) { return stream ? stream->native : NULL; }

@@ -22,7 +22,8 @@ struct iso_stream {
     void *workspace;
     size_t workspace_bytes;
     struct gpu_buffer *cache;
-    void *blas_handle;
+    void *library_handle; /* a vendor library's, which close_library frees */
+    iso_status (*close_library)(iso_stream *stream);
 };
 
 struct iso_event {
@@ -33,7 +34,7 @@ struct iso_event {
     atomic_bool recorded;
 };
 
-/* One operator's hold on a stream. Until it ends, the scratch and the BLAS
+/* One operator's hold on a stream. Until it ends, the scratch and the library
  * handle are the operator's own, so several launches can share them. */
 typedef struct iso_hold {
     iso_stream *stream;

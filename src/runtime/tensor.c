@@ -12,7 +12,7 @@
 static const struct {
     const char *name;
     uint8_t size, alignment;
-} dtypes[] = {
+} dtypes[ISO_DTYPE_ROWS] = {
     [ISO_BOOL] = {"bool", 1, 1},        [ISO_I8] = {"int8", 1, 1},
     [ISO_U8] = {"uint8", 1, 1},         [ISO_I16] = {"int16", 2, 2},
     [ISO_U16] = {"uint16", 2, 2},       [ISO_I32] = {"int32", 4, 4},
@@ -130,7 +130,7 @@ iso_status iso_check_dtype(const char *name, const iso_tensor *tensor, iso_dtype
 
 iso_status iso_check_real_float(const char *name, const iso_tensor *tensor)
 {
-    if (tensor->dtype < ISO_F16 || tensor->dtype > ISO_F64)
+    if (!iso_is_float(tensor->dtype))
         return ISO_FAIL(ISO_ERR_DTYPE,
                         "%s is %s; convert it to float16, bfloat16, float32 or float64", name,
                         iso_dtype_name(tensor->dtype));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/backend.h"
+#include "runtime/dtype.h"
 
 /* The descriptor alone: its rank, dtype and extents, and that no size overflows. */
 iso_status iso_check_descriptor(const char *name, const iso_tensor *tensor);
@@ -35,11 +36,4 @@ iso_text iso_list_text(int count, const int64_t *values);
 static inline iso_text iso_shape_text(const iso_tensor *tensor)
 {
     return iso_list_text(tensor->ndim, tensor->shape);
-}
-
-static inline bool iso_is_complex(iso_dtype dtype) { return dtype >= ISO_C64; }
-
-static inline iso_dtype iso_real_part(iso_dtype dtype)
-{
-    return dtype == ISO_C64 ? ISO_F32 : dtype == ISO_C128 ? ISO_F64 : dtype;
 }

@@ -13,7 +13,7 @@ import gfx942
 from code_object import CodeObject
 
 RESIDENT = 3  # blocks, on its one multiprocessor
-PROCESSORS_ATTRIBUTE, ARCHITECTURE_OFFSET, UNKNOWN_ERROR = 63, 1160, 999
+GRID_ATTRIBUTE, PROCESSORS_ATTRIBUTE, ARCHITECTURE_OFFSET, UNKNOWN_ERROR = 29, 63, 1160, 999
 
 
 class Kernel(NamedTuple):
@@ -45,7 +45,7 @@ def _get_properties(result, device):
 
 
 def _get_attribute(value, attribute, _device):
-    _put(value, {PROCESSORS_ATTRIBUTE: 1}[attribute])
+    _put(value, {GRID_ATTRIBUTE: 2**31 - 1, PROCESSORS_ATTRIBUTE: 1}[attribute])
 
 
 def _fill(to, word, count, _stream):

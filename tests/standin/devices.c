@@ -72,8 +72,8 @@ STANDIN_API int hipRuntimeGetVersion(int *version)
 STANDIN_API int hipDeviceGetAttribute(int *value, int attribute, int device)
 {
     MAY_FAIL("hipDeviceGetAttribute");
-    *value = STANDIN_RESIDENT;
-    return attribute == 63 ? check_device(device) : INVALID_VALUE;
+    *value = attribute == 63 ? STANDIN_RESIDENT : INT32_MAX;
+    return attribute == 29 || attribute == 63 ? check_device(device) : INVALID_VALUE;
 }
 
 STANDIN_API int hipGetDevicePropertiesR0600(char *properties, int device)
@@ -117,6 +117,10 @@ STANDIN_API int cuGetErrorString(int code, const char **text)
 
 STANDIN_API int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
+    if (attribute == 5) { /* the blocks in a launch: so few that small tensors go past the limit */
+        *value = 3;
+        return check_device(device);
+    }
     *value = attribute == 16 ? STANDIN_RESIDENT : attribute == 75 ? 9 : 0;
     return attribute == 16 || attribute == 75 || attribute == 76 ? check_device(device)
                                                                  : INVALID_VALUE;

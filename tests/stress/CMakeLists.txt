@@ -8,10 +8,20 @@ link_libraries(${system_libraries})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_custom_target(stress)
 
+# In place of the GPU images. The stand-in reads only the start of one.
+set(image_data "")
+set(image_rows "")
+foreach(source ${gpu_kernels})
+  get_filename_component(module ${source} NAME_WE)
+  string(APPEND image_rows "    {ISO_HIP, \"gfx942\", \"${module}\", \"\\177ELF\\2\\1\\1\\100\"},\n")
+endforeach()
+configure_file(${root}/src/gpu/images.c.in images.c @ONLY)
+
 # The arguments after the name are for its users too.
 function(sanitized_library name)
-  add_library(${name} STATIC ${sources} ${cpu_kernels} images.c)
-  target_compile_definitions(${name} PRIVATE ISA=generic ISA_generic "ISAS=X(generic)")
+  add_library(${name} STATIC ${sources} ${cpu_kernels} ${CMAKE_CURRENT_BINARY_DIR}/images.c)
+  target_compile_definitions(${name} PRIVATE ISA=generic ISA_generic)
+  target_compile_options(${name} PRIVATE "-DISO_ISAS(X,a)=X(generic,a)")
   target_compile_options(${name} PUBLIC ${ARGN})
   target_link_options(${name} PUBLIC ${ARGN})
 endfunction()

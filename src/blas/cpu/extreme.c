@@ -1,6 +1,7 @@
 /* iamax and iamin. Only the block that holds the winner is searched for its place. */
+#include "blas/backend.h"
 #include "cpu/cursor.h"
-#include "cpu/kernels/entry.h"
+#include "cpu/kernels/kernel.h"
 #include "blas/extreme.h"
 
 enum { BLOCK = 2048 };
@@ -28,13 +29,13 @@ ISO_MATH int64_t greatest_as(const iso_extreme_plan *plan, int64_t first, int64_
 
 static int64_t greatest_rank(const iso_extreme_plan *plan, int64_t first, int64_t count)
 {
-    const bool complex = plan->dtype >= ISO_C64;
+    const bool complex = iso_is_complex(plan->dtype);
     if (plan->stride != 1)
         return greatest_as(plan, first, count, plan->stride, 1 + complex);
     return complex ? greatest_as(plan, first, count, 1, 2) : greatest_as(plan, first, count, 1, 1);
 }
 
-void PER_ISA(iso_cpu_extreme)(void *context, int64_t task)
+static void search(void *context, int64_t task)
 {
     (void)task;
     const iso_extreme_plan *plan = context;
@@ -50,3 +51,12 @@ void PER_ISA(iso_cpu_extreme)(void *context, int64_t task)
             index += step;
     *plan->result = index;
 }
+
+static iso_status extreme(iso_stream *stream, const iso_extreme_plan *plan)
+{
+    (void)stream;
+    iso_parallel(1, search, (void *)plan);
+    return ISO_OK;
+}
+
+const iso_blas_backend PER_ISA(iso_blas_backend) = {extreme, NULL};

@@ -1,3 +1,4 @@
+#include "blas/gpu/arguments.h"
 #include "gpu/kernels/port.h"
 
 KERNEL(delay, gpu_delay_args, 1)

@@ -1,11 +1,15 @@
+#include "blas/backend.h"
+#include "blas/gpu/arguments.h"
+#include "gpu/launch.h"
 #include "gpu/memory.h"
-#include "gpu/operators.h"
+
+GPU_DEFINE_KERNELS(blas, GPU_BLAS_KERNELS);
 
 static iso_status search(iso_stream *stream, gpu_extreme_args *args)
 {
     uint32_t resident = 0;
-    ISO_TRY(iso_gpu_load(stream, KERNEL_extreme_search, &resident));
-    ISO_TRY(iso_gpu_load(stream, KERNEL_extreme_finish, NULL));
+    ISO_TRY(iso_gpu_load(stream, &iso_kernel_extreme_search, &resident));
+    ISO_TRY(iso_gpu_load(stream, &iso_kernel_extreme_finish, NULL));
     const uint32_t room = ISO_EXTREME_SCRATCH / sizeof(gpu_candidate);
     args->blocks =
         gpu_blocks(args->plan.count, GPU_EXTREME_PIECE, resident < room ? resident : room);
@@ -13,19 +17,27 @@ static iso_status search(iso_stream *stream, gpu_extreme_args *args)
     if (args->plan.result_on_host)
         args->plan.result = &args->candidates->index;
     if (args->blocks)
-        ISO_TRY(iso_gpu_launch(stream, KERNEL_extreme_search, args->blocks, args));
+        ISO_TRY(iso_gpu_launch(stream, &iso_kernel_extreme_search, args->blocks, args));
     if (args->blocks != 1)
-        ISO_TRY(iso_gpu_launch(stream, KERNEL_extreme_finish, 1, args));
+        ISO_TRY(iso_gpu_launch(stream, &iso_kernel_extreme_finish, 1, args));
     if (!args->plan.result_on_host)
         return ISO_OK;
     ISO_TRY(iso_gpu_transfer(stream, result, args->plan.result, sizeof *result));
     return stream->backend->stream_synchronize(stream);
 }
 
-iso_status iso_gpu_extreme(iso_stream *stream, const iso_extreme_plan *plan)
+static iso_status extreme(iso_stream *stream, const iso_extreme_plan *plan)
 {
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, ISO_EXTREME_SCRATCH));
     gpu_extreme_args args = {*plan, hold.scratch, 0};
     return iso_hold_end(&hold, search(stream, &args));
 }
+
+static iso_status delay(iso_stream *stream)
+{
+    const gpu_delay_args args = {.naps = 8192};
+    return iso_gpu_launch(stream, &iso_kernel_delay, 1, &args);
+}
+
+const iso_blas_backend iso_blas_backend_gpu = {extreme, delay};

@@ -1,6 +1,7 @@
 /* Combines one value from each of a block's threads. */
 #pragma once
 
+#include "blas/gpu/arguments.h"
 #include "gpu/kernels/port.h"
 
 /* Gives the first thread the result. */

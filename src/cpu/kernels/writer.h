@@ -4,7 +4,7 @@
 #pragma once
 
 #include "lanes/simd.h"
-#include "runtime/plan.h"
+#include "runtime/layout.h"
 
 typedef struct writer {
     vf32 held;

@@ -4,6 +4,7 @@
 
 #include "gpu/kernels/pack.h"
 #include "gpu/kernels/tiles.h"
+#include "gpu/map_args.h"
 
 using bytes16 = pack<uint32_t, 4>;
 
@@ -16,7 +17,7 @@ DEVICE void map_tiles(const gpu_map_args &args, Word filler, Change change)
     constexpr uint32_t COUNT = sizeof(Word) * ACCESSES * GPU_THREADS / sizeof(bytes16);
     SHARED bytes16 slots[COUNT];
     SHARED tile_corner corners[GPU_MAP_TURNS];
-    const uint32_t first = block_id() * args.turns;
+    const uint32_t first = ((uint32_t)args.first + block_id()) * args.turns;
     const uint32_t turns = v_min_u32(args.turns, args.tiles.count - first);
     if (thread_id() < turns)
         corners[thread_id()] =

@@ -18,7 +18,8 @@
  *   v_sqrt_normal, and ...64      correctly rounded, for finite a from 2^-100, or 2^-200 */
 #pragma once
 
-#include "gpu/arguments.h"
+#include "gpu/geometry.h"
+#include "runtime/dtype.h"
 
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernels/port.h"
+#include "gpu/tile_args.h"
 
 struct tile_corner {
     char *y;

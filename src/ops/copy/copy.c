@@ -1,14 +1,17 @@
 #include "ops/copy/copy.h"
 
-#include "runtime/layout.h"
+#include "cpu/copy.h"
 #include "runtime/stream.h"
 #include "runtime/tensor.h"
+
+iso_status iso_gpu_copy(iso_stream *stream, const iso_copy_plan *plan);
 
 iso_status iso_copy_views(iso_stream *stream, const iso_tensor *y, const iso_tensor *x)
 {
     if (!iso_element_count(y) || iso_same_view(y, x))
         return ISO_OK;
-    const iso_copy_plan plan = {iso_layout_by_memory(y, x, -1), (uint32_t)iso_dtype_size(y->dtype)};
+    const iso_copy_plan plan = {iso_layout_by_memory(2, (const iso_tensor *[]){y, x}, ISO_ALL_AXES),
+                                (uint32_t)iso_dtype_size(y->dtype)};
     if (iso_layout_is_dense(&plan.layout))
         return stream->backend->transfer(stream, plan.layout.y, plan.layout.x,
                                          (size_t)plan.layout.count * plan.element_bytes);
@@ -18,7 +21,7 @@ iso_status iso_copy_views(iso_stream *stream, const iso_tensor *y, const iso_ten
                         "layout without gaps",
                         iso_list_text(y->ndim, y->strides).text,
                         iso_list_text(x->ndim, x->strides).text);
-    return stream->backend->copy(stream, &plan);
+    return (stream->device.kind == ISO_CPU ? iso_cpu_copy : iso_gpu_copy)(stream, &plan);
 }
 
 static iso_status check_devices(const iso_stream *stream, iso_device y, iso_device x)

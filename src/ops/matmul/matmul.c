@@ -1,11 +1,10 @@
 #include <isobit/matmul.h>
 
+#include "ops/matmul/backend.h"
 #include "ops/matmul/product.h"
-#include "runtime/stream.h"
 #include "runtime/tensor.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static iso_status check(const iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
                         const iso_tensor *b)
@@ -27,32 +26,33 @@ static iso_status check(const iso_stream *stream, const iso_tensor *c, const iso
 /* The plan for c' = b' a', which has the same bits. */
 static iso_matmul_plan transposed(const iso_matmul_plan *plan)
 {
-    iso_matmul_plan turned = *plan;
-    turned.a = plan->b;
-    turned.b = plan->a;
+    iso_matmul_plan swapped = *plan;
+    swapped.a = plan->b;
+    swapped.b = plan->a;
     for (int d = 0; d < plan->batch.ndim; d++) {
-        turned.batch.dims[d].a = plan->batch.dims[d].b;
-        turned.batch.dims[d].b = plan->batch.dims[d].a;
+        swapped.batch.dims[d].strides[BATCH_A] = plan->batch.dims[d].strides[BATCH_B];
+        swapped.batch.dims[d].strides[BATCH_B] = plan->batch.dims[d].strides[BATCH_A];
     }
-    return turned;
+    return swapped;
 }
 
 /* Matrices of a that share one b, and follow each other evenly, are one taller matrix. */
 static void stack_rows(iso_matmul_plan *plan)
 {
-    iso_batch *batch = &plan->batch;
+    iso_layout *batch = &plan->batch;
     iso_matmul_side *a = &plan->a;
-    const iso_batch_dim dim = batch->dims[0];
-    if (!batch->ndim || dim.b ||
-        (a->size > 1 && (dim.a != a->size * a->stride || dim.c != a->size * a->c_stride)))
+    const iso_dim dim = batch->dims[0];
+    if (batch->count == 1 || dim.strides[BATCH_B] ||
+        (a->size > 1 && (dim.strides[BATCH_A] != a->size * a->stride ||
+                         dim.strides[BATCH_C] != a->size * a->c_stride)))
         return;
     if (a->size == 1) {
-        a->stride = dim.a;
-        a->c_stride = dim.c;
+        a->stride = dim.strides[BATCH_A];
+        a->c_stride = dim.strides[BATCH_C];
     }
     a->size *= dim.size;
     batch->count /= dim.size;
-    memmove(batch->dims, batch->dims + 1, (size_t)--batch->ndim * sizeof dim);
+    batch->dims[0].size = 1;
 }
 
 /* Of the two sides, b gets a long one if there is one, and then the one along c's memory. */
@@ -76,9 +76,9 @@ static iso_matmul_plan make_plan(const iso_tensor *c, const iso_tensor *a, const
         .batch = iso_product_batch(c, a, b)};
     stack_rows(&plan);
     const bool thin = plan.a.size <= MATMUL_THIN || plan.b.size <= MATMUL_THIN;
-    const bool turns =
+    const bool swaps =
         thin ? plan.b.size < plan.a.size : llabs(plan.a.c_stride) < llabs(plan.b.c_stride);
-    return turns ? transposed(&plan) : plan;
+    return swaps ? transposed(&plan) : plan;
 }
 
 iso_status iso_matmul(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
@@ -94,7 +94,7 @@ iso_status iso_matmul(iso_stream *stream, const iso_tensor *c, const iso_tensor 
     if (!iso_element_count(c))
         return ISO_OK;
     const iso_matmul_plan plan = make_plan(c, a, b);
-    return stream->backend->matmul(stream, &plan);
+    return ISO_BACKEND(iso_matmul_backend, stream->device)->run(stream, &plan);
 }
 
 iso_status iso_matmul_workspace_size(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
@@ -107,5 +107,5 @@ iso_status iso_matmul_workspace_size(iso_stream *stream, const iso_tensor *c, co
     if (!iso_element_count(c))
         return ISO_OK;
     const iso_matmul_plan plan = make_plan(c, a, b);
-    return stream->backend->matmul_workspace(stream, &plan, bytes);
+    return ISO_BACKEND(iso_matmul_backend, stream->device)->workspace(stream, &plan, bytes);
 }

@@ -1,7 +1,7 @@
 /* The plan for c = a b. docs/matmul.md defines the order of the sums. */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/layout.h"
 
 enum {
     MATMUL_RUN = 256,       /* products in one chain of fmas */
@@ -19,16 +19,8 @@ typedef struct iso_matmul_side {
     int64_t size, stride, k_stride, c_stride;
 } iso_matmul_side;
 
-typedef struct iso_batch_dim {
-    int64_t size, a, b, c;
-} iso_batch_dim;
-
-/* Matrices that correspond. dims[0] varies fastest. */
-typedef struct iso_batch {
-    int64_t count;
-    int32_t ndim; /* 0 for one matrix */
-    iso_batch_dim dims[ISO_MAX_DIMS - 2];
-} iso_batch;
+/* The operands of a batch. */
+enum { BATCH_C, BATCH_A, BATCH_B, BATCH_OPERANDS };
 
 /* c is not empty, but k may be 0. The sides may have been exchanged. */
 typedef struct iso_matmul_plan {
@@ -36,5 +28,5 @@ typedef struct iso_matmul_plan {
     iso_matmul_side a, b;
     int64_t k;
     iso_dtype dtype, c_dtype;
-    iso_batch batch;
+    iso_layout batch; /* the matrices that correspond */
 } iso_matmul_plan;

@@ -23,26 +23,8 @@ iso_status iso_check_product_shapes(const iso_tensor *c, const iso_tensor *a, co
                     iso_shape_text(a).text, iso_shape_text(b).text, iso_shape_text(c).text);
 }
 
-/* Along the axis that is `back` from the end. An empty view's strides may be anything. */
-static int64_t stride_of(const iso_tensor *x, int back)
+iso_layout iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b)
 {
-    const bool steps = back <= x->ndim && x->shape[x->ndim - back] > 1 && iso_element_count(x);
-    return steps ? x->strides[x->ndim - back] : 0;
-}
-
-iso_batch iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b)
-{
-    iso_batch batch = {.count = 1};
-    for (int back = 3; back <= c->ndim; back++) {
-        const iso_batch_dim dim = {c->shape[c->ndim - back], stride_of(a, back), stride_of(b, back),
-                                   stride_of(c, back)};
-        iso_batch_dim *last = &batch.dims[batch.ndim ? batch.ndim - 1 : 0];
-        batch.count *= dim.size;
-        if (batch.ndim && dim.a == last->size * last->a && dim.b == last->size * last->b &&
-            dim.c == last->size * last->c)
-            last->size *= dim.size;
-        else if (dim.size != 1)
-            batch.dims[batch.ndim++] = dim;
-    }
-    return batch;
+    const iso_tensor *const views[] = {[BATCH_C] = c, [BATCH_A] = a, [BATCH_B] = b};
+    return iso_layout_by_index(BATCH_OPERANDS, views, (1U << (c->ndim - 2)) - 1);
 }

@@ -10,5 +10,5 @@ iso_status iso_check_product_shapes(const iso_tensor *c, const iso_tensor *a, co
 /* Whether x is matrices whose leading axes broadcast to those of c. */
 bool iso_broadcasts(const iso_tensor *x, const iso_tensor *c);
 
-/* For shapes that have passed. Leading axes are merged. */
-iso_batch iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b);
+/* For shapes that have passed. The layout of their leading axes. */
+iso_layout iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b);

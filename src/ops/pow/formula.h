@@ -1,7 +1,7 @@
 /* x^c for a constant c: pow_real.h for both float types, and 16-bit floats on top of float32. */
 #pragma once
 
-#include "ops/random/formulas/coefficients.h"
+#include "ops/pow/coefficients.h"
 #include "math/polynomial.h"
 #include "ops/pow/plan.h"
 

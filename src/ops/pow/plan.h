@@ -1,7 +1,7 @@
 /* The plan for x^c. ops/pow/formula.h has the formulas. */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/layout.h"
 
 /* For these, one IEEE operation or none gives the answer. */
 #define ISO_POW_DIRECT_METHODS(X)                                                                  \

@@ -1,11 +1,9 @@
 #include <isobit/pow.h>
 
 #include "lanes/host.h"
-#include "ops/random/formulas/coefficients.h"
+#include "ops/pow/coefficients.h"
 #include "runtime/fpmode.h"
-#include "runtime/layout.h"
-#include "ops/pow/plan.h"
-#include "runtime/stream.h"
+#include "ops/pow/backend.h"
 #include "runtime/tensor.h"
 
 #include <math.h>
@@ -116,9 +114,11 @@ iso_status iso_powc(iso_stream *stream, const iso_tensor *y, const iso_tensor *x
     ISO_TRY(iso_check_in_place_or_apart(y, x));
     if (!iso_element_count(y))
         return ISO_OK;
-    iso_pow_plan plan = {.layout = iso_layout_by_memory(y, x, -1), .dtype = x->dtype};
+    iso_pow_plan plan = {.layout =
+                             iso_layout_by_memory(2, (const iso_tensor *[]){y, x}, ISO_ALL_AXES),
+                         .dtype = x->dtype};
     const iso_fpmode saved = iso_fpmode_standard();
     classify(&plan.exponent, plan.dtype, &exponent);
     iso_fpmode_set(saved);
-    return stream->backend->pow(stream, &plan);
+    return ISO_BACKEND(iso_pow_backend, stream->device)->run(stream, &plan);
 }

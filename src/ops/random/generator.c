@@ -37,8 +37,7 @@ iso_status iso_rng_unlock(iso_rng *rng, iso_status status)
 
 iso_status iso_rng_replace(iso_stream *stream, iso_rng *rng, iso_rng_state state)
 {
-    ISO_TRY(
-        rng->backend->rng_change(stream, rng->cell, (iso_rng_change){state, ISO_REPLACE}, NULL));
+    ISO_TRY(rng->backend->change(stream, rng->cell, (iso_rng_change){state, ISO_REPLACE}, NULL));
     if (iso_has_setting(rng->engine))
         rng->setting = state.high;
     return ISO_OK;
@@ -48,10 +47,10 @@ static iso_status destroy(iso_rng *rng)
 {
     if (!rng)
         return ISO_OK;
-    iso_status status = rng->cell ? rng->backend->rng_close(rng) : ISO_OK;
+    iso_status status = rng->cell ? rng->backend->close(rng) : ISO_OK;
     if (rng->words) {
         void *memory = rng->xorwow.head ? (void *)rng->xorwow.head : rng->words;
-        const iso_status freed = rng->backend->release(rng->device, ISO_MEMORY_DEVICE, memory);
+        const iso_status freed = rng->memory->release(rng->device, ISO_MEMORY_DEVICE, memory);
         status = status != ISO_OK ? status : freed;
     }
     free(rng);
@@ -66,7 +65,11 @@ static iso_status create(iso_rng **made, iso_device device, iso_engine engine, i
     iso_rng *rng = *made = malloc(sizeof *rng);
     if (!rng)
         return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for a generator");
-    *rng = (iso_rng){device, backend, engine, PTHREAD_MUTEX_INITIALIZER,
+    *rng = (iso_rng){device,
+                     backend,
+                     ISO_BACKEND(iso_random_backend, device),
+                     engine,
+                     PTHREAD_MUTEX_INITIALIZER,
                      .setting = iso_has_setting(engine) ? state.high : 0};
     const uint32_t engines = iso_xorwow_engines(engine);
     rng->word_bytes =
@@ -79,7 +82,7 @@ static iso_status create(iso_rng **made, iso_device device, iso_engine engine, i
         if (engines)
             rng->xorwow = (iso_xorwow){memory, rng->words, engines};
     }
-    return backend->rng_open(rng, state);
+    return rng->backend->open(rng, state);
 }
 
 iso_status iso_rng_create(iso_rng **rng, iso_device device, const char *engine, uint64_t seed,
@@ -112,7 +115,7 @@ static iso_status restart(iso_stream *stream, iso_rng *rng, uint64_t seed,
     iso_rng_change change = {.move = rng->engine == ISO_CURAND ? ISO_REKEY : ISO_REWIND};
     ISO_TRY(iso_engine_start(rng->engine, seed, options, rng->setting, &change.value));
     ISO_TRY(!options && iso_is_xorwow(rng->engine)
-                ? rng->backend->rng_change(stream, rng->cell, change, NULL)
+                ? rng->backend->change(stream, rng->cell, change, NULL)
                 : iso_rng_replace(stream, rng, change.value));
     return iso_is_xorwow(rng->engine) ? rng->backend->xorwow_seed(stream, rng) : ISO_OK;
 }
@@ -161,16 +164,15 @@ iso_status iso_rng_fold_in(iso_stream *stream, iso_rng *rng, uint32_t data)
 /* Makes the children first, so that running out of memory leaves the parent as it was. */
 static iso_status spawn(iso_stream *stream, iso_rng *rng, iso_rng **children, size_t count)
 {
-    const iso_backend *backend = rng->backend;
     for (size_t i = 0; i < count; i++)
         ISO_TRY(create(&children[i], rng->device, rng->engine, (iso_rng_state){0}));
     iso_rng_state parent;
     iso_rng_lock(rng);
     ISO_TRY(iso_rng_unlock(
-        rng, backend->rng_change(stream, rng->cell, iso_engine_spawn(rng, count), &parent)));
+        rng, rng->backend->change(stream, rng->cell, iso_engine_spawn(rng, count), &parent)));
     for (size_t i = 0; i < count; i++)
         ISO_TRY(iso_rng_replace(stream, children[i], iso_engine_child(rng->engine, parent, i)));
-    return backend->stream_synchronize(stream);
+    return stream->backend->stream_synchronize(stream);
 }
 
 iso_status iso_rng_spawn(iso_stream *stream, iso_rng *rng, iso_rng **children, size_t count)

@@ -37,10 +37,10 @@ static iso_status draw(iso_stream *stream, const iso_tensor *y, const iso_tensor
     iso_tensor indices = iso_tensor_dense(NULL, y->device, y->dtype, y->ndim, y->shape);
     const uint32_t row_bits = 64 - (uint32_t)__builtin_clzll((uint64_t)indices.strides[0] | 3);
     indices.strides[0] = INT64_C(1) << row_bits;
-    plan.layout = iso_layout_by_index(y, &indices);
+    plan.layout = iso_layout_by_index(2, (const iso_tensor *[]){y, &indices}, ISO_ALL_AXES);
     plan.keyed = (iso_keys){keys->data, positions ? positions->data : NULL, keys->strides[0],
                             positions ? positions->strides[0] : 0, row_bits};
-    return stream->backend->random(stream, &plan);
+    return ISO_BACKEND(iso_random_backend, stream->device)->draw(stream, &plan);
 }
 
 iso_status iso_random_keyed_bits(iso_stream *stream, const iso_tensor *y, const iso_tensor *keys,

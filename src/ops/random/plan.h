@@ -1,7 +1,7 @@
 /* The plans of the random operators, in the manner of plan.h. */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/layout.h"
 
 /* ---- States ---- */
 

@@ -43,7 +43,7 @@ static void place(iso_random_plan *plan, const iso_tensor *y, const iso_shard *s
         iso_tensor_dense(NULL, y->device, y->dtype, y->ndim, shard ? shard->shape : y->shape);
     for (int d = 0; shard && d < y->ndim; d++)
         plan->first += shard->offset[d] * whole.strides[d];
-    plan->layout = iso_layout_by_index(y, &whole);
+    plan->layout = iso_layout_by_index(2, (const iso_tensor *[]){y, &whole}, ISO_ALL_AXES);
 }
 
 /* The values that one step of a skip passes. */
@@ -65,7 +65,7 @@ static iso_status run_xorwow(iso_stream *stream, const iso_rng *rng, const iso_r
         plan.first_round = (uint64_t)draw->first / round;
         plan.end_round = (uint64_t)last / round + 1;
     }
-    return stream->backend->xorwow(stream, &plan);
+    return rng->backend->xorwow(stream, &plan);
 }
 
 iso_status iso_rng_run(iso_stream *stream, const iso_rng *rng, const iso_random_plan *plan)
@@ -73,8 +73,8 @@ iso_status iso_rng_run(iso_stream *stream, const iso_rng *rng, const iso_random_
     if (iso_is_xorwow(rng->engine))
         return run_xorwow(stream, rng, plan);
     if (!plan->layout.count)
-        return stream->backend->rng_change(stream, plan->cell, plan->advance, NULL);
-    return stream->backend->random(stream, plan);
+        return rng->backend->change(stream, plan->cell, plan->advance, NULL);
+    return rng->backend->draw(stream, plan);
 }
 
 static iso_status run_whole(iso_stream *stream, const iso_rng *rng, iso_random_plan *plan,
@@ -163,6 +163,6 @@ iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes)
     iso_begin(__func__);
     ISO_REQUIRE(rng);
     ISO_REQUIRE(bytes);
-    *bytes = rng->backend->random_workspace;
+    *bytes = rng->backend->workspace;
     return ISO_OK;
 }

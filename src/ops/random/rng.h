@@ -1,7 +1,7 @@
 /* Generators, as back ends see them. */
 #pragma once
 
-#include "runtime/backend.h"
+#include "ops/random/backend.h"
 
 #include <pthread.h>
 
@@ -17,7 +17,8 @@ typedef enum iso_engine {
 
 struct iso_rng {
     iso_device device;
-    const iso_backend *backend;
+    const iso_backend *memory; /* that allocates its words */
+    const iso_random_backend *backend;
     iso_engine engine;
     pthread_mutex_t lock; /* held for each call, unless the engine is philox */
     iso_rng_cell *cell;

@@ -12,9 +12,8 @@ static iso_status draw_cuda(iso_stream *stream, const iso_rng *rng, const iso_ra
     while (iso_torch_next_piece(&plan, &piece)) {
     }
     plan.draw.advance = iso_engine_skip(rng->engine, 4 * piece.rounds);
-    return draw->layout.count
-               ? rng->backend->torch_cuda(stream, &plan)
-               : rng->backend->rng_change(stream, draw->cell, plan.draw.advance, NULL);
+    return draw->layout.count ? rng->backend->torch_cuda(stream, &plan)
+                              : rng->backend->change(stream, draw->cell, plan.draw.advance, NULL);
 }
 
 /* If the groups of normals do not come out even, one more is drawn over the last values. For the

@@ -1,22 +1,20 @@
 #include <isobit/scan.h>
 
-#include "runtime/layout.h"
-#include "runtime/stream.h"
+#include "ops/scan/backend.h"
 #include "runtime/tensor.h"
-
-static bool is_integer(iso_dtype dtype) { return dtype <= ISO_U64; }
 
 static iso_status check_dtypes(iso_dtype y, iso_dtype x)
 {
-    const bool same_kind = is_integer(y) == is_integer(x) && iso_is_complex(y) == iso_is_complex(x);
-    const bool holds = y == x || iso_dtype_size(y) + is_integer(y) > iso_dtype_size(x);
+    const bool same_kind = iso_is_integer_or_bool(y) == iso_is_integer_or_bool(x) &&
+                           iso_is_complex(y) == iso_is_complex(x);
+    const bool holds = y == x || iso_dtype_size(y) + iso_is_integer_or_bool(y) > iso_dtype_size(x);
     if (same_kind && holds && y != ISO_BOOL)
         return ISO_OK;
     return ISO_FAIL(ISO_ERR_DTYPE, "x is %s and the output is %s; it must be %s", iso_dtype_name(x),
                     iso_dtype_name(y),
-                    is_integer(x)       ? "an integer type at least as wide"
-                    : iso_is_complex(x) ? "the same or a wider complex type"
-                                        : "the same or a wider float type");
+                    iso_is_integer_or_bool(x) ? "an integer type at least as wide"
+                    : iso_is_complex(x)       ? "the same or a wider complex type"
+                                              : "the same or a wider float type");
 }
 
 static iso_status check(const iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
@@ -37,19 +35,10 @@ static iso_status check(const iso_stream *stream, const iso_tensor *y, const iso
     return ISO_OK;
 }
 
-/* A complex tensor is a real one with a fastest axis of 2. The scan's axis is not among those of
- * the lines, so they have room for it. */
+/* A complex tensor is a real one with a fastest axis of 2. */
 static void split_parts(iso_scan_plan *plan)
 {
-    iso_layout *lines = &plan->lines;
-    lines->ndim = lines->count > 1 ? lines->ndim : 0;
-    const bool merges = lines->ndim && lines->dims[0].y == 1 && lines->dims[0].x == 1;
-    for (int d = lines->ndim - 1; d >= 0; d--)
-        lines->dims[d + !merges] =
-            (iso_dim){lines->dims[d].size, 2 * lines->dims[d].y, 2 * lines->dims[d].x};
-    lines->dims[0] = (iso_dim){merges ? 2 * lines->dims[0].size : 2, 1, 1};
-    lines->ndim += !merges;
-    lines->count *= 2;
+    iso_layout_split(&plan->lines, 2);
     plan->axis.y *= 2;
     plan->axis.x *= 2;
     plan->y_dtype = iso_real_part(plan->y_dtype);
@@ -60,20 +49,21 @@ static iso_scan_plan make_plan(const iso_tensor *y, const iso_tensor *x, int axi
 {
     if (axis < 0)
         axis += x->ndim;
-    iso_scan_plan plan = {.lines = iso_layout_by_memory(y, x, axis),
-                          .axis = {1, 1, 1},
+    const iso_tensor *const views[] = {y, x};
+    iso_scan_plan plan = {.lines = iso_layout_by_memory(2, views, x->ndim ? ~(1U << axis) : 0),
+                          .axis = iso_dim_of(1, 1, 1),
                           .y_dtype = y->dtype,
                           .x_dtype = x->dtype,
                           .exclusive = flags & ISO_SCAN_EXCLUSIVE};
     if (x->ndim && x->shape[axis] > 1)
-        plan.axis = (iso_dim){x->shape[axis], y->strides[axis], x->strides[axis]};
+        plan.axis = iso_dim_of(x->shape[axis], y->strides[axis], x->strides[axis]);
     if (flags & ISO_SCAN_REVERSE)
-        iso_layout_flip(&plan.lines, &plan.axis, iso_dtype_size(y->dtype),
-                        iso_dtype_size(x->dtype));
+        iso_layout_flip(&plan.lines, &plan.axis, views);
     if (iso_is_complex(y->dtype))
         split_parts(&plan);
     const bool wide = iso_dtype_size(plan.y_dtype) == 8;
-    plan.sum = is_integer(y->dtype) ? (wide ? ISO_U64 : ISO_U32) : (wide ? ISO_F64 : ISO_F32);
+    plan.sum =
+        iso_is_integer_or_bool(y->dtype) ? (wide ? ISO_U64 : ISO_U32) : (wide ? ISO_F64 : ISO_F32);
     return plan;
 }
 
@@ -86,7 +76,7 @@ iso_status iso_cumsum(iso_stream *stream, const iso_tensor *y, const iso_tensor 
     if (!iso_element_count(y))
         return ISO_OK;
     const iso_scan_plan plan = make_plan(y, x, axis, flags);
-    return stream->backend->scan(stream, &plan);
+    return ISO_BACKEND(iso_scan_backend, stream->device)->run(stream, &plan);
 }
 
 iso_status iso_cumsum_workspace_size(iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
@@ -100,5 +90,5 @@ iso_status iso_cumsum_workspace_size(iso_stream *stream, const iso_tensor *y, co
         return ISO_OK;
     }
     const iso_scan_plan plan = make_plan(y, x, axis, flags);
-    return stream->backend->scan_workspace(&plan, bytes);
+    return ISO_BACKEND(iso_scan_backend, stream->device)->workspace(&plan, bytes);
 }

@@ -4,11 +4,10 @@
  * takes a few rows of a at a time, which stay in the first, across them. A tile's run is summed in
  * registers, and added to the panel's sums in memory. */
 #include "cpu/cursor.h"
-#include "cpu/kernels/entry.h"
+#include "cpu/kernels/kernel.h"
 #include "cpu/kernels/halves.h"
 #include "cpu/kernels/prefetch.h"
 #include "ops/matmul/cpu/work.h"
-#include "math/batch.h"
 #include "runtime/dtype.h"
 #include "math/real.h"
 
@@ -185,11 +184,14 @@ static void run_task(const iso_cpu_matmul_work *w, int64_t task, real *packed)
     const int64_t size = dtype_bytes(plan->dtype);
     const int64_t row = task / w->across % w->down * w->rows;
     const int64_t column = task % w->across * w->columns;
-    const iso_batch_dim at = batch_offsets(&plan->batch, task / w->across / w->down);
-    const char *a = (const char *)plan->a.data + (at.a + row * plan->a.stride) * size;
-    const char *b = (const char *)plan->b.data + (at.b + column * plan->b.stride) * size;
-    char *c = (char *)plan->c + (at.c + row * plan->a.c_stride + column * plan->b.c_stride) *
-                                    dtype_bytes(plan->c_dtype);
+    const iso_dim at = iso_layout_offsets(&plan->batch, BATCH_OPERANDS, task / w->across / w->down);
+    const char *a =
+        (const char *)plan->a.data + (at.strides[BATCH_A] + row * plan->a.stride) * size;
+    const char *b =
+        (const char *)plan->b.data + (at.strides[BATCH_B] + column * plan->b.stride) * size;
+    char *c = (char *)plan->c +
+              (at.strides[BATCH_C] + row * plan->a.c_stride + column * plan->b.c_stride) *
+                  dtype_bytes(plan->c_dtype);
     sums to = {w->levels ? packed + min_i64(plan->k, MATMUL_RUN) * w->columns : (real *)c,
                w->levels ? w->columns : plan->a.c_stride, min_i64(w->rows, plan->a.size - row),
                min_i64(w->columns, plan->b.size - column)};

@@ -1,22 +1,19 @@
 #include "ops/matmul/cpu/work.h"
 
-#include "cpu/kernels.h"
-#include "cpu/pool.h"
+#include "ops/matmul/backend.h"
 #include "runtime/sizes.h"
-#include "runtime/stream.h"
 
 enum { KEPT_ROWS = 20 * MATMUL_TILE_ROWS, LEAST_ROWS = 4 * MATMUL_TILE_ROWS };
 
 /* The multiply-adds that are worth waking a thread for. */
 #define LEAST_WORK 0x1p20
 
-static void plan_work(iso_cpu_matmul_work *w, const iso_matmul_plan *plan,
-                      const iso_cpu_kernels *kernels)
+static void plan_work(iso_cpu_matmul_work *w, const iso_matmul_plan *plan)
 {
     const int64_t size = plan->dtype == ISO_F64 ? 8 : 4;
     const int64_t m = plan->a.size;
     w->plan = plan;
-    w->columns = min_i64(kernels->matmul_block_bytes, round_up(plan->b.size * size, 128)) / size;
+    w->columns = min_i64(MATMUL_BLOCK_BYTES, round_up(plan->b.size * size, 128)) / size;
     w->across = ceil_div(plan->b.size, w->columns);
     const int64_t panels = ceil_div(plan->k, (int64_t)MATMUL_RUN * MATMUL_PANEL_RUNS);
     w->levels = panels > 1 || plan->b.c_stride != 1 || iso_dtype_size(plan->c_dtype) == 2;
@@ -40,27 +37,26 @@ static void plan_work(iso_cpu_matmul_work *w, const iso_matmul_plan *plan,
     w->down = ceil_div(m, w->rows);
 }
 
-iso_status iso_cpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan,
-                                    size_t *bytes)
+static iso_status workspace(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes)
 {
     (void)stream;
-    const iso_cpu_isa *isa = NULL;
-    ISO_TRY(iso_cpu_choose(&isa));
     iso_cpu_matmul_work w = {0};
-    plan_work(&w, plan, isa->kernels);
+    plan_work(&w, plan);
     *bytes = (size_t)w.workers * w.worker_bytes;
     return ISO_OK;
 }
 
-iso_status iso_cpu_matmul(iso_stream *stream, const iso_matmul_plan *plan)
+static iso_status run(iso_stream *stream, const iso_matmul_plan *plan)
 {
-    const iso_cpu_isa *isa = NULL;
-    ISO_TRY(iso_cpu_choose(&isa));
     iso_cpu_matmul_work w = {0};
-    plan_work(&w, plan, isa->kernels);
+    plan_work(&w, plan);
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, (size_t)w.workers * w.worker_bytes));
     w.scratch = hold.scratch;
-    iso_parallel(w.workers, isa->kernels->matmul[plan->dtype == ISO_F64], &w);
+    iso_parallel(w.workers,
+                 plan->dtype == ISO_F64 ? PER_ISA(iso_cpu_matmul_f64) : PER_ISA(iso_cpu_matmul_f32),
+                 &w);
     return iso_hold_end(&hold, ISO_OK);
 }
+
+const iso_matmul_backend PER_ISA(iso_matmul_backend) = {workspace, run};

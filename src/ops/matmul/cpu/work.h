@@ -1,10 +1,15 @@
 /* How the CPU shares a product among its threads. */
 #pragma once
 
-#include "runtime/backend.h"
+#include "cpu/kernels/kernel.h"
+#include "ops/matmul/plan.h"
 
 /* On each instruction set, the rows of a tile divide this, and its bytes across divide 128. */
 enum { MATMUL_TILE_ROWS = 12 };
+
+/* Across a block of a product. A run of it fills half of the smallest second-level cache that
+ * comes with the instruction set. */
+enum { MATMUL_BLOCK_BYTES = LANES == 16 ? 2048 : 1024 };
 
 /* A task is a block of c, of up to `rows` by `columns`. */
 typedef struct iso_cpu_matmul_work {
@@ -17,6 +22,6 @@ typedef struct iso_cpu_matmul_work {
     _Atomic int64_t claimed;
 } iso_cpu_matmul_work;
 
-iso_status iso_cpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan,
-                                    size_t *bytes);
-iso_status iso_cpu_matmul(iso_stream *stream, const iso_matmul_plan *plan);
+/* A worker of an iso_cpu_matmul_work, for each type of the sums. */
+void PER_ISA(iso_cpu_matmul_f32)(void *context, int64_t worker);
+void PER_ISA(iso_cpu_matmul_f64)(void *context, int64_t worker);

@@ -1,12 +1,24 @@
 /* Cuts a product into the tiles of kernels/matmul.cu, and k into parts if that keeps a GPU busier.
  */
-#include "gpu/operators.h"
+#include "gpu/launch.h"
+#include "ops/matmul/backend.h"
+#include "ops/matmul/gpu/arguments.h"
+
+// clang-format off
+#define GPU_MATMUL_KERNELS(X, dtype) X(matmul, matmul_square_##dtype) X(matmul, matmul_thin_##dtype)
+#define KERNELS(X)                                                                                 \
+    GPU_MATMUL_KERNELS(X, F16) GPU_MATMUL_KERNELS(X, BF16)                                         \
+    GPU_MATMUL_KERNELS(X, F32) GPU_MATMUL_KERNELS(X, F64)                                          \
+    X(matmul, matmul_gather_F32) X(matmul, matmul_gather_F64)
+// clang-format on
+
+GPU_DEFINE_KERNELS(matmul, KERNELS);
 
 enum { MOST_OPTIONAL_SCRATCH = 1 << 28 };
 
 typedef struct work {
     gpu_matmul_args args;
-    gpu_kernel kernel;
+    gpu_kernel *kernel;
     int64_t blocks;
     size_t scratch;
 } work;
@@ -21,11 +33,11 @@ static bool leaves_idle(int64_t blocks, bool thin, int processors)
 
 static iso_status make_work(work *w, const iso_stream *stream, const iso_matmul_plan *plan)
 {
-#define X(module, name) KERNEL_##name,
-    static const gpu_kernel kernels[][2] = {[ISO_F16] = {GPU_MATMUL_KERNELS(X, F16)},
-                                            [ISO_BF16] = {GPU_MATMUL_KERNELS(X, BF16)},
-                                            [ISO_F32] = {GPU_MATMUL_KERNELS(X, F32)},
-                                            [ISO_F64] = {GPU_MATMUL_KERNELS(X, F64)}};
+    static gpu_kernel *const kernels[][2] = {
+        [ISO_F16] = {GPU_MATMUL_KERNELS(GPU_KERNEL_ENTRY, F16)},
+        [ISO_BF16] = {GPU_MATMUL_KERNELS(GPU_KERNEL_ENTRY, BF16)},
+        [ISO_F32] = {GPU_MATMUL_KERNELS(GPU_KERNEL_ENTRY, F32)},
+        [ISO_F64] = {GPU_MATMUL_KERNELS(GPU_KERNEL_ENTRY, F64)}};
     const int64_t size = plan->dtype == ISO_F64 ? 8 : 4;
     const bool thin = plan->a.size <= MATMUL_THIN;
     const int64_t down = ceil_div(plan->a.size, thin ? GPU_THIN_ROWS : GPU_SQUARE_ROWS);
@@ -55,8 +67,7 @@ static iso_status make_work(work *w, const iso_stream *stream, const iso_matmul_
     return ISO_OK;
 }
 
-iso_status iso_gpu_matmul_workspace(const iso_stream *stream, const iso_matmul_plan *plan,
-                                    size_t *bytes)
+static iso_status workspace(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes)
 {
     work w;
     ISO_TRY(make_work(&w, stream, plan));
@@ -67,21 +78,19 @@ iso_status iso_gpu_matmul_workspace(const iso_stream *stream, const iso_matmul_p
 static iso_status launch(iso_stream *stream, work *w)
 {
     const iso_matmul_plan *plan = &w->args.plan;
-    const gpu_kernel gather =
-        plan->dtype == ISO_F64 ? KERNEL_matmul_gather_F64 : KERNEL_matmul_gather_F32;
+    gpu_kernel *gather =
+        plan->dtype == ISO_F64 ? &iso_kernel_matmul_gather_F64 : &iso_kernel_matmul_gather_F32;
     if (w->scratch)
         ISO_TRY(iso_gpu_load(stream, gather, NULL));
-    for (; w->args.first < w->blocks; w->args.first += GPU_MAX_BLOCKS)
-        ISO_TRY(iso_gpu_launch(stream, w->kernel,
-                               gpu_blocks(w->blocks - w->args.first, 1, GPU_MAX_BLOCKS), &w->args));
+    ISO_TRY(iso_gpu_launch_all(stream, w->kernel, w->blocks, &w->args, &w->args.first));
     if (!w->scratch)
         return ISO_OK;
     w->args.blocks =
-        gpu_blocks(plan->a.size * plan->b.size * plan->batch.count, GPU_THREADS, GPU_MAX_BLOCKS);
+        iso_gpu_grid(stream, plan->a.size * plan->b.size * plan->batch.count, GPU_THREADS);
     return iso_gpu_launch(stream, gather, w->args.blocks, &w->args);
 }
 
-iso_status iso_gpu_matmul(iso_stream *stream, const iso_matmul_plan *plan)
+static iso_status run(iso_stream *stream, const iso_matmul_plan *plan)
 {
     work w;
     ISO_TRY(make_work(&w, stream, plan));
@@ -90,3 +99,5 @@ iso_status iso_gpu_matmul(iso_stream *stream, const iso_matmul_plan *plan)
     w.args.sums = hold.scratch;
     return iso_hold_end(&hold, launch(stream, &w));
 }
+
+const iso_matmul_backend iso_matmul_backend_gpu = {workspace, run};

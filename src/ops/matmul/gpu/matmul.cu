@@ -4,7 +4,6 @@
  * sums in registers, and adds them to the panel's in memory when the run ends. Those lie in c if
  * it can hold them, or else in scratch, from which a second kernel gathers the parts. */
 #include "ops/matmul/gpu/stage.h"
-#include "math/batch.h"
 
 /* A thread has ROWS by COLUMNS sums. In a square, they lie in groups of 16 bytes, and the warps in
  * two rows of four. */
@@ -192,15 +191,16 @@ DEVICE void product(const gpu_matmul_args &args)
     const int64_t k = (int64_t)part * span;
     const int depth = plan.k - k < span ? (int)(plan.k - k) : span;
 
-    const iso_batch_dim at = batch_offsets(&plan.batch, matrix);
-    A a(plan.a, at.a, row, k, depth);
-    B b(plan.b, at.b, column, k, depth);
+    const iso_dim at = iso_layout_offsets(&plan.batch, BATCH_OPERANDS, matrix);
+    A a(plan.a, at.strides[BATCH_A], row, k, depth);
+    B b(plan.b, at.strides[BATCH_B], column, k, depth);
     if (thread_id() == 0 && args.sums)
         to = {(Sum *)args.sums +
                   ((part * plan.batch.count + matrix) * plan.a.size + row) * plan.b.size + column,
               plan.b.size, 1, a.left, b.left};
     else if (thread_id() == 0)
-        to = {(Sum *)plan.c + at.c + row * plan.a.c_stride + column * plan.b.c_stride,
+        to = {(Sum *)plan.c + at.strides[BATCH_C] + row * plan.a.c_stride +
+                  column * plan.b.c_stride,
               plan.a.c_stride, plan.b.c_stride, a.left, b.left};
 
     const auto start = [&](int from, int stage) {
@@ -307,8 +307,8 @@ template <class Sum> DEVICE void gather(const gpu_matmul_args &args)
          i += (int64_t)args.blocks * GPU_THREADS) {
         const Sum sum = canonical(total(args, (const Sum *)args.sums + i, count));
         const int64_t row = i / plan.b.size;
-        const int64_t matrix = plan.batch.ndim ? row / plan.a.size : 0;
-        const int64_t at = batch_offsets(&plan.batch, matrix).c +
+        const int64_t matrix = plan.batch.count > 1 ? row / plan.a.size : 0;
+        const int64_t at = iso_layout_offsets(&plan.batch, 1, matrix).y +
                            (row - matrix * plan.a.size) * plan.a.c_stride +
                            (i - row * plan.b.size) * plan.b.c_stride;
         if (sizeof(Sum) == 8 || plan.c_dtype == ISO_F32)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernels/sums.h"
+#include "ops/matmul/gpu/arguments.h"
 
 template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
     using Sum = typename choice<DTYPE == ISO_F64, double, float>::type;

@@ -1,9 +1,10 @@
 #include "cpu/cursor.h"
-#include "cpu/kernels/entry.h"
+#include "cpu/kernels/kernel.h"
 #include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/writer.h"
 #include "cpu/pool.h"
 #include "runtime/dtype.h"
+#include "ops/pow/backend.h"
 #include "ops/pow/formula.h"
 
 #include <stdlib.h>
@@ -121,12 +122,13 @@ static void raise_patch(void *context, int64_t task)
 
 static iso_dim in_pieces(iso_dim dim, int64_t piece)
 {
-    return dim.size > piece ? (iso_dim){ceil_div(dim.size, piece), dim.y * piece, dim.x * piece}
-                            : (iso_dim){1, 0, 0};
+    return dim.size > piece ? iso_dim_of(ceil_div(dim.size, piece), dim.y * piece, dim.x * piece)
+                            : iso_dim_of(1, 0, 0);
 }
 
-void PER_ISA(iso_cpu_pow)(const iso_pow_plan *plan)
+static iso_status run(iso_stream *stream, const iso_pow_plan *plan)
 {
+    (void)stream;
     const iso_layout *layout = &plan->layout;
     patches p = {plan, *layout, 0};
     for (int d = 1; d < layout->ndim; d++)
@@ -134,7 +136,7 @@ void PER_ISA(iso_cpu_pow)(const iso_pow_plan *plan)
             p.down = d;
     if (!p.down || layout->dims[0].size < 64) {
         iso_parallel(ceil_div(layout->count, TASK_VALUES), raise_in_order, (void *)plan);
-        return;
+        return ISO_OK;
     }
     p.corners.dims[0] = in_pieces(layout->dims[0], PATCH_ROW_BYTES / dtype_bytes(plan->dtype));
     p.corners.dims[p.down] = in_pieces(layout->dims[p.down], PATCH_ROWS);
@@ -142,4 +144,7 @@ void PER_ISA(iso_cpu_pow)(const iso_pow_plan *plan)
     for (int d = 0; d < layout->ndim; d++)
         count *= p.corners.dims[d].size;
     iso_parallel(count, raise_patch, &p);
+    return ISO_OK;
 }
+
+const iso_pow_backend PER_ISA(iso_pow_backend) = {run};

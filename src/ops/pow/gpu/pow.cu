@@ -2,6 +2,7 @@
  * unrolled over them. */
 #include "gpu/kernels/map.h"
 #include "ops/pow/formula.h"
+#include "ops/pow/gpu/arguments.h"
 
 /* In shared memory, a column of 32 words serves a warp's lookups in one access. The caller needs
  * fetch_wait and a barrier. */

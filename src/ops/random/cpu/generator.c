@@ -2,24 +2,32 @@
 
 #include "lanes/host.h"
 
-#include "cpu/kernels.h"
 #include "cpu/pool.h"
 #include "ops/random/formulas/jax_state.h"
 #include "ops/random/formulas/rng_state.h"
+#include "ops/random/rng.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-iso_status iso_cpu_rng_open(iso_rng *rng, iso_rng_state state)
+/* A tile is built when a draw first needs it, so a small one costs little. */
+static iso_status xorwow_seed(iso_stream *stream, const iso_rng *rng)
+{
+    (void)stream;
+    *rng->xorwow.head = (iso_xorwow_head){.seeded = rng->cell->state};
+    return ISO_OK;
+}
+
+static iso_status rng_open(iso_rng *rng, iso_rng_state state)
 {
     rng->cell = malloc(sizeof *rng->cell);
     if (!rng->cell)
         return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for a generator");
     rng->cell->state = state;
-    return rng->xorwow.engines ? iso_cpu_xorwow_seed(NULL, rng) : ISO_OK;
+    return rng->xorwow.engines ? xorwow_seed(NULL, rng) : ISO_OK;
 }
 
-iso_status iso_cpu_rng_close(iso_rng *rng)
+static iso_status rng_close(iso_rng *rng)
 {
     free(rng->cell);
     return ISO_OK;
@@ -43,8 +51,8 @@ static iso_rng_state apply(iso_rng_cell *cell, iso_rng_change change)
     return found;
 }
 
-iso_status iso_cpu_rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_change change,
-                              iso_rng_state *before)
+static iso_status rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_change change,
+                             iso_rng_state *before)
 {
     (void)stream;
     const iso_rng_state found = apply(cell, change);
@@ -53,62 +61,45 @@ iso_status iso_cpu_rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_ch
     return ISO_OK;
 }
 
-iso_status iso_cpu_random(iso_stream *stream, const iso_random_plan *plan)
+static iso_status draw(iso_stream *stream, const iso_random_plan *plan)
 {
     (void)stream;
-    const iso_cpu_isa *isa = NULL;
-    ISO_TRY(iso_cpu_choose(&isa));
-    isa->kernels->random(plan, plan->cell ? apply(plan->cell, plan->advance) : (iso_rng_state){0});
+    PER_ISA(iso_cpu_random)
+    (plan, plan->cell ? apply(plan->cell, plan->advance) : (iso_rng_state){0});
     return ISO_OK;
 }
 
-/* A tile is built when a draw first needs it, so a small one costs little. */
-iso_status iso_cpu_xorwow_seed(iso_stream *stream, const iso_rng *rng)
+static iso_status draw_xorwow(iso_stream *stream, const iso_xorwow_plan *plan)
 {
     (void)stream;
-    *rng->xorwow.head = (iso_xorwow_head){.seeded = rng->cell->state};
+    PER_ISA(iso_cpu_xorwow)(plan, apply(plan->draw.cell, plan->draw.advance).position);
     return ISO_OK;
 }
 
-iso_status iso_cpu_xorwow(iso_stream *stream, const iso_xorwow_plan *plan)
+static iso_status draw_torch_cuda(iso_stream *stream, const iso_torch_cuda_plan *plan)
 {
     (void)stream;
-    const iso_cpu_isa *isa = NULL;
-    ISO_TRY(iso_cpu_choose(&isa));
-    isa->kernels->xorwow(plan, apply(plan->draw.cell, plan->draw.advance).position);
+    PER_ISA(iso_cpu_torch_cuda)(plan, apply(plan->draw.cell, plan->draw.advance));
     return ISO_OK;
 }
 
-iso_status iso_cpu_torch_cuda(iso_stream *stream, const iso_torch_cuda_plan *plan)
+static iso_status draw_twister(iso_stream *stream, const iso_twister_plan *plan)
 {
     (void)stream;
-    const iso_cpu_isa *isa = NULL;
-    ISO_TRY(iso_cpu_choose(&isa));
-    isa->kernels->torch_cuda(plan, apply(plan->draw.cell, plan->draw.advance));
+    iso_parallel(1, PER_ISA(iso_cpu_twister), (void *)plan);
     return ISO_OK;
 }
 
-iso_status iso_cpu_twister(iso_stream *stream, const iso_twister_plan *plan)
+static iso_status words_save(iso_stream *stream, const iso_rng *rng, void *to)
 {
     (void)stream;
-    const iso_cpu_isa *isa = NULL;
-    ISO_TRY(iso_cpu_choose(&isa));
-    iso_parallel(1, isa->kernels->twister, (void *)plan);
-    return ISO_OK;
-}
-
-iso_status iso_cpu_words_save(iso_stream *stream, const iso_rng *rng, void *to)
-{
-    (void)stream;
-    const iso_cpu_isa *isa = NULL;
-    ISO_TRY(iso_cpu_choose(&isa));
     if (rng->xorwow.engines)
-        isa->kernels->xorwow_build(&rng->xorwow);
+        PER_ISA(iso_cpu_xorwow_build)(&rng->xorwow);
     memcpy(to, rng->words, rng->word_bytes);
     return ISO_OK;
 }
 
-iso_status iso_cpu_words_restore(iso_stream *stream, const iso_rng *rng, const void *from)
+static iso_status words_restore(iso_stream *stream, const iso_rng *rng, const void *from)
 {
     (void)stream;
     memcpy(rng->words, from, rng->word_bytes);
@@ -116,3 +107,16 @@ iso_status iso_cpu_words_restore(iso_stream *stream, const iso_rng *rng, const v
         memset(rng->xorwow.head->tiles, 1, sizeof rng->xorwow.head->tiles);
     return ISO_OK;
 }
+
+const iso_random_backend PER_ISA(iso_random_backend) = {
+    .open = rng_open,
+    .close = rng_close,
+    .change = rng_change,
+    .draw = draw,
+    .xorwow_seed = xorwow_seed,
+    .xorwow = draw_xorwow,
+    .torch_cuda = draw_torch_cuda,
+    .twister = draw_twister,
+    .words_save = words_save,
+    .words_restore = words_restore,
+};

@@ -1,6 +1,7 @@
 /* The philox, tensorflow and jax engines. Each 64-bit lane computes one block. */
 #include "cpu/cursor.h"
-#include "cpu/kernels/entry.h"
+#include "cpu/kernels/kernel.h"
+#include "ops/random/cpu/kernels.h"
 #include "cpu/kernels/writer.h"
 #include "cpu/pool.h"
 #include "ops/random/formulas/jax.h"

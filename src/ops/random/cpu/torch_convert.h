@@ -1,12 +1,14 @@
 /* Turns the words of torch's engines into values, a buffer at a time. */
 #pragma once
 
-#include "cpu/kernels/entry.h"
+#include "cpu/kernels/kernel.h"
+#include "ops/random/cpu/kernels.h"
 
 /* The most values in one call. Buffers have room for whole vectors. */
 enum { TORCH_BUFFER = 512 };
 
-/* Replaces each pair of inputs a[i] and b[i] by its values, as ops/random/formulas/torch.h gives them. */
+/* Replaces each pair of inputs a[i] and b[i] by its values, as ops/random/formulas/torch.h gives
+ * them. */
 void PER_ISA(iso_cpu_torch_convert)(const iso_distribution *d, char *a, char *b, int64_t count);
 
 /* Writes such values as the dtype, `offset` elements into the layout's y and along its fastest

@@ -1,6 +1,7 @@
 /* XORWOW. A task takes one tile of engines through the draw, a round at a time. */
 #include "cpu/cursor.h"
-#include "cpu/kernels/entry.h"
+#include "cpu/kernels/kernel.h"
+#include "ops/random/cpu/kernels.h"
 #include "cpu/pool.h"
 #include "ops/random/formulas/xorwow.h"
 #include "ops/random/jump.h"

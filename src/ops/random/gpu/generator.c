@@ -1,9 +1,10 @@
 #include "ops/random/gpu/generator.h"
 
 #include "gpu/memory.h"
-#include "gpu/operators.h"
 
 #include <stdlib.h>
+
+GPU_DEFINE_KERNELS(random, GPU_RANDOM_KERNELS);
 
 enum { SLAB_CELLS = 512 };
 
@@ -16,39 +17,46 @@ typedef struct gpu_slab {
     atomic_int closed;
 } gpu_slab;
 
-/* Within the device's lock for generators. */
-static iso_status take_cell(gpu_device *device, iso_rng *rng)
+/* What each GPU keeps for its generators. */
+static struct supply {
+    pthread_mutex_t lock;
+    iso_stream *seeding;
+    gpu_slab *slab;
+} supplies[ISO_DEVICE_KINDS][GPU_MAX_DEVICES];
+
+/* Within the supply's lock. */
+static iso_status take_cell(struct supply *supply, iso_rng *rng)
 {
-    if (!device->seeding)
-        ISO_TRY(iso_stream_open(&device->seeding, device->id, NULL, true));
-    if (!device->slab) {
+    if (!supply->seeding)
+        ISO_TRY(iso_stream_open(&supply->seeding, rng->device, NULL, true));
+    if (!supply->slab) {
         gpu_slab *slab = calloc(1, sizeof *slab);
         if (!slab)
             return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for a generator");
         const iso_status status =
-            iso_gpu_allocate(device->id, ISO_MEMORY_DEVICE, SLAB_CELLS * sizeof(iso_rng_cell),
+            iso_gpu_allocate(rng->device, ISO_MEMORY_DEVICE, SLAB_CELLS * sizeof(iso_rng_cell),
                              (void **)&slab->cells);
         if (status != ISO_OK) {
             free(slab);
             return status;
         }
-        device->slab = slab;
+        supply->slab = slab;
     }
-    rng->slab = device->slab;
+    rng->slab = supply->slab;
     rng->cell = rng->slab->cells + rng->slab->given++;
     if (rng->slab->given == SLAB_CELLS)
-        device->slab = NULL;
+        supply->slab = NULL;
     return ISO_OK;
 }
 
 /* On a stream that is kept for this, so that it waits for nobody's work. */
 iso_status iso_gpu_rng_open(iso_rng *rng, iso_rng_state state)
 {
-    gpu_device *device = iso_gpu_device(rng->device);
-    pthread_mutex_lock(&device->generator_lock);
-    const iso_status status = take_cell(device, rng);
-    iso_stream *stream = device->seeding;
-    pthread_mutex_unlock(&device->generator_lock);
+    struct supply *supply = &supplies[rng->device.kind][rng->device.index];
+    pthread_mutex_lock(&supply->lock);
+    const iso_status status = take_cell(supply, rng);
+    iso_stream *stream = supply->seeding;
+    pthread_mutex_unlock(&supply->lock);
     ISO_TRY(status);
     const iso_rng_cell cell = {state, 0};
     ISO_TRY(iso_gpu_transfer(stream, rng->cell, &cell, sizeof cell));
@@ -56,7 +64,7 @@ iso_status iso_gpu_rng_open(iso_rng *rng, iso_rng_state state)
         ISO_TRY(iso_gpu_fill(stream, rng->xorwow.head, 0, sizeof(iso_xorwow_head) / 4));
         ISO_TRY(iso_gpu_xorwow_seed(stream, rng));
     }
-    return rng->backend->stream_synchronize(stream);
+    return stream->backend->stream_synchronize(stream);
 }
 
 iso_status iso_gpu_rng_close(iso_rng *rng)
@@ -73,7 +81,7 @@ static iso_status launch_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_
                                 iso_rng_state *before)
 {
     const gpu_rng_change_args args = {cell, before, change};
-    return iso_gpu_launch(stream, KERNEL_rng_change, 1, &args);
+    return iso_gpu_launch(stream, &iso_kernel_rng_change, 1, &args);
 }
 
 iso_status iso_gpu_rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_change change,
@@ -105,12 +113,12 @@ iso_status iso_gpu_words_save(iso_stream *stream, const iso_rng *rng, void *to)
 
 iso_status iso_gpu_words_restore(iso_stream *stream, const iso_rng *rng, const void *from)
 {
-    ISO_TRY(iso_gpu_load(stream, KERNEL_rng_change, NULL)); /* for the rest of the state */
+    ISO_TRY(iso_gpu_load(stream, &iso_kernel_rng_change, NULL)); /* for the rest of the state */
     return copy_words(stream, rng->words, from, rng->word_bytes);
 }
 
 iso_status iso_gpu_reserve(iso_hold *hold, iso_stream *stream, const iso_random_plan *plan,
-                           gpu_kernel kernel, const iso_rng_state **reserved)
+                           gpu_kernel *kernel, const iso_rng_state **reserved)
 {
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     ISO_TRY(iso_hold_begin(hold, stream, sizeof(iso_rng_state)));
@@ -120,7 +128,7 @@ iso_status iso_gpu_reserve(iso_hold *hold, iso_stream *stream, const iso_random_
 }
 
 iso_status iso_gpu_launch_reserved(iso_stream *stream, const iso_random_plan *plan,
-                                   gpu_kernel kernel, uint32_t blocks, const void *args,
+                                   gpu_kernel *kernel, uint32_t blocks, const void *args,
                                    const iso_rng_state **reserved)
 {
     iso_hold hold;

@@ -2,7 +2,6 @@
 #include "lanes/host.h"
 
 #include "ops/random/gpu/generator.h"
-#include "gpu/operators.h"
 #include "ops/random/formulas/distributions.h"
 
 #include <stdlib.h>
@@ -14,8 +13,8 @@ enum { LEAST_WARP_BLOCKS = 8 };
 enum { LONG_RUN_BLOCKS = 1 << 24 };
 
 #define ENTRY(X, formula, dtype)                                                                   \
-    [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = KERNEL_random_##formula##_##dtype,
-static const gpu_kernel kernels[] = {ISO_BLOCK_RECIPES(ENTRY, )};
+    [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = &iso_kernel_random_##formula##_##dtype,
+static gpu_kernel *const kernels[] = {ISO_BLOCK_RECIPES(ENTRY, )};
 
 /* Lists the axes of the runs in the order of y's memory, so that neighbouring teams store
  * neighbours. Among them goes the axis of a run's pieces, whose size is left to the caller. */
@@ -41,7 +40,7 @@ static bool is_tiny(const iso_distribution *d)
            (d->dtype == ISO_F64 ? d->f64[REAL_UNIT] : d->f32[REAL_UNIT]) != 1;
 }
 
-static void divide(gpu_random_args *args)
+static void divide(const iso_stream *stream, gpu_random_args *args)
 {
     const iso_random_plan *plan = &args->plan;
     const iso_layout *layout = &plan->layout;
@@ -69,15 +68,14 @@ static void divide(gpu_random_args *args)
     const int64_t pieces = (blocks - 1) / ((int64_t)args->turns * args->team) + 1;
     args->dims[args->piece_dim].size = pieces;
     args->threads = (uint64_t)(layout->count / args->run * pieces) * args->team;
-    args->blocks = gpu_blocks((int64_t)args->threads, GPU_THREADS, GPU_MAX_BLOCKS);
+    args->blocks = iso_gpu_grid(stream, (int64_t)args->threads, GPU_THREADS);
 }
 
 iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
 {
-    const gpu_kernel kernel =
-        kernels[ISO_RECIPE(plan->distribution.formula, plan->distribution.dtype)];
+    gpu_kernel *kernel = kernels[ISO_RECIPE(plan->distribution.formula, plan->distribution.dtype)];
     gpu_random_args args = {.plan = *plan};
-    divide(&args);
+    divide(stream, &args);
     /* A single block reserves the draw's counters itself, which saves a launch. */
     if (args.blocks == 1 || !plan->cell)
         return iso_gpu_launch(stream, kernel, args.blocks, &args);

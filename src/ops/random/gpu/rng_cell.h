@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernels/port.h"
+#include "ops/random/gpu/arguments.h"
 #include "ops/random/formulas/jax_state.h"
 #include "ops/random/formulas/rng_state.h"
 

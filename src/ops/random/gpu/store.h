@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernels/port.h"
+#include "ops/random/gpu/arguments.h"
 
 DEVICE quad quad_of(vblock b)
 {

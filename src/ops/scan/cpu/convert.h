@@ -1,7 +1,8 @@
 /* Moves a scan's elements to and from a buffer of sums. Strides count elements. */
 #pragma once
 
-#include "cpu/kernels/entry.h"
+#include "cpu/kernels/kernel.h"
+#include "ops/scan/cpu/chunks.h"
 
 #define read_sums PER_ISA(iso_cpu_read_sums)
 #define write_sums PER_ISA(iso_cpu_write_sums)

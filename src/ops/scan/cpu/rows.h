@@ -1,7 +1,7 @@
 /* Shares a cumsum's lines among threads, with vectors along each line. */
 #pragma once
 
-#include "cpu/kernels/entry.h"
+#include "cpu/kernels/kernel.h"
 #include "ops/scan/cpu/line.h"
 #include "cpu/pool.h"
 
@@ -24,7 +24,7 @@ static void scan_batch(const iso_scan_plan *plan, const cursor *line, int64_t li
     if (!x_is_plain(plan))
         read_sums(plan, buffer, line->x + (axis.x < 0 ? last : 0), axis.x, lines * axis.size);
     scan_lines(buffer, x_is_plain(plan) ? (const sum *)plan->lines.x + line->x : buffer,
-               (iso_dim){lines, axis.size, axis.size}, axis.size, plan->exclusive);
+               iso_dim_of(lines, axis.size, axis.size), axis.size, plan->exclusive);
     write_sums(plan, buffer, line->y + (axis.y < 0 ? last : 0), axis.y, lines * axis.size,
                streams(plan, lines * axis.size));
 }
@@ -48,7 +48,7 @@ static void scan_whole_lines(void *context, int64_t task)
         } else if (plain && n < BLOCK) {
             lines = cursor_run(&line, left);
             scan_lines((sum *)plan->lines.y + line.y, (const sum *)plan->lines.x + line.x,
-                       (iso_dim){lines, next.y, next.x}, n, plan->exclusive);
+                       iso_dim_of(lines, next.y, next.x), n, plan->exclusive);
         } else {
             totals t;
             t.position = t.depth = 0;

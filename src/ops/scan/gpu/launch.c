@@ -1,8 +1,26 @@
 /* Chooses a cumsum's tiles and kernel, and launches it. */
 #include "gpu/memory.h"
+#include "ops/scan/backend.h"
 #include "ops/scan/gpu/tiling.h"
 
 #include <stdlib.h>
+
+// clang-format off
+#define GPU_SCAN_KERNELS(X, sum)                                                                   \
+    X(scan, scan_rows_##sum) X(scan, scan_rows_quads_##sum)                                        \
+    X(scan, scan_columns_##sum) X(scan, scan_columns_quads_##sum)
+
+#define KERNELS(X)                                                                                 \
+    GPU_SCAN_KERNELS(X, plain)                                                                     \
+    GPU_SCAN_KERNELS(X, F32)                                                                       \
+    GPU_SCAN_KERNELS(X, F64)                                                                       \
+    GPU_SCAN_KERNELS(X, U32)                                                                       \
+    GPU_SCAN_KERNELS(X, U64)                                                                       \
+    X(scan_wide, scan_wide_F32) X(scan_wide, scan_wide_F64)                                        \
+    X(scan_wide, scan_wide_U32) X(scan_wide, scan_wide_U64)
+// clang-format on
+
+GPU_DEFINE_KERNELS(scan, KERNELS);
 
 enum { SECTOR_BYTES = 32 };
 
@@ -64,7 +82,7 @@ static bool prefers_wide(const scan_tiling *t)
 }
 
 /* The choice of tiles depends on addresses, which may differ at the call. */
-iso_status iso_gpu_scan_workspace(const iso_scan_plan *plan, size_t *bytes)
+static iso_status workspace(const iso_scan_plan *plan, size_t *bytes)
 {
     scan_tiling usual;
     scan_tiling wide;
@@ -75,21 +93,20 @@ iso_status iso_gpu_scan_workspace(const iso_scan_plan *plan, size_t *bytes)
     return ISO_OK;
 }
 
-static gpu_kernel choose_kernel(const iso_scan_plan *plan, const gpu_scan_args *args, bool quads)
+static gpu_kernel *choose_kernel(const iso_scan_plan *plan, const gpu_scan_args *args, bool quads)
 {
-#define X(module, name) KERNEL_##name,
-    static const gpu_kernel plain[] = {GPU_SCAN_KERNELS(X, plain)};
-    static const gpu_kernel by_sum[][4] = {[ISO_F32] = {GPU_SCAN_KERNELS(X, F32)},
-                                           [ISO_F64] = {GPU_SCAN_KERNELS(X, F64)},
-                                           [ISO_U32] = {GPU_SCAN_KERNELS(X, U32)},
-                                           [ISO_U64] = {GPU_SCAN_KERNELS(X, U64)}};
+    static gpu_kernel *const plain[] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, plain)};
+    static gpu_kernel *const by_sum[][4] = {[ISO_F32] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, F32)},
+                                            [ISO_F64] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, F64)},
+                                            [ISO_U32] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, U32)},
+                                            [ISO_U64] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, U64)}};
     const bool flipped = quads && !args->backwards &&
                          (args->tiles.dims[0].dim.y < 0 || args->tiles.dims[0].dim.x < 0);
     const bool is_plain = plan->y_dtype == ISO_F32 && plan->x_dtype == ISO_F32 && !flipped;
     return (is_plain ? plain : by_sum[plan->sum])[2 * (args->column_bits > 0) + quads];
 }
 
-static gpu_kernel plan_kernel(scan_tiling *t, const iso_scan_plan *plan)
+static gpu_kernel *plan_kernel(scan_tiling *t, const iso_scan_plan *plan)
 {
     gpu_scan_args *args = &t->args;
     const bool quads = moves_quads(t);
@@ -106,18 +123,18 @@ static gpu_kernel plan_kernel(scan_tiling *t, const iso_scan_plan *plan)
     return choose_kernel(plan, args, quads);
 }
 
-static const gpu_kernel wide_kernels[] = {[ISO_F32] = KERNEL_scan_wide_F32,
-                                          [ISO_F64] = KERNEL_scan_wide_F64,
-                                          [ISO_U32] = KERNEL_scan_wide_U32,
-                                          [ISO_U64] = KERNEL_scan_wide_U64};
+static gpu_kernel *const wide_kernels[] = {[ISO_F32] = &iso_kernel_scan_wide_F32,
+                                           [ISO_F64] = &iso_kernel_scan_wide_F64,
+                                           [ISO_U32] = &iso_kernel_scan_wide_U32,
+                                           [ISO_U64] = &iso_kernel_scan_wide_U64};
 
-iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan)
+static iso_status run(iso_stream *stream, const iso_scan_plan *plan)
 {
     scan_tiling t;
     ISO_TRY(iso_gpu_scan_tiling(&t, plan, false));
     if (prefers_wide(&t))
         ISO_TRY(iso_gpu_scan_tiling(&t, plan, true));
-    const gpu_kernel kernel = t.wide ? wide_kernels[plan->sum] : plan_kernel(&t, plan);
+    gpu_kernel *kernel = t.wide ? wide_kernels[plan->sum] : plan_kernel(&t, plan);
     uint32_t resident = 0;
     ISO_TRY(iso_gpu_load(stream, kernel, &resident));
     t.args.blocks = gpu_blocks(t.turns, 1, resident);
@@ -133,3 +150,5 @@ iso_status iso_gpu_scan(iso_stream *stream, const iso_scan_plan *plan)
         status = iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);
     return iso_hold_end(&hold, status);
 }
+
+const iso_scan_backend iso_scan_backend_gpu = {workspace, run};

@@ -7,7 +7,7 @@ enum { MANY_TILES = 2048 };
 
 static iso_dim in_bytes(const gpu_scan_args *args, iso_dim dim)
 {
-    return (iso_dim){dim.size, dim.y * args->y_bytes, dim.x * args->x_bytes};
+    return iso_dim_of(dim.size, dim.y * args->y_bytes, dim.x * args->x_bytes);
 }
 
 static void order_dims(gpu_scan_args *args, const iso_scan_plan *plan)

@@ -1,8 +1,9 @@
 /* Cuts a cumsum into the tiles and chains that kernels/scan.cu or scan_wide.cu describes. */
 #pragma once
 
-#include "gpu/operators.h"
 #include "gpu/tiles.h"
+#include "ops/scan/gpu/arguments.h"
+#include "ops/scan/plan.h"
 
 enum { SCAN_TICKET_WORDS = 16 }; /* the counter has a cache line to itself */
 

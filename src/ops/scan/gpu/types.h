@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernels/sums.h"
+#include "ops/scan/gpu/arguments.h"
 
 template <class Sum> constexpr bool is_float = Sum(0.5) != 0;
 template <class Sum> constexpr int held_bits = SCAN_HELD_BITS - (sizeof(Sum) == 8);

@@ -1,0 +1,9 @@
+/* The families of operators. Each has the folder of its name. */
+#pragma once
+
+#define ISO_FAMILIES(X)                                                                            \
+    X(copy)                                                                                        \
+    X(matmul)                                                                                      \
+    X(pow)                                                                                         \
+    X(random)                                                                                      \
+    X(scan)

@@ -1,0 +1,12 @@
+/* What the CPU and the GPUs each do for x^c. */
+#pragma once
+
+#include "ops/backends.h"
+#include "ops/pow/plan.h"
+#include "runtime/stream.h"
+
+typedef struct iso_pow_backend {
+    iso_status (*run)(iso_stream *stream, const iso_pow_plan *plan);
+} iso_pow_backend;
+
+ISO_DECLARE_BACKENDS(iso_pow_backend);

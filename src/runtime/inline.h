@@ -1,0 +1,10 @@
+/* For a small function that host code and GPU kernels share. */
+#pragma once
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define ISO_INLINE static inline __attribute__((host, device, always_inline, unused))
+#define ISO_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define ISO_INLINE static inline __attribute__((always_inline))
+#define ISO_KEEP_LOOP
+#endif
