@@ -33,7 +33,7 @@ class Setting:
         generator = isobit.Generator(1, device=device)
         count = 1 << 28 if self.gpu else 1 << 26
         # On the CPU these are NumPy's allocations, which ask for huge pages.
-        self.x, self.y = (torch.as_tensor(generator.uniform(count, 0.01, 4)) for _ in range(2))
+        self.x, self.y = (torch.as_tensor(generator.uniform((count,), 0.01, 4)) for _ in range(2))
 
     def split(self, work: Callable[..., object], *tensors: torch.Tensor) -> Work:
         """For a peer without threads: runs work(part, *its pieces) on each thread's part."""

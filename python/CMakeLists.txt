@@ -7,12 +7,14 @@ target_link_libraries(isobit_python PRIVATE isobit Python::Module)
 set_target_properties(isobit_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY isobit)
 
+
 if(SKBUILD)
   set_target_properties(isobit_python isobit_cli PROPERTIES INSTALL_RPATH $ORIGIN)
   install(TARGETS isobit isobit_python isobit_cli DESTINATION isobit)
 else()
   # Makes this build folder an importable copy of the package, for tests and benchmarks.
-  file(GLOB package_files CONFIGURE_DEPENDS isobit/*.py isobit/_arrays isobit/blas isobit/torch)
+  file(GLOB package_files CONFIGURE_DEPENDS isobit/*.py isobit/*.pyi isobit/py.typed
+       isobit/_arrays isobit/blas isobit/torch)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/isobit)
   foreach(path ${package_files} ${PROJECT_BINARY_DIR}/isobit)
     get_filename_component(name ${path} NAME)

@@ -8,7 +8,6 @@ enum {
     DL_ROCM_HOST = 11,
     DL_CUDA_MANAGED = 13
 };
-enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 };
 
 typedef struct dl_tensor {
     char *data;
@@ -48,18 +47,27 @@ static const dl_tensor *open_capsule(PyObject *capsule)
     return NULL;
 }
 
+static const uint8_t codes[] = {
+    [ISO_BOOL] = DL_BOOL, [ISO_I8] = DL_INT,      [ISO_U8] = DL_UINT,      [ISO_I16] = DL_INT,
+    [ISO_U16] = DL_UINT,  [ISO_I32] = DL_INT,     [ISO_U32] = DL_UINT,     [ISO_I64] = DL_INT,
+    [ISO_U64] = DL_UINT,  [ISO_F16] = DL_FLOAT,   [ISO_BF16] = DL_BFLOAT,  [ISO_F32] = DL_FLOAT,
+    [ISO_F64] = DL_FLOAT, [ISO_C64] = DL_COMPLEX, [ISO_C128] = DL_COMPLEX,
+};
+
+int dlpack_code(iso_dtype dtype) { return codes[dtype]; }
+
+iso_dtype dtype_of_code(int code, size_t bits)
+{
+    for (iso_dtype dtype = ISO_BOOL; dtype < sizeof codes; dtype++)
+        if (codes[dtype] == code && 8 * iso_dtype_size(dtype) == bits)
+            return dtype;
+    return 0;
+}
+
 static bool read_dtype(const dl_tensor *from, iso_dtype *dtype)
 {
-    static const uint8_t codes[] = {
-        [ISO_BOOL] = DL_BOOL, [ISO_I8] = DL_INT,      [ISO_U8] = DL_UINT,      [ISO_I16] = DL_INT,
-        [ISO_U16] = DL_UINT,  [ISO_I32] = DL_INT,     [ISO_U32] = DL_UINT,     [ISO_I64] = DL_INT,
-        [ISO_U64] = DL_UINT,  [ISO_F16] = DL_FLOAT,   [ISO_BF16] = DL_BFLOAT,  [ISO_F32] = DL_FLOAT,
-        [ISO_F64] = DL_FLOAT, [ISO_C64] = DL_COMPLEX, [ISO_C128] = DL_COMPLEX,
-    };
-    for (*dtype = ISO_BOOL; *dtype < sizeof codes; ++*dtype)
-        if (codes[*dtype] == from->code && 8 * iso_dtype_size(*dtype) == from->bits &&
-            from->lanes == 1)
-            return true;
+    if (from->lanes == 1 && (*dtype = dtype_of_code(from->code, from->bits)))
+        return true;
     PyErr_Format(PyExc_TypeError, "isobit has no dtype for DLPack's type code %d with %d bits",
                  from->code, from->bits);
     return false;

@@ -26,9 +26,13 @@ static inline PyObject *none_if(bool success) { return success ? Py_NewRef(Py_No
 int to_device(PyObject *pair, void *device);
 int to_stream(PyObject *capsule, void *stream);
 int to_rng(PyObject *capsule, void *rng);
-/* From a plain array (see plain.c), or a DLPack capsule. One that is alone in a tuple holds
- * bfloat16 values as uint16, since NumPy cannot export those. */
-int to_tensor(PyObject *source, void *tensor);
+/* From the `view` of an isobit._arrays.Operand: (DLPack capsule, device, is it bfloat16). The last
+ * two overrule the capsule. NumPy exports bfloat16 only as uint16, and DLPack gives managed memory
+ * the device number 0, whatever its card. */
+int to_tensor(PyObject *view, void *tensor);
 
-extern PyMethodDef blas_methods[], draw_methods[], generator_methods[], operator_methods[],
-    plain_methods[];
+/* Gives nonzero if it fails. */
+int add_operators(PyObject *module);
+
+extern PyMethodDef argument_methods[], blas_methods[], call_methods[], generator_methods[],
+    operator_methods[], ordinary_methods[], runtime_methods[];

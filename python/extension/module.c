@@ -1,127 +1,18 @@
-/* The module itself: errors, devices and streams. */
 #include "extension.h"
-
-static const char stream_name[] = "isobit.stream";
-PyObject *error_type;
-
-bool succeeded(iso_status status)
-{
-    if (status == ISO_OK)
-        return true;
-    PyObject *type = status == ISO_ERR_ARGUMENT ? PyExc_ValueError
-                     : status == ISO_ERR_DTYPE  ? PyExc_TypeError
-                     : status == ISO_ERR_MEMORY ? PyExc_MemoryError
-                                                : error_type;
-    PyErr_Format(type, "%s", iso_last_error()); /* which, unlike SetString, takes broken UTF-8 */
-    return false;
-}
-
-int to_device(PyObject *pair, void *device)
-{
-    const char *kind = NULL;
-    int index = 0;
-    if (!PyArg_ParseTuple(pair, "si", &kind, &index) || !succeeded(iso_device_parse(kind, device)))
-        return false;
-    ((iso_device *)device)->index = index;
-    return true;
-}
-
-int to_stream(PyObject *capsule, void *stream)
-{
-    return (*(iso_stream **)stream = PyCapsule_GetPointer(capsule, stream_name)) != NULL;
-}
-
-static void destroy_stream(PyObject *capsule)
-{
-    iso_stream_destroy(PyCapsule_GetPointer(capsule, stream_name));
-}
-
-static PyObject *wrap_stream(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    iso_device device;
-    unsigned long long native = 0;
-    iso_stream *stream = NULL;
-    if (!PyArg_ParseTuple(args, "O&K", to_device, &device, &native) ||
-        !CALL(iso_stream_wrap(&stream, device, (void *)(uintptr_t)native)))
-        return NULL;
-    PyObject *capsule = PyCapsule_New(stream, stream_name, destroy_stream);
-    if (!capsule)
-        iso_stream_destroy(stream);
-    return capsule;
-}
-
-static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *capsule)
-{
-    iso_stream *stream = NULL;
-    return none_if(to_stream(capsule, &stream) && CALL(iso_stream_synchronize(stream)));
-}
-
-static PyObject *from_device(iso_device device)
-{
-    return Py_BuildValue("si", iso_device_kind_name(device.kind), device.index);
-}
-
-static PyObject *device_of(PyObject *Py_UNUSED(module), PyObject *capsule)
-{
-    iso_tensor tensor;
-    return to_tensor(capsule, &tensor) ? from_device(tensor.device) : NULL;
-}
-
-static PyObject *parse_device(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    const char *name = NULL;
-    iso_device device;
-    if (!PyArg_ParseTuple(args, "s", &name) || !succeeded(iso_device_parse(name, &device)))
-        return NULL;
-    return from_device(device);
-}
-
-static PyObject *device_count(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    iso_device device;
-    int count = 0;
-    if (!PyArg_ParseTuple(args, "O&", to_device, &device) ||
-        !CALL(iso_device_count(device.kind, &count)))
-        return NULL;
-    return PyLong_FromLong(count);
-}
-
-static PyObject *set_num_threads(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    int count = 0;
-    return none_if(PyArg_ParseTuple(args, "i", &count) && succeeded(iso_set_num_threads(count)));
-}
-
-static PyObject *get_num_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
-{
-    return PyLong_FromLong(iso_get_num_threads());
-}
-
-static PyMethodDef methods[] = {
-    {"wrap_stream", wrap_stream, METH_VARARGS, NULL},
-    {"synchronize", synchronize, METH_O, NULL},
-    {"device_of", device_of, METH_O, NULL},
-    {"parse_device", parse_device, METH_VARARGS, NULL},
-    {"device_count", device_count, METH_VARARGS, NULL},
-    {"set_num_threads", set_num_threads, METH_VARARGS, NULL},
-    {"get_num_threads", get_num_threads, METH_NOARGS, NULL},
-    {0},
-};
 
 PyMODINIT_FUNC PyInit__core(void)
 {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "isobit._core", .m_size = -1,
-                                     .m_methods = methods};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "isobit._core", .m_size = -1};
+    PyMethodDef *tables[] = {argument_methods, blas_methods,     call_methods,   generator_methods,
+                             operator_methods, ordinary_methods, runtime_methods};
     error_type = PyErr_NewExceptionWithDoc(
         "isobit.Error", "A device or library is unavailable, or its driver failed.",
         PyExc_RuntimeError, NULL);
     PyObject *module = error_type ? PyModule_Create(&definition) : NULL;
-    if (module && (PyModule_AddFunctions(module, operator_methods) ||
-                   PyModule_AddFunctions(module, generator_methods) ||
-                   PyModule_AddFunctions(module, draw_methods) ||
-                   PyModule_AddFunctions(module, blas_methods) ||
-                   PyModule_AddFunctions(module, plain_methods) ||
-                   PyModule_AddObjectRef(module, "Error", error_type) ||
+    for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++)
+        if (PyModule_AddFunctions(module, tables[i]))
+            Py_CLEAR(module);
+    if (module && (add_operators(module) || PyModule_AddObjectRef(module, "Error", error_type) ||
                    PyModule_AddStringConstant(module, "version", iso_version())))
         Py_CLEAR(module);
     return module;

@@ -1,45 +1,146 @@
-#include "extension.h"
+/* The table of operators. Each row becomes _core.NAME(out, dtype, *arguments). */
+#include "call.h"
 
-static PyObject *cumsum(PyObject *Py_UNUSED(module), PyObject *args)
+#define ISO_ELEMENTWISE(X)
+#define ISO_REDUCTIONS(X)
+
+/* What a row's call passes to the library. The number is an argument's place in the row. */
+#define OUTPUT c->stream, &c->out.tensor
+#define TENSOR(i) (&c->arguments[i].tensor)
+#define TENSOR_OR_NULL(i) (c->arguments[i].is_array ? TENSOR(i) : NULL)
+#define INTEGER(i) c->arguments[i].integer
+#define REAL(i) c->arguments[i].real
+#define FLAG(i, bit) (INTEGER(i) ? (bit) : 0)
+
+static void insert_axis(iso_tensor *tensor, int axis)
 {
-    iso_stream *stream = NULL;
-    iso_tensor y;
-    iso_tensor x;
-    int axis = 0;
-    int exclusive = 0;
-    int reverse = 0;
-    return none_if(
-        PyArg_ParseTuple(args, "O&O&O&ipp", to_stream, &stream, to_tensor, &y, to_tensor, &x, &axis,
-                         &exclusive, &reverse) &&
-        CALL(iso_cumsum(stream, &y, &x, axis,
-                        (exclusive ? ISO_SCAN_EXCLUSIVE : 0) | (reverse ? ISO_SCAN_REVERSE : 0))));
+    for (int d = tensor->ndim++; d > axis; d--) {
+        tensor->shape[d] = tensor->shape[d - 1];
+        tensor->strides[d] = tensor->strides[d - 1];
+    }
+    tensor->shape[axis] = tensor->strides[axis] = 1;
 }
 
-static PyObject *powc(PyObject *Py_UNUSED(module), PyObject *args)
+/* The library multiplies matrices. A vector is a row on the left, and a column on the right. */
+static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_tensor *a,
+                                       iso_tensor *b)
 {
-    iso_stream *stream = NULL;
-    iso_tensor y;
-    iso_tensor x;
-    double exponent = 0;
-    return none_if(PyArg_ParseTuple(args, "O&O&O&d", to_stream, &stream, to_tensor, &y, to_tensor,
-                                    &x, &exponent) &&
-                   CALL(iso_powc(stream, &y, &x, exponent)));
+    if (b->ndim == 1) {
+        insert_axis(b, 1);
+        insert_axis(c, c->ndim);
+    }
+    if (a->ndim == 1) {
+        insert_axis(a, 0);
+        insert_axis(c, c->ndim - 1);
+    }
+    return iso_matmul(stream, c, a, b);
 }
 
-static PyObject *matmul(PyObject *Py_UNUSED(module), PyObject *args)
+// clang-format off
+/* A generator's draw has an empty array of its device as a model for the result. */
+#define DRAW {"shape", a_shape}, {"model", an_array_or_none}, {"rng", a_generator}, {"shard", a_shard}
+#define RNG c->arguments[2].rng
+#define SHARD (c->arguments[3].object == Py_None ? NULL : &c->arguments[3].shard)
+#define KEYED_DRAW {"shape", a_shape}, {"keys", an_array}, {"positions", an_array_or_none}
+#define KEYS TENSOR(1), TENSOR_OR_NULL(2)
+
+/* X(name, the rule for its result, the library's call, its parameters...) */
+#define OPERATORS(X)                                                                               \
+    X(astype, like_input, iso_copy(OUTPUT, TENSOR(0)), {"x", an_array})                            \
+    X(cumsum, scanned,                                                                             \
+      iso_cumsum(OUTPUT, TENSOR(0), (int)INTEGER(1),                                               \
+                 FLAG(2, ISO_SCAN_EXCLUSIVE) | FLAG(3, ISO_SCAN_REVERSE)),                         \
+      {"x", an_array}, {"axis", an_int32}, {"exclusive", a_flag}, {"reverse", a_flag})             \
+    X(powc, like_input, iso_powc(OUTPUT, TENSOR(0), REAL(1)),                                      \
+      {"x", an_array}, {"exponent", a_real})                                                       \
+    X(matmul, multiplied, multiply_vectors_too(OUTPUT, TENSOR(0), TENSOR(1)),                      \
+      {"a", an_array}, {"b", an_array})                                                            \
+    X(bits, drawn_words, iso_random_bits(OUTPUT, RNG, SHARD), DRAW)                                \
+    X(uniform, drawn_floats, iso_random_uniform(OUTPUT, RNG, REAL(4), REAL(5), SHARD),             \
+      DRAW, {"low", a_real}, {"high", a_real})                                                     \
+    X(normal, drawn_floats, iso_random_normal(OUTPUT, RNG, REAL(4), REAL(5), SHARD),               \
+      DRAW, {"mean", a_real}, {"std", a_real})                                                     \
+    X(truncated_normal, drawn_floats,                                                              \
+      iso_random_truncated_normal(OUTPUT, RNG, REAL(4), REAL(5), REAL(6), REAL(7), SHARD),         \
+      DRAW, {"mean", a_real}, {"std", a_real}, {"sigmas[0]", a_real}, {"sigmas[1]", a_real})       \
+    X(integers, drawn_integers, iso_random_integers(OUTPUT, RNG, INTEGER(4), INTEGER(5), SHARD),   \
+      DRAW, {"min", an_int64}, {"max", an_int64})                                                  \
+    X(bernoulli, drawn_mask, iso_random_bernoulli(OUTPUT, RNG, REAL(4), SHARD),                    \
+      DRAW, {"p", a_real})                                                                         \
+    X(keyed_bits, drawn_words, iso_random_keyed_bits(OUTPUT, KEYS), KEYED_DRAW)                    \
+    X(keyed_uniform, drawn_floats, iso_random_keyed_uniform(OUTPUT, KEYS, REAL(3), REAL(4)),       \
+      KEYED_DRAW, {"low", a_real}, {"high", a_real})                                               \
+    X(keyed_normal, drawn_floats, iso_random_keyed_normal(OUTPUT, KEYS, REAL(3), REAL(4)),         \
+      KEYED_DRAW, {"mean", a_real}, {"std", a_real})
+
+/* The elementwise functions and the reductions get their rows from the library's own lists. */
+#define TENSORS_1 TENSOR(0)
+#define TENSORS_2 TENSORS_1, TENSOR(1)
+#define TENSORS_3 TENSORS_2, TENSOR(2)
+#define TENSORS_4 TENSORS_3, TENSOR(3)
+#define INPUTS_1 {"x", an_array_or_number}
+#define INPUTS_2 {"a", an_array_or_number}, {"b", an_array_or_number}
+#define INPUTS_3 INPUTS_2, {"c", an_array_or_number}
+#define INPUTS_4 INPUTS_3, {"d", an_array_or_number}
+
+#define DEFINE_RUN(name, rule, library_call, ...)                                                  \
+    static iso_status run_##name(call *c) { return library_call; }
+#define DEFINE_ELEMENTWISE(name, inputs) DEFINE_RUN(name, , iso_##name(OUTPUT, TENSORS_##inputs), )
+#define DEFINE_REDUCTION(name)                                                                     \
+    DEFINE_RUN(name, , iso_##name(OUTPUT, TENSOR(0), (unsigned)INTEGER(1)), )
+OPERATORS(DEFINE_RUN)
+ISO_ELEMENTWISE(DEFINE_ELEMENTWISE)
+ISO_REDUCTIONS(DEFINE_REDUCTION)
+
+#define METHOD(name) {#name, (PyCFunction)(void (*)(void))call_operator, METH_FASTCALL, NULL}
+#define ROW(name, rule, library_call, ...) {METHOD(name), rule, run_##name, NULL, {__VA_ARGS__}},
+#define ELEMENTWISE_ROW(name, inputs) ROW(name, promoted, , INPUTS_##inputs)
+#define REDUCTION_ROW(name)                                                                        \
+    {METHOD(name), reduced, run_##name, iso_##name##_workspace_size,                               \
+     {{"x", an_array}, {"axis", an_object}, {"keepdims", a_flag}}},
+static row rows[] = {
+    OPERATORS(ROW) ISO_ELEMENTWISE(ELEMENTWISE_ROW) ISO_REDUCTIONS(REDUCTION_ROW) {.run = NULL}};
+// clang-format on
+
+#define PAIR_FORMAT(name, inputs) "si"
+#define PAIR(name, inputs) , #name, inputs
+#define NAME_FORMAT(name) "s"
+#define NAME(name) , #name
+
+/* Takes the value over. */
+static int add_value(PyObject *module, const char *name, PyObject *value)
 {
-    iso_stream *stream = NULL;
-    iso_tensor c;
-    iso_tensor a;
-    iso_tensor b;
-    return none_if(PyArg_ParseTuple(args, "O&O&O&O&", to_stream, &stream, to_tensor, &c, to_tensor,
-                                    &a, to_tensor, &b) &&
-                   CALL(iso_matmul(stream, &c, &a, &b)));
+    const int failed = PyModule_AddObjectRef(module, name, value);
+    Py_XDECREF(value);
+    return failed;
 }
 
-PyMethodDef operator_methods[] = {
-    {"cumsum", cumsum, METH_VARARGS, NULL},
-    {"powc", powc, METH_VARARGS, NULL},
-    {"matmul", matmul, METH_VARARGS, NULL},
-    {0},
-};
+int add_operators(PyObject *module)
+{
+    for (row *r = rows; r->run; r++) {
+        PyObject *self = PyCapsule_New(r, NULL, NULL);
+        PyObject *function = self ? PyCFunction_New(&r->method, self) : NULL;
+        Py_XDECREF(self);
+        if (add_value(module, r->method.ml_name, function))
+            return -1;
+    }
+    return add_value(module, "elementwise",
+                     Py_BuildValue("{" ISO_ELEMENTWISE(PAIR_FORMAT) "}" ISO_ELEMENTWISE(PAIR))) ||
+           add_value(module, "reductions",
+                     Py_BuildValue("(" ISO_REDUCTIONS(NAME_FORMAT) ")" ISO_REDUCTIONS(NAME)));
+}
+
+static PyObject *reduction_dtype(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const char *name = NULL;
+    PyObject *spelling = NULL;
+    iso_dtype input = ISO_F32;
+    if (!PyArg_ParseTuple(args, "sO", &name, &spelling) || !read_dtype(spelling, &input))
+        return NULL;
+    for (const row *r = rows; r->run; r++)
+        if (r->query && !strcmp(name, r->method.ml_name))
+            return PyUnicode_FromString(iso_dtype_name(reduced_dtype(r, input)));
+    return PyErr_Format(PyExc_ValueError, "there is no reduction %s", name);
+}
+
+PyMethodDef operator_methods[] = {{"reduction_dtype", reduction_dtype, METH_VARARGS, NULL}, {0}};

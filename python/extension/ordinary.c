@@ -1,71 +1,198 @@
-/* The short way for plain arrays: those of NumPy's or PyTorch's own class that need no conversion.
- * Checking them in Python would cost several times what a small call does. Whatever is declined
- * here goes through isobit/_arrays, which converts it or says what is wrong. */
+/* Reads ordinary arrays without running Python code, which would cost several times what a small
+ * call does. An array is ordinary if it is a numpy.ndarray, a torch.Tensor or a torch.nn.Parameter,
+ * the library can use its memory as it is, and PyTorch is not tracking it. */
+#include "call.h"
 #include "dlpack.h"
 
 typedef struct framework {
-    PyObject *type, *empty_like, *new_empty;
-    PyObject *written;
-    const dl_exchange *exchange;
+    PyObject *empty; /* empty(model, shape or None, dtype name or None) */
 } framework;
 
-static framework numpy, torch;
+static struct {
+    framework base;
+    PyObject *type;
+} numpy;
+
+static struct {
+    framework base;
+    PyObject *type, *parameter_type;
+    PyObject *written, *is_grad_enabled;
+    PyObject *forward_ad; /* the module */
+    PyObject *modes;      /* functions that give true while some tracer or transform may be on */
+    const dl_exchange *exchange;
+} torch;
+
 static PyObject *wrapper; /* gives the stream for (device, native handle) */
-static PyObject *cpu_stream;
-static PyObject *dlpack_name, *requires_grad_name, *is_neg_name, *is_conj_name;
 
-static const framework *framework_of(PyObject *array)
-{
-    PyObject *type = (PyObject *)Py_TYPE(array);
-    return type == torch.type ? &torch : type == numpy.type ? &numpy : NULL;
-}
+/* An attribute's name, made once. */
+#define INTERNED(text)                                                                             \
+    __extension__({                                                                                \
+        static PyObject *interned;                                                                 \
+        interned ? interned : (interned = PyUnicode_InternFromString(text));                       \
+    })
 
+/* Takes the result of a call over. A failed call is not false. */
 static bool is_false(PyObject *result)
 {
+    const bool answer = result && !PyObject_IsTrue(result);
     Py_XDECREF(result);
-    return result == Py_False;
+    return answer;
 }
 
-/* Without a version, NumPy exports only what is writable and in this machine's byte order. */
-static bool read_view(const framework *owner, PyObject *array, iso_tensor *tensor)
+/* ---- NumPy ---- */
+
+/* What __array_struct__ holds. Unlike DLPack, it is quick for a read-only array too. */
+typedef struct array_interface {
+    int two, ndim;
+    char kind;
+    int item_size, flags;
+    const intptr_t *shape, *strides;
+    void *data;
+} array_interface;
+
+enum { NUMPY_ALIGNED = 0x100, NUMPY_NATIVE_ORDER = 0x200, NUMPY_WRITABLE = 0x400 };
+
+static bool holds_bfloat16(PyObject *array)
 {
-    if (owner->exchange)
-        return read_exchanged(owner->exchange, array, tensor);
-    PyObject *capsule = PyObject_CallMethodObjArgs(array, dlpack_name, NULL);
-    const bool read = capsule && read_capsule(capsule, tensor);
+    PyObject *dtype = PyObject_GetAttr(array, INTERNED("dtype"));
+    PyObject *type = dtype ? PyObject_GetAttr(dtype, INTERNED("type")) : NULL;
+    PyObject *name = type ? PyObject_GetAttr(type, INTERNED("__name__")) : NULL;
+    const bool holds = name && !PyUnicode_CompareWithASCIIString(name, "bfloat16");
+    Py_XDECREF(name);
+    Py_XDECREF(type);
+    Py_XDECREF(dtype);
+    return holds;
+}
+
+static int code_of_kind(char kind, PyObject *array)
+{
+    switch (kind) {
+    case 'b':
+        return DL_BOOL;
+    case 'i':
+        return DL_INT;
+    case 'u':
+        return DL_UINT;
+    case 'f':
+        return DL_FLOAT;
+    case 'c':
+        return DL_COMPLEX;
+    default:
+        return holds_bfloat16(array) ? DL_BFLOAT : -1;
+    }
+}
+
+static bool read_interface(const array_interface *from, argument *a, bool output)
+{
+    const int needed = NUMPY_ALIGNED | NUMPY_NATIVE_ORDER | (output ? NUMPY_WRITABLE : 0);
+    iso_tensor *to = &a->tensor;
+    *to = (iso_tensor){
+        from->data, .ndim = from->ndim,
+        .dtype = dtype_of_code(code_of_kind(from->kind, a->object), 8 * (size_t)from->item_size)};
+    if (!to->dtype || (from->flags & needed) != needed || from->ndim > ISO_MAX_DIMS)
+        return false;
+    for (int d = 0; d < from->ndim; d++) {
+        to->shape[d] = from->shape[d];
+        to->strides[d] = from->strides[d] / from->item_size;
+        if (from->strides[d] % from->item_size)
+            return false;
+    }
+    return true;
+}
+
+static bool read_numpy(argument *a, bool output)
+{
+    PyObject *capsule = PyObject_GetAttr(a->object, INTERNED("__array_struct__"));
+    const array_interface *from = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    const bool read = from && read_interface(from, a, output);
     Py_XDECREF(capsule);
     return read;
 }
 
-int to_tensor(PyObject *source, void *tensor)
+/* ---- PyTorch ---- */
+
+static bool torch_is_eager(void)
 {
-    const framework *owner = framework_of(source);
-    if (owner)
-        return read_view(owner, source, tensor);
-    if (!PyTuple_Check(source))
-        return read_capsule(source, tensor);
-    PyObject *capsule = PyTuple_GetItem(source, 0);
-    const bool read = capsule && read_capsule(capsule, tensor);
-    ((iso_tensor *)tensor)->dtype = ISO_BF16;
-    return read;
+    for (Py_ssize_t i = 0; i < PyTuple_Size(torch.modes); i++)
+        if (!is_false(PyObject_CallNoArgs(PyTuple_GetItem(torch.modes, i))))
+            return false;
+    PyObject *level = PyObject_GetAttr(torch.forward_ad, INTERNED("_current_level"));
+    const bool may_have_tangents = !level || PyLong_AsLong(level) >= 0;
+    Py_XDECREF(level);
+    return !may_have_tangents;
 }
 
-/* DLPack shows none of these. */
-static bool hides_nothing(PyObject *argument)
+/* DLPack shows neither a gradient nor a lazy sign. A tensor of lazy zeros has no data. */
+static bool read_torch(argument *a)
 {
-    return framework_of(argument) != &torch ||
-           (is_false(PyObject_GetAttr(argument, requires_grad_name)) &&
-            is_false(PyObject_CallMethodObjArgs(argument, is_neg_name, NULL)) &&
-            is_false(PyObject_CallMethodObjArgs(argument, is_conj_name, NULL)));
+    PyObject *tensor = a->object;
+    return read_exchanged(torch.exchange, tensor, &a->tensor) && a->tensor.data &&
+           (is_false(PyObject_GetAttr(tensor, INTERNED("requires_grad"))) ||
+            is_false(PyObject_CallNoArgs(torch.is_grad_enabled))) &&
+           is_false(PyObject_CallMethodObjArgs(tensor, INTERNED("is_neg"), NULL)) &&
+           (dlpack_code(a->tensor.dtype) != DL_COMPLEX ||
+            is_false(PyObject_CallMethodObjArgs(tensor, INTERNED("is_conj"), NULL)));
 }
 
-static PyObject *current_stream(const framework *owner, iso_device device)
+/* ---- Both ---- */
+
+static bool read_ordinary(argument *a, bool output, bool *is_eager)
 {
+    if (!a->is_array)
+        return true;
+    const PyObject *type = (PyObject *)Py_TYPE(a->object);
+    a->framework = type == numpy.type ? &numpy.base : &torch.base;
+    if (type == numpy.type)
+        return read_numpy(a, output);
+    if (type != torch.type && type != torch.parameter_type)
+        return false;
+    *is_eager = *is_eager || torch_is_eager();
+    return *is_eager && read_torch(a);
+}
+
+bool read_ordinary_arrays(call *c)
+{
+    bool is_eager = false; /* asked once for the call */
+    bool ordinary = read_ordinary(&c->out, true, &is_eager);
+    for (int i = 0; ordinary && i < c->count; i++)
+        ordinary = read_ordinary(&c->arguments[i], false, &is_eager);
+    if (!ordinary)
+        PyErr_Clear();
+    return ordinary;
+}
+
+static PyObject *name_of(iso_dtype dtype)
+{
+    static PyObject *names[UINT8_MAX];
+    if (!names[dtype])
+        names[dtype] = PyUnicode_InternFromString(iso_dtype_name(dtype));
+    return names[dtype];
+}
+
+PyObject *new_ordinary_array(call *c, PyObject *shape)
+{
+    const argument *model = c->model;
+    argument *out = &c->out;
+    PyObject *dtype = c->result.dtype == model->tensor.dtype ? Py_None : name_of(c->result.dtype);
+    out->framework = model->framework;
+    out->object = dtype ? PyObject_CallFunctionObjArgs(out->framework->empty, model->object, shape,
+                                                       dtype, NULL)
+                        : NULL;
+    if (out->object && !(out->framework == &numpy.base
+                             ? read_numpy(out, true)
+                             : read_exchanged(torch.exchange, out->object, &out->tensor)))
+        Py_CLEAR(out->object);
+    return out->object;
+}
+
+PyObject *ordinary_stream(const argument *out)
+{
+    static PyObject *cpu_stream;
+    const iso_device device = out->tensor.device;
     if (device.kind == ISO_CPU && cpu_stream)
         return Py_NewRef(cpu_stream);
     void *native = NULL;
-    if (device.kind != ISO_CPU &&
-        !(owner->exchange && exchange_stream(owner->exchange, device, &native)))
+    if (device.kind != ISO_CPU && !exchange_stream(torch.exchange, device, &native))
         return NULL;
     PyObject *stream = PyObject_CallFunction(wrapper, "(si)k", iso_device_kind_name(device.kind),
                                              device.index, (uintptr_t)native);
@@ -74,119 +201,36 @@ static PyObject *current_stream(const framework *owner, iso_device device)
     return stream;
 }
 
-/* A call in the making. The model is the array whose framework and device it takes. */
-typedef struct call {
-    PyObject *function, *model;
-    PyObject *const *arguments; /* after the stream and the output */
-    Py_ssize_t count;
-    const framework *owner;
-    iso_tensor view;
-} call;
-
-static bool read_model(call *c)
+bool mark_ordinary_written(const argument *out)
 {
-    for (Py_ssize_t i = 0; i < c->count; i++)
-        if (!hides_nothing(c->arguments[i]))
-            return false;
-    c->owner = framework_of(c->model);
-    return c->owner && read_view(c->owner, c->model, &c->view);
-}
-
-/* Takes y over, and gives it or None. A refused call changes nothing, so the long way may make it
- * again. */
-static PyObject *finish(const call *c, PyObject *y)
-{
-    PyObject *stream = y ? current_stream(c->owner, c->view.device) : NULL;
-    PyObject *all = stream ? PyTuple_New(2 + c->count) : NULL;
-    for (Py_ssize_t i = 0; all && i < 2 + c->count; i++)
-        PyTuple_SetItem(all, i, Py_NewRef(i == 0 ? stream : i == 1 ? y : c->arguments[i - 2]));
-    PyObject *result = all ? PyObject_CallObject(c->function, all) : NULL;
-    if (result && y == c->model && c->owner->written) {
-        Py_DECREF(result);
-        result = PyObject_CallFunctionObjArgs(c->owner->written, y, NULL);
-    }
-    Py_XDECREF(all);
-    Py_XDECREF(stream);
-    if (result) {
-        Py_DECREF(result);
-        return y;
-    }
-    Py_XDECREF(y);
-    if (PyErr_Occurred() &&
-        (PyErr_ExceptionMatches(error_type) || !PyErr_ExceptionMatches(PyExc_Exception)))
-        return NULL;
-    PyErr_Clear();
-    Py_RETURN_NONE;
-}
-
-/* Each of these three gives y after calling function(stream, y, ...), or else None. */
-
-/* attempt(function, out, x, ...). If `out` is None and x holds floats, y is a new array like x. */
-static PyObject *attempt(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
-{
-    PyObject *out = args[1];
-    call c = {args[0], out == Py_None ? args[2] : out, args + 2, .count = count - 2};
-    if (!hides_nothing(out) || !read_model(&c) || (out == Py_None && c.view.dtype < ISO_F16))
-        return finish(&c, NULL);
-    return finish(&c, out == Py_None
-                          ? PyObject_CallFunctionObjArgs(c.owner->empty_like, c.model, NULL)
-                          : Py_NewRef(out));
-}
-
-/* attempt_new(function, model, shape, ...) */
-static PyObject *attempt_new(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
-{
-    call c = {args[0], args[1], args + 3, .count = count - 3};
-    return finish(&c, read_model(&c)
-                          ? PyObject_CallFunctionObjArgs(c.owner->new_empty, c.model, args[2], NULL)
-                          : NULL);
-}
-
-/* attempt_product(function, a, b), for two matrices. */
-static PyObject *attempt_product(PyObject *Py_UNUSED(module), PyObject *const *args,
-                                 Py_ssize_t count)
-{
-    call c = {args[0], args[1], args + 1, .count = count - 1};
-    iso_tensor b;
-    const bool matrices =
-        read_model(&c) && c.view.ndim == 2 && to_tensor(args[2], &b) && b.ndim == 2;
-    return finish(&c, matrices ? PyObject_CallFunction(c.owner->new_empty, "Oll", c.model,
-                                                       c.view.shape[0], b.shape[1])
-                               : NULL);
+    return out->framework == &numpy.base ||
+           is_false(PyObject_CallFunctionObjArgs(torch.written, out->object, NULL));
 }
 
 /* What these two are given is kept for good. */
 
 static PyObject *set_numpy(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    return none_if((dlpack_name = PyUnicode_InternFromString("__dlpack__")) &&
-                   PyArg_ParseTuple(Py_NewRef(args), "OOOO", &numpy.type, &numpy.empty_like,
-                                    &numpy.new_empty, &wrapper));
+    return none_if(
+        PyArg_ParseTuple(Py_NewRef(args), "OOO", &numpy.type, &numpy.base.empty, &wrapper));
 }
 
 static PyObject *set_torch(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    framework f;
+    PyObject *type = NULL;
+    PyObject *parameter_type = NULL;
     PyObject *table = NULL;
-    if ((requires_grad_name = PyUnicode_InternFromString("requires_grad")) &&
-        (is_neg_name = PyUnicode_InternFromString("is_neg")) &&
-        (is_conj_name = PyUnicode_InternFromString("is_conj")) &&
-        PyArg_ParseTuple(Py_NewRef(args), "OOOOO", &f.type, &f.empty_like, &f.new_empty, &f.written,
-                         &table) &&
-        (f.exchange = open_exchange(table)))
-        torch = f;
+    if (PyArg_ParseTuple(Py_NewRef(args), "OOOOOOO!O", &type, &parameter_type, &torch.base.empty,
+                         &torch.written, &torch.is_grad_enabled, &torch.forward_ad, &PyTuple_Type,
+                         &torch.modes, &table) &&
+        (torch.exchange = open_exchange(table))) {
+        torch.type = type;
+        torch.parameter_type = parameter_type;
+    }
     return none_if(!PyErr_Occurred());
 }
 
-#define FAST(name)                                                                                 \
-    {                                                                                              \
-#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL, NULL                            \
-    }
-
-PyMethodDef plain_methods[] = {
-    FAST(attempt),
-    FAST(attempt_new),
-    FAST(attempt_product),
+PyMethodDef ordinary_methods[] = {
     {"set_numpy", set_numpy, METH_VARARGS, NULL},
     {"set_torch", set_torch, METH_VARARGS, NULL},
     {0},

@@ -1,74 +1,162 @@
-"""Checks on the arguments that C's types cannot carry as they are."""
+"""Converts arguments for C. Each conversion keeps the value, or refuses it."""
 
-import contextlib
 import functools
+import inspect
 import operator
-from collections.abc import Iterable
-from typing import SupportsIndex, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import Any, ParamSpec, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 
+from isobit import _tracking
+
 Shape: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+Shard: TypeAlias = tuple[Shape, Shape]
+Axes: TypeAlias = SupportsIndex | Iterable[SupportsIndex] | None
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+DTYPES = (
+    "bool",
+    *(f"{kind}{bits}" for bits in (8, 16, 32, 64) for kind in ("int", "uint")),
+    *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+)
+_TORCH_ALIASES = {
+    "short": "int16",
+    "int": "int32",
+    "long": "int64",
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+    "cfloat": "complex64",
+    "cdouble": "complex128",
+}
+
+
+def _item(name: str, value: Any) -> Any:  # noqa: ANN401
+    """The number in an array of one element. Anything else is given back as it is."""
+    if not hasattr(value, "dtype") or any(extent != 1 for extent in getattr(value, "shape", [0])):
+        return value
+    _tracking.refuse(name, value)
+    if np.ma.is_masked(value) or getattr(value.dtype, "kind", None) in ("m", "M"):
+        return None
+    return value.item()
 
 
 def integer(name: str, value: SupportsIndex, low: int, high: int) -> int:
+    number = value if type(value) is int else _item(name, value)
+    if isinstance(number, bool) or not hasattr(number, "__index__") or hasattr(number, "dtype"):
+        raise TypeError(f"{name} is {value!r}; it must be an integer")
+    whole = operator.index(number)
+    if not low <= whole <= high:
+        raise ValueError(f"{name} is {whole}; it must be from {low} to {high}")
+    return whole
+
+
+def flag(name: str, value: object) -> bool:
+    if type(value) is bool:
+        return value
+    number = _item(name, value)
+    if not isinstance(number, int) or number not in (0, 1):
+        raise TypeError(f"{name} is {value!r}; it must be True or False")
+    return bool(number)
+
+
+def real(name: str, value: object) -> float:
+    if type(value) is float:
+        return value
+    number = value if type(value) is int else _item(name, value)
+    if not hasattr(number, "as_integer_ratio"):
+        raise TypeError(f"{name} is {value!r}; it must be one real number")
     try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} is {value!r}; it must be an integer") from None
-    if not low <= number <= high:
-        raise ValueError(f"{name} is {number}; it must be from {low} to {high}")
-    return number
+        nearest = float(number)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
+    if nearest != number and nearest == nearest:
+        raise ValueError(
+            f"{name} is {value!r}, which a float cannot hold exactly; pass float({name})"
+        )
+    return nearest
+
+
+def is_sequence(value: object) -> bool:
+    """Whether it holds several values in an order. Text, bytes, sets and dicts do not count."""
+    return type(value) is tuple or (
+        isinstance(value, Iterable)
+        and not isinstance(value, str | bytes | bytearray | Set | Mapping)
+        and getattr(value, "ndim", None) != 0
+    )
+
+
+def _integers(name: str, values: Any, low: int, high: int) -> tuple[int, ...]:  # noqa: ANN401
+    if type(values) is int or not is_sequence(values):
+        return (integer(name, values, low, high),)
+    return tuple([integer(name, each, low, high) for each in values])
 
 
 def extents(shape: Shape, name: str = "an extent") -> tuple[int, ...]:
-    if type(shape) is int:
-        return (integer(name, shape, 0, 2**63 - 1),)
-    each = shape if isinstance(shape, Iterable) and getattr(shape, "ndim", None) != 0 else [shape]
-    return tuple([integer(name, extent, 0, 2**63 - 1) for extent in each])  # type: ignore[arg-type]
+    return _integers(name, shape, 0, 2**63 - 1)
 
 
-def reals(**values: float) -> list[float]:
-    return [real(name, value) for name, value in values.items()]
+def shard(pair: Shard) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError(f"shard is {pair!r}; it must be (global_shape, offset)")
+    whole, offset = extents(pair[0]), extents(pair[1], "an offset")
+    if len(whole) != len(offset):
+        raise ValueError(f"the shard's global shape is {whole} but its offset is {offset}")
+    return whole, offset
 
 
-def real(name: str, value: float) -> float:
-    if type(value) is float:
-        return value
-    if isinstance(value, str | bytes | complex | np.complexfloating):
-        raise TypeError(f"{name} is {value!r}; it must be a real number")
-    try:
-        return float(value)
-    except (TypeError, ValueError, RuntimeError):
-        raise TypeError(f"{name} is {value!r}; it must be one real number") from None
-    except OverflowError:
-        raise ValueError(f"{name} is too large for a float") from None
+def axes(name: str, axis: Axes, ndim: int) -> list[int]:
+    """The axes that are named, counted from 0. As in NumPy, a scalar may be given 0 or -1."""
+    if axis is None:
+        return list(range(ndim))
+    count = max(ndim, 1)
+    named = sorted([each % count for each in _integers(name, axis, -count, count - 1)])
+    if len(set(named)) < len(named):
+        raise ValueError(f"{name} is {axis!r}, which names an axis twice")
+    return named if ndim else []
+
+
+def axis_mask(axis: Axes, ndim: int) -> int:
+    return sum(1 << each for each in axes("axis", axis, ndim))
 
 
 @functools.lru_cache(typed=True)
-def dtype_name(dtype: object) -> str:
-    """NumPy's name for a dtype of NumPy or PyTorch, or for its name in any letter case."""
-    if isinstance(dtype, type | np.dtype):
-        return str(np.dtype(dtype).name)
-    name = str(dtype).removeprefix("torch.")
-    # A single letter's case matters: "F" is complex64.
-    name = name.lower() if len(name) > 1 else name
-    return name if name == "bfloat16" else np.dtype(name).name
+def dtype_name(dtype: Any) -> str:  # noqa: ANN401
+    """NumPy's name for a dtype of NumPy or PyTorch, or for a string that one of them uses."""
+    text = "" if isinstance(dtype, type | np.dtype) else str(dtype)
+    # Only a full name may be in any letter case. To NumPy, "U8" is text and "u8" is uint64.
+    name = text.lower()
+    if name.startswith("torch."):
+        name = name.removeprefix("torch.")
+        name = _TORCH_ALIASES.get(name, name)
+    elif name not in DTYPES:
+        try:
+            name = np.dtype(text or dtype).name
+        except (TypeError, ValueError, SyntaxError):
+            name = ""
+    if name not in DTYPES:
+        raise TypeError(f"dtype is {dtype!r}; it must be one of {', '.join(DTYPES)}")
+    return name
 
 
-def product_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
-    """That of a @ b, by NumPy's rules."""
-    if a and b and a[-1] == b[-min(len(b), 2)]:
-        own = a[-2:-1] + b[1:][-1:]
-        if a[:-2] == b[:-2]:
-            return a[:-2] + own
-        with contextlib.suppress(ValueError):
-            return np.broadcast_shapes(a[:-2], b[:-2]) + own
-    raise no_product(a, b)
+def shape_first(draw: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Refuses a draw's positional parameters after a bare number, which may be in NumPy's order."""
+    positional = inspect.getfullargspec(draw).args
+    start = positional.index("shape")
+    names = positional[start + 1 :]
 
+    @functools.wraps(draw)
+    def checked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        if len(args) > start + 1 and args[start] is not None and not is_sequence(args[start]):
+            name, given = draw.__name__, ", ".join(map(repr, args[start:]))
+            raise TypeError(
+                f"{name}({given}) is ambiguous: isobit takes the shape first, and NumPy last. "
+                f"For n values, write {name}(n, {', '.join(f'{each}=...' for each in names)}) "
+                f"or {name}((n,), {', '.join(names)})"
+            )
+        return draw(*args, **kwargs)
 
-def no_product(a: tuple[int, ...], b: tuple[int, ...]) -> ValueError:
-    return ValueError(
-        f"the shapes are a {a}, b {b}; they must be (..., m, k) and (..., k, n), "
-        "with leading axes that broadcast"
-    )
+    return checked

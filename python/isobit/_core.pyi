@@ -1,8 +1,11 @@
-# Streams, generators and tensors are capsules. A device is (kind, index).
+# Streams and generators are capsules. A device is (kind, index).
 
 from collections.abc import Callable
+from types import ModuleType
+from typing import Any, TypeAlias
 
-from isobit._arrays import Array
+_Array: TypeAlias = Any
+_Empty: TypeAlias = Callable[[_Array, tuple[int, ...] | None, str | None], _Array]
 
 version: str
 
@@ -10,27 +13,11 @@ class Error(RuntimeError): ...
 
 def wrap_stream(device: tuple[str, int], native: int, /) -> object: ...
 def synchronize(stream: object, /) -> None: ...
-def device_of(tensor: object, /) -> tuple[str, int]: ...
+def device_of(dlpack_capsule: object, /) -> tuple[str, int]: ...
 def parse_device(name: str, /) -> tuple[str, int]: ...
 def device_count(device: tuple[str, int], /) -> int: ...
 def set_num_threads(count: int, /) -> None: ...
 def get_num_threads() -> int: ...
-def set_numpy(
-    array_type: type, empty_like: object, new_empty: object, wrapper: object, /
-) -> None: ...
-def set_torch(
-    array_type: type, empty_like: object, new_empty: object, written: object, exchange: object, /
-) -> None: ...
-def attempt(function: Callable[..., None], out: Array, x: object, /, *rest: object) -> Array: ...
-def attempt_new(
-    function: Callable[..., None], model: Array, shape: object, /, *rest: object
-) -> Array: ...
-def attempt_product(function: Callable[..., None], a: Array, b: Array, /) -> Array: ...
-def cumsum(
-    stream: object, y: object, x: object, axis: int, exclusive: bool, reverse: bool, /
-) -> None: ...
-def powc(stream: object, y: object, x: object, exponent: float, /) -> None: ...
-def matmul(stream: object, c: object, a: object, b: object, /) -> None: ...
 def rng_create(device: tuple[str, int], engine: str, seed: int, options: object, /) -> object: ...
 def rng_seed(stream: object, rng: object, seed: int, options: object, /) -> None: ...
 def rng_skip(stream: object, rng: object, delta: int, /) -> None: ...
@@ -38,34 +25,175 @@ def rng_fold_in(stream: object, rng: object, data: int, /) -> None: ...
 def rng_spawn(stream: object, rng: object, count: int, /) -> list[object]: ...
 def rng_save(stream: object, rng: object, /) -> bytes: ...
 def rng_restore(stream: object, rng: object, state: bytes, /) -> None: ...
-def bits(stream: object, y: object, rng: object, shard: object, /) -> None: ...
+
+# How the extension reaches the Python that it needs.
+
+def set_checks(checks: ModuleType, /) -> None: ...
+def set_operand(operand: Callable[[str, _Array, bool], object], /) -> None: ...
+def set_numpy(array_type: type, empty: _Empty, wrapper: object, /) -> None: ...
+def set_torch(
+    tensor_type: type,
+    parameter_type: type,
+    empty: _Empty,
+    written: Callable[[_Array], None],
+    is_grad_enabled: Callable[[], bool],
+    forward_ad: ModuleType,
+    modes: tuple[Callable[[], object], ...],
+    exchange: object,
+    /,
+) -> None: ...
+
+# The operators of extension/operators.c. Each checks all of its arguments, and gives its result.
+# The module also has a function for each name in `elementwise`, with (out, dtype, *inputs), and
+# for each in `reductions`, with (out, dtype, x, axis, keepdims).
+
+elementwise: dict[str, int]
+reductions: tuple[str, ...]
+
+def reduction_dtype(name: str, input_dtype: object, /) -> str: ...
+def astype(out: _Array, dtype: object, x: _Array, /) -> _Array: ...
+def cumsum(
+    out: _Array, dtype: object, x: _Array, axis: int, exclusive: bool, reverse: bool, /
+) -> _Array: ...
+def powc(out: _Array, dtype: object, x: _Array, exponent: float, /) -> _Array: ...
+def matmul(out: _Array, dtype: object, a: _Array, b: _Array, /) -> _Array: ...
+def bits(
+    out: _Array, dtype: object, shape: object, model: _Array, rng: object, shard: object, /
+) -> _Array: ...
 def uniform(
-    stream: object, y: object, rng: object, shard: object, low: float, high: float, /
-) -> None: ...
+    out: _Array,
+    dtype: object,
+    shape: object,
+    model: _Array,
+    rng: object,
+    shard: object,
+    low: float,
+    high: float,
+    /,
+) -> _Array: ...
 def normal(
-    stream: object, y: object, rng: object, shard: object, mean: float, std: float, /
-) -> None: ...
-def truncated_normal(
-    stream: object,
-    y: object,
+    out: _Array,
+    dtype: object,
+    shape: object,
+    model: _Array,
     rng: object,
     shard: object,
     mean: float,
     std: float,
+    /,
+) -> _Array: ...
+def truncated_normal(
+    out: _Array,
+    dtype: object,
+    shape: object,
+    model: _Array,
+    rng: object,
+    shard: object,
+    mean: float,
+    std: float,
+    /,
+    *sigmas: float,
+) -> _Array: ...
+def integers(
+    out: _Array,
+    dtype: object,
+    shape: object,
+    model: _Array,
+    rng: object,
+    shard: object,
+    min: int,
+    max: int,
+    /,
+) -> _Array: ...
+def bernoulli(
+    out: _Array,
+    dtype: object,
+    shape: object,
+    model: _Array,
+    rng: object,
+    shard: object,
+    p: float,
+    /,
+) -> _Array: ...
+def keyed_bits(
+    out: _Array, dtype: object, shape: object, keys: _Array, positions: _Array, /
+) -> _Array: ...
+def keyed_uniform(
+    out: _Array,
+    dtype: object,
+    shape: object,
+    keys: _Array,
+    positions: _Array,
     low: float,
     high: float,
     /,
-) -> None: ...
-def integers(
-    stream: object, y: object, rng: object, shard: object, min: int, max: int, /
-) -> None: ...
-def bernoulli(stream: object, y: object, rng: object, shard: object, p: float, /) -> None: ...
-def keyed_bits(stream: object, y: object, keys: object, positions: object, /) -> None: ...
-def keyed_uniform(
-    stream: object, y: object, keys: object, positions: object, low: float, high: float, /
-) -> None: ...
+) -> _Array: ...
 def keyed_normal(
-    stream: object, y: object, keys: object, positions: object, mean: float, std: float, /
-) -> None: ...
+    out: _Array,
+    dtype: object,
+    shape: object,
+    keys: _Array,
+    positions: _Array,
+    mean: float,
+    std: float,
+    /,
+) -> _Array: ...
 
-# And blas_NAME for each iso_blas_NAME, as extension/blas.c lists them.
+# The routines of extension/blas.c. Each takes a stream, and then C's arguments in C's order.
+
+_Routine: TypeAlias = Callable[..., None]
+
+blas_asum: _Routine
+blas_nrm2: _Routine
+blas_iamax: _Routine
+blas_iamin: _Routine
+blas_dot: _Routine
+blas_dotu: _Routine
+blas_dotc: _Routine
+blas_axpy: _Routine
+blas_scal: _Routine
+blas_copy: _Routine
+blas_swap: _Routine
+blas_rot: _Routine
+blas_rotm: _Routine
+blas_rotg: _Routine
+blas_rotmg: _Routine
+blas_gemv: _Routine
+blas_hemv: _Routine
+blas_symv: _Routine
+blas_hpmv: _Routine
+blas_spmv: _Routine
+blas_gbmv: _Routine
+blas_hbmv: _Routine
+blas_sbmv: _Routine
+blas_trmv: _Routine
+blas_trsv: _Routine
+blas_tpmv: _Routine
+blas_tpsv: _Routine
+blas_tbmv: _Routine
+blas_tbsv: _Routine
+blas_ger: _Routine
+blas_geru: _Routine
+blas_gerc: _Routine
+blas_her: _Routine
+blas_syr: _Routine
+blas_hpr: _Routine
+blas_spr: _Routine
+blas_her2: _Routine
+blas_syr2: _Routine
+blas_hpr2: _Routine
+blas_spr2: _Routine
+blas_hemm: _Routine
+blas_symm: _Routine
+blas_her2k: _Routine
+blas_syr2k: _Routine
+blas_herk: _Routine
+blas_syrk: _Routine
+blas_trmm: _Routine
+blas_trsm: _Routine
+blas_gemm: _Routine
+blas_gemm_pointers: _Routine
+blas_gemm_algorithms: Callable[..., bytes]
+blas_gemm_tune: Callable[..., bytes]
+blas_gemm_time: Callable[..., float | None]
+blas_gemv_time: Callable[..., float]

@@ -1,28 +1,16 @@
 """Random generators."""
 
 import copy
-from collections.abc import Callable
-from functools import partial
-from typing import Any, SupportsIndex, TypeAlias
+from types import MemberDescriptorType
+from typing import Any, SupportsIndex
 
 from isobit import _arrays, _checks, _core, _devices, _seeds, _torch_state
 from isobit._arrays import Array
-from isobit._checks import Shape
+from isobit._checks import Shape, Shard, shape_first
 from isobit._seeds import Option, Seed
 from isobit._torch_state import TorchGenerator
 
-Shard: TypeAlias = tuple[Shape, Shape]
-
-
-def _axes(shard: Shard | None) -> tuple[tuple[int, int], ...] | None:
-    if shard is None:
-        return None
-    if not isinstance(shard, tuple | list) or len(shard) != 2:
-        raise TypeError(f"shard is {shard!r}; it must be (global_shape, offset)")
-    whole, offset = _checks.extents(shard[0]), _checks.extents(shard[1], "an offset")
-    if len(whole) != len(offset):
-        raise ValueError(f"the shard's global shape is {whole} but its offset is {offset}")
-    return tuple(zip(whole, offset, strict=True))
+_OWN_ATTRIBUTES = ("_device", "_engine", "_rng")
 
 
 class Generator:
@@ -130,10 +118,11 @@ class Generator:
         For tensorflow and jax, this is `split`. jax goes on with the next child, unless it reuses
         its key.
         """
-        children = []
+        children, attributes = [], self._attributes()
         for rng in _core.rng_spawn(self._stream(), self._rng, _checks.integer("n", n, 0, 2**31)):
-            child = object.__new__(Generator)
-            vars(child).update(vars(self), _rng=rng)
+            child = object.__new__(type(self))
+            child._device, child._engine, child._rng = self._device, self._engine, rng
+            child._set_attributes(attributes)
             children.append(child)
         return children
 
@@ -154,8 +143,9 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """Raw words, as uint32 (the default), int32, uint64 or int64."""
-        return self._draw(_core.bits, shape, dtype, "uint32", out, shard)
+        return _core.bits(out, dtype, shape, self._model(out), self._rng, shard)
 
+    @shape_first
     def uniform(
         self,
         shape: Shape | None = None,
@@ -167,9 +157,9 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """Floats in [low, high)."""
-        low, high = _checks.real("low", low), _checks.real("high", high)
-        return self._draw(_core.uniform, shape, dtype, "float32", out, shard, low, high)
+        return _core.uniform(out, dtype, shape, self._model(out), self._rng, shard, low, high)
 
+    @shape_first
     def normal(
         self,
         shape: Shape | None = None,
@@ -181,9 +171,9 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """Normal floats, all finite."""
-        mean, std = _checks.real("mean", mean), _checks.real("std", std)
-        return self._draw(_core.normal, shape, dtype, "float32", out, shard, mean, std)
+        return _core.normal(out, dtype, shape, self._model(out), self._rng, shard, mean, std)
 
+    @shape_first
     def truncated_normal(
         self,
         shape: Shape | None = None,
@@ -199,16 +189,13 @@ class Generator:
 
         The cuts count standard deviations. They may be infinite, or far out in one tail.
         """
-        try:
-            low, high = sigmas
-        except (TypeError, ValueError):
-            raise TypeError(f"sigmas is {sigmas!r}; it must be a pair, such as (-2, 2)") from None
-        values = (
-            *_checks.reals(mean=mean, std=std),
-            *(_checks.real("a cut", c) for c in (low, high)),
-        )
-        return self._draw(_core.truncated_normal, shape, dtype, "float32", out, shard, *values)
+        cuts = tuple(sigmas) if _checks.is_sequence(sigmas) else ()
+        if len(cuts) != 2:
+            raise TypeError(f"sigmas is {sigmas!r}; it must be a pair, such as (-2, 2)")
+        model = self._model(out)
+        return _core.truncated_normal(out, dtype, shape, model, self._rng, shard, mean, std, *cuts)
 
+    @shape_first
     def integers(
         self,
         shape: Shape | None = None,
@@ -219,17 +206,26 @@ class Generator:
         out: Array | None = None,
         shard: Shard | None = None,
     ) -> Array:
-        """Integers in [low, high), as int64 (the default) or int32, up to the whole span."""
+        """Integers in [low, high), as int64 (the default) or int32, up to the whole span.
+
+        The jax engine has no default, since JAX's depends on `jax_enable_x64`.
+        """
         if high is None:
-            raise TypeError("give both low and high, as in integers(shape, 0, 10)")
+            raise TypeError("give both low and high, as in integers(shape, low=0, high=10)")
         low = _checks.integer("low", low, -(2**63), 2**63 - 1)
         high = _checks.integer("high", high, -(2**63), 2**63)
         if self._engine == "jax":
+            if dtype is None and out is None:
+                raise TypeError(
+                    "the jax engine's integers depend on their dtype; give dtype='int32' for "
+                    "JAX's default, or dtype='int64' for that of jax_enable_x64"
+                )
             high = max(high, low + 1)
         if low >= high:
             raise ValueError(f"the range is empty: low is {low} and high is {high}")
-        return self._draw(_core.integers, shape, dtype, "int64", out, shard, low, high - 1)
+        return _core.integers(out, dtype, shape, self._model(out), self._rng, shard, low, high - 1)
 
+    @shape_first
     def bernoulli(
         self,
         shape: Shape | None = None,
@@ -240,34 +236,31 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """A mask that is true with probability `p`, as bool (the default) or uint8."""
-        return self._draw(_core.bernoulli, shape, dtype, "bool", out, shard, _checks.real("p", p))
+        return _core.bernoulli(out, dtype, shape, self._model(out), self._rng, shard, p)
 
-    def _draw(
-        self,
-        function: Callable[..., None],
-        shape: Shape | None,
-        dtype: object,
-        default: str,
-        out: Array | None,
-        shard: Shard | None,
-        *parameters: float,
-    ) -> Array:
-        y = None
-        if out is not None and shape is dtype is None:
-            y = _core.attempt(function, out, self._rng, _axes(shard), *parameters)
-        elif out is shard is None and isinstance(shape, (int, tuple)):
-            model = _arrays.model(self._device, default if dtype is None else dtype)
-            y = _core.attempt_new(function, model, shape, self._rng, None, *parameters)
-        if y is not None:
-            return y
-        y = _arrays.drawn(shape, dtype, default, out, partial(_arrays.empty, self._device))
-        return _arrays.output(y).write(function, self._rng, _axes(shard), *parameters)
+    def _model(self, out: Array | None) -> Array | None:
+        return _arrays.model(self._device) if out is None else None
 
     def _stream(self) -> object:
         return _devices.current_stream(self._device)
 
+    def _attributes(self) -> dict[str, Any]:
+        """What a subclass or a user has added, in slots too."""
+        slots = {
+            name: getattr(self, name)
+            for cls in type(self).__mro__
+            for name, member in vars(cls).items()
+            if isinstance(member, MemberDescriptorType) and hasattr(self, name)
+        }
+        return {name: v for name, v in (vars(self) | slots).items() if name not in _OWN_ATTRIBUTES}
+
+    def _set_attributes(self, attributes: dict[str, Any]) -> None:
+        for name, value in attributes.items():
+            object.__setattr__(self, name, value)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {"engine": self.engine, "device": self.device, "state": self.state}
+        saved = {"engine": self.engine, "device": self.device, "state": self.state}
+        return saved | {"attributes": added} if (added := self._attributes()) else saved
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         """A pickle from a GPU that this machine lacks opens on the CPU, with the same values."""
@@ -276,6 +269,7 @@ class Generator:
         any_card = {"card": "A100"} if saved["engine"] == "torch-cuda" else {}
         Generator.__init__(self, 0, saved["engine"], device if present else "cpu", **any_card)
         self.state = saved["state"]
+        self._set_attributes(saved.get("attributes", {}))
 
     def __repr__(self) -> str:
         return f"<isobit.Generator {self.engine} on {self.device}>"

@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from typing import Any, SupportsIndex, TypeAlias
 
+import numpy as np
+
 from isobit import _checks
 
 Seed: TypeAlias = SupportsIndex | Iterable[SupportsIndex] | None
-Option: TypeAlias = SupportsIndex | str
+Option: TypeAlias = SupportsIndex | np.bool_ | str
 
 _TENSORFLOW_WORDS = ("counter_lo", "counter_hi", "key")
-_COUNTS = ("offset", "sm_count", "threads_per_sm", "reuse")
-_OPTIONS = (*_TENSORFLOW_WORDS, *_COUNTS, "card", "fold_in")
+_COUNTS = ("offset", "sm_count", "threads_per_sm")
+_OPTIONS = (*_TENSORFLOW_WORDS, *_COUNTS, "reuse", "card", "fold_in")
 
 
 def _word(name: str, value: SupportsIndex) -> int:
@@ -18,12 +20,8 @@ def _word(name: str, value: SupportsIndex) -> int:
     return _checks.integer(name, value, -(2**63), 2**64 - 1) % 2**64
 
 
-def _is_sequence(seed: Seed) -> bool:
-    return isinstance(seed, Iterable) and getattr(seed, "ndim", None) != 0
-
-
 def _tensorflow_words(seed: Any) -> list[int]:  # noqa: ANN401
-    if _is_sequence(seed):
+    if _checks.is_sequence(seed):
         words = [_word("a word of the seed", word) for word in seed]
         if len(words) > 3:
             raise ValueError(f"the seed has {len(words)} words; tensorflow's state has 3")
@@ -35,7 +33,7 @@ def _tensorflow_words(seed: Any) -> list[int]:  # noqa: ANN401
 def _jax_key(seed: Any) -> int:  # noqa: ANN401
     if str(getattr(seed, "dtype", "")).startswith("key<"):
         raise TypeError(f"seed is a {seed.dtype}; pass jax.random.key_data(seed)")
-    if not _is_sequence(seed):
+    if not _checks.is_sequence(seed):
         return _word("seed", seed)
     words = [_checks.integer("a word of the key", word, 0, 2**32 - 1) for word in seed]
     if len(words) != 2:
@@ -63,6 +61,7 @@ def start(engine: str, seed: Seed, options: dict[str, Any]) -> tuple[int, object
         if name not in _OPTIONS:
             raise TypeError(f"there is no option {name!r}; the engines have {', '.join(_OPTIONS)}")
     counts = [_checks.integer(name, options.get(name, 0), 0, 2**64 - 1) for name in _COUNTS]
+    counts.append(_checks.flag("reuse", options.get("reuse", False)))
     words = [_word(name, options.get(name, 0)) for name in _TENSORFLOW_WORDS]
     card = options.get("card")
     if not isinstance(card, str | None):

@@ -70,9 +70,9 @@ def assert_power(y, x, c):
     worst = max(worst_errors(y, x, c))[0]
     assert worst <= 0.5 or c not in DIRECT
     if c in (2, -1, 0.5) and x.dtype == np.float64:  # too close a call for a long double
-        plain = x[x > 0]
+        positive = x[x > 0]
         with np.errstate(all="ignore"):
-            assert_same_bits(y[x > 0], {2: np.square, -1: np.reciprocal, 0.5: np.sqrt}[c](plain))
+            assert_same_bits(y[x > 0], {2: np.square, -1: np.reciprocal, 0.5: np.sqrt}[c](positive))
 
 
 def samples(dtype, c, count, seed):

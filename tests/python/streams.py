@@ -233,5 +233,5 @@ def xorwow_uniform(amd, seed, count, dtype):
 
 def xorwow_normal(amd, seed, count, dtype):
     w = xorwow_items(amd, seed, (count + 1) // 2, np.dtype(dtype).itemsize // 2)
-    u, turn = (xorwow_unit(amd, half).astype(np.longdouble) for half in np.split(w, 2))
-    return box_muller(-2 * np.log(u), 2 * PI * turn).ravel()[:count]
+    u, phase = (xorwow_unit(amd, half).astype(np.longdouble) for half in np.split(w, 2))
+    return box_muller(-2 * np.log(u), 2 * PI * phase).ravel()[:count]

@@ -155,12 +155,12 @@ def test_chains_end_beside_other_work_on_several_streams_and_in_graphs(cuda):
         wrong = cuda.zeros((), dtype=cuda.int64, device="cuda")
         jobs.append((cuda.cuda.Stream(), graph, x, y, isobit.cumsum(x.cpu(), 0).cuda(), wrong))
     cuda.cuda.synchronize()
-    for turn in range(60):
+    for repeat in range(60):
         matrix @ matrix
         for stream, graph, x, y, want, wrong in jobs:
             with cuda.cuda.stream(stream):
                 y.zero_()
-                graph.replay() if turn % 2 else isobit.cumsum(x, 0, out=y)
+                graph.replay() if repeat % 2 else isobit.cumsum(x, 0, out=y)
                 wrong += (y != want).sum()
     cuda.cuda.synchronize()
     assert [job[-1].item() for job in jobs] == [0, 0, 0]

@@ -51,7 +51,7 @@ def assert_distributed(y, law):
 def test_each_engines_floats_have_their_distribution(engine, dtype):
     generator = isobit.Generator(11, engine)
     assert_distributed(generator.uniform(COUNT, dtype=dtype), stats.uniform())
-    z = generator.normal(COUNT, 1.5, 0.25, dtype=dtype)
+    z = generator.normal((COUNT,), 1.5, 0.25, dtype=dtype)
     assert_distributed(z, stats.norm(1.5, 0.25))
     assert abs(np.corrcoef(z[::2], z[1::2])[0, 1]) < 4.5 / math.sqrt(COUNT / 2)
     if engine == "tensorflow":
@@ -61,7 +61,7 @@ def test_each_engines_floats_have_their_distribution(engine, dtype):
 @pytest.mark.parametrize("dtype", FLOATS[:2])
 def test_half_floats_have_their_distribution(dtype):
     generator = isobit.Generator(12)
-    assert_distributed(generator.uniform(COUNT, -1, 3, dtype=dtype), stats.uniform(-1, 4))
+    assert_distributed(generator.uniform((COUNT,), -1, 3, dtype=dtype), stats.uniform(-1, 4))
     assert_distributed(generator.normal(COUNT, dtype=dtype), stats.norm())
     assert_distributed(generator.truncated_normal(COUNT, dtype=dtype), stats.truncnorm(-2, 2))
 
@@ -69,7 +69,7 @@ def test_half_floats_have_their_distribution(dtype):
 @pytest.mark.parametrize("cuts", CUTS[:-1], ids=str)
 @pytest.mark.parametrize("dtype", FLOATS[2:])
 def test_truncated_normals_have_their_distribution(cuts, dtype):
-    y = isobit.Generator(13).truncated_normal(200_000, 1, 2, sigmas=cuts, dtype=dtype)
+    y = isobit.Generator(13).truncated_normal((200_000,), 1, 2, sigmas=cuts, dtype=dtype)
     assert_distributed(y, stats.truncnorm(*cuts, 1, 2))
 
 
@@ -92,7 +92,7 @@ def test_half_uniforms_never_round_to_the_upper_bound(home, dtype, low):
 @pytest.mark.parametrize("dtype", FLOATS[:2])
 def test_half_normals_are_the_float32_ones_rounded(home, dtype):
     for std in (1, 1e-6, 9000):
-        want = isobit.Generator(1).normal(100_000, 0, std).astype(dtype)
+        want = isobit.Generator(1).normal((100_000,), 0, std).astype(dtype)
         assert_same_bits(draw(home, 1, "normal", 100_000, 0, std, dtype=dtype), want)
 
 
@@ -100,7 +100,7 @@ def chunks(name, *arguments, **options):
     """10^8 values, in pieces."""
     generator = isobit.Generator(0, device=isobit.devices()[-1])
     for _ in range(25):
-        y = getattr(generator, name)(4_000_000, *arguments, **options)
+        y = getattr(generator, name)((4_000_000,), *arguments, **options)
         yield (
             y.astype(streams.working(y.dtype))
             if isinstance(y, np.ndarray)
@@ -157,7 +157,7 @@ def test_truncated_normals_are_the_exact_quantiles(home, cuts, dtype):
 )
 def test_truncated_normals_never_pass_their_cuts(dtype, mean, std, low, width):
     y = isobit.Generator(5).truncated_normal(
-        3000, mean, std, sigmas=(low, low + width), dtype=dtype
+        (3000,), mean, std, sigmas=(low, low + width), dtype=dtype
     )
     slack = 1e-12  # of the double arithmetic here
     assert mean + low * std - slack <= float(y.min())
@@ -166,8 +166,8 @@ def test_truncated_normals_never_pass_their_cuts(dtype, mean, std, low, width):
 
 def test_truncated_normals_at_the_limits_are_constants():
     generator = isobit.Generator(0)
-    assert (generator.truncated_normal(9, 3, 0, sigmas=(-INF, INF)) == 3).all()
-    assert (generator.truncated_normal(9, 3, 2, sigmas=(1, 1)) == 5).all()
+    assert (generator.truncated_normal((9,), 3, 0, sigmas=(-INF, INF)) == 3).all()
+    assert (generator.truncated_normal((9,), 3, 2, sigmas=(1, 1)) == 5).all()
     assert (generator.truncated_normal(9, sigmas=(2.0**100, INF)) == 2.0**100).all()
     assert (generator.truncated_normal(9, sigmas=(-INF, -1e200), dtype="f8") == -1e200).all()
 
@@ -183,9 +183,9 @@ def test_integers_follow_their_definition(home, seed, dtype, data):
 
 @pytest.mark.parametrize(("engine", "share"), [("philox", 0.4317), ("tensorflow", 0.6030)])
 def test_integers_have_no_modulo_bias_but_in_tensorflows_stream(engine, share):
-    y = isobit.Generator(0, engine).integers(10**6, -(2**31), 3 * 10**9 - 2**31, dtype="int32")
+    y = isobit.Generator(0, engine).integers((10**6,), -(2**31), 3 * 10**9 - 2**31, dtype="int32")
     assert (y < 1294967296 - 2**31).mean() == pytest.approx(share, abs=0.002)
-    y = isobit.Generator(0, engine).integers(10**6, 0, 3 * 10**9)
+    y = isobit.Generator(0, engine).integers((10**6,), 0, 3 * 10**9)
     assert (y < 1294967296).mean() == pytest.approx(0.4317, abs=0.002)
 
 
@@ -202,7 +202,7 @@ def test_the_widest_ranges_set_each_bit_half_the_time(engine, dtype, more):
 
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_small_ranges_are_even(dtype):
-    counts = np.bincount(isobit.Generator(2).integers(COUNT, -3, 997, dtype=dtype) + 3)
+    counts = np.bincount(isobit.Generator(2).integers((COUNT,), -3, 997, dtype=dtype) + 3)
     assert len(counts) == 1000
     assert 1e-4 < stats.chisquare(counts).pvalue < 1 - 1e-4
 
@@ -223,7 +223,7 @@ def test_keyed_rows_are_their_seeds_draws(home):
         for row, key, position in zip(home.get(y), keys.tolist(), positions.tolist(), strict=True):
             assert_same_bits(row.ravel(), streams.uniform(key % 2**64, 15, 2, 3, position, dtype))
     y = isobit.keyed.normal(mean=1, keys=home.put(keys), out=home.put(np.zeros((3, 9))))
-    assert_same_bits(home.get(y)[2], isobit.Generator(7).normal(9, 1, dtype="float64"))
+    assert_same_bits(home.get(y)[2], isobit.Generator(7).normal((9,), 1, dtype="float64"))
     y = isobit.keyed.bits(3, keys=home.put(keys), dtype="int64")
     assert_same_bits(home.get(y)[:1], streams.words(7, 1, wide=True).view(np.int64))
     with pytest.raises(ValueError, match=r"keys has shape \(3\) and y has \(4, 2\)"):

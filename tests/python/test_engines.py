@@ -63,17 +63,17 @@ def test_tensorflow_gives_the_live_librarys_values(case):
     for dtype in FLOATS:
         n, a, b = random_size(source), source.normal(), source.uniform(0.01, 9)
         want = theirs.uniform([n], a, a + b, dtype).numpy()
-        assert_same_bits(ours.uniform(n, a, a + b, dtype=dtype), want)
+        assert_same_bits(ours.uniform((n,), a, a + b, dtype=dtype), want)
         for name in ("normal", "truncated_normal"):
             want = getattr(theirs, name)([n], a, b, dtype).numpy()
-            assert_near(getattr(ours, name)(n, a, b, dtype=dtype), want, a, b, (3e-6, 1e-14))
+            assert_near(getattr(ours, name)((n,), a, b, dtype=dtype), want, a, b, (3e-6, 1e-14))
     for dtype in ("int32", "int64"):
         n, limits = random_size(source), np.iinfo(dtype)
         low, high = sorted(source.integers(limits.min, limits.max, 2) >> source.integers(20))
         want = theirs.uniform([n], low.astype(dtype), high.astype(dtype), dtype).numpy()
-        assert_same_bits(ours.integers(n, low, high, dtype=dtype), want)
+        assert_same_bits(ours.integers((n,), low, high, dtype=dtype), want)
         want = theirs.uniform([n], None, None, dtype).numpy()
-        assert_same_bits(ours.integers(n, limits.min, limits.max + 1, dtype=dtype), want)
+        assert_same_bits(ours.integers((n,), limits.min, limits.max + 1, dtype=dtype), want)
         assert_same_bits(
             ours.bits(n, dtype=f"u{dtype}"), theirs.uniform_full_int([n], f"u{dtype}").numpy()
         )
@@ -138,9 +138,9 @@ def test_xorwow_gives_the_live_curands_values(home, case):
     "engine", ["tensorflow", "curand-xorwow", "rocrand-xorwow", "torch-cpu", "jax"]
 )
 def test_each_engine_pickles(home, engine):
-    generator, plain = isobit.Generator(3, engine, home.device), isobit.Generator(3, engine)
-    assert_same_bits(home.drawn(generator.normal, 5), plain.normal(5))
-    assert_same_bits(home.drawn(pickle.loads(pickle.dumps(generator)).normal, 7), plain.normal(7))
+    generator, on_cpu = isobit.Generator(3, engine, home.device), isobit.Generator(3, engine)
+    assert_same_bits(home.drawn(generator.normal, 5), on_cpu.normal(5))
+    assert_same_bits(home.drawn(pickle.loads(pickle.dumps(generator)).normal, 7), on_cpu.normal(7))
 
 
 def test_the_second_words_of_many_streams():
@@ -175,15 +175,15 @@ def giving(words, device):
 def test_logarithm_sine_and_cosine_against_mpmath(home, dtype, bits):
     """Every engine's normals use these. XORWOW's state lets a test choose their arguments."""
     source = np.random.default_rng(0)
-    u, turn = source.integers(2**bits, size=(2, 4096)) >> source.integers(bits, size=(2, 4096)) * [
+    u, phase = source.integers(2**bits, size=(2, 4096)) >> source.integers(bits, size=(2, 4096)) * [
         [1],
         [0],
     ]
     u[::2] = 2**bits - 1 - u[::2]
-    u[:2], turn[:4] = (0, 2**bits - 1), np.arange(4) * 2 ** (bits - 2)
+    u[:2], phase[:4] = (0, 2**bits - 1), np.arange(4) * 2 ** (bits - 2)
 
-    def normals(turn):
-        words = [u, turn, u, u] if bits == 32 else [u % 2**21, u >> 21, turn % 2**21, turn >> 21]
+    def normals(phase):
+        words = [u, phase, u, u] if bits == 32 else [u % 2**21, u >> 21, phase % 2**21, phase >> 21]
         z = home.drawn(giving(np.array(words), home.device).normal, 8192, dtype=dtype)
         return z.reshape(-1, 2).tolist()
 
@@ -191,7 +191,7 @@ def test_logarithm_sine_and_cosine_against_mpmath(home, dtype, bits):
     units = (u.astype(dtype) + np.array(0.5, dtype)).astype(float) / 2**bits
     with mp.workprec(100):
         for unit, t, (_, radius), pair in zip(
-            units, turn.tolist(), normals(0 * turn), normals(turn), strict=True
+            units, phase.tolist(), normals(0 * phase), normals(phase), strict=True
         ):
             assert abs(radius - mp.sqrt(-2 * mp.log(unit))) <= 1.5 * eps * radius + 2**-50 * (
                 unit == 1

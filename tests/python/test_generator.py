@@ -67,6 +67,27 @@ def test_a_generator_pickles_copies_and_reseeds(home):
     assert_same_bits(home.drawn(generator.uniform, 5), streams.uniform(1, 5, position=2))
 
 
+class Named(isobit.Generator):
+    __slots__ = ("rank", "unset")
+
+    def __init__(self, name):
+        super().__init__(8)
+        self.names, self.rank = [name], 3
+
+
+def test_copies_of_a_subclass_keep_its_attributes():
+    generator = Named("dropout")
+    generator.itself = generator
+    shallow, deep = copy.copy(generator), copy.deepcopy(generator)
+    pickled = pickle.loads(pickle.dumps(generator))
+    for twin in (shallow, deep, pickled):
+        assert_same_bits(twin.uniform(5), streams.uniform(8, 5))
+    for twin in (shallow, deep, pickled, *generator.spawn(1)):
+        assert (type(twin), twin.names, twin.rank) == (Named, ["dropout"], 3)
+    assert shallow.names is generator.names is not deep.names
+    assert deep.itself is deep
+
+
 def test_a_pickle_from_an_absent_gpu_opens_on_the_cpu():
     generator = isobit.Generator.__new__(isobit.Generator)
     generator.__setstate__({"engine": "philox", "device": "cuda:63", "state": state_of(4, 1)})
@@ -94,12 +115,12 @@ def test_bad_arguments_are_named_and_leave_the_state_alone():
         (TypeError, "y is int32", lambda: generator.normal(3, dtype="int32")),
         (TypeError, "engine is 3", lambda: isobit.Generator(0, 3)),
         (TypeError, "sigmas is 2", lambda: generator.truncated_normal(3, sigmas=2)),
-        (TypeError, "give both low and high", lambda: generator.integers(3, 10)),
-        (TypeError, "high is 2.5", lambda: generator.integers(3, 0, 2.5)),
-        (ValueError, "empty: low is 4 and high is 4", lambda: generator.integers(3, 4, 4)),
-        (ValueError, "int32 holds", lambda: generator.integers(3, 0, 2**31 + 1, dtype="int32")),
-        (ValueError, "p is -0.5", lambda: generator.bernoulli(3, -0.5)),
-        (ValueError, r"shape is \(5,\) but out", lambda: generator.normal(5, out=out)),
+        (TypeError, "give both low and high", lambda: generator.integers((3,), 10)),
+        (TypeError, "high is 2.5", lambda: generator.integers((3,), 0, 2.5)),
+        (ValueError, "empty: low is 4 and high is 4", lambda: generator.integers((3,), 4, 4)),
+        (ValueError, "int32 holds", lambda: generator.integers((3,), 0, 2**31 + 1, dtype="int32")),
+        (ValueError, "p is -0.5", lambda: generator.bernoulli(3, p=-0.5)),
+        (ValueError, r"the result has shape \(5,\)", lambda: generator.normal(5, out=out)),
         (ValueError, "std is -1", lambda: generator.normal(std=-1, out=out)),
         (TypeError, "global_shape, offset", lambda: generator.normal(out=out, shard=8)),
         (ValueError, r"offset is \(0, 0\)", lambda: generator.normal(out=out, shard=(8, (0, 0)))),

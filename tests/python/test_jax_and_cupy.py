@@ -1,5 +1,9 @@
 """Arrays of JAX and CuPy."""
 
+import subprocess
+import sys
+from os import environ
+
 import numpy as np
 import pytest
 
@@ -110,3 +114,46 @@ def test_work_goes_to_cupys_current_stream(cupy, per_thread):
 def test_frameworks_may_not_be_mixed_on_a_gpu(cupy, cuda):
     with pytest.raises(TypeError, match="of CuPy and PyTorch"):
         isobit.cumsum(cupy.ones(3, "float32"), out=cuda.ones(3, device="cuda"))
+
+
+MANAGED_ON_CARD_1 = """
+import ctypes, sys
+from types import SimpleNamespace as Bag
+import numpy as np
+import isobit
+
+pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+class Managed:
+    def __init__(self, values):
+        self.values, self.device = values, Bag(id=1)
+        self.dtype, self.shape = values.dtype, values.shape
+
+    def __dlpack__(self, stream):
+        capsule = self.values.__dlpack__()
+        (ctypes.c_int32 * 2).from_address(pointer(capsule, b"dltensor") + 8)[:] = 13, 0
+        return capsule
+
+cuda = Bag(runtime=Bag(is_hip=True), get_current_stream=lambda card: Bag(ptr=0))
+sys.modules["cupy"] = Bag(ndarray=Managed, cuda=cuda)
+generator, out = isobit.Generator(5, device="hip:1"), Managed(np.zeros(9, "f4"))
+generator.uniform(out=out)
+generator.state  # waits for the draw
+print(out.values.tobytes().hex())
+"""
+
+
+def test_managed_memory_is_on_the_card_that_cupy_names(standin):
+    """DLPack gives managed memory the device number 0. A mock of CuPy holds some on card 1."""
+    command = [sys.executable, "-c", MANAGED_ON_CARD_1]
+    text = subprocess.check_output(command, env=environ | standin, text=True)
+    assert text.strip() == streams.uniform(5, 9).tobytes().hex()
+
+
+def test_a_cupy_stride_of_part_of_an_element_is_not_rounded(cupy):
+    parts = cupy.arange(9, dtype="float32")
+    field = cupy.ndarray(3, "complex64", parts.data, strides=(12,))
+    with pytest.raises(ValueError, match="x has strides that are not multiples"):
+        isobit.cumsum(field)

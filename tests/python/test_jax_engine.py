@@ -113,13 +113,12 @@ def test_a_shard_may_cross_two_to_the_32(home, bits):
 def test_what_jax_lacks_is_refused_by_name():
     generator = isobit.Generator(0, "jax")
     for words, call in [
-        ("takes 0 and 1 alone", lambda: generator.normal(3, 1, 2)),
+        ("takes 0 and 1 alone", lambda: generator.normal((3,), 1, 2)),
         ("the lower first", lambda: generator.truncated_normal(3, sigmas=(1, np.nan))),
         ("float16 between", lambda: generator.truncated_normal(3, sigmas=(1, 1.001), dtype="f2")),
         ("cannot skip", lambda: generator.skip(1)),
         ("does not reproduce", lambda: generator.bernoulli(3)),
         ("fold_in is 4294967296", lambda: generator.seed(1, fold_in=2**32)),
-        ("reuse is 2", lambda: generator.seed(1, reuse=2)),
         ("has 3 words", lambda: generator.seed([1, 2, 3])),
         ("jax's option", lambda: isobit.Generator(0, reuse=True)),
     ]:

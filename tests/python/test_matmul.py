@@ -58,6 +58,8 @@ def test_bad_shapes_are_shown(home):
         isobit.matmul(x, x)
     with pytest.raises(ValueError, match=r"a \(\), b \(2, 3\)"):
         isobit.matmul(home.put(1), x)
-    with pytest.raises(ValueError, match=r"out has shape \(2, 3\), but a @ b has \(2, 2\)"):
+    with pytest.raises(
+        ValueError, match=r"out has shape \(2, 3\), but the result has shape \(2, 2\)"
+    ):
         isobit.matmul(x, x.T, out=out)
     assert home.get(out).tolist() == [[1] * 3] * 2

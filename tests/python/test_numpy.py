@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -59,6 +60,17 @@ def test_any_output_is_filled_or_refused_by_its_cause(form):
         assert_same_bits(np.asarray(out), streams.uniform(1, 60).reshape(6, 10))
 
 
+@pytest.mark.parametrize(("real", "complex"), [("f4", "c8"), ("f8", "c16")])
+def test_a_complex_field_of_a_record_is_read_and_written(real, complex):
+    """Its stride is one and a half of its elements."""
+    records = np.array([(7, 1 + 2j), (8, 3j), (9, -4)], [("weight", real), ("value", complex)])
+    field, want = records["value"], [1 + 2j, 1 + 5j, -3 + 5j]
+    assert isobit.cumsum(field).tolist() == want
+    assert isobit.cumsum(field, out=field) is field
+    assert isobit.blas.scal(field, alpha=2) is field
+    assert records.tolist() == [(weight, 2 * z) for weight, z in zip((7, 8, 9), want, strict=True)]
+
+
 def test_broadcast_and_mapped_inputs(tmp_path):
     assert isobit.cumsum(np.broadcast_to(np.float32(2), (2, 3))).tolist() == [[2, 4, 6]] * 2
     np.save(tmp_path / "x.npy", CLEAN)
@@ -72,6 +84,9 @@ def test_arrays_that_would_be_misread_are_refused():
         isobit.cumsum(np.ma.masked_less(CLEAN, 0.5))
     with pytest.raises(TypeError, match="x is object"):
         isobit.cumsum(CLEAN.astype(object))
+    for dtype in ("V2", "m8[s]", "S4", ml_dtypes.float8_e5m2, [("low", "u1"), ("high", "u1")]):
+        with pytest.raises(TypeError, match="which isobit cannot take"):
+            isobit.cumsum(np.zeros(3, dtype))
 
 
 def test_nothing_is_copied():

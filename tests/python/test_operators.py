@@ -35,7 +35,11 @@ def test_bad_arguments_are_named_and_leave_the_output_alone(home):
         ),
         (TypeError, "exponent is '2'", lambda: isobit.powc(x, "2", out=out)),
         (TypeError, "one real number", lambda: isobit.powc(x, x, out=out)),
-        (ValueError, r"\(2, 3\) but x has shape \(3, 2\)", lambda: isobit.powc(x.T, 2, out=out)),
+        (
+            ValueError,
+            r"\(2, 3\), but the result has shape \(3, 2",
+            lambda: isobit.powc(x.T, 2, out=out),
+        ),
         (ValueError, "overlaps x", lambda: isobit.powc(out[:, :2], 0, out=out[:, 1:])),
         (ValueError, "9 dimensions", lambda: isobit.powc(x.reshape((1,) * 8 + (6,)), 2)),
         (TypeError, "out is a tuple", lambda: isobit.cumsum(x, out=(2, 3))),

@@ -35,6 +35,64 @@ def test_a_gradient_is_never_dropped_silently(torch):
         assert isobit.cumsum(torch.ones(3)).tolist() == [1, 2, 3]
 
 
+def test_a_tangent_is_never_dropped_silently(torch):
+    forward_ad, x = torch.autograd.forward_ad, torch.ones(2, 2)
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(x.clone(), x)
+        for name, call in [
+            ("x", lambda: isobit.cumsum(dual)),
+            ("b", lambda: isobit.matmul(x, dual.T)),
+            ("a", lambda: isobit.blas.gemm(dual, x)),
+            ("exponent", lambda: isobit.powc(x, dual[0, 0])),
+            ("out", lambda: isobit.Generator(0).normal(out=dual)),
+        ]:
+            with pytest.raises(ValueError, match=f"{name} has a tangent"), torch.no_grad():
+                call()
+        assert isobit.cumsum(x).tolist() == [[1, 2], [1, 2]]
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("function", [isobit.cumsum, lambda x: isobit.blas.gemm(x, x)])
+def test_traces_and_transforms_are_refused(torch, function):
+    from torch._subclasses import FakeTensorMode
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def traced(x):
+        return function(x.detach())
+
+    x = torch.ones(2, 2)
+    function(x)  # from now on, the extension reads tensors itself
+    for tracer in [
+        make_fx(traced),
+        make_fx(traced, pre_dispatch=True),
+        make_fx(traced, tracing_mode="fake"),
+        *([lambda x: torch.jit.trace(traced, x)] if hasattr(torch.jit, "trace") else []),
+    ]:
+        with pytest.raises(TypeError, match="is being traced"):
+            tracer(x)
+    with FakeTensorMode(allow_non_fake_inputs=True), pytest.raises(TypeError, match="being traced"):
+        function(x)
+    for transformed in [
+        torch.func.vmap(traced),
+        torch.func.jacrev(traced),
+        torch.func.jacfwd(traced),
+        torch.func.functionalize(traced),
+    ]:
+        with pytest.raises(TypeError, match="transform; use isobit"):
+            transformed(x)
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo")
+def test_modes_that_run_the_call_do_not_stop_it(torch):
+    from torch.utils.flop_counter import FlopCounterMode
+
+    with FlopCounterMode(display=False), torch.device("cpu"):
+        assert isobit.cumsum(torch.ones(3)).tolist() == [1, 2, 3]
+    compiled = torch.compile(lambda x: isobit.cumsum(x + 1) * 2, backend="aot_eager")
+    assert [compiled(torch.full((2,), v)).tolist() for v in (0.0, 1.0)] == [[2, 4], [4, 8]]
+
+
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
 def test_unusual_tensors_are_read_rightly_or_refused(torch):
     negated = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
     assert isobit.cumsum(negated).tolist() == [-2, -6]
@@ -42,8 +100,14 @@ def test_unusual_tensors_are_read_rightly_or_refused(torch):
     assert isobit.cumsum(torch.ones(1).expand(3)).tolist() == [1, 2, 3]
     with pytest.raises(ValueError, match="sparse_coo"):
         isobit.cumsum(torch.ones(3).to_sparse())
-    with pytest.raises(ValueError, match="on meta"):
+    with pytest.raises(ValueError, match="x is on meta"):
         isobit.cumsum(torch.ones(3, device="meta"))
+    with pytest.raises(ValueError, match="b is on meta"):
+        isobit.matmul(torch.ones(3), torch.ones(3, device="meta"))
+    for layout in (torch.strided, torch.jagged):
+        nested = torch.nested.nested_tensor([torch.ones(2), torch.ones(3)], layout=layout)
+        with pytest.raises(ValueError, match="x is a nested tensor"):
+            isobit.cumsum(nested)
     with pytest.raises(TypeError, match="x is int16"):
         isobit.powc(torch.ones(3, dtype=torch.int16), 2)
 
@@ -86,10 +150,10 @@ def test_a_graph_draws_anew_at_each_replay(cuda):
         squares, sums = walk(generator, ones)
         with pytest.raises(isobit.Error, match="capturing a graph"):
             generator.spawn(1)
-    plain = isobit.Generator(4)
+    on_cpu = isobit.Generator(4)
     for _ in range(3):
         graph.replay()
-        want_squares, want_sums = walk(plain, np.ones(8, np.float32))
+        want_squares, want_sums = walk(on_cpu, np.ones(8, np.float32))
         assert_same_bits(squares.cpu().numpy(), want_squares)
         np.testing.assert_allclose(sums.cpu().numpy(), want_sums, rtol=1e-5)
 
@@ -121,8 +185,8 @@ def test_each_engine_draws_past_two_to_the_32(cuda, engine, start):
     if cuda.cuda.mem_get_info()[0] < 5 * count:
         pytest.skip("needs 20 GiB of GPU memory")
     y = cuda.zeros(start + count + 1, device="cuda")
-    generator, plain = isobit.Generator(2, engine, "cuda"), isobit.Generator(2, engine)
+    generator, on_cpu = isobit.Generator(2, engine, "cuda"), isobit.Generator(2, engine)
     generator.normal(out=y[start:-1])
-    want = plain.normal(2**21, shard=(count, count - 2**21))
+    want = on_cpu.normal(2**21, shard=(count, count - 2**21))
     assert_same_bits(y[-1 - 2**21 :].cpu().numpy(), np.append(want, np.float32(0)))
-    assert generator.state == plain.state
+    assert generator.state == on_cpu.state

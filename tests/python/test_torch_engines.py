@@ -71,7 +71,7 @@ def test_a_uniform_that_rounds_to_the_upper_bound_is_the_lower(source):
     if source.device == "cpu" and source.torch.__version__ < "2.14":
         pytest.skip("needs torch 2.14 or later")
     theirs = source.torch.Generator(source.device)
-    got = isobit.Generator.from_torch(theirs, "cpu").uniform(999, 100, 101, dtype="bfloat16")
+    got = isobit.Generator.from_torch(theirs, "cpu").uniform((999,), 100, 101, dtype="bfloat16")
     want = source.put(got).uniform_(100, 101, generator=theirs)
     assert_same_bits(got, source.get(want))
     assert (got == 100).mean() == pytest.approx(0.5, abs=0.06)
@@ -88,12 +88,12 @@ def test_a_uniform_that_rounds_to_the_upper_bound_is_the_lower(source):
 )
 def test_a_tensor_past_2_gib_comes_in_torchs_pieces(cuda, dtype, count):
     theirs = cuda.Generator("cuda").manual_seed(5)
-    ours, plain = (isobit.Generator.from_torch(theirs, device) for device in (None, "cpu"))
+    ours, on_cpu = (isobit.Generator.from_torch(theirs, device) for device in (None, "cpu"))
     want = cuda.rand(count, dtype=getattr(cuda, dtype), generator=theirs, device="cuda")
     assert cuda.equal(ours.uniform(count, dtype=dtype), want)
-    middle = plain.uniform(999, dtype=dtype, shard=(count, count // 2 - 500))
+    middle = on_cpu.uniform(999, dtype=dtype, shard=(count, count // 2 - 500))
     assert_same_bits(middle, want[count // 2 - 500 :][:999].cpu().numpy())
-    assert ours.state == plain.state == isobit.Generator.from_torch(theirs).state
+    assert ours.state == on_cpu.state == isobit.Generator.from_torch(theirs).state
 
 
 def test_the_cards_own_name_gives_its_size(cuda):

@@ -37,11 +37,11 @@ def torch_cuda(name, dtype, count, seed, a, b, capacity):
         return _torch_integers(words_of, int(a), int(b), dtype)
     if name == "uniform":
         return _torch_uniform(streams.xorwow_unit(False, words_of(size)), a, b, dtype, dtype)
-    u, turn = (
+    u, phase = (
         streams.xorwow_unit(False, words_of(size, row // 2 * 2 + i)).astype(np.longdouble)
         for i in (0, 1)
     )
-    return streams.box_muller(-2 * np.log(u), 2 * PI * turn)[np.arange(count), row % 2]
+    return streams.box_muller(-2 * np.log(u), 2 * PI * phase)[np.arange(count), row % 2]
 
 
 def torch_cpu(name, dtype, count, seed, a, b):
@@ -70,9 +70,9 @@ def threefry(key, counters):
     counters = np.array(counters, np.uint64, ndmin=1)
     a, b = (counters >> 32).astype(np.uint32) + k[0], counters.astype(np.uint32) + k[1]
     for group in range(1, 6):
-        for turn in (13, 15, 26, 6) if group % 2 else (17, 29, 16, 24):
+        for rotation in (13, 15, 26, 6) if group % 2 else (17, 29, 16, 24):
             a = a + b
-            b = (b << turn | b >> 32 - turn) ^ a
+            b = (b << rotation | b >> 32 - rotation) ^ a
         a, b = a + k[group % 3], b + k[(group + 1) % 3] + group
     return a.astype(np.uint64) << 32 | b
 

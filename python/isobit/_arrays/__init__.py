@@ -2,11 +2,10 @@
 
 import functools
 import sys
-from collections.abc import Callable
 
 import numpy as np
 
-from isobit import _checks
+from isobit import _checks, _core
 from isobit._arrays.base import Array, Operand
 from isobit._arrays.of_cupy import CuPyOperand
 from isobit._arrays.of_jax import JaxOperand
@@ -14,20 +13,20 @@ from isobit._arrays.of_numpy import NumPyOperand, numpy_dtype
 from isobit._arrays.of_torch import TorchOperand, empty_on
 from isobit._devices import CPU, Device
 
-__all__ = ["Array", "Operand", "drawn", "empty", "model", "operand", "output"]
+__all__ = ["Array", "Operand", "empty", "model", "operand", "output"]
 
 
 def _is_of(array: Array, module: str, kind: str) -> bool:
     return module in sys.modules and isinstance(array, getattr(sys.modules[module], kind))
 
 
-def operand(name: str, array: Array, *, output: bool = False) -> Operand:
+def operand(name: str, array: Array, output: bool = False) -> Operand:
     if isinstance(array, np.ndarray):
         return NumPyOperand(name, array, output)
     if _is_of(array, "torch", "Tensor"):
         return TorchOperand(name, array, output)
     if _is_of(array, "cupy", "ndarray"):
-        return CuPyOperand(array)
+        return CuPyOperand(name, array)
     if _is_of(array, "jax", "Array"):
         return JaxOperand(name, array, output)
     if isinstance(array, np.generic) and not output:
@@ -45,31 +44,16 @@ def output(out: Array, dtype: object = None) -> Operand:
     return result
 
 
-def drawn(
-    shape: _checks.Shape | None,
-    dtype: object,
-    default: str,
-    out: Array | None,
-    new: Callable[[tuple[int, ...], str], Array],
-) -> Array:
-    """The output of a draw: `out`, which must agree with what else is given, or a new array."""
-    if out is None:
-        if shape is None:
-            raise TypeError("give a shape, or an array as out")
-        return new(_checks.extents(shape), default if dtype is None else _checks.dtype_name(dtype))
-    if shape is not None or dtype is not None:
-        held = output(out, dtype).shape
-        if shape is not None and _checks.extents(shape) != held:
-            raise ValueError(f"shape is {_checks.extents(shape)} but out has shape {held}")
-    return out
-
-
 def empty(device: Device, shape: tuple[int, ...], dtype: str) -> Array:
     """A new NumPy array on the CPU, or a new PyTorch tensor on a GPU."""
     return np.empty(shape, numpy_dtype(dtype)) if device == CPU else empty_on(device, shape, dtype)
 
 
-@functools.lru_cache(typed=True)
-def model(device: Device, dtype: object) -> Array:
-    """An array of nothing, after which _core.attempt_new makes others."""
-    return empty(device, (0,), _checks.dtype_name(dtype))
+@functools.cache
+def model(device: Device) -> Array:
+    """An empty array, from which a generator's draw takes its framework and device."""
+    return operand("the result", empty(device, (0,), "float32")).array
+
+
+_core.set_checks(_checks)
+_core.set_operand(operand)

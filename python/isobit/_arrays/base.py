@@ -1,7 +1,7 @@
 """What a call needs of an array, whichever framework it is of."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -19,6 +19,13 @@ def needed(module: str, why: str) -> ModuleType:
         raise ImportError(f"{why}; install {module}") from None
 
 
+def has_fractional_strides(array: Array) -> bool:
+    """The library counts strides in elements, but a complex field of a record array may not."""
+    return array.dtype.kind == "c" and any(
+        step % array.itemsize for step, n in zip(array.strides, array.shape, strict=True) if n > 1
+    )
+
+
 class Operand:
     """An array that has been checked for its part in a call."""
 
@@ -26,6 +33,12 @@ class Operand:
     array: Array
     capsule: object
     device: Device
+    bfloat16_as_uint16 = False
+
+    @property
+    def view(self) -> tuple[object, Device, bool]:
+        """What the extension's to_tensor reads."""
+        return self.capsule, self.device, self.bfloat16_as_uint16
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,8 +73,8 @@ class Operand:
     def stream(self) -> object:
         return _devices.wrapper(self.device, 0)
 
-    def call(self, function: Callable[..., object], *arguments: object) -> object:
-        """function(this array's stream, *arguments), with operands as DLPack capsules."""
+    def stream_for(self, arguments: Iterable[object]) -> object:
+        """This array's stream, if that can order a call with the operands among `arguments`."""
         for each in arguments:
             if (
                 isinstance(each, Operand)
@@ -72,8 +85,12 @@ class Operand:
                     f"the arrays are of {each.framework} and {self.framework}, whose streams are "
                     "not ordered; convert one with from_dlpack"
                 )
-        capsules = [each.capsule if isinstance(each, Operand) else each for each in arguments]
-        return function(self.stream(), *capsules)
+        return self.stream()
+
+    def call(self, function: Callable[..., object], *arguments: object) -> object:
+        """function(this array's stream, *arguments), with each operand as its view."""
+        views = [each.view if isinstance(each, Operand) else each for each in arguments]
+        return function(self.stream_for(arguments), *views)
 
     def write(self, function: Callable[..., object], *arguments: object) -> Array:
         """Calls function(stream, this array, *arguments), and gives the array."""

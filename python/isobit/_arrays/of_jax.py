@@ -50,3 +50,7 @@ class JaxOperand(Operand):
         result = super().call(function, *arguments)
         _core.synchronize(self.stream())
         return result
+
+    def written(self) -> Array:
+        _core.synchronize(self.stream())
+        return self.array

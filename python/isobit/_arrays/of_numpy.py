@@ -1,13 +1,18 @@
+import functools
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from isobit import _core, _devices
-from isobit._arrays.base import Array, Operand, needed
+from isobit._arrays.base import Array, Operand, has_fractional_strides, needed
 from isobit._devices import CPU
 
 
+@functools.cache
 def numpy_dtype(name: str) -> DTypeLike:
-    return needed("ml_dtypes", "NumPy has no bfloat16").bfloat16 if name == "bfloat16" else name
+    if name == "bfloat16":
+        needed("ml_dtypes", "NumPy has no bfloat16")  # which registers the name
+    return np.dtype(name)
 
 
 class NumPyOperand(Operand):
@@ -22,13 +27,13 @@ class NumPyOperand(Operand):
             if output:
                 raise ValueError(f"{name} is unaligned, or not in this machine's byte order")
             array = array.astype(array.dtype.newbyteorder("="))
-        self.array = array
+        self.given = array
+        self.array = array = array.copy() if has_fractional_strides(array) else array
         self.device = CPU
         try:
             if array.dtype.type.__name__ == "bfloat16":
-                self.capsule = (array.view(np.uint16).__dlpack__(max_version=(1, 0)),)
-            else:
-                self.capsule = array.__dlpack__(max_version=(1, 0))
+                self.bfloat16_as_uint16, array = True, array.view(np.uint16)
+            self.capsule = array.__dlpack__(max_version=(1, 0))
         except BufferError as error:
             raise TypeError(f"{name} is {array.dtype}, which isobit cannot take: {error}") from None
 
@@ -40,16 +45,21 @@ class NumPyOperand(Operand):
         return NumPyOperand("values", values, False)
 
     def new(self, shape: tuple[int, ...] | None = None, dtype: str | None = None) -> Operand:
-        if shape is None:
-            return NumPyOperand(
-                "out", np.empty_like(self.array, dtype and numpy_dtype(dtype), subok=False), True
-            )
-        return NumPyOperand("out", np.empty(shape, numpy_dtype(dtype or self.dtype)), True)
+        return NumPyOperand("out", _empty(self.array, shape, dtype), True)
+
+    def written(self) -> Array:
+        if self.array is not self.given:
+            self.given[...] = self.array
+        return self.given
 
 
-def _new_empty(model: Array, *shape: Array) -> Array:
-    """As torch's, it takes the extents together or one by one."""
-    return np.empty(shape if len(shape) > 1 else shape[0], model.dtype)
+def _empty(model: Array, shape: tuple[int, ...] | None, dtype: str | None) -> Array:
+    kind = model.dtype if dtype is None else numpy_dtype(dtype)
+    if shape is not None:
+        return np.empty(shape, kind)
+    if model.flags.c_contiguous:
+        return np.empty(model.shape, kind)
+    return np.empty_like(model, kind, subok=False)
 
 
-_core.set_numpy(np.ndarray, np.empty_like, _new_empty, _devices.wrapper)
+_core.set_numpy(np.ndarray, _empty, _devices.wrapper)

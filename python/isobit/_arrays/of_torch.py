@@ -2,7 +2,7 @@ import functools
 import sys
 from types import ModuleType
 
-from isobit import _core, _devices
+from isobit import _core, _devices, _tracking
 from isobit._arrays.base import Array, Operand, needed
 from isobit._devices import CPU, Device
 
@@ -11,14 +11,36 @@ from isobit._devices import CPU, Device
 def _torch() -> ModuleType:
     torch = sys.modules["torch"]
     if exchange := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None):
+        # While one of these is true, each call asks _tracking whether it may go on.
+        modes = (
+            torch._C._len_torch_dispatch_stack,
+            torch._C._is_torch_function_mode_enabled,
+            torch._C._are_functorch_transforms_active,
+            torch._C._is_tracing,
+        )
         _core.set_torch(
             torch.Tensor,
-            torch.empty_like,
-            torch.Tensor.new_empty,
+            torch.nn.Parameter,
+            _empty,
             torch.autograd.graph.increment_version,
+            torch.is_grad_enabled,
+            torch.autograd.forward_ad,
+            modes,
             exchange,
         )
     return torch
+
+
+def _empty(model: Array, shape: tuple[int, ...] | None, dtype: str | None) -> Array:
+    torch = sys.modules["torch"]
+    if dtype is None:  # a keyword, or a shape in a tuple, slows PyTorch's parser
+        if shape is None:
+            return torch.empty_like(model)
+        return model.new_empty(*shape) if shape else model.new_empty(())
+    kind = getattr(torch, dtype)
+    if shape is None:
+        return torch.empty_like(model, dtype=kind)
+    return model.new_empty(shape, dtype=kind)
 
 
 class TorchOperand(Operand):
@@ -26,22 +48,15 @@ class TorchOperand(Operand):
 
     def __init__(self, name: str, tensor: Array, output: bool) -> None:
         self.torch = torch = _torch()
-        if tensor.requires_grad and torch.is_grad_enabled():
-            raise ValueError(
-                f"{name} requires grad, and isobit records no gradients; "
-                f"use isobit.torch, {name}.detach() or torch.no_grad()"
-            )
-        if (
-            tensor.layout != torch.strided
-            or tensor.is_nested
-            or not (tensor.is_cpu or tensor.is_cuda)
-        ):
-            raise ValueError(
-                f"{name} is a {tensor.layout} tensor on {tensor.device}; "
-                "isobit takes plain strided ones, on the CPU or a GPU"
-            )
+        if tensor.is_nested:
+            raise ValueError(f"{name} is a nested tensor; pass each part of {name}.unbind()")
+        if tensor.layout != torch.strided:
+            raise ValueError(f"{name} is a {tensor.layout} tensor; pass {name}.to_dense()")
+        _tracking.refuse(name, tensor)
+        if not (tensor.is_cpu or tensor.is_cuda):
+            raise ValueError(f"{name} is on {tensor.device}; it must be on the CPU or a GPU")
         if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            raise TypeError(f"{name} is a {type(tensor).__name__}; pass the plain tensor within it")
+            raise TypeError(f"{name} is a {type(tensor).__name__}; pass a torch.Tensor with data")
         if tensor.is_neg() or tensor.is_conj():
             if output:
                 raise ValueError(f"{name} is a lazily negated or conjugated view")
@@ -51,10 +66,7 @@ class TorchOperand(Operand):
         self.capsule = torch.utils.dlpack.to_dlpack(tensor)
 
     def new(self, shape: tuple[int, ...] | None = None, dtype: str | None = None) -> Operand:
-        kind = getattr(self.torch, dtype) if dtype else None
-        if shape is None:
-            return TorchOperand("out", self.torch.empty_like(self.array, dtype=kind), True)
-        return TorchOperand("out", self.array.new_empty(shape, dtype=kind), True)
+        return TorchOperand("out", _empty(self.array, shape, dtype), True)
 
     def stream(self) -> object:
         return _devices.torch_stream(self.device)

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 import isobit
-from isobit import _checks
 
 Context: TypeAlias = Any
 
@@ -130,7 +129,10 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
 
 def _product(a: Tensor, b: Tensor) -> Tensor:
     if min(a.ndim, b.ndim) < 2 or a.shape[-1] != b.shape[-2]:
-        raise _checks.no_product(tuple(a.shape), tuple(b.shape))
+        raise ValueError(
+            f"the shapes are a {tuple(a.shape)}, b {tuple(b.shape)}, "
+            "but they must be (..., m, k) and (..., k, n)"
+        )
     batch = a.shape[:-2] if b.ndim == 2 else torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     return a.new_empty((*batch, a.shape[-2], b.shape[-1]))
 

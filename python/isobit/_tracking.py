@@ -1,0 +1,39 @@
+"""Refuses a tensor that PyTorch is tracking. PyTorch cannot see the library's work, so a derivative
+or a trace would leave that work out."""
+
+import sys
+from typing import Any
+
+
+def _is_tracing(torch: Any) -> bool:  # noqa: ANN401
+    """Other dispatch modes, such as a counter of operations, run what they see and do no harm."""
+    keys = torch._C._TorchDispatchModeKey
+    return bool(
+        torch.jit.is_tracing()
+        or (
+            torch._C._len_torch_dispatch_stack()
+            and any(map(torch._C._get_dispatch_mode, (keys.PROXY, keys.FAKE, keys.FUNCTIONAL)))
+        )
+        or torch._ops._len_torch_dispatch_stack_pre_dispatch()
+    )
+
+
+def refuse(name: str, value: object) -> None:
+    torch = sys.modules.get("torch")
+    if not (torch and isinstance(value, torch.Tensor)):
+        return
+    if value.requires_grad and torch.is_grad_enabled():
+        raise ValueError(
+            f"{name} requires grad, and isobit records no gradients; "
+            f"use isobit.torch, {name}.detach() or torch.no_grad()"
+        )
+    if torch._C._functorch.is_functorch_wrapped_tensor(value) or (
+        torch._C._functorch.is_legacy_batchedtensor(value)
+    ):
+        raise TypeError(f"{name} is inside vmap or another torch.func transform; use isobit.torch")
+    if _is_tracing(torch):
+        raise TypeError(
+            f"{name} is being traced, and the trace cannot see isobit; use isobit.torch"
+        )
+    if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
+        raise ValueError(f"{name} has a tangent, which isobit would drop; use isobit.torch")
