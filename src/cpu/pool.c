@@ -1,6 +1,8 @@
 #include "cpu/pool.h"
 
+#include "cpu/cores.h"
 #include "runtime/fpmode.h"
+#include "runtime/sizes.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -14,9 +16,9 @@
 
 enum { MAX_THREADS = 1024, SPINS = 2048 };
 
-/* The caller owns the job while `busy`, and offers `seats` to workers. It takes
- * back the unclaimed ones when the tasks run out, so it never waits for a worker
- * to wake. Futexes hold no state in the process, so fork leaves none half changed. */
+/* The caller owns the job while `busy`, and posts a permit for each worker that it wants. It takes
+ * back the unclaimed permits when the tasks run out, so it never waits for a worker to wake.
+ * Futexes hold no state in the process, so fork leaves none half changed. */
 static struct {
     _Alignas(64) _Atomic int64_t next;
     int64_t count;
@@ -24,20 +26,25 @@ static struct {
     void *context;
     int workers;
     atomic_bool busy;
-    _Alignas(64) atomic_int seats;
+    _Alignas(64) atomic_int permits;
     atomic_int sleepers;
-    atomic_int working; /* seats offered and not yet given up */
+    atomic_int working; /* permits posted and not yet finished with */
 } pool;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static int default_threads;
 static bool bad_setting;
-static atomic_int chosen_threads;
 
-static void forget_workers(void)
+/* The first of these that is not 0 is the number of threads. */
+static atomic_int chosen_threads;
+static int environment_threads;
+static atomic_int usable_cpus;
+
+/* A child often sets an affinity of its own, so it counts its CPUs again. */
+static void reset_in_child(void)
 {
+    usable_cpus = 0;
     pool.workers = 0;
-    pool.seats = 0;
+    pool.permits = 0;
     pool.sleepers = 0;
     pool.working = 0;
     pool.busy = false;
@@ -45,17 +52,15 @@ static void forget_workers(void)
 
 static void initialize(void)
 {
-    cpu_set_t cores;
-    default_threads = sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
     const char *setting = getenv("ISOBIT_NUM_THREADS");
     if (setting && *setting) {
         char *end = NULL;
         const long count = strtol(setting, &end, 10);
         bad_setting = *end || count < 0 || count > MAX_THREADS;
-        if (!bad_setting && count)
-            default_threads = (int)count;
+        if (!bad_setting)
+            environment_threads = (int)count;
     }
-    pthread_atfork(NULL, NULL, forget_workers);
+    pthread_atfork(NULL, NULL, reset_in_child);
 }
 
 iso_status iso_check_thread_setting(void)
@@ -77,16 +82,28 @@ iso_status iso_set_num_threads(int count)
     return ISO_OK;
 }
 
+static int count_usable_cpus(void)
+{
+    const iso_cpu_mask mask = iso_process_affinity();
+    const int allowed = CPU_COUNT_S(sizeof mask, mask.sets);
+    const int64_t count = min_i64(allowed, iso_cpu_quota("/proc/self"));
+    return count ? (int)min_i64(count, MAX_THREADS) : 1;
+}
+
 int iso_get_num_threads(void)
 {
     pthread_once(&once, initialize);
-    const int count = chosen_threads;
-    return count ? count : default_threads;
+    const int chosen = chosen_threads;
+    if (chosen || environment_threads)
+        return chosen ? chosen : environment_threads;
+    if (!usable_cpus)
+        usable_cpus = count_usable_cpus();
+    return usable_cpus;
 }
 
-void iso_pause(unsigned *turns)
+void iso_pause(unsigned *spins)
 {
-    if (++*turns > SPINS) {
+    if (++*spins > SPINS) {
         sched_yield();
         return;
     }
@@ -104,20 +121,20 @@ static void run_tasks(void)
 }
 
 /* Spins for a moment first: calls often come in runs, and waking is slow. */
-static void take_seat(void)
+static void take_permit(void)
 {
-    for (unsigned turns = 0;;) {
-        int seats = pool.seats;
-        if (seats) {
-            if (atomic_compare_exchange_weak(&pool.seats, &seats, seats - 1))
+    for (unsigned spins = 0;;) {
+        int permits = pool.permits;
+        if (permits) {
+            if (atomic_compare_exchange_weak(&pool.permits, &permits, permits - 1))
                 return;
-        } else if (turns < SPINS) {
-            iso_pause(&turns);
+        } else if (spins < SPINS) {
+            iso_pause(&spins);
         } else {
             pool.sleepers++;
-            syscall(SYS_futex, &pool.seats, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
+            syscall(SYS_futex, &pool.permits, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
             pool.sleepers--;
-            turns = 0;
+            spins = 0;
         }
     }
 }
@@ -126,21 +143,24 @@ static void *work(void *unused)
 {
     iso_fpmode_standard();
     for (;;) {
-        take_seat();
+        take_permit();
         run_tasks();
         pool.working--;
     }
     return unused;
 }
 
-/* Workers block every signal, which leaves them to the program's own threads. */
+/* Workers block every signal, which leaves them to the program's own threads. They get the
+ * process's affinity, since the thread that starts them may be bound to one core. */
 static void start_workers(int wanted)
 {
+    const iso_cpu_mask mask = iso_process_affinity();
     sigset_t all;
     sigset_t saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
     for (pthread_t thread; pool.workers < wanted && !pthread_create(&thread, NULL, work, NULL);) {
+        pthread_setaffinity_np(thread, sizeof mask, mask.sets);
         pthread_detach(thread);
         pool.workers++;
     }
@@ -153,13 +173,13 @@ static void run_with_helpers(int helpers)
         start_workers(helpers);
     pool.next = 0;
     pool.working = helpers;
-    pool.seats = helpers;
+    pool.permits = helpers;
     if (pool.sleepers)
-        syscall(SYS_futex, &pool.seats, FUTEX_WAKE_PRIVATE, helpers, NULL, NULL, 0);
+        syscall(SYS_futex, &pool.permits, FUTEX_WAKE_PRIVATE, helpers, NULL, NULL, 0);
     run_tasks();
-    pool.working -= atomic_exchange(&pool.seats, 0);
-    for (unsigned turns = 0; pool.working;)
-        iso_pause(&turns);
+    pool.working -= atomic_exchange(&pool.permits, 0);
+    for (unsigned spins = 0; pool.working;)
+        iso_pause(&spins);
 }
 
 void iso_parallel(int64_t count, iso_task *task, void *context)

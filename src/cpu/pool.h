@@ -11,8 +11,8 @@ typedef void iso_task(void *context, int64_t index);
  * If the pool is busy or threads cannot be started, fewer run it. */
 void iso_parallel(int64_t count, iso_task *task, void *context);
 
-/* One turn of a wait for another thread. `turns` starts at 0. */
-void iso_pause(unsigned *turns);
+/* One iteration of a spin-wait. After many, it yields the core. `spins` starts at 0. */
+void iso_pause(unsigned *spins);
 
 /* Fails if ISOBIT_NUM_THREADS is set to something unusable. */
 iso_status iso_check_thread_setting(void);
