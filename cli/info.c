@@ -2,16 +2,21 @@
 
 #include <stdio.h>
 
-static void print_device(iso_device device)
+/* Gives false past the last device. */
+static bool print_device(iso_device device)
 {
     iso_device_info info = {.size = sizeof info};
-    if (iso_device_describe(device, &info) != ISO_OK) {
+    const iso_status status = iso_device_describe(device, &info);
+    if (status == ISO_ERR_ARGUMENT)
+        return false;
+    if (status != ISO_OK) {
         printf("%-8s%s\n", iso_device_kind_name(device.kind), last_reason());
-        return;
+        return true;
     }
     printf("%-8s%s, %s, %d %s, %.0f GiB\n", info.name, info.model, info.target, info.processors,
            device.kind == ISO_CPU ? "threads" : "multiprocessors",
            (double)info.memory_bytes / 0x1p30);
+    return true;
 }
 
 int command_info(int count, char **words)
@@ -27,8 +32,9 @@ int command_info(int count, char **words)
             printf("%-8s%s\n", iso_device_kind_name(kind), last_reason());
             continue;
         }
-        for (int index = 0; index < devices; index++)
-            print_device((iso_device){kind, index});
+        iso_device device = {kind, 0};
+        while (print_device(device)) /* unusable cards may follow those that are counted */
+            device.index++;
         const char *blas = NULL;
         if (iso_blas_library(kind, &blas) == ISO_OK)
             printf("%8sBLAS: %s\n", "", blas);

@@ -25,8 +25,13 @@ static bool run_on_all(report_part *part, const void *options)
             printf("%-8sskipped: unavailable\n", iso_device_kind_name(kind));
             passed &= kind != ISO_CPU;
         }
-        for (int index = 0; index < devices; index++)
-            passed &= run_on((iso_device){kind, index}, part, options);
+        for (iso_device device = {kind, 0}; device.index < devices; device.index++) {
+            iso_device_info info = {.size = sizeof info};
+            if (iso_device_describe(device, &info) == ISO_ERR_UNAVAILABLE)
+                printf("%-8sskipped: %s\n", iso_device_kind_name(kind), last_reason());
+            else
+                passed &= run_on(device, part, options);
+        }
     }
     return passed;
 }

@@ -24,6 +24,8 @@ int main(void)
         }
         for (int index = 0; index < count; index++) {
             const iso_device device = {kind, index};
+            if (!is_usable(device))
+                continue;
             iso_device_info info = {.size = sizeof info};
             check(iso_device_describe(device, &info));
             const double seconds = simulate(device, 0, &walks, &means);

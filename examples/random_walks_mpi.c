@@ -7,14 +7,16 @@
 
 #include <mpi.h>
 
-/* Neighbouring ranks take different devices of the kind that is named. */
+/* Neighbouring ranks take different usable devices of the kind that is named. */
 static iso_device choose_device(const char *kind, int rank)
 {
     iso_device device = cpu;
     int count = 0;
     check(iso_device_parse(kind, &device));
     check(iso_device_count(device.kind, &count));
-    device.index = rank % count;
+    device.index = -1;
+    for (int taken = 0; taken <= rank; taken += is_usable(device))
+        device.index = (device.index + 1) % count;
     return device;
 }
 

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <isobit/isobit.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,6 +19,13 @@ static void check(iso_status status)
         fprintf(stderr, "%s\n", iso_last_error());
         exit(EXIT_FAILURE);
     }
+}
+
+/* False for a card that is present, but for which the library has no kernels. */
+static bool is_usable(iso_device device)
+{
+    iso_device_info info = {.size = sizeof info};
+    return iso_device_describe(device, &info) != ISO_ERR_UNAVAILABLE;
 }
 
 /* A vector if `columns` is 0. */

@@ -100,6 +100,15 @@ static PyObject *device_count(PyObject *Py_UNUSED(module), PyObject *args)
     return PyLong_FromLong(count);
 }
 
+static PyObject *is_usable(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    iso_device device;
+    iso_device_info info = {.size = sizeof info};
+    if (!PyArg_ParseTuple(args, "O&", to_device, &device))
+        return NULL;
+    return PyBool_FromLong(iso_device_describe(device, &info) == ISO_OK);
+}
+
 static PyObject *set_num_threads(PyObject *Py_UNUSED(module), PyObject *args)
 {
     int count = 0;
@@ -117,6 +126,7 @@ PyMethodDef runtime_methods[] = {
     {"device_of", device_of, METH_O, NULL},
     {"parse_device", parse_device, METH_VARARGS, NULL},
     {"device_count", device_count, METH_VARARGS, NULL},
+    {"is_usable", is_usable, METH_VARARGS, NULL},
     {"set_num_threads", set_num_threads, METH_VARARGS, NULL},
     {"get_num_threads", get_num_threads, METH_NOARGS, NULL},
     {0},

@@ -5,6 +5,7 @@ import sys
 import threading
 
 from isobit import _checks, _core
+from isobit._rocm import load_hip_runtime
 
 Device = tuple[str, int]
 CPU: Device = ("cpu", 0)
@@ -15,13 +16,14 @@ _PER_THREAD_STREAM = 2
 def devices() -> list[str]:
     """The devices that work here, such as ["cpu", "cuda:0"]. `isobit info` says why not others."""
     _core.device_count(CPU)
+    load_hip_runtime()
     found = [CPU]
     for kind in ("cuda", "hip"):
         try:
             found += [(kind, index) for index in range(_core.device_count((kind, 0)))]
         except _core.Error:
             continue
-    return [name_of(device) for device in found]
+    return [name_of(device) for device in found if _core.is_usable(device)]
 
 
 def set_num_threads(count: int) -> None:
@@ -51,6 +53,8 @@ def _torch_uses(kind: str) -> bool:
 def parse(device: object) -> Device:
     """Reads a name or a torch.device. A GPU without an index is PyTorch's current one."""
     kind, index = _core.parse_device(str(device))
+    if kind == "hip":
+        load_hip_runtime()
     torch = sys.modules.get("torch")
     if kind == "cuda" and torch and isinstance(device, torch.device):
         kind = torch_vendor()

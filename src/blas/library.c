@@ -162,8 +162,8 @@ iso_status iso_blas_library(iso_device_kind kind, const char **description)
     ISO_TRY(iso_check_kind(kind));
     ISO_REQUIRE(description);
     if (!slots[kind].registered) {
-        const iso_backend *backend = NULL; /* rocBLAS may abort if it finds no device */
-        ISO_TRY(iso_backend_for((iso_device){kind, 0}, &backend));
+        int devices = 0; /* rocBLAS may abort if it finds none */
+        ISO_TRY(iso_count_devices(kind, &devices));
         ISO_TRY(require_built_in(kind));
     }
     *description = iso_blas_description(kind);

@@ -1,5 +1,6 @@
 /* Chooses the instruction set. This file is compiled for the baseline alone. */
 #include "cpu/isa.h"
+#include "cpu/isa_support.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -7,12 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#define HAS __builtin_cpu_supports
-#define RUNS_avx512 (HAS("avx512f") && HAS("avx512dq"))
-#define RUNS_avx2 (HAS("avx2") && HAS("fma")) /* every such CPU has F16C */
-#define RUNS_neon true
-#define RUNS_generic true
 
 #define NAME(isa, unused) #isa,
 #define RUNS(isa, unused) RUNS_##isa,

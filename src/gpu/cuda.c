@@ -9,6 +9,7 @@ enum { MAX_GRID_X = 5, PROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR 
 static struct table {
     gpu_driver driver; /* first, so that its offsets are the table's */
     int (*init)(unsigned flags);
+    int (*version)(int *version);
     int (*device_count)(int *count);
     int (*context_get)(void **context);
     int (*context_push)(void *context);
@@ -19,6 +20,8 @@ static struct table {
 
 static const iso_symbol symbols[] = {
     {"cuMemcpyAsync", offsetof(gpu_driver, transfer)},
+    {"cuCtxGetId", offsetof(gpu_driver, context_id)},
+    {"cuDriverGetVersion", offsetof(struct table, version)},
     {"cuInit", offsetof(struct table, init)},
     {"cuDeviceGetCount", offsetof(struct table, device_count)},
     {"cuCtxGetCurrent", offsetof(struct table, context_get)},
@@ -89,7 +92,6 @@ const gpu_driver *iso_cuda_driver(char why[ISO_MESSAGE_BYTES])
 {
     cuda.driver = (gpu_driver){.library = &library,
                                .adapters = adapters,
-                               .compiler = "nvcc",
                                .processors_attribute = PROCESSORS,
                                .grid_attribute = MAX_GRID_X,
                                .count = count,
@@ -98,5 +100,8 @@ const gpu_driver *iso_cuda_driver(char why[ISO_MESSAGE_BYTES])
                                .enter = enter,
                                .leave = leave,
                                .error_text = error_text};
-    return iso_library_open(&library, &cuda, why) ? &cuda.driver : NULL;
+    if (!iso_library_open(&library, &cuda, why))
+        return NULL;
+    cuda.version(&cuda.driver.version); /* it fails only for a null pointer */
+    return &cuda.driver;
 }

@@ -1,6 +1,6 @@
 #include "gpu/device.h"
 
-#include "gpu/images.h"
+#include "gpu/support.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -8,20 +8,16 @@
 /* HIP keeps blocks * threads below 2^32. */
 enum { MOST_BLOCKS = (1 << 24) - 1 };
 
+/* Until a vendor has a usable card, each call looks again: the program may have loaded the driver
+ * since. Once `count` is set, nothing here changes. */
 static struct vendor {
-    pthread_once_t once;
-    int count;
-    char why[ISO_MESSAGE_BYTES];
+    iso_lock lock;
+    atomic_int count; /* up to the last usable card */
+    int present;      /* all that the driver lists */
     gpu_device devices[GPU_MAX_DEVICES];
-} cuda = {.once = PTHREAD_ONCE_INIT}, hip = {.once = PTHREAD_ONCE_INIT};
+} cuda = {.lock.mutex = PTHREAD_MUTEX_INITIALIZER}, hip = {.lock.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-static bool has_images(iso_device_kind kind)
-{
-    const gpu_image *image = iso_gpu_images;
-    while (image->module && image->kind != kind)
-        image++;
-    return image->module;
-}
+static struct vendor *vendor_of(iso_device_kind kind) { return kind == ISO_CUDA ? &cuda : &hip; }
 
 static const char *call_name(const gpu_driver *driver, size_t offset)
 {
@@ -56,50 +52,78 @@ static int identify(gpu_device *device, size_t *call)
 }
 
 /* Makes no context: listing devices must not take their memory. */
-static void discover(struct vendor *vendor, iso_device_kind kind, const gpu_driver *driver)
+static bool list_devices(struct vendor *vendor, iso_device_kind kind, char why[ISO_MESSAGE_BYTES])
 {
+    const gpu_driver *driver = kind == ISO_CUDA ? iso_cuda_driver(why) : iso_hip_driver(why);
     if (!driver)
-        return;
+        return false;
     int count = 0;
     size_t call = offsetof(gpu_driver, count);
     int code = driver->count(&count);
     if (!code && !count)
         code = GPU_NO_DEVICE;
-    if (count > GPU_MAX_DEVICES)
-        count = GPU_MAX_DEVICES;
-    for (int index = 0; !code && index < count; index++) {
-        vendor->devices[index] =
-            (gpu_device){.id = {kind, index}, .driver = driver, .lock = PTHREAD_MUTEX_INITIALIZER};
+    vendor->present = count < GPU_MAX_DEVICES ? count : GPU_MAX_DEVICES;
+    for (int index = 0; !code && index < vendor->present; index++) {
+        vendor->devices[index] = (gpu_device){.id = {kind, index},
+                                              .driver = driver,
+                                              .lock = PTHREAD_MUTEX_INITIALIZER};
         code = identify(&vendor->devices[index], &call);
     }
     if (code)
-        snprintf(vendor->why, sizeof vendor->why, "%s says \"%s\" (%d)", call_name(driver, call),
+        snprintf(why, ISO_MESSAGE_BYTES, "%s says \"%s\" (%d)", call_name(driver, call),
                  driver->error_text(code), code);
-    else if (!has_images(kind))
-        snprintf(vendor->why, sizeof vendor->why,
-                 "this libisobit was built without its kernels; build it again with %s",
-                 driver->compiler);
-    else
-        vendor->count = count;
+    return !code;
 }
 
-static void discover_cuda(void) { discover(&cuda, ISO_CUDA, iso_cuda_driver(cuda.why)); }
-static void discover_hip(void) { discover(&hip, ISO_HIP, iso_hip_driver(hip.why)); }
+/* Cards keep the driver's indices. Unusable ones at the end are not counted, so that a loop over
+ * the count meets one only if a usable card follows it. `why` gets a reason for each model. */
+static int count_usable(struct vendor *vendor, char why[ISO_MESSAGE_BYTES])
+{
+    int count = 0;
+    *why = 0;
+    for (int index = 0; index < vendor->present; index++) {
+        gpu_device *device = &vendor->devices[index];
+        device->usable = iso_gpu_is_supported(device, device->why_unusable);
+        const size_t used = strlen(why);
+        if (device->usable)
+            count = index + 1;
+        else if (!index || strcmp(device->target, device[-1].target) != 0)
+            snprintf(why + used, ISO_MESSAGE_BYTES - used, "%s%s", used ? ". " : "",
+                     device->why_unusable);
+    }
+    return count;
+}
+
+static iso_status discover(struct vendor *vendor, iso_device_kind kind)
+{
+    char why[ISO_MESSAGE_BYTES];
+    iso_lock_take(&vendor->lock);
+    if (!vendor->count && list_devices(vendor, kind, why))
+        vendor->count = count_usable(vendor, why);
+    const bool found = vendor->count;
+    iso_lock_give(&vendor->lock);
+    if (!found)
+        return ISO_FAIL(ISO_ERR_UNAVAILABLE, "%s is unavailable: %s", iso_device_kind_name(kind),
+                        why);
+    return ISO_OK;
+}
 
 iso_status iso_gpu_count(iso_device_kind kind, int *count)
 {
-    struct vendor *vendor = kind == ISO_CUDA ? &cuda : &hip;
-    pthread_once(&vendor->once, kind == ISO_CUDA ? discover_cuda : discover_hip);
+    struct vendor *vendor = vendor_of(kind);
     if (!vendor->count)
-        return ISO_FAIL(ISO_ERR_UNAVAILABLE, "%s is unavailable: %s", iso_device_kind_name(kind),
-                        vendor->why);
+        ISO_TRY(discover(vendor, kind));
     *count = vendor->count;
     return ISO_OK;
 }
 
-gpu_device *iso_gpu_device(iso_device id)
+gpu_device *iso_gpu_device(iso_device id) { return &vendor_of(id.kind)->devices[id.index]; }
+
+iso_status iso_gpu_check_usable(iso_device id)
 {
-    return &(id.kind == ISO_CUDA ? &cuda : &hip)->devices[id.index];
+    if (id.index >= 0 && id.index < vendor_of(id.kind)->present && !iso_gpu_device(id)->usable)
+        return ISO_FAIL(ISO_ERR_UNAVAILABLE, "%s", iso_gpu_device(id)->why_unusable);
+    return ISO_OK;
 }
 
 iso_status iso_gpu_describe(iso_device id, iso_device_info *info)
@@ -129,11 +153,27 @@ iso_status iso_gpu_status(const gpu_device *device, size_t offset, int code)
 static int attach(gpu_device *device)
 {
     pthread_mutex_lock(&device->lock);
-    const int code =
-        device->attached ? 0 : device->driver->attach(device->handle, &device->context);
+    const gpu_driver *driver = device->driver;
+    int code = device->attached ? 0 : driver->attach(device->handle, &device->context);
+    if (!code && !device->attached && driver->context_id)
+        code = driver->context_id(device->context, &device->context_id);
     device->attached = !code;
     pthread_mutex_unlock(&device->lock);
     return code;
+}
+
+/* A reset destroys the kernels, streams and memory of a context, but its handle stays the same. The
+ * driver would crash on our old handles, and our old addresses may now be someone else's. */
+static iso_status check_not_reset(const gpu_device *device)
+{
+    unsigned long long id = 0;
+    const int code = device->driver->context_id(device->context, &id);
+    if (code == GPU_CONTEXT_DESTROYED || (!code && id != device->context_id))
+        return ISO_FAIL(ISO_ERR_DEVICE,
+                        "%s was reset, which destroyed isobit's kernels, streams and memory on it; "
+                        "call cudaDeviceReset only after the last use of isobit",
+                        iso_device_text(device->id).text);
+    return iso_gpu_status(device, offsetof(gpu_driver, context_id), code);
 }
 
 iso_status iso_gpu_enter(gpu_scope *scope, gpu_device *device)
@@ -141,6 +181,8 @@ iso_status iso_gpu_enter(gpu_scope *scope, gpu_device *device)
     *scope = (gpu_scope){.device = device, .capture_mode = GPU_CAPTURE_RELAXED};
     if (!device->attached)
         ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, attach), attach(device)));
+    if (device->driver->context_id)
+        ISO_TRY(check_not_reset(device));
     int code = device->driver->enter(device->id.index, device->context, &scope->saved);
     if (code)
         return iso_gpu_status(device, offsetof(gpu_driver, enter), code);

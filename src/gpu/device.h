@@ -4,6 +4,8 @@
 #include "gpu/driver.h"
 #include "runtime/stream.h"
 
+enum { GPU_REASON_BYTES = 256 };
+
 typedef struct gpu_device {
     iso_device id;
     const gpu_driver *driver;
@@ -11,15 +13,19 @@ typedef struct gpu_device {
     int processors;
     uint32_t most_blocks; /* in one launch */
     char target[GPU_TARGET_BYTES];
+    bool usable;
+    char why_unusable[GPU_REASON_BYTES];
 
     pthread_mutex_t lock; /* for what is set up on first use */
     atomic_bool attached;
     void *context;
+    unsigned long long context_id;
     struct gpu_module *modules;
     struct gpu_buffer *_Atomic retired; /* scratch of graphs that are gone */
 } gpu_device;
 
 iso_status iso_gpu_count(iso_device_kind kind, int *count);
+iso_status iso_gpu_check_usable(iso_device id);
 iso_status iso_gpu_describe(iso_device id, iso_device_info *info);
 
 enum { GPU_MAX_DEVICES = 64 }; /* of each vendor */

@@ -51,6 +51,9 @@ enum {
     GPU_OUT_OF_MEMORY = 2,
     GPU_NO_DEVICE = 100,
     GPU_NO_BINARY = 209,
+    GPU_CONTEXT_DESTROYED = 709,
+    GPU_STREAM_PER_THREAD = 2, /* a handle that means the calling thread's own stream */
+    GPU_EVENT_NO_TIMING = 2,
     GPU_STREAM_NON_BLOCKING = 1,
     GPU_PINNED_PORTABLE = 1,
     GPU_CAPTURE_RELAXED = 2,
@@ -63,7 +66,7 @@ enum { GPU_TARGET_BYTES = 32 };
 typedef struct gpu_driver {
     const iso_library *library;
     const iso_symbol *adapters; /* the calls behind those that differ, up to a NULL name */
-    const char *compiler;       /* that a build needs to make this vendor's kernels */
+    int version;                /* in the vendor's own encoding */
     int processors_attribute, grid_attribute;
 
 #define X(field, cuda, hip, parameters)                                                            \
@@ -75,6 +78,8 @@ typedef struct gpu_driver {
     int (*count)(int *count);
     int (*target)(int handle, char name[GPU_TARGET_BYTES]);
     int (*attach)(int handle, void **context);
+    /* A number that changes when the device is reset. NULL for HIP, which has none. */
+    int (*context_id)(void *context, unsigned long long *id);
     /* Makes a device current. `leave` gets the `saved` that it gave. */
     int (*enter)(int index, void *context, int *saved);
     void (*leave)(int saved);
@@ -82,6 +87,7 @@ typedef struct gpu_driver {
     const char *(*error_text)(int code);
 } gpu_driver;
 
-/* Each gives its vendor's driver, or NULL and the reason. Called once. */
+/* Each gives its vendor's driver, or NULL and the reason. Neither is called again once its driver is
+ * in use. */
 const gpu_driver *iso_cuda_driver(char why[ISO_MESSAGE_BYTES]);
 const gpu_driver *iso_hip_driver(char why[ISO_MESSAGE_BYTES]);

@@ -28,7 +28,8 @@ static const iso_symbol adapters[] = {{"hipGetDeviceCount", offsetof(gpu_driver,
                                       {"hipMemcpyAsync", offsetof(gpu_driver, transfer)},
                                       {NULL, 0}};
 
-static const char *const files[] = {"libamdhip64.so.7", "libamdhip64.so.6", NULL};
+/* PyTorch's wheels load their copy by the last name. */
+static const char *const files[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so", NULL};
 
 static const iso_library library = {"ISOBIT_HIP_DRIVER", files, "install ROCm 6.2 or later",
                                     symbols, ISO_COUNT(symbols)};
@@ -82,7 +83,6 @@ const gpu_driver *iso_hip_driver(char why[ISO_MESSAGE_BYTES])
 {
     hip.driver = (gpu_driver){.library = &library,
                               .adapters = adapters,
-                              .compiler = "clang 19 or later, with lld",
                               .processors_attribute = HIP_PROCESSORS,
                               .grid_attribute = HIP_MAX_GRID_X,
                               .target = target,
@@ -94,8 +94,8 @@ const gpu_driver *iso_hip_driver(char why[ISO_MESSAGE_BYTES])
     if (!iso_library_open(&library, &hip, why))
         return NULL;
     hip.driver.count = hip.count;
-    int version = 0;
-    const int code = hip.version(&version);
+    const int code = hip.version(&hip.driver.version);
+    const int version = hip.driver.version;
     if (code)
         snprintf(why, ISO_MESSAGE_BYTES, "hipRuntimeGetVersion says \"%s\" (%d)", error_text(code),
                  code);

@@ -5,15 +5,22 @@
 
 #include <stdbool.h>
 
+typedef struct iso_hold iso_hold;
+
 /* `count` is called first, and the rest only with a device that it counted. */
 typedef struct iso_backend {
     iso_status (*count)(iso_device_kind kind, int *count);
+    /* Fails for a device that is present but cannot be used. NULL if there are none such. */
+    iso_status (*check_usable)(iso_device device);
     iso_status (*describe)(iso_device device, iso_device_info *info);
 
     iso_status (*stream_open)(iso_stream *stream);
     iso_status (*stream_close)(iso_stream *stream);
     iso_status (*stream_synchronize)(iso_stream *stream);
     iso_status (*stream_wait)(iso_stream *stream, iso_event *event);
+    /* These begin and end a hold on a stream that has `last_use`. */
+    iso_status (*follow_last_use)(iso_hold *hold);
+    iso_status (*record_last_use)(iso_stream *stream);
 
     iso_status (*event_open)(iso_event *event);
     iso_status (*event_close)(iso_event *event);
@@ -37,7 +44,10 @@ enum { ISO_DEVICE_KINDS = ISO_HIP + 1 };
 
 iso_status iso_check_kind(iso_device_kind kind);
 
-/* Fails unless the device exists. */
+/* Fails unless the kind has a usable device. */
+iso_status iso_count_devices(iso_device_kind kind, int *count);
+
+/* Fails unless the device exists and is usable. */
 iso_status iso_backend_for(iso_device device, const iso_backend **backend);
 
 static inline bool iso_same_device(iso_device a, iso_device b)

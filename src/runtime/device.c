@@ -41,12 +41,19 @@ iso_status iso_check_kind(iso_device_kind kind)
     return ISO_OK;
 }
 
+iso_status iso_count_devices(iso_device_kind kind, int *count)
+{
+    ISO_TRY(iso_check_kind(kind));
+    return registry[kind].backend->count(kind, count);
+}
+
 iso_status iso_backend_for(iso_device device, const iso_backend **backend)
 {
-    ISO_TRY(iso_check_kind(device.kind));
-    *backend = registry[device.kind].backend;
     int count = 0;
-    ISO_TRY((*backend)->count(device.kind, &count));
+    ISO_TRY(iso_count_devices(device.kind, &count));
+    *backend = registry[device.kind].backend;
+    if ((*backend)->check_usable)
+        ISO_TRY((*backend)->check_usable(device));
     if (device.index < 0 || device.index >= count)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "there is no device %s; %s indices run from 0 to %d",
                         iso_device_text(device).text, registry[device.kind].name, count - 1);
@@ -58,8 +65,7 @@ iso_status iso_device_count(iso_device_kind kind, int *count)
     iso_begin(__func__);
     ISO_REQUIRE(count);
     *count = 0;
-    ISO_TRY(iso_check_kind(kind));
-    return registry[kind].backend->count(kind, count);
+    return iso_count_devices(kind, count);
 }
 
 iso_status iso_device_parse(const char *name, iso_device *device)

@@ -43,7 +43,7 @@ static iso_status acquire(iso_hold *hold, size_t bytes)
 
 iso_status iso_hold_begin(iso_hold *hold, iso_stream *stream, size_t scratch_bytes)
 {
-    /* A plain CPU stream shares nothing. Without a lock, threads use it side by side. */
+    /* A CPU stream with default scratch has no shared state. Without a lock, threads use it side by side. */
     *hold = (iso_hold){.stream = stream,
                        .source = ISO_SCRATCH_DEFAULT,
                        .locked = stream->backend->cached_scratch ||
@@ -52,7 +52,9 @@ iso_status iso_hold_begin(iso_hold *hold, iso_stream *stream, size_t scratch_byt
         iso_lock_take(&stream->lock);
         hold->source = stream->source;
     }
-    const iso_status status = scratch_bytes ? acquire(hold, scratch_bytes) : ISO_OK;
+    iso_status status = stream->last_use ? stream->backend->follow_last_use(hold) : ISO_OK;
+    if (status == ISO_OK && scratch_bytes)
+        status = acquire(hold, scratch_bytes);
     return status == ISO_OK ? ISO_OK : iso_hold_end(hold, status);
 }
 
@@ -63,6 +65,10 @@ iso_status iso_hold_end(iso_hold *hold, iso_status status)
         stream->allocator.release(stream->allocator.context, stream, hold->scratch);
     if (hold->scratch && hold->source == ISO_SCRATCH_DEFAULT && !stream->backend->cached_scratch)
         stream->backend->release(stream->device, ISO_MEMORY_DEVICE, hold->scratch);
+    if (hold->ordered && (hold->scratch || stream->library_handle)) {
+        const iso_status recorded = stream->backend->record_last_use(stream);
+        status = status != ISO_OK ? status : recorded;
+    }
     if (hold->locked)
         iso_lock_give(&stream->lock);
     return status;

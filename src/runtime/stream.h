@@ -24,6 +24,11 @@ struct iso_stream {
     struct gpu_buffer *cache;
     void *library_handle; /* a vendor library's, which close_library frees */
     iso_status (*close_library)(iso_stream *stream);
+
+    /* Only for a wrapper of the per-thread default stream: the end of the last work that used the
+     * scratch or the library handle, and the thread that queued it, or 0. */
+    void *last_use;
+    uint64_t last_thread;
 };
 
 struct iso_event {
@@ -36,12 +41,13 @@ struct iso_event {
 
 /* One operator's hold on a stream. Until it ends, the scratch and the library
  * handle are the operator's own, so several launches can share them. */
-typedef struct iso_hold {
+struct iso_hold {
     iso_stream *stream;
     void *scratch; /* aligned to 16 bytes; NULL if none was asked for */
     iso_scratch_source source;
     bool locked;
-} iso_hold;
+    bool ordered; /* after other threads' holds, on a per-thread stream */
+};
 
 iso_status iso_hold_begin(iso_hold *hold, iso_stream *stream, size_t scratch_bytes);
 

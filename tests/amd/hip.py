@@ -71,7 +71,7 @@ def _launch(function, blocks, gy, gz, threads, by, bz, shared, _stream, argument
     gfx942.launch(memory, code, name, data, blocks, threads, RESIDENT)
 
 
-def _nothing():
+def _no_op():
     pass
 
 
@@ -87,7 +87,7 @@ _CALLS = {
     "hipGetDevice": ("p", lambda result: _put(result, state.device)),
     "hipGetDeviceCount": ("p", lambda result: _put(result, len(built.TARGETS))),
     "hipGetDevicePropertiesR0600": ("pi", _get_properties),
-    "hipGetLastError": ("", _nothing),
+    "hipGetLastError": ("", _no_op),
     "hipMalloc": ("pp", lambda result, size: _put(result, memory.allocate(size), ctypes.c_void_p)),
     "hipMemcpyAsync": ("ppp", ctypes.memmove),
     "hipMemsetD32Async": ("pipp", _fill),
@@ -98,10 +98,10 @@ _CALLS = {
     "hipRuntimeGetVersion": ("p", lambda result: _put(result, 70000000)),
     "hipSetDevice": ("i", lambda device: setattr(state, "device", device)),
     "hipStreamCreateWithFlags": ("p", lambda result: _put(result, 1, ctypes.c_void_p)),
-    "hipStreamDestroy": ("", _nothing),
+    "hipStreamDestroy": ("", _no_op),
     "hipStreamGetCaptureInfo_v2": ("pp", lambda _stream, capturing: _put(capturing, 0)),
-    "hipStreamSynchronize": ("", _nothing),
-    "hipThreadExchangeStreamCaptureMode": ("", _nothing),
+    "hipStreamSynchronize": ("", _no_op),
+    "hipThreadExchangeStreamCaptureMode": ("", _no_op),
 }
 _ERROR_TEXT = ctypes.create_string_buffer(b"an exception in Python")
 

@@ -188,10 +188,16 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
     int counts[3] = {0};
     const int end = strchr(argv[1], ':') ? device.index + 1 : devices;
-    for (; device.index < end; device.index++)
+    for (; device.index < end; device.index++) {
+        iso_device_info info = {.size = sizeof info};
+        if (iso_device_describe(device, &info) == ISO_ERR_UNAVAILABLE) {
+            printf("skipped a card: %s\n", iso_last_error());
+            continue;
+        }
         for (size_t i = 0; i < test_count; i++)
             if (argc < 3 || strstr(tests[i].name, argv[2]))
                 counts[run(i, device)]++;
+    }
     printf("%d passed, %d failed, %d skipped\n", counts[PASSED], counts[FAILED], counts[SKIPPED]);
     return counts[FAILED] || !counts[PASSED];
 }

@@ -16,6 +16,9 @@ typedef struct target {
 
 extern const iso_device cpu;
 
+/* cudaStreamPerThread and hipStreamPerThread. */
+#define PER_THREAD_STREAM ((void *)2)
+
 void test_register(const char *name, void (*run)(const target *));
 
 #define TEST(name)                                                                                 \

@@ -2,6 +2,7 @@
 #include "draws.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 static void *driver_call(const target *t, const char *cuda_name, const char *hip_name)
@@ -99,6 +100,43 @@ TEST(graph_replays_equal_plain_calls_and_outlive_the_stream)
         }
         DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
     }
+    undo_current(t);
+}
+
+static void *scan_and_wait(void *context)
+{
+    const array *a = context;
+    const bool failed =
+        iso_cumsum(a->stream, &a->view, &a->view, 0, 0) || iso_stream_synchronize(a->stream);
+    return failed ? NULL : context;
+}
+
+TEST(graph_is_captured_from_a_per_thread_stream_that_another_thread_has_used)
+{
+    enum { N = 140000 };
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    make_current(t);
+    if (t->device.kind == ISO_HIP)
+        DRIVER(none, hipSetDevice, (int), t->device.index);
+    float *values = memset(host_floats(N), 0, N * sizeof(float));
+    values[0] = 1;
+    array y = vector_of(t, N, values);
+    OK(iso_stream_synchronize(t->stream));
+    target capturing = {.device = t->device};
+    OK(iso_stream_wrap(&capturing.stream, t->device, PER_THREAD_STREAM));
+    array shared = {.view = y.view, .stream = capturing.stream};
+    pthread_t thread;
+    void *done = NULL;
+    EXPECT(!pthread_create(&thread, NULL, scan_and_wait, &shared));
+    EXPECT(!pthread_join(thread, &done) && done);
+
+    begin_capture(&capturing);
+    OK(iso_cumsum(capturing.stream, &y.view, &y.view, 0, 0));
+    void *graph = end_capture(&capturing);
+    DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, iso_stream_native(t->stream));
+    EXPECT(array_read(&y)[N - 1] == N);
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    OK(iso_stream_destroy(capturing.stream));
     undo_current(t);
 }
 

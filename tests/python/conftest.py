@@ -74,7 +74,7 @@ def standin():
     settings = {"ISOBIT_HIP_DRIVER": file, "ISOBIT_ROCBLAS": file}
     command = [sys.executable, "-m", "isobit", "info"]
     text = subprocess.check_output(command, env=os.environ | settings, text=True)
-    if "hip is unavailable: this libisobit was built without its kernels" in text:
+    if "hip:0 is gfx942, for which this libisobit has no kernels" in text:
         pytest.skip("the AMD kernels are not built")
     return settings
 

@@ -24,7 +24,7 @@ static struct {
     const char *call;
     int nth;
     bool reported;
-} trial = {.call = "nothing"};
+} trial = {.call = "no call"};
 
 void expect(bool condition, const char *text)
 {
@@ -140,6 +140,8 @@ static int run_trial(void)
 {
     standin_fail(trial.call, trial.nth, trial.call[0] == 'h' ? HIP_UNKNOWN : ROC_INTERNAL_ERROR);
     const char *name = NULL;
+    int count = 0;
+    STEP(iso_device_count(ISO_HIP, &count));
     if (failed(iso_blas_library(ISO_HIP, &name), "loading"))
         return SURVIVED;
     use_everything();

@@ -28,12 +28,14 @@ static float *begin(void)
 
 static int unknown_card(void)
 {
-    setenv("STANDIN_TARGET", "gfx803", 1);
-    const float *result = begin();
-    REFUSED(iso_powc(stream, &y, &x, 2), ISO_ERR_UNAVAILABLE,
+    int count = 0;
+    void *data = NULL;
+    setenv("STANDIN_TARGET", "gfx942,gfx803", 1);
+    EXPECT(!iso_device_count(ISO_HIP, &count) && count == 1);
+    REFUSED(iso_stream_create(&stream, device), ISO_ERR_UNAVAILABLE,
             "hip:1 is gfx803, for which this libisobit has no kernels; add it to the build option "
             "ISOBIT_AMD_TARGETS");
-    EXPECT(!iso_stream_synchronize(stream) && *result == 7);
+    REFUSED(iso_malloc(&data, device, ISO_MEMORY_DEVICE, 4), ISO_ERR_UNAVAILABLE, "gfx803");
     return SURVIVED;
 }
 

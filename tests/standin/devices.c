@@ -50,17 +50,26 @@ STANDIN_API const char *hipGetErrorString(int code)
     return code == OUT_OF_MEMORY ? "out of memory" : "refused by the stand-in";
 }
 
-/* ---- HIP: a current device, at first 0 ---- */
-
-static _Thread_local bool under_hip;
-
-uint32_t standin_wave(void) { return !under_hip ? 1 : standin_current_device ? 32 : 64; }
-
 static const char *setting(const char *name, const char *otherwise)
 {
     const char *value = getenv(name);
     return value ? value : otherwise;
 }
+
+/* The setting is one target for both devices, or two with a comma between. Gives the device's, and
+ * whatever follows it. */
+static const char *target_of(int device, const char *name, const char *otherwise)
+{
+    const char *targets = setting(name, otherwise);
+    const char *comma = strchr(targets, ',');
+    return device && comma ? comma + 1 : targets;
+}
+
+/* ---- HIP: a current device, at first 0 ---- */
+
+static _Thread_local bool under_hip;
+
+uint32_t standin_wave(void) { return !under_hip ? 1 : standin_current_device ? 32 : 64; }
 
 STANDIN_API int hipRuntimeGetVersion(int *version)
 {
@@ -80,7 +89,8 @@ STANDIN_API int hipGetDevicePropertiesR0600(char *properties, int device)
 {
     MAY_FAIL("hipGetDevicePropertiesR0600");
     memset(properties, 0, 1472);
-    snprintf(properties + 1160, 256, "%s:sramecc+:xnack-", setting("STANDIN_TARGET", "gfx942"));
+    const char *target = target_of(device, "STANDIN_TARGET", "gfx942");
+    snprintf(properties + 1160, 256, "%.*s:sramecc+:xnack-", (int)strcspn(target, ","), target);
     return check_device(device);
 }
 
@@ -104,10 +114,18 @@ STANDIN_API int hipSetDevice(int device)
 /* ---- CUDA: a stack of contexts, at first empty ---- */
 
 static int contexts[STANDIN_DEVICES] = {0, 1};
+static unsigned long long resets[STANDIN_DEVICES];
+static bool destroyed[STANDIN_DEVICES];
 static _Thread_local int pushed[8];
 static _Thread_local size_t depth;
 
 STANDIN_API int cuInit(unsigned flags) { return flags ? INVALID_VALUE : 0; }
+
+STANDIN_API int cuDriverGetVersion(int *version)
+{
+    *version = (int)strtol(setting("STANDIN_CUDA_VERSION", "99000"), NULL, 10);
+    return 0;
+}
 
 STANDIN_API int cuGetErrorString(int code, const char **text)
 {
@@ -121,7 +139,8 @@ STANDIN_API int cuDeviceGetAttribute(int *value, int attribute, int device)
         *value = 3;
         return check_device(device);
     }
-    *value = attribute == 16 ? STANDIN_RESIDENT : attribute == 75 ? 9 : 0;
+    const int sm = (int)strtol(target_of(device, "STANDIN_SM", "90"), NULL, 10);
+    *value = attribute == 16 ? STANDIN_RESIDENT : attribute == 75 ? sm / 10 : sm % 10;
     return attribute == 16 || attribute == 75 || attribute == 76 ? check_device(device)
                                                                  : INVALID_VALUE;
 }
@@ -129,7 +148,23 @@ STANDIN_API int cuDeviceGetAttribute(int *value, int attribute, int device)
 STANDIN_API int cuDevicePrimaryCtxRetain(int **context, int device)
 {
     *context = contexts + device;
+    destroyed[device] = false;
     return check_device(device);
+}
+
+/* The context keeps its handle. It is back, with a new id, once it is retained again. */
+STANDIN_API int cuDevicePrimaryCtxReset_v2(int device)
+{
+    standin_wait_for_all();
+    resets[device]++;
+    destroyed[device] = true;
+    return 0;
+}
+
+STANDIN_API int cuCtxGetId(const int *context, unsigned long long *id)
+{
+    *id = resets[*context] * STANDIN_DEVICES + (unsigned)*context;
+    return destroyed[*context] ? CONTEXT_DESTROYED : 0;
 }
 
 STANDIN_API int cuCtxGetCurrent(int **context)

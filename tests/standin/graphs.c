@@ -30,8 +30,9 @@ static int exchange_mode(int *mode)
 }
 EXPORT(exchange_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode);
 
-static int begin_capture(standin_stream *s, int mode)
+static int begin_capture(void *handle, int mode)
 {
+    standin_stream *s = standin_stream_of(handle);
     s->capture = calloc(1, sizeof *s->capture);
     *s->capture = (graph){.end = &s->capture->first, .references = 1};
     captures++;
@@ -39,10 +40,11 @@ static int begin_capture(standin_stream *s, int mode)
 }
 EXPORT(begin_capture, cuStreamBeginCapture_v2, hipStreamBeginCapture);
 
-static int capture_info(standin_stream *s, int *status, const void *id, graph **g,
+static int capture_info(void *handle, int *status, const void *id, graph **g,
                         const void *nodes, const void *count)
 {
     MAY_FAIL("hipStreamGetCaptureInfo_v2");
+    const standin_stream *s = standin_stream_of(handle);
     *status = s && s->capture;
     if (*status)
         *g = s->capture;
@@ -50,8 +52,9 @@ static int capture_info(standin_stream *s, int *status, const void *id, graph **
 }
 EXPORT(capture_info, cuStreamGetCaptureInfo_v2, hipStreamGetCaptureInfo_v2);
 
-static int end_capture(standin_stream *s, graph **result)
+static int end_capture(void *handle, graph **result)
 {
+    standin_stream *s = standin_stream_of(handle);
     *result = s->capture;
     s->capture = NULL;
     captures--;

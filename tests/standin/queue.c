@@ -11,8 +11,23 @@ static uint64_t numbers;
 static _Atomic uint64_t queues = STANDIN_DEVICES;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-static uint64_t queue_of(const standin_stream *s)
+standin_stream *standin_stream_of(const void *handle)
 {
+    enum { PER_THREAD = 2 };
+    static _Thread_local standin_stream own[STANDIN_DEVICES];
+    if ((uintptr_t)handle != PER_THREAD)
+        return (standin_stream *)handle;
+    if (standin_current_device == NO_DEVICE)
+        return NULL;
+    standin_stream *s = &own[standin_current_device];
+    if (!s->queue)
+        *s = (standin_stream){standin_current_device, queues++, NULL};
+    return s;
+}
+
+static uint64_t queue_of(const void *handle)
+{
+    const standin_stream *s = standin_stream_of(handle);
     return s ? s->queue : (uint64_t)standin_current_device;
 }
 
@@ -20,7 +35,7 @@ int standin_check_stream(const void *handle)
 {
     if (standin_current_device == NO_DEVICE)
         return INVALID_CONTEXT;
-    return handle && ((const standin_stream *)handle)->device != standin_current_device
+    return handle && standin_stream_of(handle)->device != standin_current_device
                ? INVALID_HANDLE
                : 0;
 }
@@ -30,7 +45,7 @@ int standin_submit(void *handle, void (*work)(const void *), const void *data, s
     const int code = standin_check_stream(handle);
     if (code)
         return code;
-    const standin_stream *s = handle;
+    const standin_stream *s = standin_stream_of(handle);
     node *n = malloc(sizeof *n + bytes);
     pthread_mutex_lock(&lock);
     *n = (node){NULL, queue_of(s), ++numbers, work, bytes};
@@ -62,7 +77,7 @@ static void run_up_to(uint64_t queue, uint64_t number)
 
 int standin_wait(void *handle)
 {
-    const standin_stream *s = handle;
+    const standin_stream *s = standin_stream_of(handle);
     const int code = s && s->capture ? CAPTURE_UNSUPPORTED : standin_check_stream(s);
     if (!code)
         run_up_to(queue_of(s), UINT64_MAX);
@@ -101,7 +116,7 @@ static int stream_destroy(standin_stream *s)
 }
 EXPORT(stream_destroy, cuStreamDestroy_v2, hipStreamDestroy);
 
-static int stream_synchronize(standin_stream *s)
+static int stream_synchronize(void *s)
 {
     MAY_FAIL("hipStreamSynchronize");
     return standin_wait(s);
@@ -110,16 +125,25 @@ EXPORT(stream_synchronize, cuStreamSynchronize, hipStreamSynchronize);
 
 /* ---- Events: each is a place in a queue, and the time at which that was reached ---- */
 
+enum { NO_TIMING = 2 };
+
 typedef struct event {
     uint64_t queue, number;
     double milliseconds;
+    const graph *capture; /* in which it was recorded */
 } event;
+
+static const graph *capture_of(const void *handle)
+{
+    const standin_stream *s = standin_stream_of(handle);
+    return s ? s->capture : NULL;
+}
 
 static int event_create(event **result, unsigned flags)
 {
     MAY_FAIL("hipEventCreateWithFlags");
     *result = standin_new(sizeof **result);
-    return flags ? INVALID_VALUE : 0;
+    return flags && flags != NO_TIMING ? INVALID_VALUE : 0;
 }
 EXPORT(event_create, cuEventCreate, hipEventCreateWithFlags);
 
@@ -144,12 +168,12 @@ static void stamp(const void *data)
     (*(event *const *)data)->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-static int event_record(event *e, standin_stream *s)
+static int event_record(event *e, void *s)
 {
     MAY_FAIL("hipEventRecord");
     pthread_mutex_lock(&lock);
     const int code = standin_submit(s, stamp, &e, sizeof(void *));
-    *e = (event){queue_of(s), numbers, 0};
+    *e = (event){queue_of(s), numbers, 0, capture_of(s)};
     pthread_mutex_unlock(&lock);
     return code;
 }
@@ -163,9 +187,11 @@ static int event_synchronize(const event *e)
 }
 EXPORT(event_synchronize, cuEventSynchronize, hipEventSynchronize);
 
-static int stream_wait(standin_stream *s, const event *e, unsigned flags)
+static int stream_wait(void *s, const event *e, unsigned flags)
 {
     MAY_FAIL("hipStreamWaitEvent");
+    if (e && e->capture != capture_of(s))
+        return CAPTURE_ISOLATION;
     return !e || flags ? INVALID_VALUE : standin_submit(s, reach, e, sizeof *e);
 }
 EXPORT(stream_wait, cuStreamWaitEvent, hipStreamWaitEvent);

@@ -18,7 +18,9 @@ enum {
     INVALID_HANDLE = 400,
     NOT_FOUND = 500,
     NOT_READY = 600,
-    CAPTURE_UNSUPPORTED = 900
+    CONTEXT_DESTROYED = 709,
+    CAPTURE_UNSUPPORTED = 900,
+    CAPTURE_ISOLATION = 905
 };
 
 enum { STANDIN_DEVICES = 2, NO_DEVICE = -1 };
@@ -48,6 +50,9 @@ typedef struct standin_stream {
     uint64_t queue;
     graph *capture;
 } standin_stream;
+
+/* The stream that a handle means. The per-thread handle means another in each thread. */
+standin_stream *standin_stream_of(const void *handle);
 
 /* Fails unless the stream belongs to the current device. NULL is its default stream. */
 int standin_check_stream(const void *handle);
