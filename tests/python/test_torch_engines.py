@@ -116,6 +116,9 @@ def test_a_card_is_known_by_name_or_size_and_is_part_of_the_state():
         ("NVIDIA H100 80GB HBM3", 132 * 2048),
         ("a100", 108 * 2048),
         ("NVIDIA GeForce RTX 3090", 82 * 1536),
+        ("RTX 3080", 8704 // 128 * 1536),
+        ("RTX 3080 10GB", 8704 // 128 * 1536),
+        ("GeForce RTX 3080 (12 GB)", 8960 // 128 * 1536),
         ("rtx-4090", 128 * 1536),
         ("Tesla T4", 40 * 1024),
     ]:

@@ -27,7 +27,8 @@ static const struct {
     {" rtx2080ti ", 68, 1024},
     {" rtx3060 ", 28, 1536},
     {" rtx3070 rtx4070 ", 46, 1536},
-    {" rtx3080 ", 68, 1536},
+    {" rtx3080 rtx308010gb ", 68, 1536}, /* the driver calls both sizes RTX 3080 */
+    {" rtx308012gb ", 70, 1536},
     {" rtx3080ti ", 80, 1536},
     {" rtx3090 ", 82, 1536},
     {" rtx4060 ", 24, 1536},
