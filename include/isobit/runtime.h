@@ -53,8 +53,14 @@ typedef struct iso_device {
 /** "cpu", "cuda" or "hip"; NULL past the last kind, so it can drive a loop. */
 ISO_API const char *iso_device_kind_name(iso_device_kind kind);
 
-/** Counts the devices of one kind, opening its driver on first use. With none,
- * *count is 0, the status is ISO_ERR_UNAVAILABLE and iso_last_error() says why. */
+/** Counts the devices of one kind, opening its driver on first use. If none is
+ * usable, *count is 0, the status is ISO_ERR_UNAVAILABLE and iso_last_error()
+ * says why; the next call looks again.
+ *
+ * Indices are the driver's. A card is unusable if this build has no kernels for
+ * it, or its driver is too old for them. The count ends at the last usable
+ * card, so an unusable one is counted only if a usable one follows it. Every
+ * call that names an unusable card gives ISO_ERR_UNAVAILABLE and the reason. */
 ISO_API iso_status iso_device_count(iso_device_kind kind, int *count);
 
 /** Reads a name such as "cpu", "cuda" or "HIP:1". The device need not exist. */
@@ -69,10 +75,12 @@ typedef struct iso_device_info {
     int32_t processors;    /**< CPU threads in use, or a GPU's multiprocessors. */
 } iso_device_info;
 
+/** Also tells whether a device is usable. It takes none of a GPU's memory. */
 ISO_API iso_status iso_device_describe(iso_device device, iso_device_info *info);
 
 /** Sets how many threads a CPU operator may use, from 1 to 1024. 0 restores the
- * default: ISOBIT_NUM_THREADS, or else the cores this process may run on.
+ * default: ISOBIT_NUM_THREADS, or else the cores this process may run on, up to
+ * its container's CPU quota.
  * Results never depend on it. A BLAS library keeps its own threads. */
 ISO_API iso_status iso_set_num_threads(int count);
 ISO_API int iso_get_num_threads(void);
@@ -86,8 +94,12 @@ typedef struct iso_stream iso_stream;
 ISO_API iso_status iso_stream_create(iso_stream **stream, iso_device device);
 
 /** Queues on the caller's cudaStream_t or hipStream_t, which must outlive the
- * wrapper. NULL is the default stream, and the only value for the CPU. A CUDA
- * stream must belong to the device's primary context, as the runtime API's do. */
+ * wrapper. NULL is the legacy default stream, and the only value for the CPU. A
+ * CUDA stream must belong to the device's primary context, as the runtime API's do.
+ *
+ * With cudaStreamPerThread or hipStreamPerThread, each call goes to the calling
+ * thread's stream. Threads may share the wrapper: work that needs its scratch or
+ * its BLAS handle waits, on the GPU, for the last work that did. */
 ISO_API iso_status iso_stream_wrap(iso_stream **stream, iso_device device, void *native);
 
 /** Frees the stream and its scratch, waiting for work that uses them. Takes NULL. */
