@@ -26,6 +26,10 @@ add_library(netlib_shim MODULE netlib/shim.c)
 set_target_properties(netlib_shim PROPERTIES OUTPUT_NAME blas SUFFIX .so.3 LIBRARY_OUTPUT_DIRECTORY netlib)
 target_link_libraries(netlib_shim PRIVATE isobit)
 
+# ISOBIT_NATIVE builds this while configuring. As a target, it gets the warnings and the linter too.
+add_library(find_targets OBJECT ../cmake/find_targets.c)
+target_include_directories(find_targets PRIVATE ../include ../src)
+
 file(GLOB test_sources CONFIGURE_DEPENDS c/*.c)
 add_executable(isobit_tests ${test_sources})
 target_compile_definitions(isobit_tests PRIVATE VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")

@@ -87,7 +87,7 @@ typedef struct gpu_driver {
     const char *(*error_text)(int code);
 } gpu_driver;
 
-/* Each gives its vendor's driver, or NULL and the reason. Neither is called again once its driver is
- * in use. */
+/* Each gives its vendor's driver, or NULL and the reason. Neither is called again once its driver
+ * is in use. */
 const gpu_driver *iso_cuda_driver(char why[ISO_MESSAGE_BYTES]);
 const gpu_driver *iso_hip_driver(char why[ISO_MESSAGE_BYTES]);

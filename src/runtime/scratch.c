@@ -43,7 +43,8 @@ static iso_status acquire(iso_hold *hold, size_t bytes)
 
 iso_status iso_hold_begin(iso_hold *hold, iso_stream *stream, size_t scratch_bytes)
 {
-    /* A CPU stream with default scratch has no shared state. Without a lock, threads use it side by side. */
+    /* A CPU stream with default scratch has no shared state. Without a lock, threads use it side by
+     * side. */
     *hold = (iso_hold){.stream = stream,
                        .source = ISO_SCRATCH_DEFAULT,
                        .locked = stream->backend->cached_scratch ||

@@ -40,8 +40,8 @@ static int begin_capture(void *handle, int mode)
 }
 EXPORT(begin_capture, cuStreamBeginCapture_v2, hipStreamBeginCapture);
 
-static int capture_info(void *handle, int *status, const void *id, graph **g,
-                        const void *nodes, const void *count)
+static int capture_info(void *handle, int *status, const void *id, graph **g, const void *nodes,
+                        const void *count)
 {
     MAY_FAIL("hipStreamGetCaptureInfo_v2");
     const standin_stream *s = standin_stream_of(handle);

@@ -35,9 +35,8 @@ int standin_check_stream(const void *handle)
 {
     if (standin_current_device == NO_DEVICE)
         return INVALID_CONTEXT;
-    return handle && standin_stream_of(handle)->device != standin_current_device
-               ? INVALID_HANDLE
-               : 0;
+    return handle && standin_stream_of(handle)->device != standin_current_device ? INVALID_HANDLE
+                                                                                 : 0;
 }
 
 int standin_submit(void *handle, void (*work)(const void *), const void *data, size_t bytes)
