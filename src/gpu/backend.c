@@ -43,8 +43,8 @@ static uint64_t thread_number(void)
 }
 
 /* cudaStreamPerThread and hipStreamPerThread are another stream in each thread, but their wrapper
- * has one scratch and one library handle. So a thread's work waits for the last thread's use of those.
- * A capture takes no part: it runs nothing, and may not wait for work outside its graph. */
+ * has one scratch and one library handle. So a thread's work waits for the last thread's use of
+ * those. A capture takes no part: it runs nothing, and may not wait for work outside its graph. */
 static iso_status follow_last_use(iso_hold *hold)
 {
     iso_stream *stream = hold->stream;

@@ -64,9 +64,8 @@ static bool list_devices(struct vendor *vendor, iso_device_kind kind, char why[I
         code = GPU_NO_DEVICE;
     vendor->present = count < GPU_MAX_DEVICES ? count : GPU_MAX_DEVICES;
     for (int index = 0; !code && index < vendor->present; index++) {
-        vendor->devices[index] = (gpu_device){.id = {kind, index},
-                                              .driver = driver,
-                                              .lock = PTHREAD_MUTEX_INITIALIZER};
+        vendor->devices[index] =
+            (gpu_device){.id = {kind, index}, .driver = driver, .lock = PTHREAD_MUTEX_INITIALIZER};
         code = identify(&vendor->devices[index], &call);
     }
     if (code)

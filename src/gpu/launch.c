@@ -27,27 +27,18 @@ static const gpu_loaded *find(gpu_kernel *kernel, const gpu_device *device)
     return loaded;
 }
 
-static iso_status no_image(const gpu_device *device)
-{
-    return ISO_FAIL(ISO_ERR_UNAVAILABLE, "%s is %s, for which this libisobit has no kernels; %s",
-                    iso_device_text(device->id).text, device->target,
-                    device->id.kind == ISO_CUDA ? "it needs sm_80 or later"
-                                                : "add it to the build option ISOBIT_AMD_TARGETS");
-}
-
 /* These run within the device's scope and lock. */
 
 static iso_status load_image(const gpu_device *device, const char *name, void **module)
 {
-    for (const gpu_image *image = iso_gpu_images; image->module; image++) {
-        if (image->kind != device->id.kind || strcmp(image->module, name) != 0 ||
-            (image->kind == ISO_HIP && strcmp(image->target, device->target) != 0))
-            continue;
-        const int code = device->driver->module_load(module, image->data);
-        if (code != GPU_NO_BINARY)
-            return iso_gpu_status(device, offsetof(gpu_driver, module_load), code);
-    }
-    return no_image(device);
+    const gpu_image *image = iso_gpu_images;
+    while (image->module &&
+           (image->kind != device->id.kind || strcmp(image->module, name) != 0 ||
+            (image->kind == ISO_HIP && strcmp(image->target, device->target) != 0)))
+        image++;
+    const int code =
+        image->module ? device->driver->module_load(module, image->data) : GPU_NO_BINARY;
+    return iso_gpu_status(device, offsetof(gpu_driver, module_load), code);
 }
 
 static iso_status load_module(gpu_device *device, const char *name, void **handle)
