@@ -62,14 +62,14 @@ static void unscaled_norm(const void *data)
 {
     const iso_blas_call *call = data;
     const int parts = 1 + iso_is_complex(call->dtype);
-    const bool single = iso_real_part(call->dtype) == ISO_F32;
+    const bool is_f32 = iso_real_part(call->dtype) == ISO_F32;
     double sum = 0;
     for (int64_t i = 0; i < call->n * parts; i++) {
         const int64_t at = i / parts * call->a.leading * parts + i % parts;
-        const double x = single ? ((float *)call->a.data)[at] : ((double *)call->a.data)[at];
-        sum = single ? (float)(sum + x * x) : sum + x * x;
+        const double x = is_f32 ? ((float *)call->a.data)[at] : ((double *)call->a.data)[at];
+        sum = is_f32 ? (float)(sum + x * x) : sum + x * x;
     }
-    if (single)
+    if (is_f32)
         *(float *)call->result = sqrtf((float)sum);
     else
         *(double *)call->result = sqrt(sum);

@@ -136,9 +136,9 @@ static void scan_whole_panels(void *context, int64_t task)
 static void take_totals(const panel *p, int64_t number, int64_t chunk, int level, bool add)
 {
     const panels *j = p->job;
-    for (unsigned turns = 0;
+    for (unsigned spins = 0;
          !atomic_load_explicit(j->ready + chunk * j->count + number, memory_order_acquire);)
-        iso_pause(&turns);
+        iso_pause(&spins);
     const sum *totals = j->totals + chunk * j->plan->lines.count + p->line;
     for (int64_t at = 0; at < p->width; at += SUM_LANES) {
         vsum *slot = p->stacks + at / SUM_LANES * j->levels + level;

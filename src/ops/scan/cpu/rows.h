@@ -117,8 +117,8 @@ static void publish(relay *r, int64_t chunk)
 
 static sum await(relay *r, int64_t chunk)
 {
-    for (unsigned turns = 0; !atomic_load_explicit(&r->slots[chunk].ready, memory_order_acquire);)
-        iso_pause(&turns);
+    for (unsigned spins = 0; !atomic_load_explicit(&r->slots[chunk].ready, memory_order_acquire);)
+        iso_pause(&spins);
     return r->slots[chunk].total;
 }
 
