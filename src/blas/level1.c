@@ -169,7 +169,7 @@ iso_status iso_blas_scal(iso_stream *stream, const iso_tensor *x, iso_scalar alp
 {
     iso_begin(__func__);
     /* By its bits, since the caller's mode may take a subnormal for 0. */
-    const bool real = alpha.address ? !iso_is_complex(alpha.dtype) : !(v_bits64(alpha.imag) << 1);
+    const bool real = alpha.address ? !iso_is_complex(alpha.dtype) : !(v_bits(alpha.imag) << 1);
     blas_job job;
     ISO_TRY(begin_one(&job, stream, real ? ISO_BLAS_REAL_SCAL : ISO_BLAS_SCAL, BLAS_SLOT_C, x));
     ISO_TRY(

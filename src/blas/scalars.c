@@ -2,7 +2,7 @@
 #include "blas/job.h"
 
 #include "lanes/host.h"
-#include "math/half.h"
+#include "math/floats.h"
 #include "math/float_format.h"
 #include "runtime/fpmode.h"
 

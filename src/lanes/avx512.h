@@ -15,12 +15,12 @@
 typedef __mmask16 vmask;
 typedef __mmask8 vmask64;
 
-ISO_MATH vf32 v_from_u32(vu32 a) { return _mm512_cvtepu32_ps((__m512i)a); }
-ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
-ISO_MATH vf32 v_sqrt(vf32 a) { return _mm512_sqrt_ps(a); }
-ISO_MATH vf32 v_min(vf32 a, vf32 b) { return _mm512_min_ps(a, b); }
-ISO_MATH vf32 v_max(vf32 a, vf32 b) { return _mm512_max_ps(a, b); }
-ISO_MATH vmask v_less(vf32 a, vf32 b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
+ISO_MATH vf32 v_from_uint_f32(vu32 a) { return _mm512_cvtepu32_ps((__m512i)a); }
+ISO_MATH vf32 v_fma_f32(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
+ISO_MATH vf32 v_sqrt_f32(vf32 a) { return _mm512_sqrt_ps(a); }
+ISO_MATH vf32 v_min_f32(vf32 a, vf32 b) { return _mm512_min_ps(a, b); }
+ISO_MATH vf32 v_max_f32(vf32 a, vf32 b) { return _mm512_max_ps(a, b); }
+ISO_MATH vmask v_less_f32(vf32 a, vf32 b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
 ISO_MATH vmask v_less_u32(vu32 a, vu32 b)
 {
     return _mm512_cmplt_epu32_mask((__m512i)a, (__m512i)b);
@@ -29,28 +29,31 @@ ISO_MATH vmask v_equal_u32(vu32 a, vu32 b)
 {
     return _mm512_cmpeq_epu32_mask((__m512i)a, (__m512i)b);
 }
-ISO_MATH vmask v_is_nan(vf32 a) { return _mm512_cmp_ps_mask(a, a, _CMP_UNORD_Q); }
-ISO_MATH vmask v_is_zero(vf32 a) { return _mm512_cmp_ps_mask(a, v_splat(0), _CMP_EQ_OQ); }
-ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b) { return _mm512_mask_blend_ps(mask, b, a); }
-ISO_MATH bool v_any(vmask mask) { return mask != 0; }
+ISO_MATH vmask v_is_nan_f32(vf32 a) { return _mm512_cmp_ps_mask(a, a, _CMP_UNORD_Q); }
+ISO_MATH vmask v_is_zero_f32(vf32 a) { return _mm512_cmp_ps_mask(a, v_splat_f32(0), _CMP_EQ_OQ); }
+ISO_MATH vf32 v_select_f32(vmask mask, vf32 a, vf32 b) { return _mm512_mask_blend_ps(mask, b, a); }
+ISO_MATH bool v_any_f32(vmask mask) { return mask != 0; }
 ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return (vu32)_mm512_min_epu32((__m512i)a, (__m512i)b); }
 ISO_MATH vu32 v_max_u32(vu32 a, vu32 b) { return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b); }
 
-ISO_MATH vf64 v_from_u64(vu64 a) { return _mm512_cvtepu64_pd((__m512i)a); }
-ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return _mm512_fmadd_pd(a, b, c); }
-ISO_MATH vf64 v_sqrt64(vf64 a) { return _mm512_sqrt_pd(a); }
-ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return _mm512_min_pd(a, b); }
-ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return _mm512_max_pd(a, b); }
-ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
-ISO_MATH vmask64 v_is_nan64(vf64 a) { return _mm512_cmp_pd_mask(a, a, _CMP_UNORD_Q); }
-ISO_MATH vmask64 v_is_zero64(vf64 a) { return _mm512_cmp_pd_mask(a, v_splat64(0), _CMP_EQ_OQ); }
+ISO_MATH vf64 v_from_uint_f64(vu64 a) { return _mm512_cvtepu64_pd((__m512i)a); }
+ISO_MATH vf64 v_fma_f64(vf64 a, vf64 b, vf64 c) { return _mm512_fmadd_pd(a, b, c); }
+ISO_MATH vf64 v_sqrt_f64(vf64 a) { return _mm512_sqrt_pd(a); }
+ISO_MATH vf64 v_min_f64(vf64 a, vf64 b) { return _mm512_min_pd(a, b); }
+ISO_MATH vf64 v_max_f64(vf64 a, vf64 b) { return _mm512_max_pd(a, b); }
+ISO_MATH vmask64 v_less_f64(vf64 a, vf64 b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
+ISO_MATH vmask64 v_is_nan_f64(vf64 a) { return _mm512_cmp_pd_mask(a, a, _CMP_UNORD_Q); }
+ISO_MATH vmask64 v_is_zero_f64(vf64 a) { return _mm512_cmp_pd_mask(a, v_splat_f64(0), _CMP_EQ_OQ); }
 ISO_MATH vu64 v_max_u64(vu64 a, vu64 b) { return (vu64)_mm512_max_epu64((__m512i)a, (__m512i)b); }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b)
 {
     return _mm512_cmplt_epu64_mask((__m512i)a, (__m512i)b);
 }
-ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b) { return _mm512_mask_blend_pd(mask, b, a); }
-ISO_MATH bool v_any64(vmask64 mask) { return mask != 0; }
+ISO_MATH vf64 v_select_f64(vmask64 mask, vf64 a, vf64 b)
+{
+    return _mm512_mask_blend_pd(mask, b, a);
+}
+ISO_MATH bool v_any_f64(vmask64 mask) { return mask != 0; }
 
 ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
 {

@@ -9,36 +9,36 @@
 typedef vi32 vmask;
 typedef vi64 vmask64;
 
-ISO_MATH vf32 v_from_u32(vu32 a) { return __builtin_convertvector(a, vf32); }
-ISO_MATH vmask v_less(vf32 a, vf32 b) { return a < b; }
+ISO_MATH vf32 v_from_uint_f32(vu32 a) { return __builtin_convertvector(a, vf32); }
+ISO_MATH vmask v_less_f32(vf32 a, vf32 b) { return a < b; }
 ISO_MATH vmask v_less_u32(vu32 a, vu32 b) { return a < b; }
 ISO_MATH vmask v_equal_u32(vu32 a, vu32 b) { return a == b; }
-ISO_MATH vmask v_is_zero(vf32 a) { return a == 0; }
-ISO_MATH vmask v_is_nan(vf32 a) { return ((vu32)a & 0x7fffffffU) > 0x7f800000U; }
+ISO_MATH vmask v_is_zero_f32(vf32 a) { return a == 0; }
+ISO_MATH vmask v_is_nan_f32(vf32 a) { return ((vu32)a & 0x7fffffffU) > 0x7f800000U; }
 
-ISO_MATH vf32 v_select(vmask mask, vf32 a, vf32 b)
+ISO_MATH vf32 v_select_f32(vmask mask, vf32 a, vf32 b)
 {
     return (vf32)((mask & (vi32)a) | (~mask & (vi32)b));
 }
 
-ISO_MATH vf32 v_min(vf32 a, vf32 b) { return v_select(a < b, a, b); }
-ISO_MATH vf32 v_max(vf32 a, vf32 b) { return v_select(a > b, a, b); }
-ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return (vu32)v_select(a < b, (vf32)a, (vf32)b); }
-ISO_MATH vu32 v_max_u32(vu32 a, vu32 b) { return (vu32)v_select(a > b, (vf32)a, (vf32)b); }
-ISO_MATH bool v_any(vmask mask) { return (((vu64)mask)[0] | ((vu64)mask)[1]) != 0; }
+ISO_MATH vf32 v_min_f32(vf32 a, vf32 b) { return v_select_f32(a < b, a, b); }
+ISO_MATH vf32 v_max_f32(vf32 a, vf32 b) { return v_select_f32(a > b, a, b); }
+ISO_MATH vu32 v_min_u32(vu32 a, vu32 b) { return (vu32)v_select_f32(a < b, (vf32)a, (vf32)b); }
+ISO_MATH vu32 v_max_u32(vu32 a, vu32 b) { return (vu32)v_select_f32(a > b, (vf32)a, (vf32)b); }
+ISO_MATH bool v_any_f32(vmask mask) { return (((vu64)mask)[0] | ((vu64)mask)[1]) != 0; }
 ISO_MATH vword v_high(vu64 a) { return a >> 32; }
 
-ISO_MATH vmask64 v_less64(vf64 a, vf64 b) { return (vmask64)(a < b); }
-ISO_MATH vmask64 v_is_nan64(vf64 a) { return (vmask64)((vu64)a << 1 > 0xffe0000000000000U); }
-ISO_MATH vmask64 v_is_zero64(vf64 a) { return (vmask64)(a == 0); }
+ISO_MATH vmask64 v_less_f64(vf64 a, vf64 b) { return (vmask64)(a < b); }
+ISO_MATH vmask64 v_is_nan_f64(vf64 a) { return (vmask64)((vu64)a << 1 > 0xffe0000000000000U); }
+ISO_MATH vmask64 v_is_zero_f64(vf64 a) { return (vmask64)(a == 0); }
 ISO_MATH vmask64 v_less_u64(vu64 a, vu64 b) { return (vmask64)(a < b); }
-ISO_MATH vf64 v_select64(vmask64 mask, vf64 a, vf64 b)
+ISO_MATH vf64 v_select_f64(vmask64 mask, vf64 a, vf64 b)
 {
-    return (vf64)v_select((vmask)mask, (vf32)a, (vf32)b);
+    return (vf64)v_select_f32((vmask)mask, (vf32)a, (vf32)b);
 }
-ISO_MATH vf64 v_min64(vf64 a, vf64 b) { return v_select64(v_less64(a, b), a, b); }
-ISO_MATH vf64 v_max64(vf64 a, vf64 b) { return v_select64(v_less64(b, a), a, b); }
-ISO_MATH bool v_any64(vmask64 mask) { return v_any((vmask)mask); }
+ISO_MATH vf64 v_min_f64(vf64 a, vf64 b) { return v_select_f64(v_less_f64(a, b), a, b); }
+ISO_MATH vf64 v_max_f64(vf64 a, vf64 b) { return v_select_f64(v_less_f64(b, a), a, b); }
+ISO_MATH bool v_any_f64(vmask64 mask) { return v_any_f32((vmask)mask); }
 
 ISO_MATH vf32 v_load_part(const float *from, int count)
 {

@@ -9,11 +9,11 @@
 
 #include <arm_neon.h>
 
-ISO_MATH vf32 v_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
-ISO_MATH vf32 v_sqrt(vf32 a) { return vsqrtq_f32(a); }
-ISO_MATH vf64 v_from_u64(vu64 a) { return vcvtq_f64_u64(a); }
-ISO_MATH vf64 v_fma64(vf64 a, vf64 b, vf64 c) { return vfmaq_f64(c, a, b); }
-ISO_MATH vf64 v_sqrt64(vf64 a) { return vsqrtq_f64(a); }
+ISO_MATH vf32 v_fma_f32(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
+ISO_MATH vf32 v_sqrt_f32(vf32 a) { return vsqrtq_f32(a); }
+ISO_MATH vf64 v_from_uint_f64(vu64 a) { return vcvtq_f64_u64(a); }
+ISO_MATH vf64 v_fma_f64(vf64 a, vf64 b, vf64 c) { return vfmaq_f64(c, a, b); }
+ISO_MATH vf64 v_sqrt_f64(vf64 a) { return vsqrtq_f64(a); }
 
 ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
 {

@@ -28,18 +28,18 @@ typedef uint32_t vu32 __attribute__((vector_size(4 * LANES)));
 typedef uint64_t vu64 __attribute__((vector_size(4 * LANES)));
 typedef vu64 vword;
 
-ISO_MATH vf32 v_splat(float value) { return value - (vf32){0}; } /* keeps -0 */
+ISO_MATH vf32 v_splat_f32(float value) { return value - (vf32){0}; } /* keeps -0 */
 ISO_MATH vu32 v_splat_u32(uint32_t value) { return value + (vu32){0}; }
 ISO_MATH vu64 v_splat_u64(uint64_t value) { return value + (vu64){0}; }
-ISO_MATH vu32 v_bits(vf32 value) { return (vu32)value; }
-ISO_MATH vf32 v_float(vu32 bits) { return (vf32)bits; }
+ISO_MATH vu32 v_bits_f32(vf32 value) { return (vu32)value; }
+ISO_MATH vf32 v_float_f32(vu32 bits) { return (vf32)bits; }
 ISO_MATH vu32 v_and_or(vu32 a, uint32_t mask, uint32_t more) { return (a & mask) | more; }
 ISO_MATH vword v_low(vu64 a) { return a; }
 ISO_MATH vf32 v_from_i32(vi32 value) { return __builtin_convertvector(value, vf32); }
-ISO_MATH vf32 v_from_digits(vu32 value) { return v_from_i32((vi32)value); }
-ISO_MATH vf64 v_splat64(double value) { return value - (vf64){0}; }
-ISO_MATH vu64 v_bits64(vf64 value) { return (vu64)value; }
-ISO_MATH vf64 v_float64(vu64 bits) { return (vf64)bits; }
+ISO_MATH vf32 v_from_digits_f32(vu32 value) { return v_from_i32((vi32)value); }
+ISO_MATH vf64 v_splat_f64(double value) { return value - (vf64){0}; }
+ISO_MATH vu64 v_bits_f64(vf64 value) { return (vu64)value; }
+ISO_MATH vf64 v_float_f64(vu64 bits) { return (vf64)bits; }
 ISO_MATH int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits); }
 
 /* 0, 1, 2, ... */

@@ -12,9 +12,9 @@ ISO_MATH vu32 f16_bits(vf32 x)
     const vu32 size = v_bits(x) & ~F32_SIGN;
     const vu32 subnormal = v_bits(v_float(size) + 0.5F) - 0x3f000000U;
     const vu32 normal = (size - (112U << 23) + 0xfff + (size >> 13 & 1)) >> 13;
-    vu32 bits = v_select_u32(v_less_u32(size, v_splat_u32(113U << 23)), subnormal, normal);
-    bits = v_select_u32(v_less_u32(size, v_splat_u32(143U << 23)), bits, v_splat_u32(0x7c00));
-    return v_select_u32(v_is_nan(x), v_splat_u32(0x7e00), bits) | (v_bits(x) >> 16 & 0x8000);
+    vu32 bits = v_select(v_less(size, 113U << 23), subnormal, normal);
+    bits = v_select(v_less(size, 143U << 23), bits, 0x7c00);
+    return v_select(v_is_nan(x), v_splat_u32(0x7e00), bits) | (v_bits(x) >> 16 & 0x8000);
 }
 
 ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
@@ -25,8 +25,8 @@ ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
 ISO_MATH vf32 v_first_f16(vu32 pair)
 {
     const vu32 size = (pair & 0x7fff) << 13;
-    const vu32 bits = v_select_u32(v_less_u32(size, v_splat_u32(0x7c00U << 13)),
-                                   v_bits(v_float(size) * 0x1p112F), size | F32_EXPONENT);
+    const vu32 bits = v_select(v_less(size, 0x7c00U << 13), v_bits(v_float(size) * 0x1p112F),
+                               size | F32_EXPONENT);
     return v_float(bits | (pair << 16 & F32_SIGN));
 }
 #endif
@@ -53,8 +53,8 @@ ISO_MATH vu32 half_pack_canonical(iso_dtype dtype, vf32 first, vf32 second)
     if (!v_rare(v_is_nan(first) | v_is_nan(second)))
         return pair;
     const uint32_t nan = dtype == ISO_F16 ? 0x7e00 : 0x7fc0;
-    const vu32 low = v_select_u32(v_is_nan(first), v_and_or(pair, 0xffff0000U, nan), pair);
-    return v_select_u32(v_is_nan(second), v_and_or(low, 0xffff, nan << 16), low);
+    const vu32 low = v_select(v_is_nan(first), v_and_or(pair, 0xffff0000U, nan), pair);
+    return v_select(v_is_nan(second), v_and_or(low, 0xffff, nan << 16), low);
 }
 
 ISO_MATH vf32 half_first(iso_dtype dtype, vu32 pair)
@@ -68,7 +68,7 @@ ISO_MATH vf32 half_second(iso_dtype dtype, vu32 pair)
 }
 
 /* The nearest value of a dtype that is worked on in float32. */
-ISO_MATH vf32 f32_rounded(iso_dtype dtype, vf32 x)
+ISO_MATH vf32 v_rounded_f32(iso_dtype dtype, vf32 x)
 {
-    return dtype == ISO_F32 ? x : half_first(dtype, half_pack(dtype, x, v_splat(0)));
+    return dtype == ISO_F32 ? x : half_first(dtype, half_pack(dtype, x, v_splat_f32(0)));
 }

@@ -1,10 +1,6 @@
 /* polynomial_real.h, for both float types. */
 #pragma once
 
-/* The polynomial of coefficients.h that has this name. */
-#define POLYNOMIAL(name, x)                                                                        \
-    R(polynomial)(x, R(name##_terms), (int)(sizeof R(name##_terms) / sizeof(real)))
-
 #define REAL_BITS 32
 #include "math/polynomial_real.h"
 #undef REAL_BITS
@@ -12,3 +8,11 @@
 #define REAL_BITS 64
 #include "math/polynomial_real.h"
 #undef REAL_BITS
+
+V_DECLARE(V_FLOATS, polynomial)
+
+/* With `count` terms, from the constant one up. */
+#define v_polynomial(x, terms, count) V_CALL(V_FLOATS, polynomial, x, x, terms, count)
+
+/* With all the terms of an array. */
+#define POLYNOMIAL(terms, x) v_polynomial(x, terms, (int)(sizeof(terms) / sizeof *(terms)))

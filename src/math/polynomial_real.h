@@ -5,17 +5,17 @@
 ISO_MATH vreal R(horner)(vreal x, const real *terms, int count, int step)
 {
     const int last = (count - 1) / step * step;
-    vreal sum = V(splat)(terms[last]);
+    vreal sum = v_real(terms[last]);
     UNROLL
     for (int i = last - step; i >= 0; i -= step)
-        sum = V(fma)(sum, x, V(splat)(terms[i]));
+        sum = v_fma(sum, x, terms[i]);
     return sum;
 }
 
 /* A long one is split into its even and odd terms, which a CPU can work on side by side. */
-ISO_MATH vreal R(polynomial)(vreal x, const real *terms, int count)
+ISO_MATH vreal R(v_polynomial)(vreal x, const real *terms, int count)
 {
     if (count <= 10)
         return R(horner)(x, terms, count, 1);
-    return V(fma)(R(horner)(x * x, terms + 1, count - 1, 2), x, R(horner)(x * x, terms, count, 2));
+    return v_fma(R(horner)(x * x, terms + 1, count - 1, 2), x, R(horner)(x * x, terms, count, 2));
 }

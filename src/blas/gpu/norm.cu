@@ -17,7 +17,7 @@ DEVICE gpu_squares add(gpu_squares a, gpu_squares b)
 
 DEVICE gpu_squares with_square(gpu_squares sums, float value)
 {
-    return {0, v_fma64(value, value, sums.middle), 0};
+    return {0, v_fma((double)value, value, sums.middle), 0};
 }
 
 DEVICE gpu_squares with_square(gpu_squares sums, double value)
@@ -33,10 +33,10 @@ DEVICE gpu_squares with_square(gpu_squares sums, double value)
 DEVICE double root(gpu_squares sums)
 {
     if (sums.large != 0)
-        return v_sqrt64(sums.large + sums.middle * DOWN * DOWN) * UP;
+        return v_sqrt(sums.large + sums.middle * DOWN * DOWN) * UP;
     if (sums.middle != 0)
-        return v_sqrt64(sums.middle + sums.small * DOWN * DOWN);
-    return v_sqrt64(sums.small) * DOWN;
+        return v_sqrt(sums.middle + sums.small * DOWN * DOWN);
+    return v_sqrt(sums.small) * DOWN;
 }
 
 template <class Real> DEVICE gpu_squares squares_of_thread(const gpu_norm_args &args)

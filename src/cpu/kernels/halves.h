@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lanes/simd.h"
-#include "math/half.h"
+#include "math/floats.h"
 
 /* Each of these converts 2 * LANES values. */
 ISO_MATH void widen_halves(char *to, const char *from, iso_dtype dtype)

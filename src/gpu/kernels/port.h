@@ -13,9 +13,7 @@
  *   load_global, store_global     any aligned struct of up to 16 bytes, in one access
  *   prefetch                      128 bytes into the L2 cache, if the GPU can
  *   store_quad                    16 aligned bytes that will not be used again soon
- *   either                        ?: between two elements of an array that is in registers
- *   v_any                         true if this lane's is; may be true if another's is
- *   v_sqrt_normal, and ...64      correctly rounded, for finite a from 2^-100, or 2^-200 */
+ *   either                        ?: between two elements of an array that is in registers */
 #pragma once
 
 #include "gpu/geometry.h"
@@ -65,3 +63,5 @@ using unsigned_of =
 
 #define ISO_MATH DEVICE
 #include "lanes/scalar.h"
+
+#include "lanes/by_type.h"

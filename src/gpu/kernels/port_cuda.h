@@ -153,12 +153,12 @@ DEVICE void matrix_fma64(double *upper, double *lower, double a_upper, double a_
 #endif
 
 #define either(first, a, b) ((first) ? (a) : (b))
-DEVICE bool v_any(bool mask) { return __any_sync(__activemask(), mask); }
-DEVICE float v_sqrt(float a) { return __fsqrt_rn(a); }
-DEVICE double v_sqrt64(double a) { return __dsqrt_rn(a); }
+DEVICE bool v_any_f32(bool mask) { return __any_sync(__activemask(), mask); }
+DEVICE float v_sqrt_f32(float a) { return __fsqrt_rn(a); }
+DEVICE double v_sqrt_f64(double a) { return __dsqrt_rn(a); }
 
 /* One Newton step from the hardware's estimate rounds correctly in this range. */
-DEVICE float v_sqrt_normal(float a)
+DEVICE float v_sqrt_normal_f32(float a)
 {
     float inverse;
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(a));
@@ -167,7 +167,7 @@ DEVICE float v_sqrt_normal(float a)
 }
 
 /* Likewise, after a step of the third order. Unlike __dsqrt_rn, it has no branch. */
-DEVICE double v_sqrt_normal64(double a)
+DEVICE double v_sqrt_normal_f64(double a)
 {
     double rough;
     asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(a));

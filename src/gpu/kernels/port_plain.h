@@ -24,8 +24,8 @@ DEVICE int count_trailing_zeros(uint32_t bits) { return __builtin_ctz(bits); }
 DEVICE int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits); }
 DEVICE uint64_t v_mul_wide(uint32_t a, uint32_t b) { return (uint64_t)a * b; }
 DEVICE uint32_t v_and_or(uint32_t a, uint32_t mask, uint32_t more) { return (a & mask) | more; }
-DEVICE bool v_any(bool mask) { return mask; }
-DEVICE double v_sqrt64(double a) { return __builtin_sqrt(a); }
-DEVICE double v_sqrt_normal64(double a) { return __builtin_sqrt(a); }
-DEVICE float v_sqrt(float a) { return __builtin_sqrtf(a); }
-DEVICE float v_sqrt_normal(float a) { return __builtin_sqrtf(a); }
+DEVICE bool v_any_f32(bool mask) { return mask; }
+DEVICE double v_sqrt_f64(double a) { return __builtin_sqrt(a); }
+DEVICE double v_sqrt_normal_f64(double a) { return __builtin_sqrt(a); }
+DEVICE float v_sqrt_f32(float a) { return __builtin_sqrtf(a); }
+DEVICE float v_sqrt_normal_f32(float a) { return __builtin_sqrtf(a); }

@@ -14,34 +14,34 @@ ISO_MATH vreal R(pow_integer)(int n, bool brief, vreal x)
     if (brief && n < 0)
         x = 1 / x;
     vreal high = x * x;
-    vreal low = V(fma)(x, x, -high);
+    vreal low = v_fma(x, x, -high);
     if (size > 2) {
         const vreal factor = size == 3 ? x : high;
         const vreal more = low * (size == 3 ? x : high + high);
         if (brief || n > 0)
-            return brief ? high * factor : V(fma)(high, factor, more);
+            return brief ? high * factor : v_fma(high, factor, more);
         const vreal product = high * factor;
-        low = V(fma)(high, factor, -product) + more;
+        low = v_fma(high, factor, -product) + more;
         high = product;
     }
     if (brief)
         return high;
     const vreal inverse = 1 / high;
-    return V(fma)(inverse, V(fma)(-low, inverse, V(fma)(-high, inverse, V(splat)(1))), inverse);
+    return v_fma(inverse, v_fma(-low, inverse, v_fma(-high, inverse, 1)), inverse);
 }
 
 /* x^(-1/n) for n = 2 or 3: within 2e-5 in float32, and 1e-12 in float64. The guess treats the bits
  * as a logarithm, and is within 3.5%. A step multiplies by the series of (1 - error)^(-1/n). */
 ISO_MATH vreal R(pow_rough_root)(int n, vreal x)
 {
-    const vuint bits = V(bits)(x);
-    vreal r = V(float)(n == 2 ? R(POW_GUESS_2) - (bits >> 1) : R(POW_GUESS_3) - R(pow_third)(bits));
+    const vuint bits = v_bits(x);
+    vreal r = v_float(n == 2 ? R(POW_GUESS_2) - (bits >> 1) : R(POW_GUESS_3) - R(pow_third)(bits));
     const real terms[] = {(real)(1.0 / n), (real)((n + 1) / (2.0 * n * n)),
                           (real)((n + 1) * (2 * n + 1) / (6.0 * n * n * n))};
     UNROLL
     for (int step = 0; step < REAL_BITS / 32; step++) {
-        const vreal error = V(fma)(-(x * r), n == 2 ? r : r * r, V(splat)(1));
-        r = V(fma)(R(polynomial)(error, terms, 3 - step), error * r, r);
+        const vreal error = v_fma(-(x * r), n == 2 ? r : r * r, 1);
+        r = v_fma(v_polynomial(error, terms, 3 - step), error * r, r);
     }
     return r;
 }
@@ -53,10 +53,10 @@ ISO_MATH vreal R(pow_inverse_root)(int n, bool brief, vreal x)
         return r;
     const vreal left = x * r;
     const vreal right = n == 2 ? r : r * r;
-    vreal error = V(fma)(-V(fma)(x, r, -left), right, V(fma)(-left, right, V(splat)(1)));
+    vreal error = v_fma(-v_fma(x, r, -left), right, v_fma(-left, right, 1));
     if (n == 3)
-        error = V(fma)(-left, V(fma)(r, r, -right), error);
-    return V(fma)(error * (real)(1.0 / n), r, r);
+        error = v_fma(-left, v_fma(r, r, -right), error);
+    return v_fma(error * (real)(1.0 / n), r, r);
 }
 
 ISO_MATH vreal R(pow_cube_root)(bool brief, vreal x)
@@ -66,6 +66,6 @@ ISO_MATH vreal R(pow_cube_root)(bool brief, vreal x)
     if (brief)
         return root;
     const vreal square = root * root;
-    const vreal residual = V(fma)(-V(fma)(root, root, -square), root, V(fma)(-square, root, x));
-    return V(fma)(residual, r * r * (real)(1.0 / 3), root);
+    const vreal residual = v_fma(-v_fma(root, root, -square), root, v_fma(-square, root, x));
+    return v_fma(residual, r * r * (real)(1.0 / 3), root);
 }

@@ -34,13 +34,13 @@ ISO_MATH vf32 pow_long_f32(pow_tables table, int column, vu32 index)
 
 ISO_MATH vf64 pow_short_f64(pow_tables table, int column, vu64 index)
 {
-    return v_float64((vu64)v_lookup(table[column], (vu32)index) << 32);
+    return v_float((vu64)v_lookup(table[column], (vu32)index) << 32);
 }
 
 ISO_MATH vf64 pow_long_f64(pow_tables table, int column, vu64 index)
 {
-    return v_float64(v_wide((vword)v_lookup(table[POW_LOW_WORDS + column], (vu32)index),
-                            (vword)v_lookup(table[column], (vu32)index)));
+    return v_float(v_wide((vword)v_lookup(table[POW_LOW_WORDS + column], (vu32)index),
+                          (vword)v_lookup(table[column], (vu32)index)));
 }
 
 /* The bits above the fraction, as a signed number. For float32, the table takes the bias away. */
@@ -52,7 +52,7 @@ ISO_MATH vf32 pow_octaves_f32(vu32 bits, bool biased)
 
 ISO_MATH vf64 pow_octaves_f64(vu64 bits, bool biased)
 {
-    return v_float64(bits >> 52 ^ 0x4330000000000800U) - (0x1p52 + 2048 + (biased ? 1023 : 0));
+    return v_float(bits >> 52 ^ 0x4330000000000800U) - (0x1p52 + 2048 + (biased ? 1023 : 0));
 }
 
 /* About a third of `bits`. */

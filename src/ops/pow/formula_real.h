@@ -13,12 +13,12 @@
 /* A method that takes every base as it is. It may give any NaN. */
 ISO_MATH vreal R(pow_direct)(iso_pow_method method, vreal x)
 {
-    const vreal infinity = V(float)(U(splat)(REAL(EXPONENT)));
+    const vreal infinity = v_float(v_uint(REAL(EXPONENT)));
     switch (method) {
     case POW_ZERO:
-        return V(splat)(1);
+        return v_real(1);
     case POW_NAN:
-        return V(select)(V(is_zero)(x - 1), x, V(float)(U(splat)(REAL(NAN))));
+        return v_select(v_is_zero(x - 1), x, v_float(v_uint(REAL(NAN))));
     case POW_ONE:
         return x;
     case POW_SQUARE:
@@ -26,8 +26,7 @@ ISO_MATH vreal R(pow_direct)(iso_pow_method method, vreal x)
     case POW_RECIPROCAL:
         return 1 / x;
     case POW_ROOT: /* unlike sqrt, pow takes -0 to +0 and -inf to +inf */
-        return V(select)(U(less)(V(bits)(x) ^ V(bits)(-infinity), U(splat)(1)), infinity,
-                         V(sqrt)(x + 0));
+        return v_select(v_less(v_bits(x) ^ v_bits(-infinity), 1), infinity, v_sqrt(x + 0));
     default:
         return R(pow_integer)(POW_INTEGER(method), true, x);
     }
@@ -60,7 +59,7 @@ ISO_MATH vreal R(pow_plain)(iso_pow_method method, bool brief, vreal x, const R(
         return true;
 #define POW_DIRECT(method)                                                                         \
     POW_EACH(method, brief ? R(pow_direct)(method, values[i])                                      \
-                           : F(canonical)(R(pow_direct)(method, values[i])))
+                           : v_canonical(R(pow_direct)(method, values[i])))
 #define POW_PLAIN(method) POW_EACH(method, R(pow_plain)(method, brief, values[i], e, table))
 
 /* Each gives false if the method is not of its kind. */
@@ -118,41 +117,41 @@ ISO_MATH bool R(pow_all_general)(vreal *values, int count, bool brief, const R(i
 /* For a finite x > 0. One step by a power of two brings in any base whose power is in range. */
 ISO_MATH vreal R(pow_algebraic_careful)(bool brief, vreal x, const R(iso_exponent) * e)
 {
-    const vreal one = V(splat)(1);
-    const vreal least = V(splat)(e->least);
-    const vreal most = V(splat)(e->most);
-    vreal z = x * V(select)(V(less)(x, least), most, V(select)(V(less)(most, x), least, one));
-    z = V(min)(V(max)(z, least), most);
+    const vreal one = v_real(1);
+    const vreal least = v_real(e->least);
+    const vreal most = v_real(e->most);
+    vreal z = x * v_select(v_less(x, least), most, v_select(v_less(most, x), least, one));
+    z = v_at_most(v_at_least(z, least), most);
     R(pow_all_algebraic)(&z, 1, brief, e);
-    return z * V(select)(V(less)(x, least), V(splat)(e->at_least),
-                         V(select)(V(less)(most, x), V(splat)(e->at_most), one));
+    return z * v_select(v_less(x, least), v_real(e->at_least),
+                        v_select(v_less(most, x), v_real(e->at_most), one));
 }
 
 /* For any base. */
 ISO_MATH vreal R(pow_careful)(bool brief, vreal x, const R(iso_exponent) * e, pow_tables table)
 {
-    const vuint size = V(bits)(x) & ~REAL(SIGN);
-    const vuint infinity = U(splat)(REAL(EXPONENT));
+    const vuint size = v_bits(x) & ~REAL(SIGN);
+    const vuint infinity = v_uint(REAL(EXPONENT));
     vuint result =
-        V(bits)(e->method >= POW_NEAR ? R(pow_general_careful)(brief, V(float)(size), e, table)
-                                      : R(pow_algebraic_careful)(brief, V(float)(size), e));
-    result = U(select)(U(less)(size, U(splat)(1)), U(splat)(e->at_zero), result);
-    result = U(select)(U(less)(size, infinity), result, infinity ^ e->at_zero);
-    result |= V(bits)(x) & e->sign_mask;
+        v_bits(e->method >= POW_NEAR ? R(pow_general_careful)(brief, v_float(size), e, table)
+                                     : R(pow_algebraic_careful)(brief, v_float(size), e));
+    result = v_select(v_less(size, 1), v_uint(e->at_zero), result);
+    result = v_select(v_less(size, infinity), result, infinity ^ e->at_zero);
+    result |= v_bits(x) & e->sign_mask;
 
     /* Negative, finite and not zero, with no real power */
-    const vuint past_minus_zero = (V(bits)(x) & e->base_mask) - (REAL(SIGN) + 1);
-    result = U(select)(U(less)(past_minus_zero, infinity - 1), U(splat)(REAL(NAN)), result);
-    return V(float)(U(select)(V(is_nan)(x), U(splat)(REAL(NAN)), result));
+    const vuint past_minus_zero = (v_bits(x) & e->base_mask) - (REAL(SIGN) + 1);
+    result = v_select(v_less(past_minus_zero, infinity - 1), v_uint(REAL(NAN)), result);
+    return v_float(v_select(v_is_nan(x), v_uint(REAL(NAN)), result));
 }
 
 ISO_MATH bool R(pow_all_are_plain)(const vreal *bases, int count, const R(iso_exponent) * e)
 {
-    vuint rank = V(bits)(bases[0]) - e->plain_first;
+    vuint rank = v_bits(bases[0]) - e->plain_first;
     UNROLL
     for (int i = 1; i < count; i++)
-        rank = U(max)(rank, V(bits)(bases[i]) - e->plain_first);
-    return __builtin_expect(!V(any)(U(less)(U(splat)(e->plain_span), rank)), 1);
+        rank = v_max(rank, v_bits(bases[i]) - e->plain_first);
+    return __builtin_expect(!v_any(v_greater(rank, e->plain_span)), 1);
 }
 
 /* Raises up to 8 values in place. Zeros are common in data, so they need no longer path.
@@ -165,12 +164,12 @@ ISO_MATH bool R(pow_values)(vreal *values, int count, bool brief, const R(iso_ex
     vreal powers[8];
     UNROLL
     for (int i = 0; i < count; i++)
-        powers[i] = V(float)(V(bits)(values[i]) & e->base_mask);
+        powers[i] = v_float(v_bits(values[i]) & e->base_mask);
     const bool plain = R(pow_all_are_plain)(powers, count, e);
     if (!plain) {
         UNROLL
         for (int i = 0; i < count; i++)
-            powers[i] = V(select)(V(is_zero)(values[i]), V(splat)(1), powers[i]);
+            powers[i] = v_select(v_is_zero(values[i]), v_real(1), powers[i]);
         if (!R(pow_all_are_plain)(powers, count, e)) {
             UNROLL
             for (int i = 0; i < count; i++)
@@ -185,10 +184,10 @@ ISO_MATH bool R(pow_values)(vreal *values, int count, bool brief, const R(iso_ex
     if (!plain) {
         UNROLL
         for (int i = 0; i < count; i++)
-            powers[i] = V(select)(V(is_zero)(values[i]), V(float)(U(splat)(e->at_zero)), powers[i]);
+            powers[i] = v_select(v_is_zero(values[i]), v_float(v_uint(e->at_zero)), powers[i]);
     }
     UNROLL
     for (int i = 0; i < count; i++)
-        values[i] = V(float)(V(bits)(powers[i]) | (V(bits)(values[i]) & e->sign_mask));
+        values[i] = v_float(v_bits(powers[i]) | (v_bits(values[i]) & e->sign_mask));
     return false;
 }

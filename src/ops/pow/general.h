@@ -18,7 +18,7 @@ typedef struct R(pow_log) {
 ISO_MATH R(pow_log) R(pow_log_of)(vreal head, vreal factor, vreal part, const R(iso_exponent) * e)
 {
     const R(pow_log)
-        log = {head, REAL_BITS == 32 ? V(fma)(factor, part, head * e->low) : factor * part};
+        log = {head, REAL_BITS == 32 ? v_fma(factor, part, head * e->low) : factor * part};
     return log;
 }
 
@@ -26,10 +26,9 @@ ISO_MATH R(pow_log) R(pow_log_of)(vreal head, vreal factor, vreal part, const R(
 ISO_MATH R(pow_log) R(pow_log_near)(vuint bits, const R(iso_exponent) * e, pow_tables table)
 {
     const vuint index = bits >> (REAL_DIGITS - 6);
-    const vreal r =
-        V(fma)(F(one_and)(bits), R(pow_long)(table, POW_NEAR_INVERSE, index), V(splat)(-1));
+    const vreal r = v_fma(v_one_and(bits), R(pow_long)(table, POW_NEAR_INVERSE, index), -1);
     const vreal head = R(pow_octaves)(bits, true) + R(pow_short)(table, POW_NEAR_LOG, index);
-    return R(pow_log_of)(head, R(polynomial)(r, e->series, (int)(sizeof e->series / sizeof(real))),
+    return R(pow_log_of)(head, v_polynomial(r, e->series, (int)(sizeof e->series / sizeof(real))),
                          r, e);
 }
 
@@ -38,23 +37,23 @@ ISO_MATH R(pow_log) R(pow_log_far)(vuint bits, const R(iso_exponent) * e, pow_ta
 {
     const vuint moved = bits - R(POW_FAR_START);
     const vuint index = moved >> (REAL_DIGITS - 6);
-    const vreal z = V(float)((moved & REAL(FRACTION)) + R(POW_FAR_START));
-    const vreal r = V(fma)(z, R(pow_short)(table, POW_FAR_INVERSE, index), V(splat)(-1));
+    const vreal z = v_float((moved & REAL(FRACTION)) + R(POW_FAR_START));
+    const vreal r = v_fma(z, R(pow_short)(table, POW_FAR_INVERSE, index), -1);
 
     /* ln(1 + r) = ln_high + ln_low */
     const vreal minus_half_r = r * (real)-0.5;
-    const vreal ln_high = V(fma)(minus_half_r, r, r);
+    const vreal ln_high = v_fma(minus_half_r, r, r);
     const vreal ln_low =
-        V(fma)(r * r * r, POLYNOMIAL(pow_far, r), V(fma)(minus_half_r, r, r - ln_high));
+        v_fma(r * r * r, POLYNOMIAL(R(pow_far_terms), r), v_fma(minus_half_r, r, r - ln_high));
 
     /* log2 x = head + low. `coarse` is exact unless the result is out of range anyway. */
     const vreal coarse =
         R(pow_octaves)(moved, false) + R(pow_short)(table, POW_FAR_LOG_HIGH, index);
-    const vreal log2e = V(splat)(R(LOG2E_HIGH));
-    const vreal head = V(fma)(ln_high, log2e, coarse);
-    vreal low = V(fma)(ln_high, log2e, coarse - head);
-    low = V(fma)(ln_high, V(splat)(R(LOG2E_LOW)), low) + R(pow_long)(table, POW_FAR_LOG_LOW, index);
-    return R(pow_log_of)(head, V(fma)(ln_low, log2e, low), V(splat)(e->high), e);
+    const vreal log2e = v_real(R(LOG2E_HIGH));
+    const vreal head = v_fma(ln_high, log2e, coarse);
+    vreal low = v_fma(ln_high, log2e, coarse - head);
+    low = v_fma(ln_high, R(LOG2E_LOW), low) + R(pow_long)(table, POW_FAR_LOG_LOW, index);
+    return R(pow_log_of)(head, v_fma(ln_low, log2e, low), v_real(e->high), e);
 }
 
 /* x^c = scale (1 + excess), where scale's exponent field may have wrapped. */
@@ -67,12 +66,13 @@ ISO_MATH R(pow_exp) R(pow_exp_of)(R(pow_log) log, const R(iso_exponent) * e, pow
 {
     const real rounder = REAL_ROUNDER / 32;
     R(pow_exp) result;
-    result.y = V(fma)(log.head, V(splat)(e->high), log.rest);
+    result.y = v_fma(log.head, e->high, log.rest);
     const vreal rounded = result.y + rounder;
-    const vreal f = V(fma)(log.head, V(splat)(e->high), rounder - rounded) + log.rest;
-    const vuint steps = V(bits)(rounded);
-    result.excess = V(fma)(POLYNOMIAL(pow_exp, f), f, R(pow_short)(table, POW_EXP_LOW, steps));
-    result.scale = V(bits)(R(pow_long)(table, POW_EXP_HIGH, steps)) + (steps << (REAL_DIGITS - 6));
+    const vreal f = v_fma(log.head, e->high, rounder - rounded) + log.rest;
+    const vuint steps = v_bits(rounded);
+    result.excess =
+        v_fma(POLYNOMIAL(R(pow_exp_terms), f), f, R(pow_short)(table, POW_EXP_LOW, steps));
+    result.scale = v_bits(R(pow_long)(table, POW_EXP_HIGH, steps)) + (steps << (REAL_DIGITS - 6));
     return result;
 }
 
@@ -84,11 +84,11 @@ ISO_MATH R(pow_exp) R(pow_general)(iso_pow_method method, bool brief, vuint bits
     if (brief) {
         const vi32 k = (vi32)(bits - F32_ROOT_HALF) >> 23;
         const vf32 m = v_float(bits - ((vu32)k << 23)) - 1.0F;
-        const vf32 log = v_fma(POLYNOMIAL(pow_brief_log, m), m, v_from_i32(k));
+        const vf32 log = v_fma(POLYNOMIAL(R(pow_brief_log_terms), m), m, v_from_i32(k));
         const float rounder = REAL_ROUNDER + 127;
-        const vf32 rounded = f32_horner(log, v_splat(e->high), rounder);
-        const vf32 f = v_fma(log, v_splat(e->high), rounder - rounded);
-        const pow_exp_f32 result = {log * e->high, POLYNOMIAL(pow_brief_exp, f) * f,
+        const vf32 rounded = v_fma(log, v_splat_f32(e->high), rounder);
+        const vf32 f = v_fma(log, e->high, rounder - rounded);
+        const pow_exp_f32 result = {log * e->high, POLYNOMIAL(R(pow_brief_exp_terms), f) * f,
                                     v_bits(rounded) << 23};
         return result;
     }
@@ -102,26 +102,24 @@ ISO_MATH R(pow_exp) R(pow_general)(iso_pow_method method, bool brief, vuint bits
 ISO_MATH vreal R(pow_general_plain)(iso_pow_method method, bool brief, vreal x,
                                     const R(iso_exponent) * e, pow_tables table)
 {
-    const R(pow_exp) p = R(pow_general)(method, brief, V(bits)(x), e, table);
-    return V(fma)(V(float)(p.scale), p.excess, V(float)(p.scale));
+    const R(pow_exp) p = R(pow_general)(method, brief, v_bits(x), e, table);
+    return v_fma(v_float(p.scale), p.excess, v_float(p.scale));
 }
 
 /* For any finite x > 0. */
 ISO_MATH vreal R(pow_general_careful)(bool brief, vreal x, const R(iso_exponent) * e,
                                       pow_tables table)
 {
-    const vuint normalized = V(bits)(V(from_digits)(V(bits)(x))) -
-                             (REAL(ONE) + (REAL_DIGITS - 2) * (REAL(FRACTION) + 1));
-    const vuint bits =
-        U(select)(U(less)(V(bits)(x), U(splat)(REAL(FRACTION) + 1)), normalized, V(bits)(x));
+    const vuint normalized =
+        v_bits(v_from_digits(v_bits(x))) - (REAL(ONE) + (REAL_DIGITS - 2) * (REAL(FRACTION) + 1));
+    const vuint bits = v_select(v_less(v_bits(x), REAL(FRACTION) + 1), normalized, v_bits(x));
     const R(pow_exp) p = R(pow_general)(e->method, brief, bits, e, table);
 
     /* The power of two goes on in two halves, so that only the last step can leave the range. */
-    const vuint half = V(bits)(V(fma)(p.y, V(splat)(0.5F), V(splat)(REAL_ROUNDER)))
-                       << (REAL_DIGITS - 1);
-    const vreal scale = V(float)(p.scale - half);
-    const vreal result = V(fma)(scale, p.excess, scale) * V(float)(REAL(ONE) + half);
+    const vuint half = v_bits(v_fma(p.y, 0.5F, REAL_ROUNDER)) << (REAL_DIGITS - 1);
+    const vreal scale = v_float(p.scale - half);
+    const vreal result = v_fma(scale, p.excess, scale) * v_float(REAL(ONE) + half);
     const real reach = (real)(REAL_BITS == 32 ? 200 : 1200);
-    return V(select)(V(less)(V(splat)(reach), p.y), V(float)(U(splat)(REAL(EXPONENT))),
-                     V(select)(V(less)(p.y, V(splat)(-reach)), V(splat)(0), result));
+    return v_select(v_greater(p.y, reach), v_float(v_uint(REAL(EXPONENT))),
+                    v_select(v_less(p.y, -reach), v_real(0), result));
 }

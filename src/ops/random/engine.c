@@ -100,7 +100,7 @@ bool iso_engine_holds(iso_engine engine, iso_rng_state state)
                state.high <= ISO_MAX_CAPACITY;
     case ISO_TORCH_CPU:
         return state.position <= TWISTER_WORDS &&
-               (state.high == TWISTER_NONE || __builtin_fabs(v_float64(state.high)) < 10);
+               (state.high == TWISTER_NONE || __builtin_fabs(v_float(state.high)) < 10);
     case ISO_JAX:
         return !state.position && state.high <= 1;
     default:

@@ -25,7 +25,7 @@ double iso_exp(double x)
 /* Q(x) exp(x^2 / 2), for x >= 0. */
 static double scaled_tail(double x)
 {
-    return polynomial_f64((x - 5) / (x + 5), mills_terms_f64, ISO_COUNT(mills_terms_f64)) / (x + 5);
+    return POLYNOMIAL(mills_terms_f64, (x - 5) / (x + 5)) / (x + 5);
 }
 
 static double tail(double x) { return scaled_tail(x) * iso_exp(-0.5 * x * x); }

@@ -107,7 +107,7 @@ ISO_MATH void add_vector(real *to, vreal run, int64_t count, bool first)
         return;
     if (!first)
         run += (vreal)v_load_part((float *)to, words);
-    v_store_part((float *)to, (vf32)F(canonical)(run), words);
+    v_store_part((float *)to, (vf32)v_canonical(run), words);
 }
 
 /* One run of a tile of up to `height` rows. */
@@ -118,7 +118,7 @@ ISO_MATH void multiply(int height, sums to, real a[ROWS][A_PITCH], const real *b
     UNROLL
     for (int i = 0; i < height; i++) {
         prefetch_bytes(to.data, i * to.pitch * (int64_t)sizeof(real), COLUMNS * sizeof(real) + 1);
-        run[i][0] = run[i][1] = V(splat)(0);
+        run[i][0] = run[i][1] = v_real(0);
     }
     _Pragma("GCC unroll 4") for (int64_t k = 0; k < depth; k++, b += COLUMNS)
     {
@@ -126,8 +126,8 @@ ISO_MATH void multiply(int height, sums to, real a[ROWS][A_PITCH], const real *b
         const vreal right = (vreal)v_load(b + WIDTH);
         UNROLL
         for (int i = 0; i < height; i++) {
-            run[i][0] = V(fma)(V(splat)(a[i][k]), left, run[i][0]);
-            run[i][1] = V(fma)(V(splat)(a[i][k]), right, run[i][1]);
+            run[i][0] = v_fma(v_real(a[i][k]), left, run[i][0]);
+            run[i][1] = v_fma(v_real(a[i][k]), right, run[i][1]);
         }
     }
     UNROLL

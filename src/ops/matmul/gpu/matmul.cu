@@ -80,7 +80,7 @@ DEVICE void multiply(square<Sum> shape, Sum (&sums)[ROWS][COLUMNS], const Sum *a
         for (int n = 0; n < ROWS * COLUMNS; n++) {
             const int j = n / ROWS;
             const int i = j % 2 ? ROWS - 1 - n % ROWS : n % ROWS;
-            sums[i][j] = fused(a[i], b[j], sums[i][j]);
+            sums[i][j] = v_fma(a[i], b[j], sums[i][j]);
         }
     }
 }
@@ -104,7 +104,7 @@ DEVICE void multiply(thin<Sum> shape, Sum (&sums)[ROWS][1], const Sum *a_stage, 
         read_values<ROWS>(a, a_stage + k * A_PITCH, in_order);
         UNROLL
         for (int i = 0; i < ROWS; i++)
-            sums[i][0] = fused(a[i], b[k], sums[i][0]);
+            sums[i][0] = v_fma(a[i], b[k], sums[i][0]);
     }
 }
 
@@ -148,7 +148,7 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
                 pack<Sum, GROUP> after;
                 UNROLL
                 for (int g = 0; g < GROUP; g++)
-                    after.v[g] = canonical(run[g]);
+                    after.v[g] = v_canonical(run[g]);
                 store_global(panel, after);
             });
         }
@@ -305,7 +305,7 @@ template <class Sum> DEVICE void gather(const gpu_matmul_args &args)
     const int64_t count = plan.a.size * plan.b.size * plan.batch.count;
     for (int64_t i = (int64_t)block_id() * GPU_THREADS + thread_id(); i < count;
          i += (int64_t)args.blocks * GPU_THREADS) {
-        const Sum sum = canonical(total(args, (const Sum *)args.sums + i, count));
+        const Sum sum = v_canonical(total(args, (const Sum *)args.sums + i, count));
         const int64_t row = i / plan.b.size;
         const int64_t matrix = plan.batch.count > 1 ? row / plan.a.size : 0;
         const int64_t at = iso_layout_offsets(&plan.batch, 1, matrix).y +

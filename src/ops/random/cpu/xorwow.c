@@ -17,8 +17,8 @@ ISO_MATH xorwow choose(vmask mask, xorwow a, xorwow b)
 {
     UNROLL
     for (int i = 0; i < XORWOW_WORDS; i++)
-        b.x[i] = v_select_u32(mask, a.x[i], b.x[i]);
-    b.d = v_select_u32(mask, a.d, b.d);
+        b.x[i] = v_select(mask, a.x[i], b.x[i]);
+    b.d = v_select(mask, a.d, b.d);
     return b;
 }
 
@@ -45,7 +45,7 @@ static void step_some(tile *t, uint32_t first, uint64_t position, uint32_t engin
         for (int i = 0; i < steps; i++)
             xorwow_next(&s);
         const vu32 item = first_items(first + v * LANES, position, engines);
-        t->vectors[v] = choose(v_less_u32(item, v_splat_u32(count)), s, t->vectors[v]);
+        t->vectors[v] = choose(v_less(item, count), s, t->vectors[v]);
     }
 }
 
@@ -57,7 +57,7 @@ static void build(tile *t, const iso_xorwow *g, uint32_t first)
     xorwow *v = t->vectors;
     v[0] = xorwow_seeded(g->head->seeded, g->engines, first, table);
     for (uint32_t bit = 1; bit < LANES; bit *= 2, jump++)
-        v[0] = choose(v_equal_u32(v_lane_numbers() & bit, v_splat_u32(bit)), jumped(v, jump), v[0]);
+        v[0] = choose(v_equal(v_lane_numbers() & bit, bit), jumped(v, jump), v[0]);
     for (int made = 1; made < TILE / LANES; made *= 2, jump++)
         for (int i = 0; i < made; i++)
             v[made + i] = jumped(v + i, jump);

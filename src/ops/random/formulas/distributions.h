@@ -44,8 +44,8 @@ ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, phi
         if (dtype == ISO_F64) {
             const pair_f64 y =
                 tf_normals_f64(v_wide(words.w[1], words.w[0]), v_wide(words.w[3], words.w[2]));
-            z[0] = v_bits64(y.first);
-            z[1] = v_bits64(y.second);
+            z[0] = v_bits(y.first);
+            z[1] = v_bits(y.second);
         } else {
             vblock b = v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
             UNROLL
@@ -68,7 +68,7 @@ ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, phi
                 kept[k] ^= (kept[k] ^ kept[k + 1]) & (0 - taken);
             missing -= taken;
         }
-        if (!v_any64(v_less_u64(v_splat_u64(0), missing)))
+        if (!v_any(v_greater(missing, 0)))
             break;
         counter = philox_add(counter, v_splat_u64(1));
         words = philox(counter, key);
@@ -85,7 +85,7 @@ ISO_MATH vblock block_floats(iso_formula formula, iso_dtype dtype, const iso_dis
     if (dtype == ISO_F64) {
         const pair_f64 y =
             random_floats_f64(formula, dtype, v_block_wide(b, 0), v_block_wide(b, 1), d->f64);
-        return v_block_of_wide(v_bits64(y.first), v_bits64(y.second));
+        return v_block_of_wide(v_bits(y.first), v_bits(y.second));
     }
     UNROLL
     for (int i = 0; i < BLOCK_VECTORS; i += 2) {

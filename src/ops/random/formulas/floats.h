@@ -2,14 +2,11 @@
  * type's size make two neighbouring values. `p` holds the distribution's parameters. */
 #include "math/real.h"
 
-ISO_MATH vreal R(scaled)(vreal z, const real *p)
-{
-    return V(fma)(z, V(splat)(p[REAL_SCALE]), V(splat)(p[REAL_SHIFT]));
-}
+ISO_MATH vreal R(scaled)(vreal z, const real *p) { return v_fma(z, p[REAL_SCALE], p[REAL_SHIFT]); }
 
 ISO_MATH vreal R(bounded)(vreal y, const real *p)
 {
-    return V(min)(V(max)(y, V(splat)(p[REAL_BOTTOM])), V(splat)(p[REAL_TOP]));
+    return v_at_most(v_at_least(y, p[REAL_BOTTOM]), p[REAL_TOP]);
 }
 
 /* ---- philox ---- */
@@ -18,9 +15,9 @@ ISO_MATH vreal R(bounded)(vreal y, const real *p)
  */
 ISO_MATH vreal R(uniform)(iso_dtype dtype, vuint word, const real *p)
 {
-    const vreal u = V(from_digits)(word >> (REAL_BITS - REAL_DIGITS));
+    const vreal u = v_from_digits(word >> (REAL_BITS - REAL_DIGITS));
     const vreal y = R(scaled)(u * p[REAL_UNIT], p);
-    return dtype_bytes(dtype) == 2 ? R(bounded)(y, p) : V(min)(y, V(splat)(p[REAL_TOP]));
+    return dtype_bytes(dtype) == 2 ? R(bounded)(y, p) : v_at_most(y, p[REAL_TOP]);
 }
 
 /* The radius comes from u = (word + 1/2) / 2^bits, and the addend stands in for its logarithm when
@@ -30,13 +27,10 @@ ISO_MATH R(pair) R(normals)(vuint radius, vuint angle)
 {
     const real least = (real)0.5 / (real)REAL(SIGN);
     const vreal square = R(minus_two_log)(v_from_uint(radius) + (real)0.5, REAL_BITS, least);
-    return R(box_muller)(square, angle, F(one_and)(angle) - (real)1.5);
+    return R(box_muller)(square, angle, v_one_and(angle) - (real)1.5);
 }
 
-ISO_MATH vreal R(along)(vreal u, const real *line)
-{
-    return V(fma)(u, V(splat)(line[1]), V(splat)(line[0]));
-}
+ISO_MATH vreal R(along)(vreal u, const real *line) { return v_fma(u, line[1], line[0]); }
 
 /* The quantiles of probabilities spread evenly between those of the bounds. The masses below and
  * above each come as a share of the most that they can be, so that no tail underflows. */
@@ -61,19 +55,19 @@ ISO_MATH R(pair) R(truncated)(vuint first, vuint second, const real *p)
 /* The word's low `digits` bits, as a fraction. */
 ISO_MATH vreal R(tf_unit)(vuint word, int digits)
 {
-    return F(one_and)(word << (REAL_DIGITS - 1 - digits)) - 1;
+    return v_one_and(word << (REAL_DIGITS - 1 - digits)) - 1;
 }
 
 ISO_MATH R(pair) R(tf_normals)(vuint radius, vuint angle)
 {
-    const vreal u = V(max)(R(tf_unit)(radius, REAL_DIGITS - 1), V(splat)((real)1e-7));
+    const vreal u = v_at_least(R(tf_unit)(radius, REAL_DIGITS - 1), (real)1e-7);
     return R(box_muller_turn)(u, angle << (REAL_BITS - REAL_DIGITS + 1), 0);
 }
 
 /* Each step rounds to the dtype; storing the result rounds the last. */
 ISO_MATH vreal R(tf_scaled)(iso_dtype dtype, vreal z, const real *p)
 {
-    return F(rounded)(dtype, F(rounded)(dtype, z) * p[REAL_SCALE]) + p[REAL_SHIFT];
+    return v_rounded(dtype, v_rounded(dtype, z) * p[REAL_SCALE]) + p[REAL_SHIFT];
 }
 
 /* ---- jax ---- */
@@ -84,7 +78,7 @@ ISO_MATH vreal R(jax_unit)(iso_dtype dtype, vuint word)
     const vuint fraction = dtype == ISO_F16    ? (word & 0xffc0) << 7
                            : dtype == ISO_BF16 ? (word & 0xfe) << 15
                                                : word >> (REAL_BITS - REAL_DIGITS + 1);
-    return V(float)(fraction + REAL(ONE)) - 1;
+    return v_float(fraction + REAL(ONE)) - 1;
 }
 
 /* Both as the dtype holds them. */
@@ -118,8 +112,8 @@ ISO_MATH R(pair) R(jax_uniforms)(iso_dtype dtype, vuint a, vuint b, const real *
 ISO_MATH vreal R(jax_finish)(iso_dtype dtype, vreal x, vreal mass, vreal z, const real *p)
 {
     if (dtype_bytes(dtype) == 2)
-        z = F(rounded)(dtype, z * (real)0x1.6a09e667f3bcdp-1) * (real)0x1.6ap0;
-    return R(bounded)(V(select)(V(less)(V(splat)(0), mass), z, x * (real)__builtin_inf()), p);
+        z = v_rounded(dtype, z * (real)0x1.6a09e667f3bcdp-1) * (real)0x1.6ap0;
+    return R(bounded)(v_select(v_greater(mass, 0), z, x * (real)__builtin_inf()), p);
 }
 
 ISO_MATH R(pair) R(jax_normals)(iso_dtype dtype, vuint a, vuint b, const real *p)
@@ -131,7 +125,7 @@ ISO_MATH R(pair) R(jax_normals)(iso_dtype dtype, vuint a, vuint b, const real *p
     vreal v[2];
     UNROLL
     for (int i = 0; i < 2; i++) {
-        mass[i] = V(fma)(-x[i], x[i], V(splat)(1));
+        mass[i] = v_fma(-x[i], x[i], 1);
         v[i] = R(minus_two_log)(mass[i], 0, 0);
     }
     z = R(quantiles)(x, v);
@@ -146,7 +140,7 @@ ISO_MATH R(pair) R(jax_normals)(iso_dtype dtype, vuint a, vuint b, const real *p
 ISO_MATH R(pair)
     R(random_floats)(iso_formula formula, iso_dtype dtype, vuint a, vuint b, const real *p)
 {
-    R(pair) y = {V(float)(a), V(float)(b)};
+    R(pair) y = {v_float(a), v_float(b)};
     if (formula == FORMULA_uniform) {
         y.first = R(uniform)(dtype, a, p);
         y.second = R(uniform)(dtype, b, p);

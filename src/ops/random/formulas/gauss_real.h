@@ -9,18 +9,18 @@ typedef struct R(pair) {
 ISO_MATH vreal R(minus_two_log)(vreal x, int exponent, real addend)
 {
     vreal m;
-    const vreal octaves = F(log_split)(x, exponent, addend, &m);
-    return V(fma)(V(fma)(POLYNOMIAL(log, m), m, V(splat)(-2)), m, octaves);
+    const vreal octaves = v_log_split(x, exponent, addend, &m);
+    return v_fma(v_fma(POLYNOMIAL(R(log_terms), m), m, -2), m, octaves);
 }
 
 /* (r sin(pi t), r cos(pi t)) for |t| <= 1/2, where r^2 = square > 0 and r has the sign of
  * `side`. */
 ISO_MATH R(pair) R(box_muller)(vreal square, vuint side, vreal t)
 {
-    const vreal r = V(float)(V(bits)(V(sqrt_normal)(square)) ^ (side & REAL(SIGN)));
+    const vreal r = v_float(v_bits(v_sqrt_normal(square)) ^ (side & REAL(SIGN)));
     const vreal t2 = t * t;
-    const vreal sine = POLYNOMIAL(sine, t2) * t;
-    const vreal cosine = V(fma)(POLYNOMIAL(cosine, t2), t2, V(splat)(1));
+    const vreal sine = POLYNOMIAL(R(sine_terms), t2) * t;
+    const vreal cosine = v_fma(POLYNOMIAL(R(cosine_terms), t2), t2, 1);
     const R(pair) z = {r * sine, r * cosine};
     return z;
 }
@@ -29,7 +29,7 @@ ISO_MATH R(pair) R(box_muller)(vreal square, vuint side, vreal t)
  * `more` times pi. The addend only keeps u = 1 within the square root's range. */
 ISO_MATH R(pair) R(box_muller_turn)(vreal u, vuint turn, real more)
 {
-    const vreal t = F(half_turns)(turn);
+    const vreal t = v_half_turns(turn);
     const real least = (real)(REAL_BITS == 32 ? 0x1p-100 : 0x1p-200);
     return R(box_muller)(R(minus_two_log)(u, 0, least), turn + REAL(SIGN) / 2,
                          more != 0 ? t + more : t);
@@ -39,28 +39,28 @@ ISO_MATH R(pair) R(box_muller_turn)(vreal u, vuint turn, real more)
  * Each has its full precision where the other has lost it. This is z for v < QUANTILE_TAIL. */
 ISO_MATH vreal R(quantile_centre)(vreal x, vreal v)
 {
-    return POLYNOMIAL(centre, v - (real)(QUANTILE_TAIL / 2.0)) * x;
+    return POLYNOMIAL(R(centre_terms), v - (real)(QUANTILE_TAIL / 2.0)) * x;
 }
 
 /* And this for any greater v up to 2^60: an asymptotic series, with its rest fitted. */
 ISO_MATH_COLD vreal R(quantile_tail)(vreal x, vreal v)
 {
-    const vuint sign = V(bits)(x) & REAL(SIGN);
-    const vreal size = V(float)(V(bits)(x) ^ sign);
+    const vuint sign = v_bits(x) & REAL(SIGN);
+    const vreal size = v_float(v_bits(x) ^ sign);
     const vreal w = v - R(minus_two_log)(size + 1, -1, 0); /* -2 ln of the tail's mass */
     const vreal log_w = R(minus_two_log)(w, 0, 0) * (real)-0.5;
-    const vreal rest = POLYNOMIAL(tail, log_w) / w - (log_w + (real)0x1.d67f1c864beb5p0);
-    return V(float)(V(bits)(V(sqrt_normal)(w + rest)) ^ sign);
+    const vreal rest = POLYNOMIAL(R(tail_terms), log_w) / w - (log_w + (real)0x1.d67f1c864beb5p0);
+    return v_float(v_bits(v_sqrt_normal(w + rest)) ^ sign);
 }
 
 /* Two quantiles, from the x and v of each. */
 ISO_MATH R(pair) R(quantiles)(const vreal *x, const vreal *v)
 {
     R(pair) z = {R(quantile_centre)(x[0], v[0]), R(quantile_centre)(x[1], v[1])};
-    const vreal tail = V(splat)(QUANTILE_TAIL);
-    if (V(rare)(V(less)(tail, v[0]) | V(less)(tail, v[1]))) {
-        z.first = V(select)(V(less)(tail, v[0]), R(quantile_tail)(x[0], v[0]), z.first);
-        z.second = V(select)(V(less)(tail, v[1]), R(quantile_tail)(x[1], v[1]), z.second);
+    const vreal tail = v_real(QUANTILE_TAIL);
+    if (v_rare(v_less(tail, v[0]) | v_less(tail, v[1]))) {
+        z.first = v_select(v_less(tail, v[0]), R(quantile_tail)(x[0], v[0]), z.first);
+        z.second = v_select(v_less(tail, v[1]), R(quantile_tail)(x[1], v[1]), z.second);
     }
     return z;
 }

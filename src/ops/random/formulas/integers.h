@@ -76,14 +76,14 @@ ISO_MATH vblock integers_u32(const iso_range *range, uint64_t key, philox_words 
         UNROLL
         for (int i = 1; i < BLOCK_VECTORS; i++)
             least = v_min_u32(least, p.low.v[i]);
-        if (!v_rare(v_less_u32(least, limit)))
+        if (!v_rare(v_less(least, limit)))
             return p.high;
         const products next = try_u32(range, retry(counter, key, k));
         UNROLL
         for (int i = 0; i < BLOCK_VECTORS; i++) {
-            const vmask rejected = v_less_u32(p.low.v[i], limit);
-            p.high.v[i] = v_select_u32(rejected, next.high.v[i], p.high.v[i]);
-            p.low.v[i] = v_select_u32(rejected, next.low.v[i], p.low.v[i]);
+            const vmask rejected = v_less(p.low.v[i], limit);
+            p.high.v[i] = v_select(rejected, next.high.v[i], p.high.v[i]);
+            p.low.v[i] = v_select(rejected, next.low.v[i], p.low.v[i]);
         }
     }
 }
@@ -93,13 +93,13 @@ ISO_MATH vblock integers_u64(const iso_range *range, bool is_short, uint64_t key
 {
     const vu64 limit = v_splat_u64(range->limit);
     wide_products p = try_u64(range, is_short, words);
-    for (uint32_t k = 1; v_rare64(v_less_u64(p.low[0], limit) | v_less_u64(p.low[1], limit)); k++) {
+    for (uint32_t k = 1; v_rare(v_less(p.low[0], limit) | v_less(p.low[1], limit)); k++) {
         const wide_products next = try_u64(range, is_short, retry(counter, key, k));
         UNROLL
         for (int i = 0; i < 2; i++) {
-            const vmask64 rejected = v_less_u64(p.low[i], limit);
-            p.high[i] = v_select_u64(rejected, next.high[i], p.high[i]);
-            p.low[i] = v_select_u64(rejected, next.low[i], p.low[i]);
+            const vmask64 rejected = v_less(p.low[i], limit);
+            p.high[i] = v_select(rejected, next.high[i], p.high[i]);
+            p.low[i] = v_select(rejected, next.low[i], p.low[i]);
         }
     }
     return v_block_of_wide(p.high[0], p.high[1]);
@@ -119,7 +119,7 @@ ISO_MATH vu64 remainder_u64(const iso_range *range, vu64 x)
     vu64 unused;
     const vu64 rest =
         x - multiply_wide(v_low(x), v_high(x), range->inverse, false, &unused) * range->span;
-    return v_select_u64(v_less_u64(rest, v_splat_u64(range->span)), rest, rest - range->span);
+    return v_select(v_less(rest, range->span), rest, rest - range->span);
 }
 
 /* In these two, a block is `wide` if it holds two values of 64 bits. */
@@ -147,6 +147,6 @@ ISO_MATH vblock block_plus(bool wide, vblock b, uint64_t addend)
 /* A word below the limit gives 1, and any other `low`, which is 1 only if all do. */
 ISO_MATH vu32 bernoulli(const iso_range *range, vu32 word, uint32_t one)
 {
-    return v_select_u32(v_less_u32(word, v_splat_u32((uint32_t)range->limit)), v_splat_u32(one),
-                        v_splat_u32((uint32_t)range->low * one));
+    return v_select(v_less(word, (uint32_t)range->limit), v_splat_u32(one),
+                    (uint32_t)range->low * one);
 }

@@ -46,7 +46,7 @@ ISO_MATH pair_f64 torch_wide(iso_formula formula, const iso_distribution *d, vu6
 {
     if (formula != FORMULA_torch_long_integers)
         return torch_floats_f64(formula, ISO_F64, a, b, d->f64);
-    const pair_f64 y = {v_float64(remainder_u64(&d->range, torch_number_f64(a)) + d->range.low),
-                        v_float64(remainder_u64(&d->range, torch_number_f64(b)) + d->range.low)};
+    const pair_f64 y = {v_float(remainder_u64(&d->range, torch_number_f64(a)) + d->range.low),
+                        v_float(remainder_u64(&d->range, torch_number_f64(b)) + d->range.low)};
     return y;
 }

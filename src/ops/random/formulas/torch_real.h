@@ -5,7 +5,7 @@ ISO_MATH vreal R(twister_unit)(vuint input)
 {
     const vuint digits =
         R(torch_number)(input) << (REAL_BITS - REAL_DIGITS) >> (REAL_BITS - REAL_DIGITS);
-    return V(from_digits)(digits) * (real)(REAL_BITS == 32 ? 0x1p-24 : 0x1p-53);
+    return v_from_digits(digits) * (real)(REAL_BITS == 32 ? 0x1p-24 : 0x1p-53);
 }
 
 /* A value that rounds to the upper bound becomes the lower. */
@@ -14,8 +14,8 @@ ISO_MATH vreal R(torch_uniform)(iso_formula formula, iso_dtype dtype, vuint inpu
     const vreal u = formula == FORMULA_cuda_uniform
                         ? R(curand)(FORMULA_uniform, input, input, p).first
                         : R(twister_unit)(input);
-    const vreal y = F(rounded)(dtype, R(scaled)(u, p));
-    return V(select)(V(is_zero)(y - p[REAL_TOP]), V(splat)(p[REAL_BOTTOM]), y);
+    const vreal y = v_rounded(dtype, R(scaled)(u, p));
+    return v_select(v_is_zero(y - p[REAL_TOP]), v_real(p[REAL_BOTTOM]), y);
 }
 
 /* torch-cpu's normals come cosine first. The few of a small draw are left unscaled, for its cache.

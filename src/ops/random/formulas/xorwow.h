@@ -104,7 +104,7 @@ ISO_MATH pair_f32 xorwow_item_f32(iso_formula formula, bool amd, const vu32 *w, 
     pair_f32 y = {v_float(w[0]), v_float(w[0])};
     if (formula == FORMULA_bits)
         return y;
-    y.first = f32_horner(v_from_u32(w[0]), v_splat(0x1p-32F), amd ? 0x1p-32F : 0x1p-33F);
+    y.first = v_fma(v_from_uint(w[0]), v_splat_f32(0x1p-32F), amd ? 0x1p-32F : 0x1p-33F);
     if (formula == FORMULA_normal) {
         y = box_muller_turn_f32(y.first, w[1], 0); /* the step is lost in the angle's rounding */
         y.first = scaled_f32(y.first, p);
@@ -124,7 +124,7 @@ ISO_MATH pair_f64 xorwow_item_f64(iso_formula formula, bool amd, const vword *w,
     const vu64 digits = amd && formula == FORMULA_uniform
                             ? v_wide(w[0], v_high(v_mul_wide(w[1], 1U << 21)))
                             : xorwow_digits(w);
-    const vf64 u = v_fma64(v_from_digits64(digits), v_splat64(0x1p-53), v_splat64(step));
+    const vf64 u = v_fma(v_from_digits(digits), 0x1p-53, step);
     pair_f64 y = {u, u};
     if (formula == FORMULA_normal) {
         y = box_muller_turn_f64(u, xorwow_digits(w + 2) << 11, 2 * step);

@@ -13,7 +13,7 @@ DEVICE two_values torch_values(iso_formula formula, iso_dtype dtype, const iso_d
 {
     if (TORCH_IS_WIDE(formula, dtype)) {
         const pair_f64 y = torch_wide(formula, &d, a, b);
-        return {{v_bits64(y.first), v_bits64(y.second)}};
+        return {{v_bits(y.first), v_bits(y.second)}};
     }
     const pair_f32 y = torch_narrow(formula, dtype, &d, (uint32_t)a, (uint32_t)b);
     if (dtype_bytes(dtype) == 2) {

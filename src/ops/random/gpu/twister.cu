@@ -87,9 +87,9 @@ DEVICE void draw_few(const iso_random_plan &plan, sequence &s, uint32_t count, u
         atomic_write(&plan.cell->state.high, z);
     if (thread_id() >= count)
         return;
-    const double y = scaled_f64(v_float64(z), d.f64);
+    const double y = scaled_f64(v_float(z), d.f64);
     place(plan, thread_id(),
-          d.dtype == ISO_F64   ? v_bits64(y)
+          d.dtype == ISO_F64   ? v_bits(y)
           : d.dtype == ISO_F32 ? v_bits((float)y)
                                : half_pack(d.dtype, (float)y, 0));
 }

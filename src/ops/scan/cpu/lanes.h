@@ -3,9 +3,7 @@
 #pragma once
 
 #include "lanes/simd.h"
-#include "math/half.h"
-
-#include "math/f64.h"
+#include "math/floats.h"
 
 #if SUM_FLOAT && SUM_BITS == 32
 typedef float sum;
@@ -62,7 +60,7 @@ ISO_MATH vsum s_pick(vsum a, vu32 index)
 /* a where the lane's number has this bit, and otherwise b. */
 ISO_MATH vsum s_where(uint32_t bit, vsum a, vsum b)
 {
-    return (vsum)v_select(v_equal_u32(s_lane_numbers() & bit, v_splat_u32(bit)), (vf32)a, (vf32)b);
+    return (vsum)v_select(v_equal(s_lane_numbers() & bit, bit), (vf32)a, (vf32)b);
 }
 
 ISO_MATH vsum s_last(vsum a)
@@ -91,14 +89,14 @@ ISO_MATH vsum s_pair_sums(vsum a, vsum b)
 
 ISO_MATH bool s_any_not_finite(vsum a)
 {
-    return IS_F32 ? v_any(f32_not_finite((vf32)a)) : SUM_FLOAT && v_any64(f64_not_finite((vf64)a));
+    return IS_F32 ? v_any(v_not_finite((vf32)a)) : SUM_FLOAT && v_any(v_not_finite((vf64)a));
 }
 
 ISO_MATH vsum s_canonical(vsum a)
 {
     if (!SUM_FLOAT)
         return a;
-    return IS_F32 ? (vsum)f32_canonical((vf32)a) : (vsum)f64_canonical((vf64)a);
+    return IS_F32 ? (vsum)v_canonical((vf32)a) : (vsum)v_canonical((vf64)a);
 }
 
 /* A NaN needs a value or block total that is not finite, and the last sum has them all. */

@@ -96,7 +96,7 @@ ISO_MATH vsum packed_select(vmask mask, vsum a, vsum b)
 ISO_MATH vsum scan_packed_vectors(const packing *p, vsum *v, bool exclusive, bool starts)
 {
     for (uint32_t bit = 1; bit < (uint32_t)p->rows; bit *= 2) {
-        const vmask adds = v_equal_u32(p->row & bit, v_splat_u32(bit));
+        const vmask adds = v_equal(p->row & bit, bit);
         UNROLL
         for (int i = 0; i < ROWS; i++)
             v[i] = packed_select(adds, v[i] + packed_row(p, v[i], (p->row & (0 - bit)) - 1), v[i]);
@@ -113,7 +113,7 @@ ISO_MATH vsum scan_packed_vectors(const packing *p, vsum *v, bool exclusive, boo
     if (exclusive) {
         UNROLL
         for (int i = ROWS - 1; i >= 0; i--)
-            v[i] = packed_select(v_equal_u32(p->row, v_splat_u32(0)),
+            v[i] = packed_select(v_equal(p->row, 0),
                                  i ? packed_row(p, v[i - 1], last) : s_splat(starts ? 0 : NOTHING),
                                  packed_row(p, v[i], p->row - 1));
     }

@@ -99,7 +99,7 @@ template <class Sum> DEVICE void store_run(const gpu_scan_args &args, const Sum 
             return with_narrow_type<STORE, Sum>(args, [&](auto raw, auto f16) {
                 /* If the last sum is finite, no other is a NaN. */
                 if constexpr (is_float<Sum>)
-                    if (!not_finite(v[run_length<Sum> - 1]))
+                    if (!v_not_finite(v[run_length<Sum> - 1]))
                         return store_run_as<decltype(raw), decltype(f16)::value, true>(args, v, r.y,
                                                                                        r.count);
                 store_run_as<decltype(raw), decltype(f16)::value, false>(args, v, r.y, r.count);

@@ -98,10 +98,10 @@ DEVICE void finish(Sum *v, const gpu_scan_args &args, const Sum *carries, uint32
         for (uint32_t bits = along; bits; bits &= bits - 1)
             add_to_all(v, HELD, carries[count_trailing_zeros(bits)]);
         /* A NaN needs a value or block total that is not finite, and later sums have them all. */
-        if (args.axis_bits < HELD_BITS || not_finite(v[HELD - 1])) {
+        if (args.axis_bits < HELD_BITS || v_not_finite(v[HELD - 1])) {
             UNROLL
             for (int i = 0; i < HELD; i++)
-                v[i] = canonical(v[i]);
+                v[i] = v_canonical(v[i]);
         }
     } else {
         Sum carry = 0;

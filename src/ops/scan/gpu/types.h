@@ -42,7 +42,7 @@ template <class Sum, bool F16, class Raw> DEVICE Sum widened(const gpu_scan_args
     if constexpr (sizeof raw == sizeof(Sum)) {
         return same_bits<Sum>(raw);
     } else if constexpr (is_float<Sum>) {
-        return sizeof raw == 4 ? v_float(raw) : half_first(F16 ? ISO_F16 : ISO_BF16, raw);
+        return sizeof raw == 4 ? v_float((uint32_t)raw) : half_first(F16 ? ISO_F16 : ISO_BF16, raw);
     } else {
         const uint32_t value = sizeof raw == 1 ? v_min_u32(raw, args.x_most) : raw;
         return (Sum)(value ^ args.x_sign) - args.x_sign;
