@@ -85,9 +85,11 @@ iso_cpu_mask iso_process_affinity(void)
     sched_getaffinity(getpid(), sizeof main_thread, main_thread.sets);
     sched_getaffinity(0, sizeof mask, mask.sets);
     CPU_OR_S(sizeof mask, mask.sets, mask.sets, main_thread.sets);
-    /* A question starts LLVM's runtime, so none is asked unless binding was requested. */
-    if (getenv("OMP_PROC_BIND") || getenv("OMP_PLACES") || getenv("GOMP_CPU_AFFINITY") ||
-        getenv("KMP_AFFINITY"))
+    /* A question starts LLVM's runtime, which then binds the calling thread. So none is asked
+     * unless the program wants binding, and some CPUs may be hidden. */
+    const bool binds = getenv("OMP_PROC_BIND") || getenv("OMP_PLACES") ||
+                       getenv("GOMP_CPU_AFFINITY") || getenv("KMP_AFFINITY");
+    if (binds && CPU_COUNT_S(sizeof mask, mask.sets) < sysconf(_SC_NPROCESSORS_ONLN))
         add_openmp_places(&mask, &main_thread);
     return mask;
 }

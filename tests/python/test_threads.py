@@ -1,6 +1,7 @@
 """How many threads the CPU uses, and on which cores. Each case is a process of its own."""
 
 import ctypes
+import ctypes.util
 import json
 import os
 import shutil
@@ -68,6 +69,17 @@ def load_openmp(tmp_path):
 @pytest.mark.parametrize("setting", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}], ids=str)
 def test_openmp_binds_the_main_thread_but_not_the_pool(observe, load_openmp, setting):
     assert observe(f"{load_openmp}; report()", **setting) == [2, CPUS, CPUS[:1]]
+
+
+def test_llvms_openmp_is_understood_and_not_started_without_need(observe):
+    if not ctypes.util.find_library("omp"):
+        pytest.skip("libomp is not installed")
+    load = f"ctypes.CDLL({ctypes.util.find_library('omp')!r})"
+    settings = {"OMP_PROC_BIND": "true", "OMP_PLACES": "threads"}
+    assert observe(f"{load}.omp_get_num_places(); report()", **settings)[:2] == [2, CPUS]
+    every = sorted(os.sched_getaffinity(0))
+    if len(every) == os.cpu_count():
+        assert observe(f"{load}; report()", every, **settings)[1:] == [every, every]
 
 
 def test_the_launchers_binding_holds_under_openmp(observe, load_openmp):
