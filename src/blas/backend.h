@@ -1,7 +1,7 @@
 /* What the CPU and the GPUs each do for BLAS with isobit's own kernels. */
 #pragma once
 
-#include "blas/extreme_plan.h"
+#include "blas/iamax_plan.h"
 #include "ops/backends.h"
 #include "runtime/stream.h"
 

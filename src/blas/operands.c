@@ -1,7 +1,7 @@
 /* Checks a job's views, and finds the strides in which a library can take them. */
 #include "blas/job.h"
 
-#include "blas/extreme_plan.h"
+#include "blas/iamax_plan.h"
 #include "ops/matmul/product.h"
 
 #include <stdio.h>

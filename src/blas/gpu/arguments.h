@@ -1,12 +1,12 @@
 /* The GPU kernels, and the one struct that each takes. Shared by host and device. */
 #pragma once
 
-#include "blas/extreme_plan.h"
+#include "blas/iamax_plan.h"
 #include "gpu/geometry.h"
 
 // clang-format off
 #define GPU_BLAS_KERNELS(X)                                                                        \
-    X(extreme, extreme_search) X(extreme, extreme_finish)                                          \
+    X(iamax, extreme_search) X(iamax, extreme_finish)                                          \
     X(norm, norm_squares) X(norm, norm_finish)                                                     \
     X(delay, delay)
 // clang-format on

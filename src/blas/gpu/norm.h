@@ -3,7 +3,7 @@
 
 #include <isobit/blas_table.h>
 
-#include "blas/extreme_plan.h"
+#include "blas/iamax_plan.h"
 
 enum { GPU_NORM_SCRATCH = ISO_EXTREME_SCRATCH }; /* which iso_blas_workspace_size allows for */
 

@@ -1,6 +1,6 @@
 /* iamax and iamin. Each block finds a candidate, and then one block chooses among them. */
 #include "blas/gpu/reduce.h"
-#include "blas/extreme.h"
+#include "blas/iamax_rank.h"
 
 DEVICE gpu_candidate better(gpu_candidate a, gpu_candidate b)
 {

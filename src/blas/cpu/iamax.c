@@ -2,7 +2,7 @@
 #include "blas/backend.h"
 #include "cpu/cursor.h"
 #include "cpu/kernels/kernel.h"
-#include "blas/extreme.h"
+#include "blas/iamax_rank.h"
 
 enum { BLOCK = 2048 };
 
