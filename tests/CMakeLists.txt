@@ -3,6 +3,7 @@ enable_language(CXX)
 # The stand-in GPU driver, with the kernels built for the host. It is never installed.
 file(GLOB standin_sources CONFIGURE_DEPENDS standin/*.c)
 add_library(standin SHARED ${standin_sources} ${gpu_kernels} ../src/blas/vendors/cblas.c
+            ../src/blas/vendors/cblas_call.c
             ../src/blas/vendors/cblas_gemm.c ../src/blas/vendors/cblas_rules.c ../src/blas/routines.c
             ../src/runtime/shared_library.c)
 set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS

@@ -7,9 +7,11 @@
  * packed through scratch. Each extent is at most 2^31 - 1.
  *
  * In levels 2 and 3, leading axes are a batch: those of the inputs broadcast to
- * the output's. With beta 0 the output is not read, and with k 0 it is only
- * scaled. It may not overlap an input. On real views, conjugation does nothing,
- * and a Hermitian routine is the symmetric one. */
+ * the output's. The output may not overlap an input. On real views, conjugation
+ * has no effect, and a Hermitian routine is the symmetric one.
+ *
+ * With beta 0, the output's earlier values are ignored. With alpha 0 or k 0, the
+ * inputs are ignored and the output is only scaled. Both hold for NaNs too. */
 #ifndef ISOBIT_BLAS_H
 #define ISOBIT_BLAS_H
 
@@ -58,7 +60,8 @@ enum {
 ISO_API iso_status iso_blas_library(iso_device_kind kind, const char **description);
 
 /** The most scratch that any routine but gemm takes for these views: enough to
- * pack them all. `data` is not looked at, and the library's own memory is not counted. */
+ * pack them all and save one. `data` is not looked at, and the library's own memory is not counted.
+ */
 ISO_API iso_status iso_blas_workspace_size(iso_stream *stream, size_t count,
                                            const iso_tensor *const *views, size_t *bytes);
 
@@ -109,7 +112,8 @@ ISO_API iso_status iso_blas_rotm(iso_stream *stream, const iso_tensor *x, const 
                                  const iso_tensor *parameters);
 
 /** These construct rotations, as BLAS defines. Each view has one element, but for the 5
- * parameters. All lie on the stream's device, or all on the CPU. c is real, as is all of rotmg. */
+ * parameters. All lie on the stream's device, or all on the CPU. c is real, as is all of rotmg.
+ * They return for any input, and give the same numbers on every device. */
 ISO_API iso_status iso_blas_rotg(iso_stream *stream, const iso_tensor *a, const iso_tensor *b,
                                  const iso_tensor *c, const iso_tensor *s);
 ISO_API iso_status iso_blas_rotmg(iso_stream *stream, const iso_tensor *d1, const iso_tensor *d2,

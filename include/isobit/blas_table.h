@@ -8,8 +8,8 @@
 extern "C" {
 #endif
 
-/** On a real dtype, a Hermitian or conjugating routine is the plain one. copy, iamax and
- * iamin are isobit's own. */
+/** On a real dtype, a Hermitian or conjugating routine is its real counterpart. A table
+ * never sees copy, iamax, iamin, or a call that only scales its output because alpha or k is 0. */
 typedef enum iso_blas_routine {
     ISO_BLAS_ASUM = 1,
     ISO_BLAS_NRM2,

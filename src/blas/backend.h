@@ -6,7 +6,7 @@
 #include "runtime/stream.h"
 
 typedef struct iso_blas_backend {
-    iso_status (*extreme)(iso_stream *stream, const iso_extreme_plan *plan);
+    iso_status (*iamax)(iso_stream *stream, const iso_iamax_plan *plan);
     /* Keeps the stream busy for a few hundred microseconds, while calls are queued to be timed.
      * NULL where calls run at once. */
     iso_status (*delay)(iso_stream *stream);

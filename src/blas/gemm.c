@@ -9,14 +9,14 @@ static iso_status check_dtypes(const iso_blas_call *call)
 {
     const iso_dtype in = call->dtype;
     const iso_dtype out = call->c_dtype;
-    if (in < ISO_F16 && in != ISO_I8)
+    if (!blas_is_standard(in) && !blas_is_narrow(in))
         return ISO_FAIL(ISO_ERR_DTYPE, "a is %s; convert it to int8, or a float or complex dtype",
                         iso_dtype_name(in));
     const iso_dtype natural = in == ISO_I8 ? ISO_I32 : in;
-    if (out != natural && (in >= ISO_F32 || out != ISO_F32))
+    if (out != natural && (blas_is_standard(in) || out != ISO_F32))
         return ISO_FAIL(ISO_ERR_DTYPE, "a and b are %s, and c is %s; it must be %s%s",
                         iso_dtype_name(in), iso_dtype_name(out), iso_dtype_name(natural),
-                        in < ISO_F32 ? " or float32" : "");
+                        blas_is_narrow(in) ? " or float32" : "");
     if (call->compute == ISO_COMPUTE_DEFAULT ||
         (call->compute == ISO_COMPUTE_F16 && out == ISO_F16) ||
         (call->compute == ISO_COMPUTE_TF32 && iso_real_part(in) == ISO_F32))
@@ -30,7 +30,7 @@ static iso_status check_dtypes(const iso_blas_call *call)
 /* In scratch, a narrow matrix may be padded or widened to 16 times its size. */
 static iso_status check_narrow_size(const char *name, const iso_tensor *view)
 {
-    if (view->dtype < ISO_F32 && iso_element_count(view) > INT64_C(1) << 56)
+    if (blas_is_narrow(view->dtype) && iso_element_count(view) > INT64_C(1) << 56)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has shape %s; in %s, it may have up to 2^56 values",
                         name, iso_shape_text(view).text, iso_dtype_name(view->dtype));
     return ISO_OK;
@@ -53,8 +53,8 @@ static void lay_out(blas_job *job, unsigned flags)
 {
     blas_operand *a = &job->operands[BLAS_SLOT_A];
     blas_operand *b = &job->operands[BLAS_SLOT_B];
-    const bool turned = iso_blas_turn_output(job);
-    if (turned) {
+    const bool transposed = iso_blas_lay_out_output(job);
+    if (transposed) {
         iso_blas_swap_operands(a, b);
         iso_blas_transpose(a);
         iso_blas_transpose(b);
@@ -68,9 +68,9 @@ static void lay_out(blas_job *job, unsigned flags)
         job->call.k = round_up(job->call.k, 4);
     } else {
         job->call.op_a = iso_blas_lay_out_factor(
-            a, flags & (turned ? ISO_BLAS_CONJUGATE_B : ISO_BLAS_CONJUGATE));
+            a, flags & (transposed ? ISO_BLAS_CONJUGATE_B : ISO_BLAS_CONJUGATE));
         job->call.op_b = iso_blas_lay_out_factor(
-            b, flags & (turned ? ISO_BLAS_CONJUGATE : ISO_BLAS_CONJUGATE_B));
+            b, flags & (transposed ? ISO_BLAS_CONJUGATE : ISO_BLAS_CONJUGATE_B));
     }
 }
 

@@ -3,14 +3,14 @@
 
 #include "runtime/layout.h"
 
-typedef struct iso_extreme_plan {
+typedef struct iso_iamax_plan {
     int64_t *result;
     const void *x;
     int64_t count, stride;
-    iso_dtype dtype; /* from ISO_F32 on */
+    iso_dtype dtype; /* one of BLAS's four */
     bool least;
     bool result_on_host; /* then the call waits */
-} iso_extreme_plan;
+} iso_iamax_plan;
 
 /* The most that a back end takes. */
-enum { ISO_EXTREME_SCRATCH = 1 << 15 };
+enum { ISO_IAMAX_SCRATCH = 1 << 15 };

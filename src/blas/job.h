@@ -25,7 +25,7 @@ typedef struct blas_operand {
     bool conjugated;  /* and holds the conjugates */
     bool padded;      /* and zeros in its gaps */
     bool written;
-    bool turned; /* an output whose transpose was taken */
+    bool transposed; /* an output whose transpose was taken */
 } blas_operand;
 
 typedef struct blas_scalar {
@@ -33,6 +33,14 @@ typedef struct blas_scalar {
     const void *address; /* on the device; if NULL, it is `value` */
     _Alignas(16) uint32_t value[4];
 } blas_scalar;
+
+/* How a job gets its result: see zero_alpha.c. */
+typedef enum blas_method {
+    BLAS_CALL_LIBRARY,
+    BLAS_SCALE_OUTPUT,
+    BLAS_GUARD_LIBRARY,
+    BLAS_OWN_AXPY
+} blas_method;
 
 typedef struct blas_job {
     iso_stream *stream;
@@ -42,6 +50,10 @@ typedef struct blas_job {
     bool conjugates_scalars;
     const iso_tensor *source; /* if set, x, which c is to be filled with first */
     double *seconds;          /* if set, the call is timed, and c is left as it is */
+    blas_method method;
+    void *guard_room; /* where a guard saves the output */
+    size_t guard_bytes;
+    int64_t guarded_batch; /* how many of gemm_pointers's matrices that holds */
 } blas_job;
 
 enum { BLAS_ALIGNMENT = 256, BLAS_SCALAR_ROOM = 2 * BLAS_ALIGNMENT /* with slack to align */ };
@@ -100,7 +112,7 @@ void iso_blas_lay_out_vector(blas_operand *operand, bool conjugated);
 int iso_blas_lay_out_factor(blas_operand *operand, bool conjugated);
 
 /* Lays out c by columns. Gives true if it took the transpose of c for that. */
-bool iso_blas_turn_output(blas_job *job);
+bool iso_blas_lay_out_output(blas_job *job);
 
 /* ---- scalars.c ---- */
 
@@ -114,15 +126,20 @@ iso_status iso_blas_add_alpha_beta(blas_job *job, iso_scalar alpha, iso_scalar b
 bool iso_blas_scalars_need_room(const blas_job *job);
 iso_status iso_blas_place_scalars(blas_job *job, char *room);
 
-/* ---- run.c ---- */
+/* ---- zero_alpha.c ---- */
 
-/* Conjugates complex values that have no gaps. The stream is held. */
-iso_status iso_blas_conjugate(iso_stream *stream, void *data, iso_dtype dtype, int64_t count);
+/* Sets the job's method, and the room that its guard needs. The output is not empty. */
+void iso_blas_choose_method(blas_job *job);
+
+/* Carries out job->call by that method. The stream is held. */
+iso_status iso_blas_perform(const blas_job *job);
+
+/* ---- run.c ---- */
 
 /* Completes job->call for the first matrices of a batch. Packed ones have no data yet. */
 void iso_blas_describe_call(blas_job *job);
 
-/* Scalars are counted as if they needed room. */
+/* The most that the job takes, wherever its scalars may lie. */
 size_t iso_blas_scratch_bytes(const blas_job *job);
 
 /* Checks the operands' data, and runs the job. */
@@ -131,10 +148,10 @@ iso_status iso_blas_run(blas_job *job);
 /* Fails if the stream is capturing a graph. */
 iso_status iso_blas_check_can_wait(iso_stream *stream);
 
-/* ---- timing.c ---- */
-
 /* Runs the job with alpha 1 and beta 0 and gives its seconds, leaving c as it is. */
 iso_status iso_blas_time(blas_job *job, double *seconds);
 
-/* For run.c: times work(job) on the stream, which is held. */
+/* ---- timing.c ---- */
+
+/* Times work(job) on the stream, which is held. */
 iso_status iso_blas_measure(blas_job *job, iso_status (*work)(blas_job *));

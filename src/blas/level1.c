@@ -93,21 +93,21 @@ static iso_status dot(iso_stream *stream, iso_blas_routine routine, const iso_te
 }
 
 /* Libraries disagree about NaN and lack iamin, so this search is the back end's. */
-static iso_status extreme(iso_stream *stream, bool least, const iso_tensor *result,
-                          const iso_tensor *x)
+static iso_status search(iso_stream *stream, bool least, const iso_tensor *result,
+                         const iso_tensor *x)
 {
     blas_job job;
     ISO_TRY(begin_one(&job, stream, ISO_BLAS_ASUM, BLAS_SLOT_A, x));
     ISO_TRY(add_result(&job, result, ISO_I64));
     ISO_TRY(iso_check_input("x", x));
-    const iso_extreme_plan plan = {result->data,
-                                   x->data,
-                                   x->shape[0],
-                                   x->shape[0] > 1 ? x->strides[0] : 1,
-                                   x->dtype,
-                                   least,
-                                   !job.call.scalars_on_device};
-    return ISO_BACKEND(iso_blas_backend, stream->device)->extreme(stream, &plan);
+    const iso_iamax_plan plan = {result->data,
+                                 x->data,
+                                 x->shape[0],
+                                 x->shape[0] > 1 ? x->strides[0] : 1,
+                                 x->dtype,
+                                 least,
+                                 !job.call.scalars_on_device};
+    return ISO_BACKEND(iso_blas_backend, stream->device)->iamax(stream, &plan);
 }
 
 iso_status iso_blas_asum(iso_stream *stream, const iso_tensor *result, const iso_tensor *x)
@@ -125,13 +125,13 @@ iso_status iso_blas_nrm2(iso_stream *stream, const iso_tensor *result, const iso
 iso_status iso_blas_iamax(iso_stream *stream, const iso_tensor *result, const iso_tensor *x)
 {
     iso_begin(__func__);
-    return extreme(stream, false, result, x);
+    return search(stream, false, result, x);
 }
 
 iso_status iso_blas_iamin(iso_stream *stream, const iso_tensor *result, const iso_tensor *x)
 {
     iso_begin(__func__);
-    return extreme(stream, true, result, x);
+    return search(stream, true, result, x);
 }
 
 iso_status iso_blas_dot(iso_stream *stream, const iso_tensor *result, const iso_tensor *x,

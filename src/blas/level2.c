@@ -74,17 +74,6 @@ static bool lay_out_matrix(blas_job *job, storage kind)
     return a->by_rows;
 }
 
-/* With k = 0 a library's gemv returns without scaling y, so its gemm does it, on y as one row. */
-static void only_scale(blas_job *job)
-{
-    blas_operand *y = &job->operands[BLAS_SLOT_C];
-    job->operands[BLAS_SLOT_A].name = job->operands[BLAS_SLOT_B].name = NULL;
-    iso_blas_lay_out(y, BLAS_BY_COLUMNS);
-    job->call.routine = ISO_BLAS_GEMM;
-    job->call.m = job->call.a.leading = job->call.b.leading = 1;
-    job->call.n = blas_rows(y);
-}
-
 /* For gemv, `band` is NULL. */
 static iso_status plan_general(blas_job *job, iso_stream *stream, const iso_tensor *y,
                                const iso_tensor *a, const iso_tensor *x, iso_scalar alpha,
@@ -105,10 +94,6 @@ static iso_status plan_general(blas_job *job, iso_stream *stream, const iso_tens
     ISO_TRY(iso_blas_check_shapes(
         job, blas_rows(matrix) == (band ? band[0] + band[1] + 1 : m) && blas_columns(matrix) == n,
         patterns[band != NULL][transposed]));
-    if (!(transposed ? m : n)) {
-        only_scale(job);
-        return ISO_OK;
-    }
     const bool by_rows = lay_out_matrix(job, band ? BAND : FULL);
     lay_out_product(job, transposed != by_rows, flags & ISO_BLAS_CONJUGATE);
     job->call.m = by_rows ? n : m;
@@ -161,12 +146,12 @@ static iso_status outer(iso_stream *stream, const iso_tensor *a, const iso_tenso
     ISO_TRY(iso_blas_check_shapes(
         &job, blas_rows(left) == blas_rows(matrix) && blas_rows(right) == blas_columns(matrix),
         "(m), (n) and (m, n)"));
-    const bool turned = iso_blas_turn_output(&job);
-    if (turned)
+    const bool transposed = iso_blas_lay_out_output(&job);
+    if (transposed)
         iso_blas_swap_operands(left, right);
     else if (conjugates)
         job.call.routine = ISO_BLAS_GERC;
-    iso_blas_lay_out_vector(left, turned && conjugates);
+    iso_blas_lay_out_vector(left, transposed && conjugates);
     iso_blas_lay_out_vector(right, false);
     job.call.m = blas_rows(left);
     job.call.n = blas_rows(right);
@@ -185,12 +170,12 @@ static iso_status update(iso_stream *stream, const form *f, const iso_tensor *a,
         ISO_TRY(iso_blas_add(&job, BLAS_SLOT_B, "y", y, 1));
     ISO_TRY(iso_blas_add_scalar(&job, 0, "alpha", alpha, two ? a->dtype : iso_real_part(a->dtype)));
     ISO_TRY(check_triangle(&job, f, BLAS_SLOT_C));
-    const bool turned = iso_blas_turn_output(&job);
-    job.call.lower ^= turned;
-    if (two && turned)
+    const bool transposed = iso_blas_lay_out_output(&job);
+    job.call.lower ^= transposed;
+    if (two && transposed)
         iso_blas_swap_operands(&job.operands[BLAS_SLOT_A], &job.operands[BLAS_SLOT_B]);
     for (int slot = 0; slot <= two; slot++)
-        iso_blas_lay_out_vector(&job.operands[slot], turned);
+        iso_blas_lay_out_vector(&job.operands[slot], transposed);
     return iso_blas_run(&job);
 }
 

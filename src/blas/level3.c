@@ -5,14 +5,14 @@
 #include "blas/job.h"
 
 /* Transposes the inputs along with the output, and exchanges the sides and the triangles. */
-static void turn(blas_job *job)
+static void follow_output(blas_job *job)
 {
-    const bool turned = iso_blas_turn_output(job);
-    for (int slot = 0; turned && slot < BLAS_SLOT_C; slot++)
+    const bool transposed = iso_blas_lay_out_output(job);
+    for (int slot = 0; transposed && slot < BLAS_SLOT_C; slot++)
         if (job->operands[slot].name)
             iso_blas_transpose(&job->operands[slot]);
-    job->call.lower ^= turned;
-    job->call.right ^= turned;
+    job->call.lower ^= transposed;
+    job->call.right ^= transposed;
     job->call.m = blas_rows(&job->operands[BLAS_SLOT_C]);
     job->call.n = blas_columns(&job->operands[BLAS_SLOT_C]);
 }
@@ -44,7 +44,7 @@ static iso_status symmetric(iso_stream *stream, iso_blas_routine routine, const 
     ISO_TRY(iso_blas_check_shapes(
         &job, fits_side(&job) && same_extents(&operands[BLAS_SLOT_B], &operands[BLAS_SLOT_C]),
         job.call.right ? "(n, n), (m, n) and (m, n)" : "(m, m), (m, n) and (m, n)"));
-    turn(&job);
+    follow_output(&job);
     const bool is_own_transpose = routine == ISO_BLAS_SYMM || !iso_is_complex(a->dtype);
     iso_blas_lay_out(&operands[BLAS_SLOT_A], is_own_transpose ? BLAS_ANY_ORDER : BLAS_BY_COLUMNS);
     iso_blas_lay_out(&operands[BLAS_SLOT_B], BLAS_BY_COLUMNS);
@@ -80,14 +80,14 @@ static iso_status update(iso_stream *stream, iso_blas_routine routine, const iso
                                       blas_columns(square) == job.call.n &&
                                       (!two || same_extents(first, second)),
                                   two ? "(n, k), (n, k) and (n, n)" : "(n, k) and (n, n)"));
-    const bool turned = iso_blas_turn_output(&job);
+    const bool transposed = iso_blas_lay_out_output(&job);
     const bool conjugating = hermitian && iso_is_complex(a->dtype);
-    job.call.lower ^= turned;
-    if (two && turned)
+    job.call.lower ^= transposed;
+    if (two && transposed)
         iso_blas_swap_operands(first, second);
-    iso_blas_lay_out(first, !conjugating                               ? BLAS_ANY_ORDER
-                            : turned != !!(flags & ISO_BLAS_CONJUGATE) ? BLAS_BY_ROWS
-                                                                       : BLAS_BY_COLUMNS);
+    iso_blas_lay_out(first, !conjugating                                   ? BLAS_ANY_ORDER
+                            : transposed != !!(flags & ISO_BLAS_CONJUGATE) ? BLAS_BY_ROWS
+                                                                           : BLAS_BY_COLUMNS);
     if (two)
         iso_blas_lay_out(second, first->by_rows ? BLAS_BY_ROWS : BLAS_BY_COLUMNS);
     job.call.op_a = first->by_rows ? 1 + conjugating : 0;
@@ -109,7 +109,7 @@ static iso_status triangular(iso_stream *stream, iso_blas_routine routine, const
     ISO_TRY(iso_blas_add_scalar(&job, 0, "alpha", alpha, a->dtype));
     ISO_TRY(iso_blas_check_shapes(&job, fits_side(&job),
                                   job.call.right ? "(n, n) and (m, n)" : "(m, m) and (m, n)"));
-    turn(&job);
+    follow_output(&job);
     if (flags & ISO_BLAS_TRANSPOSE) {
         iso_blas_transpose(triangle);
         job.call.lower ^= 1;

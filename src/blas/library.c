@@ -1,40 +1,39 @@
 #include "blas/library.h"
 
+#include "blas/rotation.h"
 #include "gpu/device.h"
 #include "blas/gpu/norm.h"
 #include "runtime/sized.h"
-
-#include <stdio.h>
+#include "runtime/sizes.h"
 
 static struct slot {
     const iso_blas_vendor *vendor;
     const iso_blas_table *_Atomic registered;
-    pthread_once_t once;
-    const char *name; /* of the built-in library, if it opened */
-    char why[ISO_MESSAGE_BYTES];
+    iso_lock opening;
+    const char *_Atomic name; /* of the built-in library, once it has opened */
 } slots[ISO_DEVICE_KINDS] = {
-    [ISO_CPU] = {.vendor = &iso_cblas, .once = PTHREAD_ONCE_INIT},
-    [ISO_CUDA] = {.vendor = &iso_cublas, .once = PTHREAD_ONCE_INIT},
-    [ISO_HIP] = {.vendor = &iso_rocblas, .once = PTHREAD_ONCE_INIT},
+    [ISO_CPU] = {.vendor = &iso_cblas, .opening.mutex = PTHREAD_MUTEX_INITIALIZER},
+    [ISO_CUDA] = {.vendor = &iso_cublas, .opening.mutex = PTHREAD_MUTEX_INITIALIZER},
+    [ISO_HIP] = {.vendor = &iso_rocblas, .opening.mutex = PTHREAD_MUTEX_INITIALIZER},
 };
 
-static _Thread_local struct slot *opening; /* pthread_once passes no argument */
-
-static void open_slot(void) { opening->name = opening->vendor->open(opening->why); }
-
-static bool has_built_in(iso_device_kind kind)
+/* A failure is not remembered: the library may be installed, or loaded by a framework, later. */
+static iso_status open_built_in(iso_device_kind kind)
 {
-    opening = &slots[kind];
-    pthread_once(&slots[kind].once, open_slot);
-    return slots[kind].name;
+    struct slot *slot = &slots[kind];
+    char why[ISO_MESSAGE_BYTES];
+    iso_lock_take(&slot->opening);
+    const char *name = slot->name ? slot->name : slot->vendor->open(why);
+    slot->name = name;
+    iso_lock_give(&slot->opening);
+    return name ? ISO_OK
+                : ISO_FAIL(ISO_ERR_UNAVAILABLE, "there is no BLAS for %s: %s",
+                           iso_device_kind_name(kind), why);
 }
 
 static iso_status require_built_in(iso_device_kind kind)
 {
-    if (!has_built_in(kind))
-        return ISO_FAIL(ISO_ERR_UNAVAILABLE, "there is no BLAS for %s: %s",
-                        iso_device_kind_name(kind), slots[kind].why);
-    return ISO_OK;
+    return slots[kind].name ? ISO_OK : open_built_in(kind);
 }
 
 static iso_status enter(iso_stream *stream, gpu_scope *scope)
@@ -73,6 +72,13 @@ iso_status iso_blas_check_library(const iso_stream *stream)
 {
     return slots[stream->device.kind].registered ? ISO_OK : require_built_in(stream->device.kind);
 }
+
+bool iso_blas_needs_guard(const iso_stream *stream)
+{
+    return slots[stream->device.kind].vendor->needs_guard;
+}
+
+bool iso_blas_has_table(const iso_stream *stream) { return slots[stream->device.kind].registered; }
 
 const char *iso_blas_description(iso_device_kind kind)
 {
@@ -118,6 +124,8 @@ static iso_status dispatch(iso_stream *stream, const iso_blas_call *call)
             return ISO_FAIL(status, "the registered BLAS \"%s\" returned %s", table->name,
                             iso_status_name(status));
     }
+    if (call->routine == ISO_BLAS_ROTG || call->routine == ISO_BLAS_ROTMG)
+        return iso_blas_construct_rotation(stream, call);
     ISO_TRY(require_built_in(stream->device.kind));
     if (takes_own_norm(slot->vendor, call))
         return iso_gpu_norm(stream, call);
@@ -132,11 +140,30 @@ iso_status iso_blas_dispatch(iso_stream *stream, const iso_blas_call *call)
     return leave(&scope, dispatch(stream, call));
 }
 
+iso_status iso_blas_conjugate(iso_stream *stream, void *data, iso_dtype dtype, int64_t count)
+{
+    enum { MOST = 1 << 29 };
+    static const float minus_one_f32 = -1;
+    static const double minus_one_f64 = -1;
+    const size_t size = iso_dtype_size(dtype);
+    for (int64_t done = 0; done < count; done += MOST) {
+        const iso_blas_call call = {.size = sizeof call,
+                                    .routine = ISO_BLAS_SCAL,
+                                    .dtype = iso_real_part(dtype),
+                                    .n = min_i64(count - done, MOST),
+                                    .alpha = dtype == ISO_C64 ? (const void *)&minus_one_f32
+                                                              : &minus_one_f64,
+                                    .c = {(char *)data + (size_t)done * size + size / 2, 2, 0}};
+        ISO_TRY(iso_blas_dispatch(stream, &call));
+    }
+    return ISO_OK;
+}
+
 iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm_algorithm *list,
                          size_t *count)
 {
     const struct slot *slot = &slots[stream->device.kind];
-    if (slot->registered || !has_built_in(stream->device.kind) || !slot->vendor->algorithms) {
+    if (slot->registered || !slot->name || !slot->vendor->algorithms) {
         *count = 0;
         return ISO_OK;
     }
@@ -146,14 +173,16 @@ iso_status iso_blas_list(iso_stream *stream, const iso_blas_call *call, iso_gemm
     return leave(&scope, slot->vendor->algorithms(stream, call, list, count));
 }
 
+/* The program may use no BLAS, so a library that is missing or unusable is no failure here. A BLAS
+ * call tries again, and reports it. */
 iso_status iso_blas_prepare(iso_stream *stream)
 {
-    if (!has_built_in(stream->device.kind))
+    if (require_built_in(stream->device.kind) != ISO_OK)
         return ISO_OK;
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, 0));
-    const iso_status status = iso_hold_end(&hold, attach(stream));
-    return status == ISO_ERR_UNAVAILABLE ? ISO_OK : status; /* the operators need no BLAS */
+    (void)attach(stream);
+    return iso_hold_end(&hold, ISO_OK);
 }
 
 iso_status iso_blas_library(iso_device_kind kind, const char **description)

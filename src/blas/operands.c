@@ -64,7 +64,7 @@ iso_status iso_blas_add(blas_job *job, blas_slot slot, const char *name, const i
 
 iso_status iso_blas_set_dtype(blas_job *job, const char *name, const iso_tensor *view)
 {
-    if (view->dtype < ISO_F32)
+    if (!blas_is_standard(view->dtype))
         return ISO_FAIL(ISO_ERR_DTYPE,
                         "%s is %s; convert it to float32, float64, complex64 or complex128", name,
                         iso_dtype_name(view->dtype));
@@ -204,16 +204,16 @@ int iso_blas_lay_out_factor(blas_operand *operand, bool conjugated)
     return operand->by_rows + conjugated;
 }
 
-bool iso_blas_turn_output(blas_job *job)
+bool iso_blas_lay_out_output(blas_job *job)
 {
     blas_operand *c = &job->operands[BLAS_SLOT_C];
-    const bool turns =
+    const bool transposes =
         c->rank == 2 && !leading_dimension(&c->given, false) && leading_dimension(&c->given, true);
-    if (turns)
+    if (transposes)
         iso_blas_transpose(c);
-    c->turned = turns;
+    c->transposed = transposes;
     iso_blas_lay_out(c, BLAS_BY_COLUMNS);
-    return turns;
+    return transposes;
 }
 
 iso_status iso_blas_workspace_size(iso_stream *stream, size_t count, const iso_tensor *const *views,
@@ -222,13 +222,15 @@ iso_status iso_blas_workspace_size(iso_stream *stream, size_t count, const iso_t
     iso_begin(__func__);
     ISO_REQUIRE(stream);
     ISO_REQUIRE(bytes);
-    size_t total = BLAS_SCALAR_ROOM + ISO_EXTREME_SCRATCH;
+    size_t total = BLAS_SCALAR_ROOM + ISO_IAMAX_SCRATCH;
+    size_t largest = 0; /* a guard saves the output, which may be any of the views */
     for (size_t i = 0; i < count; i++) {
         ISO_REQUIRE(views);
         ISO_TRY(iso_check_descriptor("a view", views[i]));
-        total += (size_t)iso_element_count(views[i]) * iso_dtype_size(views[i]->dtype) +
-                 (size_t)2 * BLAS_ALIGNMENT;
+        const size_t size = (size_t)iso_element_count(views[i]) * iso_dtype_size(views[i]->dtype);
+        total += size + (size_t)2 * BLAS_ALIGNMENT;
+        largest = size > largest ? size : largest;
     }
-    *bytes = total;
+    *bytes = total + (iso_blas_needs_guard(stream) ? largest : 0);
     return ISO_OK;
 }

@@ -15,13 +15,13 @@ static const char *const names[BLAS_ROUTINE_LIMIT][4] = {BLAS_ROUTINES(X) BLAS_C
 
 static const char *name_of(const iso_blas_call *call)
 {
-    return names[call->routine][call->dtype - ISO_F32];
+    return names[call->routine][blas_letter(call->dtype)];
 }
 
 void iso_blas_resolve(blas_functions *functions, void *library)
 {
     for (int routine = ISO_BLAS_ASUM; routine < BLAS_ROUTINE_LIMIT; routine++)
-        for (int type = 0; type < 4; type++) {
+        for (int type = 0; type < 4 && names[routine][type]; type++) {
             char symbol[BLAS_NAME_BYTES];
             functions->spell(symbol, names[routine][type]);
             void *address = dlsym(library, symbol);
@@ -32,7 +32,7 @@ void iso_blas_resolve(blas_functions *functions, void *library)
 iso_status iso_blas_function(const blas_functions *functions, const iso_blas_call *call,
                              blas_function *function)
 {
-    *function = functions->each[call->routine][call->dtype - ISO_F32];
+    *function = functions->each[call->routine][blas_letter(call->dtype)];
     if (*function)
         return ISO_OK;
     char symbol[BLAS_NAME_BYTES];
@@ -61,8 +61,9 @@ static int invoke(blas_function function, const blas_codes *codes, void *handle,
     switch (call->routine) {
         BLAS_COMPLEX_ROUTINES(CASE)
         BLAS_ROUTINES(CASE) // NOLINT(bugprone-branch-clone)
+    default:
+        __builtin_unreachable();
     }
-    __builtin_unreachable();
 }
 
 iso_status iso_blas_invoke(const blas_functions *functions, const blas_codes *codes, void *handle,

@@ -1,10 +1,12 @@
-/* Each routine's name and arguments, which all the libraries share. */
+/* The name and arguments of each routine that a library runs. All the libraries share them. */
 #pragma once
 
 #include <isobit/blas_table.h>
 
+#include "runtime/dtype.h"
+
 /* The letters before a name, for float32, float64, complex64 and complex128. */
-#define BLAS_PLAIN S, D, C, Z
+#define BLAS_SDCZ S, D, C, Z
 #define BLAS_REAL_RESULT S, D, Sc, Dz
 #define BLAS_REAL_FACTOR S, D, Cs, Zd
 
@@ -24,8 +26,6 @@
 #define BLAS_SWAP(A) A(n) BLAS_B(A) BLAS_C(A)
 #define BLAS_ROT(A) BLAS_SWAP(A) A(real_alpha) A(real_beta)
 #define BLAS_ROTM(A) BLAS_SWAP(A) A(a)
-#define BLAS_ROTG(A) A(a) A(b) A(c) A(result)
-#define BLAS_ROTMG(A) A(a) A(b) A(c) A(real_alpha) A(result)
 #define BLAS_GEMV(A) A(op_a) A(m) A(n) BLAS_PRODUCT(A)
 #define BLAS_GBMV(A) A(op_a) A(m) A(n) A(kl) A(ku) BLAS_PRODUCT(A)
 #define BLAS_HEMV(A) A(uplo) A(n) BLAS_PRODUCT(A)
@@ -57,19 +57,17 @@
 #define BLAS_REDUCTIONS(X)                                                                         \
     X(ASUM, BLAS_REAL_RESULT, asum, asum, BLAS_NORM, BLAS_NORM_RESULT)                             \
     X(NRM2, BLAS_REAL_RESULT, nrm2, nrm2, BLAS_NORM, BLAS_NORM_RESULT)                             \
-    X(DOTU, BLAS_PLAIN, dot, dotu, BLAS_DOT, BLAS_DOT_RESULT)
+    X(DOTU, BLAS_SDCZ, dot, dotu, BLAS_DOT, BLAS_DOT_RESULT)
 
 #define BLAS_ALIKE(X, routine, real, complex, arguments)                                           \
-    X(routine, BLAS_PLAIN, real, complex, arguments, arguments)
+    X(routine, BLAS_SDCZ, real, complex, arguments, arguments)
 
 #define BLAS_VECTOR_ROUTINES(X)                                                                    \
     BLAS_ALIKE(X, AXPY, axpy, axpy, BLAS_AXPY)                                                     \
     BLAS_ALIKE(X, SCAL, scal, scal, BLAS_SCAL)                                                     \
     BLAS_ALIKE(X, SWAP, swap, swap, BLAS_SWAP)                                                     \
     X(ROT, BLAS_REAL_FACTOR, rot, rot, BLAS_ROT, BLAS_ROT)                                         \
-    BLAS_ALIKE(X, ROTM, rotm, rotm, BLAS_ROTM)                                                     \
-    BLAS_ALIKE(X, ROTG, rotg, rotg, BLAS_ROTG)                                                     \
-    BLAS_ALIKE(X, ROTMG, rotmg, rotmg, BLAS_ROTMG)
+    BLAS_ALIKE(X, ROTM, rotm, rotm, BLAS_ROTM)
 
 #define BLAS_MATRIX_ROUTINES(X)                                                                    \
     BLAS_ALIKE(X, GEMV, gemv, gemv, BLAS_GEMV)                                                     \
@@ -92,7 +90,7 @@
     BLAS_ALIKE(X, SYMM, symm, symm, BLAS_SYMM)                                                     \
     BLAS_ALIKE(X, SYRK, syrk, syrk, BLAS_SYRK)                                                     \
     BLAS_ALIKE(X, SYR2K, syr2k, syr2k, BLAS_SYR2K)                                                 \
-    X(TRMM, BLAS_PLAIN, trmm, trmm, BLAS_TRSM, BLAS_TRMM_APART)                                    \
+    X(TRMM, BLAS_SDCZ, trmm, trmm, BLAS_TRSM, BLAS_TRMM_APART)                                     \
     BLAS_ALIKE(X, TRSM, trsm, trsm, BLAS_TRSM)
 
 #define BLAS_ROUTINES(X) BLAS_REDUCTIONS(X) BLAS_VECTOR_ROUTINES(X) BLAS_MATRIX_ROUTINES(X)
@@ -108,7 +106,7 @@
     BLAS_ALIKE(X, HER2K, syr2k, her2k, BLAS_HER2K)
 
 #define BLAS_COMPLEX_ROUTINES(X)                                                                   \
-    X(DOTC, BLAS_PLAIN, dot, dotc, BLAS_DOT, BLAS_DOT_RESULT)                                      \
+    X(DOTC, BLAS_SDCZ, dot, dotc, BLAS_DOT, BLAS_DOT_RESULT)                                       \
     BLAS_COMPLEX_VECTOR_ROUTINES(X) BLAS_COMPLEX_MATRIX_ROUTINES(X)
 // clang-format on
 
@@ -144,7 +142,13 @@ static const blas_codes iso_cblas_codes = BLAS_CBLAS_CODES;
 
 typedef void (*blas_function)(void);
 
-/* A library's routines, by routine and by dtype from ISO_F32 on. One that it lacks is NULL. */
+/* A dtype's place among the letters S, D, C and Z. */
+static inline int blas_letter(iso_dtype dtype)
+{
+    return 2 * iso_is_complex(dtype) + (iso_real_part(dtype) == ISO_F64);
+}
+
+/* A library's routines, by routine and by letter. One that it lacks is NULL. */
 typedef struct blas_functions {
     /* Makes a symbol from a name such as "Scnrm2". */
     void (*spell)(char symbol[BLAS_NAME_BYTES], const char *name);

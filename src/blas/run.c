@@ -18,24 +18,6 @@ iso_status iso_blas_check_can_wait(iso_stream *stream)
     return stream->device.kind == ISO_CPU ? ISO_OK : iso_gpu_check_can_wait(stream);
 }
 
-iso_status iso_blas_conjugate(iso_stream *stream, void *data, iso_dtype dtype, int64_t count)
-{
-    enum { MOST = 1 << 29 };
-    static const float single = -1;
-    static const double twice = -1;
-    const size_t size = iso_dtype_size(dtype);
-    for (int64_t done = 0; done < count; done += MOST) {
-        const iso_blas_call call = {.size = sizeof call,
-                                    .routine = ISO_BLAS_SCAL,
-                                    .dtype = iso_real_part(dtype),
-                                    .n = min_i64(count - done, MOST),
-                                    .alpha = dtype == ISO_C64 ? (const void *)&single : &twice,
-                                    .c = {(char *)data + (size_t)done * size + size / 2, 2, 0}};
-        ISO_TRY(iso_blas_dispatch(stream, &call));
-    }
-    return ISO_OK;
-}
-
 static size_t aligned(size_t bytes)
 {
     return (bytes + BLAS_ALIGNMENT - 1) / BLAS_ALIGNMENT * BLAS_ALIGNMENT;
@@ -64,13 +46,22 @@ static size_t room_for(const blas_job *job, const blas_operand *operand)
 
 static size_t operand_bytes(const blas_job *job)
 {
-    size_t bytes = iso_blas_library_workspace(job->stream, &job->call);
+    size_t bytes = aligned(job->guard_bytes);
+    if (job->method != BLAS_SCALE_OUTPUT)
+        bytes += iso_blas_library_workspace(job->stream, &job->call);
     EACH_OPERAND (operand, job)
         bytes += room_for(job, operand);
     return bytes;
 }
 
-size_t iso_blas_scratch_bytes(const blas_job *job) { return BLAS_SCALAR_ROOM + operand_bytes(job); }
+size_t iso_blas_scratch_bytes(const blas_job *job)
+{
+    const iso_tensor *c = &job->operands[BLAS_SLOT_C].given;
+    const size_t saved = iso_blas_needs_guard(job->stream)
+                             ? (size_t)iso_element_count(c) * iso_dtype_size(c->dtype)
+                             : 0;
+    return BLAS_SCALAR_ROOM + aligned(saved) + operand_bytes(job);
+}
 
 /* A library takes a vector that runs backwards by its lowest element. */
 static void point(blas_job *job, iso_dim offsets)
@@ -121,12 +112,12 @@ void iso_blas_describe_call(blas_job *job)
     point(job, (iso_dim){0});
 }
 
-static iso_status call_library(blas_job *job)
+static iso_status run_batch(blas_job *job)
 {
     const iso_layout batch = split_batch(job);
     for (int64_t i = 0; i < batch.count; i++) {
         point(job, iso_layout_offsets(&batch, BATCH_OPERANDS, i));
-        ISO_TRY(iso_blas_dispatch(job->stream, &job->call));
+        ISO_TRY(iso_blas_perform(job));
     }
     return ISO_OK;
 }
@@ -144,7 +135,7 @@ static iso_status fill_view(const blas_job *job, const blas_operand *operand)
     blas_operand from = *operand;
     if (job->source && operand->written) {
         from.given = iso_blas_as_matrix(job->source, operand->rank);
-        if (operand->turned)
+        if (operand->transposed)
             iso_blas_transpose(&from);
     }
     ISO_TRY(iso_copy_views(job->stream, &operand->view, &from.given));
@@ -168,10 +159,11 @@ static iso_status run_held(blas_job *job, uintptr_t room)
         if (operand->packed || (job->source && operand->written))
             ISO_TRY(fill_view(job, operand));
     }
-    job->call.workspace = (void *)room;
+    job->guard_room = (void *)room;
+    job->call.workspace = (void *)(room + aligned(job->guard_bytes));
     if (job->seconds)
-        return iso_blas_measure(job, call_library);
-    ISO_TRY(call_library(job));
+        return iso_blas_measure(job, run_batch);
+    ISO_TRY(run_batch(job));
     EACH_OPERAND (operand, job) {
         if (operand->packed && operand->written) {
             ISO_TRY(conjugate_if_asked(job, operand));
@@ -203,10 +195,28 @@ iso_status iso_blas_run(blas_job *job)
     if (c->name && !iso_element_count(&c->given))
         return ISO_OK;
     ISO_TRY(iso_blas_check_library(job->stream));
+    iso_blas_choose_method(job);
+    if (job->method == BLAS_SCALE_OUTPUT) { /* which reads no input */
+        job->operands[BLAS_SLOT_A].name = job->operands[BLAS_SLOT_B].name = NULL;
+        job->source = NULL;
+    }
     const size_t bytes = operand_bytes(job);
     iso_hold hold;
     ISO_TRY(
         iso_hold_begin(&hold, job->stream,
                        bytes || iso_blas_scalars_need_room(job) ? BLAS_SCALAR_ROOM + bytes : 0));
     return iso_hold_end(&hold, run_held(job, aligned((uintptr_t)hold.scratch)));
+}
+
+iso_status iso_blas_time(blas_job *job, double *seconds)
+{
+    ISO_REQUIRE(seconds);
+    ISO_TRY(iso_blas_add_alpha_beta(job, iso_real(1), iso_real(0), blas_scalar_dtype(&job->call)));
+    double taken = 0;
+    job->seconds = &taken;
+    const iso_status status = iso_blas_run(job);
+    job->seconds = NULL;
+    if (status == ISO_OK)
+        *seconds = taken;
+    return status;
 }

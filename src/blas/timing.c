@@ -48,16 +48,3 @@ iso_status iso_blas_measure(blas_job *job, iso_status (*work)(blas_job *))
     }
     return close_event(&events[0], status);
 }
-
-iso_status iso_blas_time(blas_job *job, double *seconds)
-{
-    ISO_REQUIRE(seconds);
-    ISO_TRY(iso_blas_add_alpha_beta(job, iso_real(1), iso_real(0), blas_scalar_dtype(&job->call)));
-    double taken = 0;
-    job->seconds = &taken;
-    const iso_status status = iso_blas_run(job);
-    job->seconds = NULL;
-    if (status == ISO_OK)
-        *seconds = taken;
-    return status;
-}

@@ -47,7 +47,7 @@ static iso_status time_one(blas_job job, const iso_gemm_algorithm *list, size_t 
     return index && status == ISO_ERR_UNSUPPORTED ? ISO_OK : status;
 }
 
-/* A card's clock drifts with its load, so a rival takes turns with the default. Gives its worst
+/* A card's clock drifts with its load, so a rival alternates with the default. Gives its worst
  * share of the default's time. */
 static iso_status race(const blas_job *job, const iso_gemm_algorithm *list, size_t rival,
                        double *share)

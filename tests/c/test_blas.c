@@ -171,15 +171,15 @@ TEST(blas_takes_vectors_that_run_backwards)
     EXPECT_BITS(array_read(&y), ((float[]){10, 9, 8}), 3);
 }
 
-TEST(blas_asum_of_nothing_at_no_address_is_zero)
+TEST(blas_asum_of_an_empty_vector_at_no_address_is_zero)
 {
     require_blas(t);
     for (iso_dtype dtype = ISO_F32; dtype <= ISO_C128; dtype++) {
-        const bool single = dtype == ISO_F32 || dtype == ISO_C64;
-        array sum = dense_array_of(t, single ? ISO_F32 : ISO_F64, 0, NULL, 0);
+        const bool narrow = dtype == ISO_F32 || dtype == ISO_C64;
+        array sum = dense_array_of(t, narrow ? ISO_F32 : ISO_F64, 0, NULL, 0);
         const iso_tensor x = iso_tensor_dense(NULL, t->device, dtype, 1, (int64_t[]){0});
         OK(iso_blas_asum(t->stream, &sum.view, &x));
-        EXPECT((single ? *array_read(&sum) : *(double *)array_values(&sum)) == 0);
+        EXPECT((narrow ? *array_read(&sum) : *(double *)array_values(&sum)) == 0);
     }
 }
 
@@ -199,7 +199,7 @@ TEST(blas_iamax_finds_the_first_of_equals_anywhere)
     }
 }
 
-enum { DOT_COUNT = 1 << 20, DOT_TURNS = 20, DOT_THREADS = 4 };
+enum { DOT_COUNT = 1 << 20, DOT_CALLS = 20, DOT_THREADS = 4 };
 
 typedef struct dots {
     iso_stream *stream;
@@ -211,7 +211,7 @@ typedef struct dots {
 static void *run_dots(void *context)
 {
     dots *d = context;
-    for (int i = 0; i < DOT_TURNS && d->status == ISO_OK; i++) {
+    for (int i = 0; i < DOT_CALLS && d->status == ISO_OK; i++) {
         const iso_tensor result =
             iso_tensor_dense((float *)d->results.view.data + i, d->x->device, ISO_F32, 0, NULL);
         d->status = iso_blas_dot(d->stream, &result, d->x, d->y);
@@ -234,7 +234,7 @@ TEST(blas_streams_and_threads_share_no_workspace)
     pthread_t threads[DOT_THREADS];
     for (int i = 0; i < DOT_THREADS; i++)
         work[i] = (dots){streams[i / 2].stream, &vectors[0].view, &vectors[i % 2].view,
-                         vector_of(&streams[i / 2], DOT_TURNS, NULL), ISO_OK};
+                         vector_of(&streams[i / 2], DOT_CALLS, NULL), ISO_OK};
     OK(iso_stream_synchronize(t->stream));
     for (int i = 0; i < DOT_THREADS; i++)
         EXPECT(pthread_create(&threads[i], NULL, run_dots, &work[i]) == 0);
@@ -243,8 +243,8 @@ TEST(blas_streams_and_threads_share_no_workspace)
     for (int i = 0; i < DOT_THREADS; i++) {
         OK(work[i].status);
         const float *got = array_read(&work[i].results);
-        for (int turn = 0; turn < DOT_TURNS; turn++)
-            EXPECT(got[turn] == (float)(DOT_COUNT << i % 2));
+        for (int call = 0; call < DOT_CALLS; call++)
+            EXPECT(got[call] == (float)(DOT_COUNT << i % 2));
     }
 }
 
@@ -265,14 +265,14 @@ TEST(blas_calls_a_registered_table_in_column_major_terms)
     const array c = dense_array(t, 2, (int64_t[]){2, 4}, 0);
     const array square = dense_array(t, 2, (int64_t[]){2, 2}, 0);
     array x = vector_of(t, 1, &(float){3});
-    const iso_tensor turned = {a.view.data, t->device, ISO_F32, 2, {3, 2}, {1, 3}};
+    const iso_tensor transposed = {a.view.data, t->device, ISO_F32, 2, {3, 2}, {1, 3}};
     const char *name = NULL;
     const iso_status built_in = iso_blas_library(t->device.kind, &name);
     OK(iso_blas_register(t->device.kind, &table));
     OK(iso_blas_library(t->device.kind, &name));
-    REFUSED(
-        iso_blas_gemm(t->stream, &square.view, &a.view, &turned, iso_real(1), iso_real(0), NULL),
-        ISO_ERR_DEVICE, "iso_blas_gemm: the registered BLAS \"notes\" returned ISO_ERR_DEVICE");
+    REFUSED(iso_blas_gemm(t->stream, &square.view, &a.view, &transposed, iso_real(1), iso_real(0),
+                          NULL),
+            ISO_ERR_DEVICE, "iso_blas_gemm: the registered BLAS \"notes\" returned ISO_ERR_DEVICE");
     OK(iso_blas_gemm(t->stream, &c.view, &a.view, &b.view, iso_real(1), iso_real(0), NULL));
     EXPECT(iso_blas_scal(t->stream, &x.view, iso_real(2)) == built_in);
     OK(iso_blas_register(t->device.kind, NULL));

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <math.h>
 #include <stdlib.h>
 
 static void *driver_call(const target *t, const char *cuda_name, const char *hip_name)
@@ -220,6 +221,58 @@ TEST(graph_replays_of_products_read_their_scalars_anew)
                iso_stream_native(t->stream));
         EXPECT(*array_read(&c) == (float)(factor * 360000) && *array_read(&sum) == 600);
     }
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}
+
+TEST(graph_replays_ignore_the_inputs_whenever_alpha_is_zero)
+{
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    require_blas(t);
+    array a = dense_array(t, 2, (int64_t[]){1, 1}, 0);
+    const array x = vector_of(t, 1, &(float){2});
+    array y = vector_of(t, 1, &(float){1});
+    array alpha = vector_of(t, 1, NULL);
+    OK(iso_stream_prepare(t->stream));
+    make_current(t);
+    begin_capture(t);
+    OK(iso_blas_gemv(t->stream, &y.view, &a.view, &x.view, iso_scalar_at(alpha.view.data, ISO_F32),
+                     iso_real(3), 0));
+    void *graph = end_capture(t);
+    static const float replays[][3] = {{1, 5, 13}, {0, NAN, 39}, {2, 1, 121}}; /* alpha, a, y */
+    for (size_t i = 0; i < COUNT(replays); i++) {
+        array_write(&alpha, &replays[i][0]);
+        array_write(&a, &replays[i][1]);
+        DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+               iso_stream_native(t->stream));
+        EXPECT(*array_read(&y) == replays[i][2]);
+    }
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}
+
+/* As with PyTorch, which warms up on one stream and captures on another. */
+TEST(graph_may_hold_the_first_blas_call_of_its_stream)
+{
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    require_blas(t);
+    array x = vector_of(t, 1, &(float){1});
+    OK(iso_blas_scal(t->stream, &x.view, iso_real(2)));
+    const target first = {.device = t->device, .stream = test_stream(t->device)};
+    const target second = {.device = t->device, .stream = test_stream(t->device)};
+    make_current(t);
+    begin_capture(&first);
+    OK(iso_blas_scal(first.stream, &x.view, iso_real(3)));
+    void *graph = end_capture(&first);
+    if (t->device.kind == ISO_HIP) { /* whose one spare handle is now taken */
+        begin_capture(&second);
+        OK(iso_stream_prepare(second.stream));
+        REFUSED(iso_blas_scal(second.stream, &x.view, iso_real(5)), ISO_ERR_CAPTURE,
+                "make one BLAS call on this stream before the capture");
+        DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), end_capture(&second));
+    }
+    DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, iso_stream_native(t->stream));
+    EXPECT(*array_read(&x) == 6);
     DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
     undo_current(t);
 }

@@ -86,20 +86,21 @@ static bool is(const char *option, char letter) { return toupper(*option) == let
 static const iso_tensor *matrix(iso_dtype dtype, void *a, int rows, int columns, int leading,
                                 const char *op)
 {
-    const bool plain = is(op, 'N');
-    iso_tensor *view = stage(dtype, a, (int64_t)leading * (plain ? columns : rows));
-    *view = (iso_tensor){view->data, device,          dtype,
-                         2,          {rows, columns}, {plain ? 1 : leading, plain ? leading : 1}};
+    const bool as_stored = is(op, 'N');
+    iso_tensor *view = stage(dtype, a, (int64_t)leading * (as_stored ? columns : rows));
+    *view = (iso_tensor){view->data,      device,
+                         dtype,           2,
+                         {rows, columns}, {as_stored ? 1 : leading, as_stored ? leading : 1}};
     return view;
 }
 
 static iso_scalar scalar(iso_dtype dtype, const void *value)
 {
-    const float *single = value;
-    const double *twice = value;
+    const float *floats = value;
+    const double *doubles = value;
     if (dtype == ISO_F32 || dtype == ISO_C64)
-        return iso_complex(single[0], dtype == ISO_C64 ? single[1] : 0);
-    return iso_complex(twice[0], dtype == ISO_C128 ? twice[1] : 0);
+        return iso_complex(floats[0], dtype == ISO_C64 ? floats[1] : 0);
+    return iso_complex(doubles[0], dtype == ISO_C128 ? doubles[1] : 0);
 }
 
 static unsigned conjugate(const char *op, unsigned flag) { return is(op, 'C') ? flag : 0; }

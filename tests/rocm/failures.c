@@ -17,8 +17,8 @@ int hipGraphDestroy(void *graph);
 
 enum { HIP_UNKNOWN = 999, ROC_INTERNAL_ERROR = 6 };
 
-/* A device keeps a stream and a slab for its generators. */
-enum { KEPT_OBJECTS = 2 };
+/* A device keeps a stream and a slab for its generators, and a spare rocBLAS handle. */
+enum { KEPT_OBJECTS = 3 };
 
 static struct {
     const char *call;

@@ -63,6 +63,19 @@ static int no_rocblas(void)
     const float *result = begin();
     REFUSED(iso_blas_trmv(stream, &y, &a, &x, 0), ISO_ERR_UNAVAILABLE, "ROCm's rocblas package");
     EXPECT(!iso_powc(stream, &y, &x, 2) && !iso_stream_synchronize(stream) && *result == 9);
+    const char *standin = getenv("ISOBIT_HIP_DRIVER");
+    EXPECT(standin && !setenv("ISOBIT_ROCBLAS", standin, 1)); /* as if it were installed now */
+    EXPECT(!iso_blas_trmv(stream, &y, &a, &x, 0) && !iso_stream_synchronize(stream));
+    EXPECT(*result == 6);
+    return SURVIVED;
+}
+
+static int no_handle(void)
+{
+    begin();
+    standin_fail("rocblas_create_handle", 1, 6);
+    EXPECT(!iso_stream_prepare(stream) && standin_has_failed());
+    EXPECT(!iso_blas_trmv(stream, &y, &a, &x, 0));
     return SURVIVED;
 }
 
@@ -111,9 +124,9 @@ static int rocblas_statuses(void)
 
 void try_unfit_installations(void)
 {
-    int (*const trials[])(void) = {
-        unknown_card,    old_runtime, no_runtime, no_rocblas, rocblas_for_other_cards,
-        rocblas_statuses};
+    int (*const trials[])(void) = {unknown_card,    old_runtime, no_runtime,
+                                   no_rocblas,      no_handle,   rocblas_for_other_cards,
+                                   rocblas_statuses};
     for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
         in_child(trials[i]);
 }

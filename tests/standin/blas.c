@@ -1,5 +1,8 @@
 #include "blas.h"
 
+#include "lanes/host.h"
+
+#include "blas/values.h"
 #include "queue.h"
 
 #include <stdio.h>
@@ -11,6 +14,8 @@ typedef struct work {
     iso_blas_call call;
     double scalars[2][2], parameters[5];
     unsigned microseconds;
+    iso_dtype alpha_dtype;
+    at_zero_alpha behaviour;
 } work;
 
 void iso_set_error(const char *format, ...) { (void)format; }
@@ -125,6 +130,14 @@ static void run_work(const void *data)
         call.beta = call.beta ? w->scalars[1] : NULL;
         call.a.data = call.routine == ISO_BLAS_ROTM ? (void *)w->parameters : call.a.data;
     }
+    static const uint64_t nans[] = {UINT64_MAX, UINT64_MAX};
+    if (call.alpha && (call.routine == ISO_BLAS_AXPY || call.routine >= ISO_BLAS_GEMV) &&
+        call.dtype != ISO_I8 && is_zero(load_value(w->alpha_dtype, call.alpha))) {
+        if (w->behaviour == SPOILS_OUTPUT)
+            call.alpha = nans;
+        else if (call.routine >= ISO_BLAS_GEMM)
+            call.k = 0;
+    }
     call.workspace = call.routine == ISO_BLAS_GEMM ? malloc(iso_cblas.workspace(&call) + 1) : NULL;
     if (w->microseconds)
         usleep(w->microseconds);
@@ -133,16 +146,18 @@ static void run_work(const void *data)
     free(call.workspace);
 }
 
-int standin_blas_submit(void *stream, const iso_blas_call *call, unsigned microseconds)
+int standin_blas_submit(void *stream, const iso_blas_call *call, unsigned microseconds,
+                        at_zero_alpha behaviour)
 {
-    work w = {*call, .microseconds = microseconds};
+    work w = {*call, .microseconds = microseconds, .behaviour = behaviour};
     const iso_blas_routine routine = call->routine;
     const bool both_real = routine == ISO_BLAS_REAL_SCAL || routine == ISO_BLAS_ROT ||
                            routine == ISO_BLAS_HER || routine == ISO_BLAS_HPR ||
                            routine == ISO_BLAS_HERK;
     const iso_dtype dtype = blas_scalar_dtype(call);
+    w.alpha_dtype = both_real ? iso_real_part(dtype) : dtype;
     if (call->alpha)
-        memcpy(w.scalars[0], call->alpha, iso_dtype_size(both_real ? iso_real_part(dtype) : dtype));
+        memcpy(w.scalars[0], call->alpha, iso_dtype_size(w.alpha_dtype));
     if (call->beta)
         memcpy(
             w.scalars[1], call->beta,

@@ -25,9 +25,14 @@ bool standin_blas_decode(iso_blas_call *call, const blas_codes *codes, const arg
 /* Whether the extents, increments and leading dimensions are valid. */
 bool standin_blas_sizes_fit(const iso_blas_call *call);
 
+/* What a library does with an alpha of 0. rocBLAS's source skips the inputs. cuBLAS does not
+ * promise that, so its stand-in does the worst. */
+typedef enum at_zero_alpha { SKIPS_INPUTS, SPOILS_OUTPUT } at_zero_alpha;
+
 /* Scalars on the host are read at once, and results there are waited for. The work first sleeps
  * for `microseconds`. Gives a driver's code. */
-int standin_blas_submit(void *stream, const iso_blas_call *call, unsigned microseconds);
+int standin_blas_submit(void *stream, const iso_blas_call *call, unsigned microseconds,
+                        at_zero_alpha behaviour);
 
 /* Queues a store to a workspace, which must still be the device's memory then. */
 void standin_blas_use(void *stream, void *workspace, size_t bytes);

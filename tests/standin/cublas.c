@@ -26,7 +26,9 @@ static int routine(const handle *h, const char *name, iso_blas_routine which, is
     if (!decode(&call, h, v))
         return STATUS_INVALID_VALUE;
     const bool slow = which == ISO_BLAS_GEMM && v->m == SLOW_ROWS;
-    return standin_blas_submit(h->stream, &call, slow ? SLOW_MICROSECONDS : 0) ? STATUS_FAILED : 0;
+    return standin_blas_submit(h->stream, &call, slow ? SLOW_MICROSECONDS : 0, SPOILS_OUTPUT)
+               ? STATUS_FAILED
+               : 0;
 }
 
 #define SYMBOL(letter, name) cublas##letter##name##_v2
@@ -69,7 +71,7 @@ static int gemm(const handle *h, const arguments *v, const int *types, const lon
         call.b.batch_stride = strides[1];
         call.c.batch_stride = strides[2];
     }
-    return standin_blas_submit(h->stream, &call, 0) ? STATUS_FAILED : 0;
+    return standin_blas_submit(h->stream, &call, 0, SPOILS_OUTPUT) ? STATUS_FAILED : 0;
 }
 
 #define FIELD(name) .name = (name),

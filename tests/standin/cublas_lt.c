@@ -1,5 +1,5 @@
-/* Enough of cuBLASLt for src/blas/vendors/cublas_lt.c. It suggests three algorithms: a slow one, one that
- * never runs, and a fast one that needs a workspace. */
+/* Enough of cuBLASLt for src/blas/vendors/cublas_lt.c. It suggests three algorithms: a slow one,
+ * one that never runs, and a fast one that needs a workspace. */
 #include "cublas.h"
 #include "queue.h"
 
@@ -108,7 +108,8 @@ STANDIN_API int cublasLtMatmul(void *h, object *product, const void *alpha, void
         return STATUS_NOT_SUPPORTED;
     if (bytes)
         standin_blas_use(stream, workspace, bytes);
-    return standin_blas_submit(stream, &call, *choice == SLOW ? 2 * SLOW_MICROSECONDS : 0)
+    return standin_blas_submit(stream, &call, *choice == SLOW ? 2 * SLOW_MICROSECONDS : 0,
+                               SPOILS_OUTPUT)
                ? STATUS_FAILED
                : 0;
 }

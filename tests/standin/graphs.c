@@ -20,6 +20,8 @@ int standin_check_unsafe_call(void)
     return captures && thread_mode != RELAXED ? CAPTURE_UNSUPPORTED : standin_check_stream(NULL);
 }
 
+bool standin_any_capture(void) { return captures; }
+
 static int exchange_mode(int *mode)
 {
     MAY_FAIL("hipThreadExchangeStreamCaptureMode");

@@ -69,6 +69,9 @@ void standin_wait_for_all(void);
 /* Fails where a real driver would end a capture: on allocation, unless the thread is relaxed. */
 int standin_check_unsafe_call(void);
 
+/* Whether any stream of any thread is capturing. */
+bool standin_any_capture(void);
+
 /* Memory of the current device. Releasing it waits. */
 int standin_allocate(void **data, size_t bytes);
 void standin_release(void *data);

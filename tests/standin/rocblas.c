@@ -8,6 +8,7 @@
 #include <math.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { WORKSPACE = 1024 };
 
@@ -37,13 +38,11 @@ static bool lies_on(int device, const void *address)
 
 static bool pointers_fit(const handle *h, const iso_blas_call *call)
 {
-    const iso_blas_routine routine = call->routine;
     const int scalars = h->scalars_on_device ? h->device : NO_DEVICE;
-    const int arrays = routine == ISO_BLAS_ROTG || routine == ISO_BLAS_ROTMG ? scalars : h->device;
     return lies_on(scalars, call->alpha) && lies_on(scalars, call->beta) &&
            lies_on(scalars, call->result) &&
-           lies_on(routine == ISO_BLAS_ROTM ? scalars : arrays, call->a.data) &&
-           lies_on(arrays, call->b.data) && lies_on(arrays, call->c.data);
+           lies_on(call->routine == ISO_BLAS_ROTM ? scalars : h->device, call->a.data) &&
+           lies_on(h->device, call->b.data) && lies_on(h->device, call->c.data);
 }
 
 /* A handle's own workspace is made when it is first needed. */
@@ -78,7 +77,7 @@ static void unscaled_norm(const void *data)
 static int queue(const handle *h, const iso_blas_call *call, unsigned microseconds)
 {
     if (call->routine != ISO_BLAS_NRM2)
-        return standin_blas_submit(h->stream, call, microseconds);
+        return standin_blas_submit(h->stream, call, microseconds, SKIPS_INPUTS);
     const int code = standin_submit(h->stream, unscaled_norm, call, sizeof *call);
     return code || h->scalars_on_device ? code : standin_wait(h->stream);
 }
@@ -145,8 +144,10 @@ STANDIN_API const char *rocblas_status_to_string(int code)
 STANDIN_API int rocblas_create_handle(handle **result)
 {
     MAY_FAIL(__func__);
-    if (standin_check_unsafe_call())
-        return INTERNAL_ERROR;
+    if (standin_any_capture()) { /* hipBLASLt calls hipMemset, which HIP then refuses in any mode */
+        fputs("stand-in: rocblas_create_handle during a capture ends the process\n", stderr);
+        exit(EXIT_FAILURE);
+    }
     standin_blas_open();
     *result = standin_new(sizeof **result);
     (*result)->device = standin_current_device;

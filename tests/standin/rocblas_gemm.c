@@ -9,7 +9,7 @@ enum { FIRST_SOLUTION = -7, MOST_BATCH = 65535 };
 /* Long enough to be timed without the delay kernel, which is slow here. */
 enum { FAST_MICROSECONDS = 250 };
 
-/* The arguments from a's type on, but for those of a plain gemm. */
+/* The arguments from a's type on, but for those of rocblas_sgemm. */
 typedef struct extras {
     int a_type, b_type, c_type, d_type, compute, count;
     bool in_place;

@@ -19,15 +19,15 @@ enum { BLOCK = 2048 };
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-ISO_MATH int64_t greatest_as(const iso_extreme_plan *plan, int64_t first, int64_t count,
+ISO_MATH int64_t greatest_as(const iso_iamax_plan *plan, int64_t first, int64_t count,
                              int64_t stride, int64_t parts)
 {
     if (plan->dtype == ISO_F32 || plan->dtype == ISO_C64)
-        GREATEST_RANK(float, int32_t, extreme_rank_f32)
-    GREATEST_RANK(double, int64_t, extreme_rank_f64)
+        GREATEST_RANK(float, int32_t, iamax_rank_f32)
+    GREATEST_RANK(double, int64_t, iamax_rank_f64)
 }
 
-static int64_t greatest_rank(const iso_extreme_plan *plan, int64_t first, int64_t count)
+static int64_t greatest_rank(const iso_iamax_plan *plan, int64_t first, int64_t count)
 {
     const bool complex = iso_is_complex(plan->dtype);
     if (plan->stride != 1)
@@ -38,7 +38,7 @@ static int64_t greatest_rank(const iso_extreme_plan *plan, int64_t first, int64_
 static void search(void *context, int64_t task)
 {
     (void)task;
-    const iso_extreme_plan *plan = context;
+    const iso_iamax_plan *plan = context;
     int64_t best = -1;
     int64_t index = -1;
     for (int64_t first = 0; first < plan->count; first += BLOCK) {
@@ -52,11 +52,11 @@ static void search(void *context, int64_t task)
     *plan->result = index;
 }
 
-static iso_status extreme(iso_stream *stream, const iso_extreme_plan *plan)
+static iso_status iamax(iso_stream *stream, const iso_iamax_plan *plan)
 {
     (void)stream;
     iso_parallel(1, search, (void *)plan);
     return ISO_OK;
 }
 
-const iso_blas_backend PER_ISA(iso_blas_backend) = {extreme, NULL};
+const iso_blas_backend PER_ISA(iso_blas_backend) = {iamax, NULL};

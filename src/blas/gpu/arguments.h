@@ -1,4 +1,6 @@
-/* The GPU kernels, and the one struct that each takes. Shared by host and device. */
+/* The GPU kernels, and the one struct that each takes. Shared by host and device.
+ * rotation_formulas.h and scaling.h have the structs of the kernels that share code with the CPU.
+ */
 #pragma once
 
 #include "blas/iamax_plan.h"
@@ -6,8 +8,10 @@
 
 // clang-format off
 #define GPU_BLAS_KERNELS(X)                                                                        \
-    X(iamax, extreme_search) X(iamax, extreme_finish)                                          \
+    X(iamax, iamax_search) X(iamax, iamax_finish)                                          \
     X(norm, norm_squares) X(norm, norm_finish)                                                     \
+    X(rotation, rotation)                                                                          \
+    X(scaling, save_output) X(scaling, scale_output) X(scaling, real_axpy)                         \
     X(delay, delay)
 // clang-format on
 
@@ -17,19 +21,19 @@ typedef struct gpu_delay_args {
 
 /* ---- iamax and iamin ---- */
 
-enum { GPU_EXTREME_PIECE = 8 * GPU_THREADS };
+enum { GPU_IAMAX_PIECE = 8 * GPU_THREADS };
 
 typedef struct gpu_candidate {
     int64_t rank, index;
 } gpu_candidate;
 
-typedef struct gpu_extreme_args {
-    iso_extreme_plan plan; /* of fewer than 2^31 elements */
+typedef struct gpu_iamax_args {
+    iso_iamax_plan plan; /* of fewer than 2^31 elements */
     gpu_candidate *candidates;
     uint32_t blocks;
-} gpu_extreme_args;
+} gpu_iamax_args;
 
-/* ---- nrm2: see kernels/norm.cu ---- */
+/* ---- nrm2: see norm.cu ---- */
 
 enum { GPU_NORM_PIECE = 8 * GPU_THREADS };
 

@@ -14,22 +14,22 @@ DEVICE gpu_candidate best_of_block(gpu_candidate own)
 
 DEVICE int32_t rank_of(float real, float imaginary, bool least)
 {
-    return extreme_rank_f32(real, imaginary, least);
+    return iamax_rank_f32(real, imaginary, least);
 }
 DEVICE int64_t rank_of(double real, double imaginary, bool least)
 {
-    return extreme_rank_f64(real, imaginary, least);
+    return iamax_rank_f64(real, imaginary, least);
 }
 
-template <class Real, int PARTS> DEVICE gpu_candidate best_of_thread(const gpu_extreme_args &args)
+template <class Real, int PARTS> DEVICE gpu_candidate best_of_thread(const gpu_iamax_args &args)
 {
-    constexpr int BATCH = GPU_EXTREME_PIECE / GPU_THREADS;
-    const iso_extreme_plan &plan = args.plan;
+    constexpr int BATCH = GPU_IAMAX_PIECE / GPU_THREADS;
+    const iso_iamax_plan &plan = args.plan;
     decltype(rank_of(Real(), Real(), false)) best = -1;
     uint32_t index = 0;
     const auto count = (uint32_t)plan.count;
-    for (uint32_t first = block_id() * GPU_EXTREME_PIECE + thread_id(); first < count;
-         first += args.blocks * GPU_EXTREME_PIECE) {
+    for (uint32_t first = block_id() * GPU_IAMAX_PIECE + thread_id(); first < count;
+         first += args.blocks * GPU_IAMAX_PIECE) {
         decltype(best) ranks[BATCH];
         UNROLL
         for (uint32_t i = 0; i < BATCH; i++) {
@@ -46,7 +46,7 @@ template <class Real, int PARTS> DEVICE gpu_candidate best_of_thread(const gpu_e
     return {best, v_min_u32(index, count - 1)};
 }
 
-KERNEL(extreme_search, gpu_extreme_args, 6)
+KERNEL(iamax_search, gpu_iamax_args, 6)
 {
     const iso_dtype dtype = args.plan.dtype;
     const gpu_candidate best = best_of_block(dtype == ISO_F32   ? best_of_thread<float, 1>(args)
@@ -59,7 +59,7 @@ KERNEL(extreme_search, gpu_extreme_args, 6)
         args.candidates[block_id()] = best;
 }
 
-KERNEL(extreme_finish, gpu_extreme_args, 1)
+KERNEL(iamax_finish, gpu_iamax_args, 1)
 {
     gpu_candidate best = {-1, -1};
     for (uint32_t i = thread_id(); i < args.blocks; i += GPU_THREADS)
