@@ -1,13 +1,15 @@
 """What the routines share on their way to C."""
 
+import functools
 from collections.abc import Callable
 from numbers import Complex
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from isobit import _arrays, _checks, _core, _devices
 from isobit._arrays import Array, Operand
+from isobit.blas import _library
 
 Scalar: TypeAlias = complex | Array
 """A number, or an array of one element. One on a GPU is read there, without waiting."""
@@ -15,9 +17,9 @@ Scalar: TypeAlias = complex | Array
 _FLAGS = {"lower": 1, "unit": 2, "right": 4, "transpose": 8, "conjugate": 16, "conjugate_b": 32}
 
 
-def routine(name: str) -> Callable[..., Any]:
-    function: Callable[..., Any] = getattr(_core, f"blas_{name}")
-    return function
+@functools.cache
+def routine(name: str) -> Callable[..., object]:
+    return functools.partial(_library.call, getattr(_core, f"blas_{name}"))
 
 
 def flags(**options: bool) -> int:
