@@ -84,8 +84,6 @@ static void point(blas_job *job, iso_dim offsets)
 static iso_layout split_batch(blas_job *job)
 {
     const blas_operand *operands = job->operands;
-    if (job->call.routine < ISO_BLAS_GEMV || job->call.indirect)
-        return (iso_layout){.count = 1};
     const iso_tensor *c = &operands[BLAS_SLOT_C].view;
     iso_layout batch = iso_product_batch(c, operands[0].name ? &operands[0].view : c,
                                          operands[1].name ? &operands[1].view : c);
@@ -114,6 +112,10 @@ void iso_blas_describe_call(blas_job *job)
 
 static iso_status run_batch(blas_job *job)
 {
+    if (job->operands[BLAS_SLOT_C].view.ndim <= 2) { /* no leading axes, or no output */
+        point(job, (iso_dim){0});
+        return iso_blas_perform(job);
+    }
     const iso_layout batch = split_batch(job);
     for (int64_t i = 0; i < batch.count; i++) {
         point(job, iso_layout_offsets(&batch, BATCH_OPERANDS, i));
