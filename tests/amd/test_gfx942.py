@@ -60,23 +60,23 @@ def cumsum(x, axis, flags=0, view=slice(None)):
 
 
 def test_cumsum_along_a_chain_of_two_levels():
-    assert compare(cumsum(spread(33 * SCAN_TILE + 5), 0), "scan_rows_quads_plain") == [3]
+    assert compare(cumsum(spread(33 * SCAN_TILE + 5), 0), "scan_rows_quads_direct") == [3]
 
 
 def test_cumsum_of_an_unaligned_line():
     work = cumsum(spread(3 * SCAN_TILE + 70), 0, EXCLUSIVE, slice(1, None))
-    assert compare(work, "scan_rows_plain") == [3]
+    assert compare(work, "scan_rows_direct") == [3]
 
 
 def test_cumsum_of_short_rows_backwards_with_special_values():
     x = spread(40, 100)
     x[: len(SPECIAL), 70], x[20], x[21] = SPECIAL, -0.0, x[21] * 1e-41
-    compare(cumsum(x, 1, REVERSE), "scan_rows_quads_plain")
+    compare(cumsum(x, 1, REVERSE), "scan_rows_quads_direct")
 
 
 @pytest.mark.parametrize(
     ("shape", "kernel"),
-    [((2400, 32), "scan_columns_quads_plain"), ((2100, 7), "scan_columns_plain")],
+    [((2400, 32), "scan_columns_quads_direct"), ((2100, 7), "scan_columns_direct")],
 )
 def test_cumsum_along_chains_of_columns(shape, kernel):
     assert compare(cumsum(spread(*shape), 0), kernel) == [3]

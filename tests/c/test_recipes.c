@@ -1,4 +1,4 @@
-/* Every distribution and dtype, in any view, shard or keyed row, against the CPU's plain draw.
+/* Every distribution and dtype, in any view, shard or keyed row, against the CPU's contiguous draw.
  * The digests, the vectors and tests/python hold that draw to its references. */
 #include "draws.h"
 
@@ -55,7 +55,7 @@ static const draw_call torch_calls[] = {
 };
 
 /* Draws a shard on the target and the whole on the CPU. */
-static void check_shard(const target *t, iso_rng *rng, iso_rng *plain, const draw_call *call,
+static void check_shard(const target *t, iso_rng *rng, iso_rng *on_cpu, const draw_call *call,
                         array *y, const iso_shard *shard)
 {
     const target host = {.device = cpu, .stream = test_stream(cpu)};
@@ -71,7 +71,7 @@ static void check_shard(const target *t, iso_rng *rng, iso_rng *plain, const dra
         block.shape[d] = y->view.shape[d];
     }
     OK(iso_set_num_threads(1));
-    const char *whole = drawn(&host, plain, call, count);
+    const char *whole = drawn(&host, on_cpu, call, count);
     char *want = test_memory(cpu, (size_t)(y->count * size));
     for (int64_t i = 0; i < y->count; i++)
         memcpy(want + i * size, whole + (first + offset_of(&block, i)) * size, (size_t)size);
@@ -80,7 +80,7 @@ static void check_shard(const target *t, iso_rng *rng, iso_rng *plain, const dra
     EXPECT_SAME(array_values(y), want, y->count, (size_t)size);
 }
 
-static void check_any_shard(const target *t, iso_rng *rng, iso_rng *plain, const draw_call *call,
+static void check_any_shard(const target *t, iso_rng *rng, iso_rng *on_cpu, const draw_call *call,
                             int64_t most)
 {
     int64_t shape[ISO_MAX_DIMS];
@@ -93,7 +93,7 @@ static void check_any_shard(const target *t, iso_rng *rng, iso_rng *plain, const
         shape[d] *= !part || random_below(20);
     }
     array y = random_array_of(t, call->dtype, shard.ndim, shape, false);
-    check_shard(t, rng, plain, call, &y, &shard);
+    check_shard(t, rng, on_cpu, call, &y, &shard);
 }
 
 /* Most draws carry out of the counter's lowest word, and half of those out of the next. */
@@ -131,11 +131,11 @@ TEST(recipes_of_xorwow_go_by_index)
         const char *engine = round % 2 ? "rocrand-xorwow" : "curand-xorwow";
         const iso_rng_options options = {sizeof options, .offset = (uint64_t)random_below(300000)};
         iso_rng *rng = test_engine(t->device, engine, (uint64_t)round, &options);
-        iso_rng *plain = test_engine(cpu, engine, (uint64_t)round, &options);
+        iso_rng *on_cpu = test_engine(cpu, engine, (uint64_t)round, &options);
         for (size_t i = 0; i < (round % 2 ? 1 : 3) * COUNT(xorwow_calls); i++)
-            check_any_shard(t, rng, plain, &xorwow_calls[i % COUNT(xorwow_calls)],
+            check_any_shard(t, rng, on_cpu, &xorwow_calls[i % COUNT(xorwow_calls)],
                             round % 2 && !t->emulated ? 1 << 19 : 1 << 16);
-        expect_same_state(t, rng, plain);
+        expect_same_state(t, rng, on_cpu);
         test_free_all();
     }
 }
@@ -150,13 +150,13 @@ static void check_sequence(const target *t, const char *engine, size_t call_coun
     for (size_t i = 0; i < call_count; i++) {
         const draw_call *call = &torch_calls[i];
         iso_rng *rng = test_engine(t->device, engine, i, &options);
-        iso_rng *plain = test_engine(cpu, engine, i, &options);
+        iso_rng *on_cpu = test_engine(cpu, engine, i, &options);
         const int64_t count = 1 + random_below(t->emulated ? 9000 : 99000);
         array y = dense_array_of(t, call->dtype, 1, &count, random_below(2));
-        check_shard(t, rng, plain, call, &y, &(iso_shard){1, {2 * count}, {random_below(count)}});
+        check_shard(t, rng, on_cpu, call, &y, &(iso_shard){1, {2 * count}, {random_below(count)}});
         for (int round = 0; round < (t->emulated ? 4 : 12); round++)
-            check_any_shard(t, rng, plain, call, round % 2 ? 20 : t->emulated ? 1 << 12 : 1 << 17);
-        expect_same_state(t, rng, plain);
+            check_any_shard(t, rng, on_cpu, call, round % 2 ? 20 : t->emulated ? 1 << 12 : 1 << 17);
+        expect_same_state(t, rng, on_cpu);
         test_free_all();
     }
 }
@@ -202,10 +202,11 @@ TEST(recipes_of_xorwow_jump_to_the_segments_of_a_long_shard)
     for (size_t i = 0; i < COUNT(xorwow_calls); i += t->emulated ? 4 : 1) {
         const int64_t count = INT64_C(3400001) * 4 / (int64_t)iso_dtype_size(xorwow_calls[i].dtype);
         iso_rng *rng = test_engine(t->device, "curand-xorwow", 3, NULL);
-        iso_rng *plain = test_engine(cpu, "curand-xorwow", 3, NULL);
+        iso_rng *on_cpu = test_engine(cpu, "curand-xorwow", 3, NULL);
         array y = dense_array_of(t, xorwow_calls[i].dtype, 1, &count, 1);
-        check_shard(t, rng, plain, &xorwow_calls[i], &y, &(iso_shard){1, {count + 90000}, {30001}});
-        expect_same_state(t, rng, plain);
+        check_shard(t, rng, on_cpu, &xorwow_calls[i], &y,
+                    &(iso_shard){1, {count + 90000}, {30001}});
+        expect_same_state(t, rng, on_cpu);
         test_free_all();
     }
 }
@@ -222,9 +223,9 @@ TEST(recipes_larger_than_the_caches_are_right_at_any_address)
         char *y = (char *)test_memory(cpu, 18 << 20) + (i % 2 ? 12 : 1) * size;
         const iso_tensor view = iso_tensor_dense(y, cpu, call->dtype, 1, &(int64_t){17 * part});
         OK(run_draw(t->stream, &view, test_rng(cpu, 1), call, NULL));
-        iso_rng *plain = test_rng(cpu, 1);
+        iso_rng *on_cpu = test_rng(cpu, 1);
         for (int64_t at = 0; at < 17 * part; at += part)
-            EXPECT_SAME(y + at * size, drawn(t, plain, call, part), part, (size_t)size);
+            EXPECT_SAME(y + at * size, drawn(t, on_cpu, call, part), part, (size_t)size);
         test_free_all();
     }
 }
@@ -267,9 +268,9 @@ TEST(recipes_with_keys_give_each_row_its_seeds_values)
         const uint64_t *blocks = array_values(&positions);
         for (int64_t b = 0; b < shape[0]; b++) {
             const int64_t row = y.count / shape[0];
-            iso_rng *plain = test_rng(cpu, seeds[b]);
-            OK(iso_rng_skip(host.stream, plain, round % 5 ? blocks[b] : 0));
-            EXPECT_SAME(got + (size_t)(b * row) * size, drawn(&host, plain, call, row), row, size);
+            iso_rng *on_cpu = test_rng(cpu, seeds[b]);
+            OK(iso_rng_skip(host.stream, on_cpu, round % 5 ? blocks[b] : 0));
+            EXPECT_SAME(got + (size_t)(b * row) * size, drawn(&host, on_cpu, call, row), row, size);
         }
         test_free_all();
     }

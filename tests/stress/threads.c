@@ -1,5 +1,5 @@
-/* Sixteen threads at once, under TSan. They go before the plain run that they are compared with, so
- * that they also race to whatever is set up on first use. */
+/* Sixteen threads at once, under TSan. They go before the serial run that they are compared with,
+ * so that they also race to whatever is set up on first use. */
 #include "../c/tour.h"
 
 #include <pthread.h>
@@ -45,7 +45,7 @@ static void run_workers(worker *workers, void (*work)(worker *))
     pthread_barrier_destroy(&start);
 }
 
-/* One buffer serves a stream, whose calls must take turns. */
+/* One buffer serves a stream, whose calls must run one at a time. */
 static void *acquire(void *context, iso_stream *stream, size_t bytes)
 {
     (void)stream;
@@ -59,9 +59,9 @@ static void release(void *context, iso_stream *stream, void *data)
     (void)data;
 }
 
-/* Four threads share a plain stream, four one with a workspace, and four one with an allocator. The
- * rest have their own. */
-static void deal_streams(const target *t, target *targets)
+/* Four threads share a default stream, four one with a workspace, and four one with an allocator.
+ * The rest have their own. */
+static void assign_streams(const target *t, target *targets)
 {
     for (int i = 0; i < THREADS; i++) {
         targets[i] = *t;
@@ -81,7 +81,7 @@ static void check_tours(const target *t, const stop *stops, int long_tours)
 {
     target targets[THREADS];
     worker workers[THREADS];
-    deal_streams(t, targets);
+    assign_streams(t, targets);
     for (int i = 0; i < THREADS; i++) {
         const char *engine = stops == generator_stops ? engine_names[i % ENGINES] : NULL;
         workers[i] = (worker){.stops = stops};
@@ -129,9 +129,9 @@ TEST(threads_that_share_a_generator_get_each_value_once)
     const target host = {.device = cpu, .stream = test_stream(cpu)};
     const int64_t count = 4 * (int64_t)SHORT_TOUR;
     target targets[THREADS];
-    deal_streams(t, targets);
+    assign_streams(t, targets);
     worker workers[THREADS];
-    worker plain = {.tour = tour_begin(&host, NULL, count)};
+    worker serial = {.tour = tour_begin(&host, NULL, count)};
     for (int i = 0; i < THREADS; i++)
         workers[i] = (worker){.tour = tour_begin(&targets[i], NULL, count)};
     for (const char *const *engine = engine_names; engine < engine_names + ENGINES; engine++) {
@@ -139,19 +139,19 @@ TEST(threads_that_share_a_generator_get_each_value_once)
             continue;
         test_case("%s", *engine);
         iso_rng *shared = any_engine(t->device, *engine, 7);
-        plain.tour.rng = any_engine(cpu, *engine, 7);
+        serial.tour.rng = any_engine(cpu, *engine, 7);
         for (int i = 0; i < THREADS; i++)
             workers[i].tour.rng = shared;
         run_workers(workers, draw_and_sum);
         uint64_t sum = 0;
         for (int i = 0; i < THREADS; i++) {
-            draw_and_sum(&plain);
+            draw_and_sum(&serial);
             OK(workers[i].status);
             sum += workers[i].sum;
         }
-        EXPECT(sum == plain.sum);
+        EXPECT(sum == serial.sum);
         const draw_call next = {UNIFORM, ISO_F32, .b = 1};
-        EXPECT_BITS(drawn(t, shared, &next, 99), drawn(&host, plain.tour.rng, &next, 99), 99);
+        EXPECT_BITS(drawn(t, shared, &next, 99), drawn(&host, serial.tour.rng, &next, 99), 99);
     }
 }
 
@@ -175,7 +175,7 @@ TEST(threads_share_the_tuning_cache)
     setenv("ISOBIT_TUNE_CACHE", path, 1);
     target targets[THREADS];
     worker workers[THREADS];
-    deal_streams(t, targets);
+    assign_streams(t, targets);
     for (int i = 0; i < THREADS; i++)
         workers[i] =
             (worker){.tour = tour_begin(&targets[i], NULL, (int64_t)(1 + i % 3) * SHORT_TOUR)};

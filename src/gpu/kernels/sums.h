@@ -4,8 +4,8 @@
 #include "gpu/kernels/pack.h"
 #include "math/floats.h"
 
-/* What adds nothing, even to -0. */
-template <class Sum> constexpr Sum nothing = Sum(-0.0);
+/* The additive identity. For floats it is -0, since -0 + 0 is +0. */
+template <class Sum> constexpr Sum sum_identity = Sum(-0.0);
 
 template <bool VALUE> struct constant {
     static constexpr bool value = VALUE;

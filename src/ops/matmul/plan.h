@@ -5,7 +5,7 @@
 
 enum {
     MATMUL_RUN = 256,       /* products in one chain of fmas */
-    MATMUL_PANEL_RUNS = 64, /* runs that are added in turn */
+    MATMUL_PANEL_RUNS = 64, /* runs that are added in sequence */
     MATMUL_LEVELS = 24      /* of the pairwise sum of panels */
 };
 

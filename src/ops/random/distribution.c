@@ -1,5 +1,6 @@
 #include "ops/random/distribution.h"
 
+#include "ops/random/distribution_floats.h"
 #include "ops/random/engine.h"
 #include "runtime/fpmode.h"
 
@@ -10,8 +11,6 @@
 #define TYPE(name) (1U << ISO_##name)
 #define WORDS (TYPE(I32) | TYPE(U32) | TYPE(I64) | TYPE(U64))
 #define FLOATS (TYPE(F16) | TYPE(BF16) | TYPE(F32) | TYPE(F64))
-#define SIGNED (TYPE(I32) | TYPE(I64))
-#define LONG_FLOATS (TYPE(F32) | TYPE(F64))
 
 static const char *const distributions[] = {[FORMULA_bits] = "raw bits",
                                             [FORMULA_uniform] = "uniforms",
@@ -20,20 +19,28 @@ static const char *const distributions[] = {[FORMULA_bits] = "raw bits",
                                             [FORMULA_integers] = "integers in a range",
                                             [FORMULA_bernoulli] = "Bernoulli masks"};
 
-/* The dtypes that each engine has of each. */
-static const unsigned offered[][ISO_COUNT(distributions)] = {
-    [ISO_PHILOX] = {WORDS, FLOATS, FLOATS, FLOATS, SIGNED, 0, TYPE(BOOL) | TYPE(U8)},
-    [ISO_TENSORFLOW] = {WORDS, FLOATS, FLOATS, FLOATS, SIGNED},
-    [ISO_CURAND] = {TYPE(I32) | TYPE(U32), LONG_FLOATS, LONG_FLOATS},
-    [ISO_ROCRAND] = {TYPE(I32) | TYPE(U32), LONG_FLOATS, LONG_FLOATS},
-    [ISO_TORCH_CUDA] = {TYPE(I64) | TYPE(U64), FLOATS, FLOATS, 0, SIGNED},
-    [ISO_TORCH_CPU] = {TYPE(I64) | TYPE(U64), FLOATS, FLOATS, 0, SIGNED},
-    [ISO_JAX] = {WORDS, FLOATS, FLOATS, FLOATS, SIGNED},
-};
+/* The dtypes in which an engine draws a distribution, as a set of bits. */
+static unsigned offered(iso_engine engine, iso_formula formula)
+{
+    const bool xorwow = iso_is_xorwow(engine);
+    const bool torch = iso_is_torch(engine);
+    switch (formula) {
+    case FORMULA_bits:
+        return xorwow ? TYPE(I32) | TYPE(U32) : torch ? TYPE(I64) | TYPE(U64) : WORDS;
+    case FORMULA_truncated:
+        return xorwow || torch ? 0 : FLOATS;
+    case FORMULA_integers:
+        return xorwow ? 0 : TYPE(I32) | TYPE(I64);
+    case FORMULA_bernoulli:
+        return engine == ISO_PHILOX ? TYPE(BOOL) | TYPE(U8) : 0;
+    default:
+        return xorwow ? TYPE(F32) | TYPE(F64) : FLOATS;
+    }
+}
 
 static iso_status check_offered(iso_engine engine, iso_formula formula, iso_dtype dtype)
 {
-    const unsigned dtypes = offered[engine][formula];
+    const unsigned dtypes = offered(engine, formula);
     if (!dtypes && formula == FORMULA_bernoulli && (iso_is_torch(engine) || engine == ISO_JAX))
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "%s does not reproduce its library's Bernoulli masks; philox has its own",
@@ -44,7 +51,7 @@ static iso_status check_offered(iso_engine engine, iso_formula formula, iso_dtyp
     if (dtypes >> dtype & 1)
         return ISO_OK;
     char names[64] = "";
-    for (iso_dtype each = ISO_BOOL; iso_dtype_name(each); each++) {
+    for (iso_dtype each = 0; dtypes >> each; each++) {
         const size_t used = strlen(names);
         if (dtypes >> each & 1)
             snprintf(names + used, sizeof names - used, "%s%s",
@@ -119,14 +126,29 @@ ISO_OPAQUE static iso_status prepare_bernoulli(iso_distribution *d, const double
     return ISO_OK;
 }
 
+ISO_OPAQUE static iso_status prepare_floats(iso_distribution *d, iso_engine engine,
+                                            const iso_request *request)
+{
+    double p[REAL_PARAMETERS] = {
+        [REAL_SCALE] = request->std, [REAL_SHIFT] = request->mean, [REAL_UNIT] = 1};
+    ISO_TRY(engine == ISO_PHILOX ? iso_prepare_philox_floats(d, p, request)
+                                 : iso_prepare_library_floats(d, p, engine, request));
+    for (int i = 0; i < REAL_PARAMETERS; i++) {
+        if (d->dtype == ISO_F64 || d->formula == FORMULA_twister_scalar_normal)
+            d->f64[i] = p[i];
+        else
+            d->f32[i] = (float)p[i];
+    }
+    return ISO_OK;
+}
+
 iso_status iso_prepare_distribution(iso_distribution *d, iso_engine engine, iso_dtype dtype,
                                     const iso_request *request)
 {
     ISO_TRY(check_offered(engine, request->formula, dtype));
-    const size_t bytes = iso_dtype_size(dtype);
-    const iso_dtype as_unsigned = bytes == 1 ? ISO_U8 : bytes == 4 ? ISO_U32 : ISO_U64;
     *d = (iso_distribution){.formula = request->formula,
-                            .dtype = FLOATS >> dtype & 1 ? dtype : as_unsigned};
+                            .dtype =
+                                iso_is_float(dtype) ? dtype : iso_unsigned_of(dtype_bytes(dtype))};
     if (d->formula == FORMULA_bits) {
         if (iso_is_torch(engine))
             set_torch_range(d, 0, 0);
@@ -137,9 +159,8 @@ iso_status iso_prepare_distribution(iso_distribution *d, iso_engine engine, iso_
     if (d->formula == FORMULA_integers)
         return prepare_integers(d, engine, request->min, request->max);
     const iso_fpmode saved = iso_fpmode_standard();
-    const iso_status status = d->formula == FORMULA_bernoulli
-                                  ? prepare_bernoulli(d, &request->p)
-                                  : iso_prepare_floats(d, engine, request);
+    const iso_status status = d->formula == FORMULA_bernoulli ? prepare_bernoulli(d, &request->p)
+                                                              : prepare_floats(d, engine, request);
     iso_fpmode_set(saved);
     return status;
 }

@@ -15,6 +15,3 @@ typedef struct iso_request {
 
 iso_status iso_prepare_distribution(iso_distribution *d, iso_engine engine, iso_dtype dtype,
                                     const iso_request *request);
-
-/* Its part for floats, once d has its formula and dtype. Needs the standard floating-point mode. */
-iso_status iso_prepare_floats(iso_distribution *d, iso_engine engine, const iso_request *request);

@@ -3,7 +3,6 @@
 
 #include "math/float_format.h"
 #include "ops/random/normal_cdf.h"
-#include "runtime/fpmode.h"
 
 static void set_constant(iso_distribution *d, double *p, double value)
 {
@@ -74,7 +73,7 @@ static void set_line(double *line, iso_dtype dtype, double from, double to)
     line[0] = from + 0.5 * line[1];
 }
 
-/* Sets what R(truncated) in ops/random/formulas/floats.h takes, for the cuts a < b. */
+/* Sets what philox_truncated in formulas/floats.h takes, for the cuts a < b. */
 static void set_cuts(double *p, iso_dtype dtype, double a, double b)
 {
     /* So far out, every value rounds to the cut, which the bounds then supply. */
@@ -122,7 +121,7 @@ static iso_status prepare_truncated(iso_distribution *d, double *p, const iso_re
     return ISO_OK;
 }
 
-static iso_status prepare(iso_distribution *d, double *p, const iso_request *r)
+iso_status iso_prepare_philox_floats(iso_distribution *d, double *p, const iso_request *r)
 {
     if (r->formula == FORMULA_uniform) {
         ISO_TRY(iso_check_bounds(d->dtype, r->low, r->high));
@@ -131,20 +130,4 @@ static iso_status prepare(iso_distribution *d, double *p, const iso_request *r)
     if (r->formula == FORMULA_truncated)
         return prepare_truncated(d, p, r);
     return iso_check_reach(d->dtype, r, -normal_reach(d->dtype), normal_reach(d->dtype));
-}
-
-ISO_OPAQUE iso_status iso_prepare_floats(iso_distribution *d, iso_engine engine,
-                                         const iso_request *request)
-{
-    double p[REAL_PARAMETERS] = {
-        [REAL_SCALE] = request->std, [REAL_SHIFT] = request->mean, [REAL_UNIT] = 1};
-    ISO_TRY(engine == ISO_PHILOX ? prepare(d, p, request)
-                                 : iso_prepare_library_floats(d, p, engine, request));
-    for (int i = 0; i < REAL_PARAMETERS; i++) {
-        if (d->dtype == ISO_F64 || d->formula == FORMULA_twister_few)
-            d->f64[i] = p[i];
-        else
-            d->f32[i] = (float)p[i];
-    }
-    return ISO_OK;
 }

@@ -1,6 +1,7 @@
 /* A generator's life: making it, moving it, and deriving others from it. */
 #include "ops/random/generator.h"
 
+#include "ops/random/xorwow.h"
 #include "runtime/stream.h"
 
 #include <stdlib.h>
@@ -131,10 +132,10 @@ iso_status iso_rng_seed(iso_stream *stream, iso_rng *rng, uint64_t seed,
 
 static iso_status advance(iso_stream *stream, iso_rng *rng, iso_rng_change change)
 {
-    const iso_random_plan no_output = {
-        .cell = rng->cell, .advance = change, .distribution = {FORMULA_bits, .dtype = ISO_U32}};
     iso_rng_lock(rng);
-    return iso_rng_unlock(rng, iso_rng_run(stream, rng, &no_output));
+    return iso_rng_unlock(rng, iso_is_xorwow(rng->engine)
+                                   ? iso_skip_xorwow(stream, rng, change.value.position)
+                                   : rng->backend->change(stream, rng->cell, change, NULL));
 }
 
 iso_status iso_rng_skip(iso_stream *stream, iso_rng *rng, uint64_t delta)

@@ -9,10 +9,5 @@ iso_status iso_check_generator(const iso_stream *stream, const iso_rng *rng);
 void iso_rng_lock(iso_rng *rng);
 iso_status iso_rng_unlock(iso_rng *rng, iso_status status);
 
-/* The rest are for a caller that holds the lock. */
-
-/* Queues a change to a whole state. */
+/* Queues a change to a whole state, for a caller that holds the lock. */
 iso_status iso_rng_replace(iso_stream *stream, iso_rng *rng, iso_rng_state state);
-
-/* Queues a draw whose advance is set. With an empty layout, it only advances. */
-iso_status iso_rng_run(iso_stream *stream, const iso_rng *rng, const iso_random_plan *plan);

@@ -1,4 +1,4 @@
-/* Computes XORWOW's jumps, which ops/random/formulas/xorwow.h applies. */
+/* Computes XORWOW's jumps, which formulas/xorwow.h applies. */
 #pragma once
 
 #include "ops/random/plan.h"

@@ -104,6 +104,7 @@ iso_status iso_prepare_library_floats(iso_distribution *d, double *p, iso_engine
     if (engine == ISO_TORCH_CUDA)
         d->formula = FORMULA_cuda_normal;
     if (engine == ISO_TORCH_CPU)
-        d->formula = r->count < TWISTER_GROUP ? FORMULA_twister_few : FORMULA_twister_normal;
+        d->formula =
+            r->count < TWISTER_GROUP ? FORMULA_twister_scalar_normal : FORMULA_twister_normal;
     return iso_check_reach(d->dtype, r, -normal_reach(d->dtype), normal_reach(d->dtype));
 }

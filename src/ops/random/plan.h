@@ -1,4 +1,4 @@
-/* The plans of the random operators, in the manner of plan.h. */
+/* The plans of the random operators: what a back end is handed, once the arguments are checked. */
 #pragma once
 
 #include "runtime/layout.h"
@@ -27,6 +27,8 @@ typedef enum iso_rng_move {
     ISO_SPLIT   /* likewise, for a draw, which finds child 1 */
 } iso_rng_move;
 
+ISO_INLINE bool iso_is_jax_move(iso_rng_move move) { return move == ISO_FOLD || move == ISO_SPLIT; }
+
 typedef struct iso_rng_change {
     iso_rng_state value;
     iso_rng_move move;
@@ -50,7 +52,7 @@ typedef enum iso_formula {
     FORMULA_cuda_normal,
     FORMULA_twister_uniform,
     FORMULA_twister_normal,
-    FORMULA_twister_few, /* normals, with their parameters in f64 */
+    FORMULA_twister_scalar_normal, /* for fewer than a group; its parameters are f64 */
     FORMULA_torch_integers,
     FORMULA_torch_long_integers,
     FORMULA_jax_bits,
@@ -59,7 +61,9 @@ typedef enum iso_formula {
     FORMULA_jax_integers
 } iso_formula;
 
-#define IS_JAX(formula) ((formula) >= FORMULA_jax_bits)
+#define IS_JAX(formula)                                                                            \
+    ((formula) == FORMULA_jax_bits || (formula) == FORMULA_jax_uniform ||                          \
+     (formula) == FORMULA_jax_normal || (formula) == FORMULA_jax_integers)
 
 /* A recipe is a formula with a dtype. Each is compiled on its own: R(X, formula, dtype). */
 #define ISO_FLOAT_RECIPES(R, X, formula)                                                           \
@@ -90,9 +94,9 @@ typedef enum iso_formula {
 // clang-format on
 
 /* One number for a switch. */
-#define ISO_RECIPE(formula, dtype) ((int)(formula)*16 + (int)(dtype))
+#define ISO_RECIPE(formula, dtype) ((int)(formula)*ISO_DTYPE_ROWS + (int)(dtype))
 
-/* The parameters of a distribution of floats. ops/random/formulas/floats.h uses them. */
+/* The parameters of a distribution of floats. formulas/floats.h uses them. */
 enum {
     REAL_SCALE,
     REAL_SHIFT,

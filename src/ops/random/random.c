@@ -2,10 +2,11 @@
  */
 #include "lanes/host.h"
 
-#include "ops/random/formulas/xorwow.h"
+#include "ops/random/formulas/distributions.h"
 #include "ops/random/distribution.h"
 #include "ops/random/generator.h"
 #include "ops/random/torch.h"
+#include "ops/random/xorwow.h"
 #include "runtime/layout.h"
 #include "runtime/stream.h"
 #include "runtime/tensor.h"
@@ -46,48 +47,22 @@ static void place(iso_random_plan *plan, const iso_tensor *y, const iso_shard *s
     plan->layout = iso_layout_by_index(2, (const iso_tensor *[]){y, &whole}, ISO_ALL_AXES);
 }
 
-/* The values that one step of a skip passes. */
-static uint64_t values_per_step(iso_engine engine, const iso_distribution *d)
-{
-    if (engine == ISO_PHILOX)
-        return (uint64_t)block_values(d->dtype);
-    return iso_is_xorwow(engine) ? (uint64_t)item_values(d->formula) : 1;
-}
-
-static iso_status run_xorwow(iso_stream *stream, const iso_rng *rng, const iso_random_plan *draw)
-{
-    iso_xorwow_plan plan = {.draw = *draw, .xorwow = rng->xorwow};
-    const iso_layout *layout = &draw->layout;
-    if (layout->count) {
-        const uint64_t round =
-            values_per_step(rng->engine, &draw->distribution) * rng->xorwow.engines;
-        const int64_t last = draw->first + iso_layout_reach(layout) - 1;
-        plan.first_round = (uint64_t)draw->first / round;
-        plan.end_round = (uint64_t)last / round + 1;
-    }
-    return rng->backend->xorwow(stream, &plan);
-}
-
-iso_status iso_rng_run(iso_stream *stream, const iso_rng *rng, const iso_random_plan *plan)
-{
-    if (iso_is_xorwow(rng->engine))
-        return run_xorwow(stream, rng, plan);
-    if (!plan->layout.count)
-        return rng->backend->change(stream, plan->cell, plan->advance, NULL);
-    return rng->backend->draw(stream, plan);
-}
-
 static iso_status run_whole(iso_stream *stream, const iso_rng *rng, iso_random_plan *plan,
                             int64_t whole)
 {
     if (iso_is_torch(rng->engine))
         return iso_draw_torch(stream, rng, plan, whole);
-    const uint64_t step = values_per_step(rng->engine, &plan->distribution);
+    if (iso_is_xorwow(rng->engine))
+        return iso_draw_xorwow(stream, rng, plan, whole);
+    /* A skip counts philox's blocks, and tensorflow's values. */
+    const uint64_t step =
+        rng->engine == ISO_PHILOX ? (uint64_t)block_values(plan->distribution.dtype) : 1;
     if (rng->engine == ISO_JAX)
         plan->advance.move = rng->setting ? ISO_ADVANCE : ISO_SPLIT;
     else
         plan->advance = iso_engine_skip(rng->engine, ((uint64_t)whole + step - 1) / step);
-    return iso_rng_run(stream, rng, plan);
+    return plan->layout.count ? rng->backend->draw(stream, plan)
+                              : rng->backend->change(stream, plan->cell, plan->advance, NULL);
 }
 
 static iso_status draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
@@ -101,7 +76,7 @@ static iso_status draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
     iso_random_plan plan = {.cell = rng->cell};
     ISO_TRY(iso_prepare_distribution(&plan.distribution, rng->engine, y->dtype, request));
     ISO_TRY(iso_check_output("y", y));
-    if (!request->count && rng->engine != ISO_JAX) /* which splits its key even for nothing */
+    if (!request->count && rng->engine != ISO_JAX) /* which splits its key even for an empty draw */
         return ISO_OK;
     if (iso_element_count(y))
         place(&plan, y, shard);

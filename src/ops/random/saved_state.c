@@ -55,7 +55,7 @@ static iso_status save(iso_stream *stream, iso_rng *rng, uint8_t *bytes)
     const iso_rng_change none = iso_engine_skip(rng->engine, 0);
     ISO_TRY(rng->backend->change(stream, rng->cell, none, &state));
     if (rng->engine == ISO_TORCH_CPU && state.position == TWISTER_NONE) {
-        /* A draw of nothing makes the words from the seed. */
+        /* An empty draw makes the words from the seed. */
         ISO_TRY(iso_draw_torch(stream, rng, &(iso_random_plan){.cell = rng->cell}, 0));
         state.position = TWISTER_WORDS;
     }

@@ -17,7 +17,7 @@ static iso_status draw_cuda(iso_stream *stream, const iso_rng *rng, const iso_ra
 }
 
 /* If the groups of normals do not come out even, one more is drawn over the last values. For the
- * 16-bit types, torch draws nothing for the broken group before that. */
+ * 16-bit types, torch takes no words for the incomplete group before that. */
 static iso_status draw_cpu(iso_stream *stream, const iso_rng *rng, const iso_random_plan *draw,
                            int64_t whole)
 {

@@ -1,4 +1,4 @@
-/* torch halves a tensor until 32 bits can address each piece, and draws those in turn. */
+/* torch halves a tensor until 32 bits can address each piece, and draws those in order. */
 #pragma once
 
 #include "ops/random/torch_plan.h"

@@ -1,4 +1,5 @@
-/* The plans of the torch-cuda and torch-cpu engines, in the manner of plan.h. */
+/* The plans of the torch-cuda and torch-cpu engines: what a back end is handed, once the arguments
+ * are checked. */
 #pragma once
 
 #include "ops/random/plan.h"
@@ -6,7 +7,7 @@
 /* Whether each value takes two words. */
 #define TORCH_IS_WIDE(formula, dtype)                                                              \
     ((dtype) == ISO_F64 || (formula) == FORMULA_torch_long_integers ||                             \
-     (formula) == FORMULA_twister_few)
+     (formula) == FORMULA_twister_scalar_normal)
 
 /* ---- torch-cuda ---- */
 

@@ -1,4 +1,5 @@
-/* c = a b in the order of docs/matmul.md, for one type of sums (see math/real.h).
+/* c = a b in the order of docs/matmul.md, for one type of sums. The includer defines REAL_BITS (see
+ * math/real.h) and MATMUL_ENTRY, the function's name.
  *
  * A worker packs one run of a block of b's columns, which stays in its second-level cache. It then
  * takes a few rows of a at a time, which stay in the first, across them. A tile's run is summed in
@@ -220,7 +221,7 @@ static void run_task(const iso_cpu_matmul_work *w, int64_t task, real *packed)
         write_block(plan, c, to);
 }
 
-void PER_ISA(R(iso_cpu_matmul))(void *context, int64_t worker)
+void PER_ISA(MATMUL_ENTRY)(void *context, int64_t worker)
 {
     iso_cpu_matmul_work *w = context;
     char *room = w->scratch + (size_t)worker * w->worker_bytes;

@@ -1,4 +1,4 @@
-/* Cuts a product into the tiles of kernels/matmul.cu, and k into parts if that keeps a GPU busier.
+/* Cuts a product into the tiles of matmul.cu, and k into parts if that keeps a GPU busier.
  */
 #include "gpu/launch.h"
 #include "ops/matmul/backend.h"

@@ -1,6 +1,6 @@
 /* c = a b in the order of docs/matmul.md.
  *
- * A block takes one tile of c and one part of k, which is a panel or a single run. It keeps a run's
+ * A block takes one tile of c and one part of k, which is a panel or one run. It keeps a run's
  * sums in registers, and adds them to the panel's in memory when the run ends. Those lie in c if
  * it can hold them, or else in scratch, from which a second kernel gathers the parts. */
 #include "ops/matmul/gpu/stage.h"
@@ -65,7 +65,8 @@ DEVICE void multiply(square<double> shape, double (&sums)[8][4], const double *a
 }
 #endif
 
-/* The columns are walked down and up by turns, so that each fma shares a register with the last. */
+/* The columns are walked alternately down and up, so that each fma shares a register with the last.
+ */
 template <int DEPTH, int A_PITCH, int B_PITCH, class Sum, int ROWS, int COLUMNS, class B>
 DEVICE void multiply(square<Sum> shape, Sum (&sums)[ROWS][COLUMNS], const Sum *a_stage,
                      const Sum *b_stage, const B & /*side*/)
@@ -277,11 +278,11 @@ template <class Sum> DEVICE Sum total(const gpu_matmul_args &args, const Sum *pa
     Sum blocks[MATMUL_LEVELS] = {}; /* for each set bit of `panel`, the total of as many panels */
     for (uint32_t panel = 0, left = args.parts;; panel++) {
         const uint32_t count = v_min_u32(left, per_panel);
-        Sum sum = nothing<Sum>;
+        Sum sum = sum_identity<Sum>;
         for (uint32_t i = 0; i < count; i += 32) {
             UNROLL
             for (uint32_t j = i; j < i + 32; j++)
-                sum += j < count ? load_global(parts + j * stride) : nothing<Sum>;
+                sum += j < count ? load_global(parts + j * stride) : sum_identity<Sum>;
         }
         parts += count * stride;
         left -= count;

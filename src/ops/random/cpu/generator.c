@@ -42,8 +42,8 @@ static iso_rng_state apply(iso_rng_cell *cell, iso_rng_change change)
                            __atomic_load_n(&s->high, __ATOMIC_RELAXED),
                            __atomic_load_n(&s->key, __ATOMIC_RELAXED)};
     if (change.move != ISO_ADVANCE) {
-        const iso_rng_state next =
-            change.move >= ISO_FOLD ? jax_changed(&found, change) : state_changed(found, change);
+        const iso_rng_state next = iso_is_jax_move(change.move) ? jax_changed(&found, change)
+                                                                : state_changed(found, change);
         __atomic_store_n(&s->position, next.position, __ATOMIC_RELAXED);
         __atomic_store_n(&s->high, next.high, __ATOMIC_RELAXED);
         __atomic_store_n(&s->key, next.key, __ATOMIC_RELAXED);

@@ -9,7 +9,7 @@
 
 enum {
     CHAINS = LANES > 4 ? 4 : 2, /* Philox computations side by side, to hide the multiplier delay */
-    STEP = CHAINS * LANES / 2,  /* blocks per turn of the loop */
+    STEP = CHAINS * LANES / 2,  /* blocks per iteration */
     BUFFER = 256                /* blocks */
 };
 
@@ -27,7 +27,7 @@ ISO_MATH vu64 block_numbers(int bytes, uint64_t chain)
     return numbers;
 }
 
-/* Turns a step's blocks into the vectors to store, and counts those. */
+/* Converts a step's blocks into the vectors to store, and counts those. */
 ISO_MATH int arrange(int bytes, const vblock *blocks, vf32 *out)
 {
     UNROLL

@@ -34,7 +34,7 @@ void PER_ISA(iso_cpu_torch_convert)(const iso_distribution *d, char *a, char *b,
         ISO_FLOAT_RECIPES(CASE, , twister_uniform)
         ISO_FLOAT_RECIPES(CASE, , twister_normal)
     default:
-        convert(FORMULA_twister_few, ISO_F64, d, a, b, count);
+        convert(FORMULA_twister_scalar_normal, ISO_F64, d, a, b, count);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Turns the words of torch's engines into values, a buffer at a time. */
+/* Converts the words of torch's engines into values, a buffer at a time. */
 #pragma once
 
 #include "cpu/kernels/kernel.h"
@@ -7,7 +7,7 @@
 /* The most values in one call. Buffers have room for whole vectors. */
 enum { TORCH_BUFFER = 512 };
 
-/* Replaces each pair of inputs a[i] and b[i] by its values, as ops/random/formulas/torch.h gives
+/* Replaces each pair of inputs a[i] and b[i] by its values, as formulas/torch.h gives
  * them. */
 void PER_ISA(iso_cpu_torch_convert)(const iso_distribution *d, char *a, char *b, int64_t count);
 

@@ -1,4 +1,4 @@
-/* The torch-cuda engine. Vectors run along the rows of a piece (see ops/random/torch_plan.h). */
+/* The torch-cuda engine. Vectors run along the rows of a piece (see torch_plan.h). */
 #include "cpu/cursor.h"
 #include "ops/random/cpu/torch_convert.h"
 #include "cpu/pool.h"
@@ -20,14 +20,14 @@ typedef struct buffer {
     _Alignas(64) char bytes[16 * TORCH_BLOCK];
 } buffer;
 
-/* Of rows of single words, only the first `rows` are drawn. */
+/* Where a value takes one word, only the first `rows` are drawn. */
 ISO_MATH void draw_rows(const job *j, int64_t round, int64_t column, int64_t count, int rows,
                         char *to)
 {
     const bool wide = j->rows == 2;
     const uint64_t key = j->state.key;
     const vu64 position = v_splat_u64(j->state.position / 4 + j->piece.rounds + (uint64_t)round);
-    /* Single words of two chains take turns in a row. */
+    /* Where a value takes one word, two chains alternate along a row. */
     const vu64 lanes = (vu64)v_lane_numbers() & 0xffffffffU;
     const vu64 starts[] = {wide ? lanes / 2 : lanes, wide ? lanes / 2 + LANES / 2 : lanes + 1};
     for (int64_t done = 0; done < count; done += STEP) {

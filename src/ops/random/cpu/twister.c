@@ -88,7 +88,7 @@ static void draw_segment(twister *t, const iso_twister_segment *segment)
 }
 
 /* Fewer than a group of normals are made in float64. An odd one over waits in the cache. */
-static void draw_few(twister *t, int64_t count, uint64_t *cache)
+static void draw_scalar_normals(twister *t, int64_t count, uint64_t *cache)
 {
     const iso_distribution *d = &t->draw->distribution;
     const int64_t cached = *cache != TWISTER_NONE;
@@ -121,8 +121,8 @@ void PER_ISA(iso_cpu_twister)(void *context, int64_t task)
     twister t = {&plan->draw, .used = (int64_t)state->position,
                  .next = cursor_at(&plan->draw.layout, 0), .left = plan->draw.layout.count};
     memcpy(t.row, plan->words, sizeof t.row / 2);
-    if (plan->draw.distribution.formula == FORMULA_twister_few)
-        draw_few(&t, plan->segments[0].kept, &state->high);
+    if (plan->draw.distribution.formula == FORMULA_twister_scalar_normal)
+        draw_scalar_normals(&t, plan->segments[0].kept, &state->high);
     else
         for (size_t i = 0; i < ISO_COUNT(plan->segments); i++)
             draw_segment(&t, plan->segments + i);

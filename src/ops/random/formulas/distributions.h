@@ -123,7 +123,8 @@ ISO_MATH vblock distribute(iso_formula formula, iso_dtype dtype, const iso_distr
         return block_plus(wide, block_remainders(wide, &d->range, b), d->range.low);
     if (formula == FORMULA_tf_truncated)
         b = tf_kept(dtype, key, counter, words);
-    else if (wide && formula >= FORMULA_tf_uniform) /* the high word is first */
+    else if (wide && (formula == FORMULA_tf_uniform ||
+                      formula == FORMULA_tf_normal)) /* the high word is first */
         b = v_block_of_wide(v_wide(words.w[1], words.w[0]), v_wide(words.w[3], words.w[2]));
     return block_floats(formula, dtype, d, b);
 }

@@ -5,13 +5,13 @@
 #include "ops/random/formulas/xorwow.h"
 
 /* cuRAND's uniform of a, or its normals of a and b. */
-ISO_MATH pair_f32 curand_f32(iso_formula formula, vu32 a, vu32 b, const float *p)
+ISO_MATH pair_f32 curand_item_f32(iso_formula formula, vu32 a, vu32 b, const float *p)
 {
     const vu32 words[] = {a, b};
     return xorwow_item_f32(formula, false, words, p);
 }
 
-ISO_MATH pair_f64 curand_f64(iso_formula formula, vu64 a, vu64 b, const double *p)
+ISO_MATH pair_f64 curand_item_f64(iso_formula formula, vu64 a, vu64 b, const double *p)
 {
     const vword words[] = {v_low(a), v_high(a), v_low(b), v_high(b)};
     return xorwow_item_f64(formula, false, words, p);

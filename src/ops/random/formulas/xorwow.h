@@ -106,7 +106,7 @@ ISO_MATH pair_f32 xorwow_item_f32(iso_formula formula, bool amd, const vu32 *w, 
         return y;
     y.first = v_fma(v_from_uint(w[0]), v_splat_f32(0x1p-32F), amd ? 0x1p-32F : 0x1p-33F);
     if (formula == FORMULA_normal) {
-        y = box_muller_turn_f32(y.first, w[1], 0); /* the step is lost in the angle's rounding */
+        y = box_muller_phase_f32(y.first, w[1], 0); /* the step is lost in the angle's rounding */
         y.first = scaled_f32(y.first, p);
         y.second = scaled_f32(y.second, p);
     }
@@ -127,7 +127,7 @@ ISO_MATH pair_f64 xorwow_item_f64(iso_formula formula, bool amd, const vword *w,
     const vf64 u = v_fma(v_from_digits(digits), 0x1p-53, step);
     pair_f64 y = {u, u};
     if (formula == FORMULA_normal) {
-        y = box_muller_turn_f64(u, xorwow_digits(w + 2) << 11, 2 * step);
+        y = box_muller_phase_f64(u, xorwow_digits(w + 2) << 11, 2 * step);
         y.first = scaled_f64(y.first, p);
         y.second = scaled_f64(y.second, p);
     }

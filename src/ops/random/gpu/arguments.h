@@ -25,7 +25,7 @@ typedef struct gpu_rng_change_args {
     iso_rng_change change;
 } gpu_rng_change_args;
 
-enum { GPU_RANDOM_TURNS = 16 };
+enum { GPU_RANDOM_ITERATIONS = 16 };
 
 /* A run is `run` elements with consecutive indices, which lie `stride` apart. */
 typedef struct gpu_random_args {
@@ -34,14 +34,14 @@ typedef struct gpu_random_args {
     int64_t run, stride;
     uint64_t threads;
     uint32_t blocks;
-    uint32_t turns; /* GPU_RANDOM_TURNS; for normals, a multiple of it */
-    uint32_t team;  /* 1 or 32 */
-    uint32_t plain; /* every run starts a block, is aligned to one, and has no gaps */
+    uint32_t iterations; /* GPU_RANDOM_ITERATIONS; for normals, a multiple of it */
+    uint32_t team;       /* 1 or 32 */
+    uint32_t aligned;    /* every run starts a block, is aligned to one, and has no gaps */
     uint32_t ndim, piece_dim;
     iso_dim dims[ISO_MAX_DIMS + 1]; /* over the runs, and at piece_dim over one run's pieces */
 } gpu_random_args;
 
-enum { GPU_TORCH_TURNS = 16 };
+enum { GPU_TORCH_ITERATIONS = 16 };
 
 typedef struct gpu_torch_args {
     iso_random_plan plan;

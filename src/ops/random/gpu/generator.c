@@ -1,6 +1,7 @@
 #include "ops/random/gpu/generator.h"
 
 #include "gpu/memory.h"
+#include "ops/random/jump.h"
 
 #include <stdlib.h>
 
@@ -47,6 +48,14 @@ static iso_status take_cell(struct supply *supply, iso_rng *rng)
     if (rng->slab->given == SLAB_CELLS)
         supply->slab = NULL;
     return ISO_OK;
+}
+
+iso_status iso_gpu_xorwow_seed(iso_stream *stream, const iso_rng *rng)
+{
+    const gpu_xorwow_seed_args args = {rng->xorwow, rng->cell, *iso_jump_powers()};
+    const uint32_t engines = rng->xorwow.engines;
+    return iso_gpu_launch(stream, &iso_kernel_xorwow_seed, engines / XORWOW_GPU_TILE(engines),
+                          &args);
 }
 
 /* On a stream that is kept for this, so that it waits for nobody's work. */

@@ -22,9 +22,9 @@ DEVICE uint32_t try_integers(iso_formula formula, iso_dtype dtype, const iso_ran
     return rejected;
 }
 
-/* A cheaper test, which may also doubt a try that is good. */
-DEVICE bool doubtful(iso_formula formula, iso_dtype dtype, const iso_range &range,
-                     philox_words words, vblock &values)
+/* A cheaper test, which may also reject a try that is good. */
+DEVICE bool may_reject(iso_formula formula, iso_dtype dtype, const iso_range &range,
+                       philox_words words, vblock &values)
 {
     if (dtype == ISO_U64) {
         const wide_products p = try_u64(&range, formula == FORMULA_short_integers, words);
@@ -37,8 +37,8 @@ DEVICE bool doubtful(iso_formula formula, iso_dtype dtype, const iso_range &rang
            (uint32_t)range.limit;
 }
 
-/* Draws the thread's blocks of the turns in `pending`, and gives each to keep(turn, block). Each
- * thread goes at its own pace, so none waits while another retries. */
+/* Draws the thread's blocks of the iterations in `pending`, and gives each to keep(iteration,
+ * block). Each thread goes at its own pace, so none waits while another retries. */
 template <iso_formula FORMULA, iso_dtype DTYPE, class Keep>
 DEVICE void retry_integers(const iso_range &range, iso_rng_state state, uint32_t lane,
                            uint32_t pending, Keep keep)
@@ -46,8 +46,9 @@ DEVICE void retry_integers(const iso_range &range, iso_rng_state state, uint32_t
     vblock b = {};
     NO_UNROLL
     for (uint32_t missing = 15; pending;) {
-        const uint32_t turn = (uint32_t)count_trailing_zeros(pending);
-        const philox_words words = philox(block_counter(state, 1, lane + 32 * turn), state.key);
+        const uint32_t iteration = (uint32_t)count_trailing_zeros(pending);
+        const philox_words words =
+            philox(block_counter(state, 1, lane + 32 * iteration), state.key);
         vblock next;
         const uint32_t rejected = try_integers(FORMULA, DTYPE, range, words, next);
         UNROLL
@@ -56,14 +57,14 @@ DEVICE void retry_integers(const iso_range &range, iso_rng_state state, uint32_t
         missing &= rejected;
         state.high = missing ? (uint32_t)state.high + 1 : 0;
         if (!missing) {
-            keep(turn, quad_of(b));
+            keep(iteration, quad_of(b));
             pending &= pending - 1;
             missing = 15;
         }
     }
 }
 
-/* Stores every first try without a branch, and then draws the doubtful blocks again. Scattered
+/* Stores every first try without a branch, and then draws the rejected blocks again. Scattered
  * stores are slow, so if there would be many, the blocks wait in shared memory instead. */
 template <iso_formula FORMULA, iso_dtype DTYPE>
 DEVICE void fill_integers(const iso_range &range, iso_rng_state state, quad *y, uint32_t lane)
@@ -71,26 +72,27 @@ DEVICE void fill_integers(const iso_range &range, iso_rng_state state, quad *y, 
     if (range.limit >> (8 * dtype_bytes(DTYPE) - 6) == 0) {
         uint32_t pending = 0;
         UNROLL_LONG
-        for (size_t turn = 0; turn < GPU_RANDOM_TURNS; turn++) {
-            const philox_words words = philox(block_counter(state, 1, lane + 32 * turn), state.key);
+        for (size_t iteration = 0; iteration < GPU_RANDOM_ITERATIONS; iteration++) {
+            const philox_words words =
+                philox(block_counter(state, 1, lane + 32 * iteration), state.key);
             vblock b;
-            pending |= doubtful(FORMULA, DTYPE, range, words, b) ? 1U << turn : 0;
-            store_quad(y[32 * turn].v, quad_of(b));
+            pending |= may_reject(FORMULA, DTYPE, range, words, b) ? 1U << iteration : 0;
+            store_quad(y[32 * iteration].v, quad_of(b));
         }
         retry_integers<FORMULA, DTYPE>(range, state, lane, pending,
-                                       [&](size_t turn, quad q) { y[32 * turn] = q; });
+                                       [&](size_t iteration, quad q) { y[32 * iteration] = q; });
         return;
     }
     constexpr uint32_t WAITING = 8;
     SHARED quad waiting[WAITING][GPU_THREADS];
     NO_UNROLL
-    for (size_t done = 0; done < GPU_RANDOM_TURNS; done += WAITING) {
+    for (size_t done = 0; done < GPU_RANDOM_ITERATIONS; done += WAITING) {
         retry_integers<FORMULA, DTYPE>(
             range, state, lane, ((1U << WAITING) - 1) << done,
-            [&](uint32_t turn, quad q) { waiting[turn % WAITING][thread_id()] = q; });
+            [&](uint32_t iteration, quad q) { waiting[iteration % WAITING][thread_id()] = q; });
         warp_barrier();
         UNROLL
-        for (uint32_t turn = 0; turn < WAITING; turn++)
-            store_quad(y[32 * (done + turn)].v, waiting[turn][thread_id()]);
+        for (uint32_t iteration = 0; iteration < WAITING; iteration++)
+            store_quad(y[32 * (done + iteration)].v, waiting[iteration][thread_id()]);
     }
 }

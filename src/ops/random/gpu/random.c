@@ -1,4 +1,4 @@
-/* Launches the philox, tensorflow and jax engines: see kernels/random.cu. */
+/* Launches the philox, tensorflow and jax engines: see random.cu. */
 #include "lanes/host.h"
 
 #include "ops/random/gpu/generator.h"
@@ -61,11 +61,11 @@ static void divide(const iso_stream *stream, gpu_random_args *args)
     const int64_t blocks = (args->run + (starts_blocks ? 1 : 2) * (values - 1)) / values;
     const bool across = args->piece_dim > 0 && layout->count / args->run >= 32;
     args->team = blocks < LEAST_WARP_BLOCKS || across ? 1 : 32;
-    args->plain = starts_blocks && aligned && args->team > 1 && !is_tiny(&plan->distribution);
+    args->aligned = starts_blocks && aligned && args->team > 1 && !is_tiny(&plan->distribution);
     const iso_formula formula = plan->distribution.formula;
     const bool costly = formula == FORMULA_normal || formula == FORMULA_truncated;
-    args->turns = GPU_RANDOM_TURNS * (costly && blocks >= LONG_RUN_BLOCKS ? 2 : 1);
-    const int64_t pieces = (blocks - 1) / ((int64_t)args->turns * args->team) + 1;
+    args->iterations = GPU_RANDOM_ITERATIONS * (costly && blocks >= LONG_RUN_BLOCKS ? 2 : 1);
+    const int64_t pieces = (blocks - 1) / ((int64_t)args->iterations * args->team) + 1;
     args->dims[args->piece_dim].size = pieces;
     args->threads = (uint64_t)(layout->count / args->run * pieces) * args->team;
     args->blocks = iso_gpu_grid(stream, (int64_t)args->threads, GPU_THREADS);
@@ -76,7 +76,7 @@ iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
     gpu_kernel *kernel = kernels[ISO_RECIPE(plan->distribution.formula, plan->distribution.dtype)];
     gpu_random_args args = {.plan = *plan};
     divide(stream, &args);
-    /* A single block reserves the draw's counters itself, which saves a launch. */
+    /* A grid of one block reserves the draw's counters itself, which saves a launch. */
     if (args.blocks == 1 || !plan->cell)
         return iso_gpu_launch(stream, kernel, args.blocks, &args);
     return iso_gpu_launch_reserved(stream, plan, kernel, args.blocks, &args, &args.reserved);

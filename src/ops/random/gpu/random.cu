@@ -1,6 +1,6 @@
 /* philox, tensorflow and jax, with a kernel for each recipe.
  *
- * A team takes one piece of one run, with a block for each of its threads in each turn, so
+ * A team takes one piece of one run, with a block for each of its threads in each iteration, so
  * finding the piece costs little. A team is a warp, unless runs are short or are not y's fastest
  * axis; then it is one thread. */
 #include "ops/random/gpu/integers.h"
@@ -11,7 +11,7 @@ KERNEL(rng_change, gpu_rng_change_args, 1)
 {
     if (thread_id())
         return;
-    const iso_rng_state found = apply(args.cell, args.change, args.change.move >= ISO_FOLD);
+    const iso_rng_state found = apply(args.cell, args.change, iso_is_jax_move(args.change.move));
     if (args.before)
         *args.before = found;
 }
@@ -48,19 +48,21 @@ DEVICE vblock draw(iso_formula formula, iso_dtype dtype, const iso_distribution 
     return distribute(formula, dtype, &d, state.key, counter, philox(counter, state.key));
 }
 
-/* Turns in one pass of the loop. More save instructions, and take longer to build. */
+/* Iterations that are unrolled together. More save instructions, and take longer to build. */
 template <iso_formula FORMULA, iso_dtype DTYPE>
-constexpr uint32_t unrolled = FORMULA == FORMULA_tf_truncated                             ? 1
-                              : IS_JAX(FORMULA)                                           ? 2
-                              : FORMULA == FORMULA_truncated &&DTYPE == ISO_F64           ? 2
-                              : FORMULA == FORMULA_normal &&DTYPE == ISO_F32              ? 16
-                              : FORMULA <= FORMULA_normal || FORMULA == FORMULA_bernoulli ? 8
-                                                                                          : 4;
+constexpr uint32_t unrolled = FORMULA == FORMULA_tf_truncated                   ? 1
+                              : IS_JAX(FORMULA)                                 ? 2
+                              : FORMULA == FORMULA_truncated &&DTYPE == ISO_F64 ? 2
+                              : FORMULA == FORMULA_normal &&DTYPE == ISO_F32    ? 16
+                              : FORMULA == FORMULA_bits || FORMULA == FORMULA_uniform
+                                      || FORMULA == FORMULA_normal || FORMULA == FORMULA_bernoulli
+                                  ? 8
+                                  : 4;
 
 /* A warp's whole, aligned piece, within which the counter does not carry. */
 template <iso_formula FORMULA, iso_dtype DTYPE>
-DEVICE void fill_plain(iso_distribution d, iso_rng_state state, char *y, uint32_t lane,
-                       uint32_t turns)
+DEVICE void fill_aligned(iso_distribution d, iso_rng_state state, char *y, uint32_t lane,
+                         uint32_t iterations)
 {
     constexpr uint32_t UNROLLED = unrolled<FORMULA, DTYPE>;
     const size_t block_bytes = (size_t)block_values(DTYPE) * dtype_bytes(DTYPE);
@@ -74,11 +76,11 @@ DEVICE void fill_plain(iso_distribution d, iso_rng_state state, char *y, uint32_
     else if (FORMULA == FORMULA_uniform)
         d.f32[REAL_UNIT] = 1;
     NO_UNROLL
-    for (uint32_t done = 0; done < turns; done += UNROLLED) {
+    for (uint32_t done = 0; done < iterations; done += UNROLLED) {
         UNROLL_LONG
-        for (uint32_t turn = 0; turn < UNROLLED; turn++, y += 32 * block_bytes)
+        for (uint32_t iteration = 0; iteration < UNROLLED; iteration++, y += 32 * block_bytes)
             store_block(dtype_bytes(DTYPE), y,
-                        draw(FORMULA, DTYPE, d, state, lane + 32 * (done + turn)));
+                        draw(FORMULA, DTYPE, d, state, lane + 32 * (done + iteration)));
     }
 }
 
@@ -92,7 +94,7 @@ DEVICE void fill_any(const gpu_random_args &args, iso_rng_state state, char *y, 
     const uint32_t values = block_values(DTYPE);
     const uint32_t stride = block_stride(FORMULA, DTYPE);
     const uint32_t team = args.team;
-    const uint32_t all = args.turns * team * values;
+    const uint32_t all = args.iterations * team * values;
     const uint32_t first = at < 0 ? (uint32_t)-at : 0;
     const uint32_t end =
         args.run - at < all ? (uint32_t)(args.run - at > 0 ? args.run - at : 0) : all;
@@ -104,7 +106,7 @@ DEVICE void fill_any(const gpu_random_args &args, iso_rng_state state, char *y, 
         vblock b = draw(FORMULA, DTYPE, args.plan.distribution, state, 0);
         state = state_advanced(state, args.plan.advance.move, (uint64_t)team * stride);
         if (team > 1)
-            b = dealt(bytes, b);
+            b = transposed(bytes, b);
         UNROLL
         for (uint32_t i = 0; i < values; i++, y += step)
             if (done + i * team + lane - first < end - first)
@@ -124,15 +126,16 @@ template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE void fill(const gpu_rando
          thread += (uint64_t)args.blocks * GPU_THREADS) {
         place p = find(args, args.team > 1 ? thread / 32 : thread);
         iso_rng_state state = plan.cell ? found : state_of_row(&plan.keyed, &p.index);
-        const uint64_t block = p.piece * args.turns * args.team;
+        const uint64_t block = p.piece * args.iterations * args.team;
         state = state_advanced(state, plan.advance.move,
                                (p.index / values + block) * block_stride(FORMULA, DTYPE));
         const int64_t at = (int64_t)(block * values - p.index % values);
         char *y = (char *)plan.layout.y + p.y * dtype_bytes(DTYPE);
-        if (args.plain && at + (int64_t)values * 32 * args.turns <= args.run &&
-            (uint32_t)state.position <= UINT32_MAX - 32 * args.turns * block_stride(FORMULA, DTYPE))
-            fill_plain<FORMULA, DTYPE>(plan.distribution, state, y + at * dtype_bytes(DTYPE), lane,
-                                       args.turns);
+        if (args.aligned && at + (int64_t)values * 32 * args.iterations <= args.run &&
+            (uint32_t)state.position <=
+                UINT32_MAX - 32 * args.iterations * block_stride(FORMULA, DTYPE))
+            fill_aligned<FORMULA, DTYPE>(plan.distribution, state, y + at * dtype_bytes(DTYPE),
+                                         lane, args.iterations);
         else
             fill_any<FORMULA, DTYPE>(args, state, y, at, lane);
     }

@@ -41,7 +41,7 @@ DEVICE void store_value(int bytes, char *to, uint64_t value)
 
 /* For a whole warp, whose lanes hold consecutive blocks. The values change hands, so that
  * value_of(result, i) is number 32 i + lane of them all, and neighbours store neighbours. */
-DEVICE vblock dealt(int bytes, vblock b)
+DEVICE vblock transposed(int bytes, vblock b)
 {
     SHARED quad table[GPU_THREADS];
     const uint32_t lane = thread_id() % 32;

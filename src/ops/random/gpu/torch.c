@@ -1,4 +1,4 @@
-/* Launches torch's engines: see kernels/torch_cuda.cu and kernels/twister.cu. */
+/* Launches torch's engines: see torch_cuda.cu and twister.cu. */
 #include "ops/random/gpu/generator.h"
 #include "runtime/layout.h"
 #include "ops/random/torch_pieces.h"
@@ -17,7 +17,7 @@ static void divide(const iso_stream *stream, gpu_torch_args *args)
     args->first_round = (uint32_t)(piece->first / round);
     args->parts =
         piece->threads / GPU_THREADS *
-        (uint32_t)ceil_div(ceil_div(piece->end, round) - args->first_round, GPU_TORCH_TURNS);
+        (uint32_t)ceil_div(ceil_div(piece->end, round) - args->first_round, GPU_TORCH_ITERATIONS);
     args->blocks = iso_layout_is_dense(&args->plan.layout)
                        ? iso_gpu_grid(stream, args->parts, 1)
                        : iso_gpu_grid(stream, args->plan.layout.count, GPU_THREADS);

@@ -1,4 +1,4 @@
-/* The torch-cuda engine, a piece at a time (see ops/random/torch_plan.h). */
+/* The torch-cuda engine, a piece at a time (see torch_plan.h). */
 #include "ops/random/gpu/rng_cell.h"
 #include "ops/random/gpu/torch_values.h"
 
@@ -36,10 +36,10 @@ DEVICE void fill_column(const gpu_torch_args &args, iso_rng_state state, uint32_
     uint32_t index = round * ROWS * piece.threads + column;
     char *y = (char *)args.plan.layout.y + (piece.begin + index - args.plan.first) * bytes;
     NO_UNROLL
-    for (uint32_t done = 0; done < GPU_TORCH_TURNS && (!GUARDED || index < piece.end);
+    for (uint32_t done = 0; done < GPU_TORCH_ITERATIONS && (!GUARDED || index < piece.end);
          done += UNROLLED) {
         UNROLL_LONG
-        for (uint32_t turn = 0; turn < UNROLLED; turn++) {
+        for (uint32_t iteration = 0; iteration < UNROLLED; iteration++) {
             const philox_words words = block_of(state, round++, column);
             UNROLL
             for (uint32_t row = 0; row < ROWS; row += 2) {
@@ -67,10 +67,10 @@ template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE void fill(const gpu_torch
     const uint64_t round_values = (uint64_t)piece.threads * (TORCH_IS_WIDE(FORMULA, DTYPE) ? 2 : 4);
     NO_UNROLL
     for (uint32_t part = block_id(); part < args.parts; part += args.blocks) {
-        const uint32_t round = args.first_round + part / across * GPU_TORCH_TURNS;
+        const uint32_t round = args.first_round + part / across * GPU_TORCH_ITERATIONS;
         const uint32_t column = part % across * GPU_THREADS + thread_id();
         if (round * round_values >= piece.first &&
-            (round + GPU_TORCH_TURNS) * round_values <= piece.end)
+            (round + GPU_TORCH_ITERATIONS) * round_values <= piece.end)
             fill_column<FORMULA, DTYPE, false>(args, state, round, column);
         else
             fill_column<FORMULA, DTYPE, true>(args, state, round, column);

@@ -71,7 +71,8 @@ DEVICE void draw_segment(const iso_random_plan &plan, sequence &s, iso_twister_s
 }
 
 /* Fewer than a group of normals are made in float64. An odd one over waits in the cache. */
-DEVICE void draw_few(const iso_random_plan &plan, sequence &s, uint32_t count, uint64_t cache)
+DEVICE void draw_scalar_normals(const iso_random_plan &plan, sequence &s, uint32_t count,
+                                uint64_t cache)
 {
     const iso_distribution &d = plan.distribution;
     const uint32_t cached = cache != TWISTER_NONE;
@@ -112,8 +113,8 @@ KERNEL(twister, iso_twister_plan, 1)
     barrier();
     const uint32_t used = fresh ? +TWISTER_WORDS : (uint32_t)found.position;
     sequence s = {ring, used, TWISTER_WORDS - used};
-    if (args.draw.distribution.formula == FORMULA_twister_few) {
-        draw_few(args.draw, s, (uint32_t)args.segments[0].kept, found.high);
+    if (args.draw.distribution.formula == FORMULA_twister_scalar_normal) {
+        draw_scalar_normals(args.draw, s, (uint32_t)args.segments[0].kept, found.high);
     } else {
         NO_UNROLL
         for (const iso_twister_segment &segment : args.segments)

@@ -1,4 +1,4 @@
-/* Launches XORWOW: see kernels/xorwow.cu. */
+/* Launches XORWOW: see xorwow.cu. */
 #include "lanes/host.h"
 
 #include "ops/random/gpu/generator.h"
@@ -12,14 +12,6 @@ enum { LEAST_SEGMENT_STEPS = 256 };
 #define ENTRY(X, formula, dtype)                                                                   \
     [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = &iso_kernel_xorwow_##formula##_##dtype,
 static gpu_kernel *const kernels[] = {ISO_XORWOW_RECIPES(ENTRY, )};
-
-iso_status iso_gpu_xorwow_seed(iso_stream *stream, const iso_rng *rng)
-{
-    const gpu_xorwow_seed_args args = {rng->xorwow, rng->cell, *iso_jump_powers()};
-    const uint32_t engines = rng->xorwow.engines;
-    return iso_gpu_launch(stream, &iso_kernel_xorwow_seed, engines / XORWOW_GPU_TILE(engines),
-                          &args);
-}
 
 static void set_segments(gpu_xorwow_args *args, uint64_t words)
 {

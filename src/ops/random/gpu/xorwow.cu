@@ -75,11 +75,11 @@ DEVICE void make_items(const gpu_xorwow_args &args, xorwow &s, uint64_t j, uint6
     while (j < end) {
         if (j >= args.dense_first && j + (uint64_t)(XORWOW_WORDS - 1) * ENGINES < dense_end) {
             /* Five steps bring the words back to the registers that they began in. */
-            uint64_t turns = ((dense_end - j - 1) / ENGINES + 1) / XORWOW_WORDS;
+            uint64_t iterations = ((dense_end - j - 1) / ENGINES + 1) / XORWOW_WORDS;
             Item *to = (Item *)(y + (j * VALUES - plan.first));
-            j += turns * XORWOW_WORDS * ENGINES;
+            j += iterations * XORWOW_WORDS * ENGINES;
             NO_UNROLL
-            for (; turns; turns--) {
+            for (; iterations; iterations--) {
                 UNROLL_LONG
                 for (int i = 0; i < XORWOW_WORDS; i++, to += ENGINES)
                     *to = make_item<FORMULA, DTYPE, Item>(s, amd, plan.distribution);

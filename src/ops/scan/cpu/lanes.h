@@ -1,5 +1,5 @@
 /* Lanes of the type that a scan's sums are kept in. The includer defines SUM_BITS as 32 or 64, and
- * SUM_FLOAT as true or false. Each operation is the one of cpu/simd/ that has its name. */
+ * SUM_FLOAT as true or false. Each operation is the one of lanes/simd.h that has its name. */
 #pragma once
 
 #include "lanes/simd.h"
@@ -28,8 +28,8 @@ enum {
 };
 enum { LINE_SUMS = 64 / sizeof(sum) }; /* in a cache line */
 
-/* What adds nothing, even to -0. */
-#define NOTHING ((sum)-0.0)
+/* The additive identity. For floats it is -0, since -0 + 0 is +0. */
+#define IDENTITY ((sum)-0.0)
 
 ISO_MATH vsum s_splat(sum value) { return value - (vsum){0}; }
 ISO_MATH vsum s_load(const sum *from) { return (vsum)v_load(from); }
@@ -100,7 +100,7 @@ ISO_MATH vsum s_canonical(vsum a)
 }
 
 /* A NaN needs a value or block total that is not finite, and the last sum has them all. */
-ISO_MATH void settle_nans(vsum *v, int count)
+ISO_MATH void canonicalize_nans(vsum *v, int count)
 {
     if (s_any_not_finite(v[count - 1])) {
         UNROLL

@@ -48,7 +48,7 @@ ISO_MATH sum scan_vectors(vsum *v, int count, bool exclusive, bool starts_line)
         UNROLL
         for (int i = count - 1; i > 0; i--)
             v[i] = s_join(v[i - 1], v[i], SUM_LANES - 1);
-        v[0] = s_join(s_splat(starts_line ? 0 : NOTHING), v[0], SUM_LANES - 1);
+        v[0] = s_join(s_splat(starts_line ? 0 : IDENTITY), v[0], SUM_LANES - 1);
     }
     return total;
 }
@@ -59,7 +59,7 @@ ISO_MATH void finish_vectors(vsum *v, int count, totals *t, int left, sum total)
     while (left > 0)
         add_to_all(v, count, s_splat(t->sums[--left]));
     push(t, total, (int64_t)count * SUM_LANES);
-    settle_nans(v, count);
+    canonicalize_nans(v, count);
 }
 
 ISO_MATH void put(writer *w, const vsum *v, int count)
@@ -126,12 +126,12 @@ static void scan_run(sum *y, const sum *x, int64_t n, totals *t, bool exclusive,
 }
 
 /* Whether a side's elements are sums already, and follow each other along the line. */
-static bool x_is_plain(const iso_scan_plan *plan)
+static bool x_is_direct(const iso_scan_plan *plan)
 {
     return plan->axis.x == 1 && dtype_bytes(plan->x_dtype) == sizeof(sum);
 }
 
-static bool y_is_plain(const iso_scan_plan *plan)
+static bool y_is_direct(const iso_scan_plan *plan)
 {
     return plan->axis.y == 1 && dtype_bytes(plan->y_dtype) == sizeof(sum);
 }
@@ -148,22 +148,22 @@ static void scan_line(const iso_scan_plan *plan, const cursor *line, totals *t, 
                       int64_t ahead)
 {
     const iso_dim axis = plan->axis;
-    const bool x_plain = x_is_plain(plan);
-    const bool y_plain = y_is_plain(plan);
+    const bool x_direct = x_is_direct(plan);
+    const bool y_direct = y_is_direct(plan);
     const bool streaming = streams(plan, axis.size);
-    const int64_t most = x_plain && y_plain ? end : BUFFER;
+    const int64_t most = x_direct && y_direct ? end : BUFFER;
     for (int64_t at = t->position; at < end; at += most) {
         _Alignas(64) sum buffer[BUFFER];
         const int64_t count = min_i64(most, end - at);
-        if (!x_plain)
+        if (!x_direct)
             read_sums(plan, buffer, line->x + at * axis.x, axis.x, count);
-        scan_run(y_plain ? (sum *)plan->lines.y + line->y + at : buffer,
-                 x_plain ? (const sum *)plan->lines.x + line->x + at : buffer, count, t,
-                 plan->exclusive, y_plain && streaming, x_plain ? ahead : 0);
-        if (!y_plain)
+        scan_run(y_direct ? (sum *)plan->lines.y + line->y + at : buffer,
+                 x_direct ? (const sum *)plan->lines.x + line->x + at : buffer, count, t,
+                 plan->exclusive, y_direct && streaming, x_direct ? ahead : 0);
+        if (!y_direct)
             write_sums(plan, buffer, line->y + at * axis.y, axis.y, count, streaming);
     }
-    if (streaming && !y_plain)
+    if (streaming && !y_direct)
         v_stream_fence();
 }
 
@@ -181,7 +181,7 @@ ISO_MATH void scan_short_lines(sum *y, const sum *x, iso_dim lines, int n, bool 
         for (int i = 0, at = 0; i < vectors; i++, at += SUM_LANES)
             v[i] = at < n ? s_load_part(from + at, (int)min_i64(SUM_LANES, n - at)) : s_splat(0);
         scan_vectors(v, vectors, exclusive, true);
-        settle_nans(v, vectors);
+        canonicalize_nans(v, vectors);
         UNROLL
         for (int i = 0, at = 0; i < vectors; i++, at += SUM_LANES)
             if (at < n)

@@ -24,7 +24,7 @@ ISO_MATH void add_stack(vsum *v, const vsum *stack, int64_t row)
 {
     for (int d = stack_depth(row) - 1; d >= 0; d--)
         add_to_all(v, ROWS, stack[d]);
-    settle_nans(v, ROWS);
+    canonicalize_nans(v, ROWS);
 }
 
 /* Appends a block of `size` rows, a power of two that divides `row`. */
@@ -44,7 +44,7 @@ ISO_MATH void scan_patch(strip y, strip x, vsum *stack, int64_t row, int rows, i
     vsum v[ROWS];
     UNROLL
     for (int i = 0; i < ROWS; i++)
-        v[i] = i < rows ? s_load_part(x.at + i * x.pitch, lanes) : s_splat(NOTHING);
+        v[i] = i < rows ? s_load_part(x.at + i * x.pitch, lanes) : s_splat(IDENTITY);
     UNROLL
     for (int level = 0; level < ROW_BITS; level++)
         scan_level(v, ROWS, level);
@@ -54,7 +54,7 @@ ISO_MATH void scan_patch(strip y, strip x, vsum *stack, int64_t row, int rows, i
             UNROLL
             for (int i = ROWS - 1; i > 0; i--)
                 v[i] = v[i - 1];
-            v[0] = s_splat(row ? NOTHING : 0);
+            v[0] = s_splat(row ? IDENTITY : 0);
         }
         add_stack(v, stack, row);
         UNROLL
@@ -114,7 +114,7 @@ ISO_MATH vsum scan_packed_vectors(const packing *p, vsum *v, bool exclusive, boo
         UNROLL
         for (int i = ROWS - 1; i >= 0; i--)
             v[i] = packed_select(v_equal(p->row, 0),
-                                 i ? packed_row(p, v[i - 1], last) : s_splat(starts ? 0 : NOTHING),
+                                 i ? packed_row(p, v[i - 1], last) : s_splat(starts ? 0 : IDENTITY),
                                  packed_row(p, v[i], p->row - 1));
     }
     return total;

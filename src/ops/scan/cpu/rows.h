@@ -21,9 +21,9 @@ static void scan_batch(const iso_scan_plan *plan, const cursor *line, int64_t li
     const iso_dim axis = plan->axis;
     const int64_t last = (lines - 1) * axis.size;
     _Alignas(64) sum buffer[BUFFER];
-    if (!x_is_plain(plan))
+    if (!x_is_direct(plan))
         read_sums(plan, buffer, line->x + (axis.x < 0 ? last : 0), axis.x, lines * axis.size);
-    scan_lines(buffer, x_is_plain(plan) ? (const sum *)plan->lines.x + line->x : buffer,
+    scan_lines(buffer, x_is_direct(plan) ? (const sum *)plan->lines.x + line->x : buffer,
                iso_dim_of(lines, axis.size, axis.size), axis.size, plan->exclusive);
     write_sums(plan, buffer, line->y + (axis.y < 0 ? last : 0), axis.y, lines * axis.size,
                streams(plan, lines * axis.size));
@@ -36,16 +36,16 @@ static void scan_whole_lines(void *context, int64_t task)
     cursor line = cursor_at(&plan->lines, first);
     const iso_dim next = plan->lines.dims[0];
     const int64_t n = plan->axis.size;
-    const bool plain = x_is_plain(plan) && y_is_plain(plan);
+    const bool direct = x_is_direct(plan) && y_is_direct(plan);
     const bool batches =
         n <= SHORT_LINE && next.y == n && next.x == n && plan->axis.y == plan->axis.x &&
-        (plan->axis.y == 1 || plan->axis.y == -1) && (!plain || streams(plan, BUFFER));
+        (plan->axis.y == 1 || plan->axis.y == -1) && (!direct || streams(plan, BUFFER));
     for (int64_t left = min_i64(lines_per_task(plan), plan->lines.count - first); left;) {
         int64_t lines = 1;
         if (batches) {
             lines = cursor_run(&line, min_i64(left, BUFFER / n));
             scan_batch(plan, &line, lines);
-        } else if (plain && n < BLOCK) {
+        } else if (direct && n < BLOCK) {
             lines = cursor_run(&line, left);
             scan_lines((sum *)plan->lines.y + line.y, (const sum *)plan->lines.x + line.x,
                        iso_dim_of(lines, next.y, next.x), n, plan->exclusive);
@@ -63,11 +63,11 @@ static void scan_whole_lines(void *context, int64_t task)
 /* ---- Few, long lines: threads share each in chunks ----
  *
  * Memory is read once. While a thread scans one chunk it prefetches a later one,
- * which it then sums from its cache and publishes a whole turn before scanning it.
+ * which it then sums from its cache and publishes a whole iteration before scanning it.
  * Chunks are claimed in order and published before their owner waits for any
  * later one, so the waits always end. */
 
-typedef struct relay {
+typedef struct look_back {
     const iso_scan_plan *plan;
     int64_t per_line, count;
     struct {
@@ -75,7 +75,7 @@ typedef struct relay {
         atomic_bool ready;
     } * slots;
     _Atomic int64_t next;
-} relay;
+} look_back;
 
 ISO_MATH vsum fold(vsum a, vsum b) { return SUM_FLOAT ? s_pair_sums(a, b) : a + b; }
 
@@ -84,11 +84,11 @@ static sum chunk_total(const iso_scan_plan *plan, int64_t offset)
 {
     vsum sums[ISO_SCAN_CHUNK / BLOCK];
     _Alignas(64) sum buffer[BUFFER];
-    const bool plain = x_is_plain(plan);
+    const bool direct = x_is_direct(plan);
     for (int64_t at = 0; at < ISO_SCAN_CHUNK; at += BLOCK) {
-        if (!plain && at % BUFFER == 0)
+        if (!direct && at % BUFFER == 0)
             read_sums(plan, buffer, offset + at * plan->axis.x, plan->axis.x, BUFFER);
-        const sum *from = plain ? (const sum *)plan->lines.x + offset + at : buffer + at % BUFFER;
+        const sum *from = direct ? (const sum *)plan->lines.x + offset + at : buffer + at % BUFFER;
         vsum v[4];
         UNROLL
         for (int64_t k = 0; k < 4; k++)
@@ -101,13 +101,13 @@ static sum chunk_total(const iso_scan_plan *plan, int64_t offset)
     return s_prefix(sums[0])[SUM_LANES - 1];
 }
 
-static int64_t chunk_offset(const relay *r, int64_t chunk)
+static int64_t chunk_offset(const look_back *r, int64_t chunk)
 {
     return cursor_at(&r->plan->lines, chunk / r->per_line).x +
            chunk % r->per_line * ISO_SCAN_CHUNK * r->plan->axis.x;
 }
 
-static void publish(relay *r, int64_t chunk)
+static void publish(look_back *r, int64_t chunk)
 {
     if (chunk >= r->count || chunk % r->per_line == r->per_line - 1)
         return;
@@ -115,7 +115,7 @@ static void publish(relay *r, int64_t chunk)
     atomic_store_explicit(&r->slots[chunk].ready, true, memory_order_release);
 }
 
-static sum await(relay *r, int64_t chunk)
+static sum await(look_back *r, int64_t chunk)
 {
     for (unsigned spins = 0; !atomic_load_explicit(&r->slots[chunk].ready, memory_order_acquire);)
         iso_pause(&spins);
@@ -125,7 +125,7 @@ static sum await(relay *r, int64_t chunk)
 static void scan_chunks(void *context, int64_t worker)
 {
     (void)worker;
-    relay *r = context;
+    look_back *r = context;
     totals before = {0}; /* of the chunks that precede the current one on its line */
     int64_t line_start = 0;
     int64_t chunk = r->next++;
@@ -155,7 +155,7 @@ static void scan_rows(const iso_scan_plan *plan, void *scratch)
 {
     const int64_t threads = iso_get_num_threads();
     if (scratch && threads > 1 && plan->lines.count < 4 * threads) {
-        relay r = {
+        look_back r = {
             .plan = plan, .per_line = ceil_div(plan->axis.size, ISO_SCAN_CHUNK), .slots = scratch};
         r.count = r.per_line * plan->lines.count;
         memset(scratch, 0, iso_cpu_scan_workspace(plan));

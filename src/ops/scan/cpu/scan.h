@@ -1,4 +1,4 @@
-/* Cumsum for one type of sum: scan_lanes.h says what the includer defines. It also defines
+/* Cumsum for one type of sum: lanes.h says what the includer defines. It also defines
  * SCAN_ENTRY, the function's name. */
 #pragma once
 

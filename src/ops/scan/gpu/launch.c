@@ -11,7 +11,7 @@
     X(scan, scan_columns_##sum) X(scan, scan_columns_quads_##sum)
 
 #define KERNELS(X)                                                                                 \
-    GPU_SCAN_KERNELS(X, plain)                                                                     \
+    GPU_SCAN_KERNELS(X, direct)                                                                     \
     GPU_SCAN_KERNELS(X, F32)                                                                       \
     GPU_SCAN_KERNELS(X, F64)                                                                       \
     GPU_SCAN_KERNELS(X, U32)                                                                       \
@@ -95,15 +95,15 @@ static iso_status workspace(const iso_scan_plan *plan, size_t *bytes)
 
 static gpu_kernel *choose_kernel(const iso_scan_plan *plan, const gpu_scan_args *args, bool quads)
 {
-    static gpu_kernel *const plain[] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, plain)};
+    static gpu_kernel *const direct[] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, direct)};
     static gpu_kernel *const by_sum[][4] = {[ISO_F32] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, F32)},
                                             [ISO_F64] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, F64)},
                                             [ISO_U32] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, U32)},
                                             [ISO_U64] = {GPU_SCAN_KERNELS(GPU_KERNEL_ENTRY, U64)}};
     const bool flipped = quads && !args->backwards &&
                          (args->tiles.dims[0].dim.y < 0 || args->tiles.dims[0].dim.x < 0);
-    const bool is_plain = plan->y_dtype == ISO_F32 && plan->x_dtype == ISO_F32 && !flipped;
-    return (is_plain ? plain : by_sum[plan->sum])[2 * (args->column_bits > 0) + quads];
+    const bool is_direct = plan->y_dtype == ISO_F32 && plan->x_dtype == ISO_F32 && !flipped;
+    return (is_direct ? direct : by_sum[plan->sum])[2 * (args->column_bits > 0) + quads];
 }
 
 static gpu_kernel *plan_kernel(scan_tiling *t, const iso_scan_plan *plan)
@@ -137,7 +137,7 @@ static iso_status run(iso_stream *stream, const iso_scan_plan *plan)
     gpu_kernel *kernel = t.wide ? wide_kernels[plan->sum] : plan_kernel(&t, plan);
     uint32_t resident = 0;
     ISO_TRY(iso_gpu_load(stream, kernel, &resident));
-    t.args.blocks = gpu_blocks(t.turns, 1, resident);
+    t.args.blocks = gpu_blocks(t.iterations, 1, resident);
     if (!t.scratch_words)
         return iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);
 

@@ -26,7 +26,7 @@ template <action ACTION, int WIDTH, class Sum> DEVICE void move(char *global, Su
 }
 
 template <action ACTION, int WIDTH, bool WHOLE, class Sum>
-DEVICE void move_plain(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
+DEVICE void move_direct(const gpu_scan_args &args, uint32_t place, char *global, Sum *shared)
 {
     UNROLL_LONG
     for (int i = 0; i < held_count<Sum> / WIDTH; i++) {
@@ -54,13 +54,13 @@ template <action ACTION, class Sum> DEVICE void move_dense(char *global, Sum *sh
 
 /* ---- Elements that pass through registers, to change type or order ---- */
 
-/* Loads go in batches, so that their waits overlap. If PLAIN, all are within the tensor and in
+/* Loads go in batches, so that their waits overlap. If UNCHECKED, all are within the tensor and in
  * order. */
-template <int WIDTH, bool PLAIN, class Raw, bool F16, class Sum>
+template <int WIDTH, bool UNCHECKED, class Raw, bool F16, class Sum>
 DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *global, Sum *shared)
 {
     constexpr int BATCH = BATCH_LONG(WIDTH * sizeof(Raw) == 16 ? 4 : 8);
-    const bool flipped = !PLAIN && args.tiles.dims[0].dim.x < 0;
+    const bool flipped = !UNCHECKED && args.tiles.dims[0].dim.x < 0;
     global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
     NO_UNROLL
     for (int first = 0; first < held_count<Sum> / WIDTH; first += BATCH) {
@@ -68,7 +68,7 @@ DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *glob
         pack<Raw, WIDTH> raw[BATCH] = {};
         UNROLL
         for (int i = 0; i < BATCH; i++)
-            if (PLAIN || within<WIDTH>(args, place, first + i))
+            if (UNCHECKED || within<WIDTH>(args, place, first + i))
                 raw[i] = load_global((const pack<Raw, WIDTH> *)(global + steps[i].x));
         UNROLL
         for (int i = 0; i < BATCH; i++) {
@@ -76,16 +76,16 @@ DEVICE void fetch_as(const gpu_scan_args &args, uint32_t place, const char *glob
             UNROLL
             for (int k = 0; k < WIDTH; k++)
                 sums.v[k] = widened<Sum, F16>(args, raw[i].v[k]);
-            *(pack<Sum, WIDTH> *)(shared + steps[i].shared) = turned(sums, flipped);
+            *(pack<Sum, WIDTH> *)(shared + steps[i].shared) = reversed_if(sums, flipped);
         }
     }
 }
 
-template <int WIDTH, bool PLAIN, class Raw, bool F16, class Sum>
+template <int WIDTH, bool UNCHECKED, class Raw, bool F16, class Sum>
 DEVICE void store_as(const gpu_scan_args &args, uint32_t place, char *global, const Sum *shared)
 {
     constexpr int BATCH = 8;
-    const bool flipped = !PLAIN && args.tiles.dims[0].dim.y < 0;
+    const bool flipped = !UNCHECKED && args.tiles.dims[0].dim.y < 0;
     global -= flipped ? (WIDTH - 1) * sizeof(Raw) : 0;
     NO_UNROLL
     for (int first = 0; first < held_count<Sum> / WIDTH; first += BATCH) {
@@ -93,8 +93,8 @@ DEVICE void store_as(const gpu_scan_args &args, uint32_t place, char *global, co
         for (int i = 0; i < BATCH; i++) {
             const gpu_step &step = args.walk.access_steps[first + i];
             const auto raw = narrowed<Raw, F16>(
-                turned(*(const pack<Sum, WIDTH> *)(shared + step.shared), flipped));
-            if (PLAIN || within<WIDTH>(args, place, first + i))
+                reversed_if(*(const pack<Sum, WIDTH> *)(shared + step.shared), flipped));
+            if (UNCHECKED || within<WIDTH>(args, place, first + i))
                 store_global((pack<Raw, WIDTH> *)(global + step.y), raw);
         }
     }
@@ -131,16 +131,16 @@ DEVICE void move_as(const gpu_scan_args &args, uint32_t place, char *global, Sum
         CONVERTS && WIDTH > 1 && !args.backwards &&
         (ACTION == STORE ? args.tiles.dims[0].dim.y : args.tiles.dims[0].dim.x) < 0;
     const bool whole = within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1);
-    const auto converting = [&](auto plain) {
+    const auto converting = [&](auto unchecked) {
         if constexpr (ACTION == STORE)
-            store_as<WIDTH, decltype(plain)::value, Raw, F16>(args, place, global, shared);
+            store_as<WIDTH, decltype(unchecked)::value, Raw, F16>(args, place, global, shared);
         else
-            fetch_as<WIDTH, decltype(plain)::value, Raw, F16>(args, place, global, shared);
+            fetch_as<WIDTH, decltype(unchecked)::value, Raw, F16>(args, place, global, shared);
     };
     if (SAME && !flipped && whole)
-        move_plain<ACTION, WIDTH, true>(args, place, global, shared);
+        move_direct<ACTION, WIDTH, true>(args, place, global, shared);
     else if (SAME && !flipped)
-        move_plain<ACTION, WIDTH, false>(args, place, global, shared);
+        move_direct<ACTION, WIDTH, false>(args, place, global, shared);
     else if (WIDTH > 1 && !flipped && whole)
         converting(constant<true>());
     else
@@ -185,7 +185,7 @@ DEVICE void move_tile(const gpu_scan_args &args, const tile &t, block_memory<Sum
         return;
     if constexpr (ACTION == PREFETCH) {
         if (WIDTH > 1 && within<WIDTH>(args, place, held_count<Sum> / WIDTH - 1))
-            move_plain<ACTION, WIDTH, true>(args, place, global, shared);
+            move_direct<ACTION, WIDTH, true>(args, place, global, shared);
     } else if (!CONVERTS || bytes == sizeof(Sum)) {
         move_as<ACTION, WIDTH, CONVERTS, Same, false>(args, place, global, shared);
     } else if constexpr (CONVERTS && (ACTION == FETCH || sizeof(Sum) == 4)) {

@@ -9,7 +9,7 @@
  *
  * A line that spans several tiles is a chain. A tile publishes its total as soon
  * as it arrives, and the last of a group publishes the group's one level up. The
- * carries are gathered a whole turn later, one group to a level, when they have
+ * carries are gathered a whole iteration later, one group to a level, when they have
  * long been there. A block never waits while it holds a ticket whose total is
  * unpublished: such waits feed on each other, and cost half of the bandwidth.
  *
@@ -20,7 +20,7 @@
 /* Prefetching runs this many tiles ahead of the newest ticket: 6 MiB. */
 enum { PREFETCH_LEAD = 192 };
 
-/* Starts to fetch the tile of a ticket, and to prefetch one for a later turn of any block. */
+/* Starts to fetch the tile of a ticket, and to prefetch one for a later iteration of any block. */
 template <int WIDTH, bool CONVERTS, class Sum>
 DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &previous, tile &next,
                        block_memory<Sum> &memory)
@@ -37,7 +37,7 @@ DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &p
         move_tile<PREFETCH, WIDTH, CONVERTS>(args, memory.ahead, memory);
 }
 
-/* Each turn finishes the tile held in registers, and scans the one that was fetched. */
+/* Each iteration finishes the tile held in registers, and scans the one that was fetched. */
 template <class Sum, bool COLUMNS, int WIDTH, bool CONVERTS>
 DEVICE void scan(const gpu_scan_args &args)
 {
@@ -57,9 +57,9 @@ DEVICE void scan(const gpu_scan_args &args)
     start_tile<WIDTH, CONVERTS>(args, claim(args, 0), tile{}, memory.tiles[0], memory);
 
     Sum v[held_count<Sum>] = {0};
-    for (uint32_t turn = 0;; turn++) {
-        const tile &held = memory.tiles[(turn + 2) % 3];
-        const tile &fetched = memory.tiles[turn % 3];
+    for (uint32_t iteration = 0;; iteration++) {
+        const tile &held = memory.tiles[(iteration + 2) % 3];
+        const tile &fetched = memory.tiles[iteration % 3];
         fetch_wait();
         barrier();
         if (fetched.exists && position_bits_end<Sum>(args, column_bits) > 5)
@@ -69,19 +69,20 @@ DEVICE void scan(const gpu_scan_args &args)
             link<COLUMNS>(args, column_bits, fetched, held, memory);
             barrier();
         }
-        const uint64_t ticket = claim(args, turn + 1);
-        if (turn)
+        const uint64_t ticket = claim(args, iteration + 1);
+        if (iteration)
             finish<held_bits<Sum>>(v, args, memory.carries[column], held.along);
         if (!COLUMNS && WIDTH > 1 && args.backwards)
             exchange<COLUMNS, true>(v, own_slots, column_bits, padding);
         else
             exchange<COLUMNS, false>(v, own_slots, memory.column_bits, padding);
         barrier();
-        if (turn)
+        if (iteration)
             move_tile<STORE, WIDTH, CONVERTS>(args, held, memory);
         if (!fetched.exists)
             return;
-        start_tile<WIDTH, CONVERTS>(args, ticket, fetched, memory.tiles[(turn + 1) % 3], memory);
+        start_tile<WIDTH, CONVERTS>(args, ticket, fetched, memory.tiles[(iteration + 1) % 3],
+                                    memory);
         scan_tile(v, args, column_bits, fetched, memory);
     }
 }
@@ -105,7 +106,7 @@ DEVICE void scan(const gpu_scan_args &args)
     }
 
 /* float32 has the most to add, and is slowed by the registers that conversions take. */
-DEFINE(plain, float, false, 3)
+DEFINE(direct, float, false, 3)
 DEFINE(F32, float, true, 4)
 DEFINE(F64, double, true, 3)
 DEFINE(U32, uint32_t, true, 3)

@@ -9,7 +9,7 @@
  * positions straight into registers. The bits of a thread's number, lowest first, count tiles, then
  * the runs of a tile.
  *
- * Chains are those of scan.cu, but a block gathers its carries in the turn that needs them. */
+ * Chains are those of scan.cu, but a block gathers its carries in the iteration that needs them. */
 #include "ops/scan/gpu/chain.h"
 
 /* Prefetching runs this many tickets ahead: 6 MiB. It pays only while a block waits for carries. */
@@ -136,8 +136,8 @@ DEVICE uint64_t *slot_of(const gpu_scan_args &args, const column_chain &chain, u
            (words_apart(chain, args.level_start[level] + node) + chain.t.chain * chain.sum_words);
 }
 
-/* Publishes a tile's total, unless nothing follows it. Its threads then share the levels, to gather
- * its carries. Those may come from this very warp, so the order of the two matters. */
+/* Publishes a tile's total, unless it is the last of its chain. Its threads then share the levels,
+ * to gather its carries. Those may come from this very warp, so the order of the two matters. */
 template <class Sum>
 DEVICE void link_column(const gpu_scan_args &args, const run &r, Sum total, Sum *carries)
 {
@@ -158,7 +158,7 @@ template <class Sum> DEVICE void scan_wide(const gpu_scan_args &args)
     run &r = memory.runs[thread_id()];
     Sum *tile_carries = memory.carries[own_column(args) % (1U << SCAN_WIDE_CHAIN_BITS)];
     uint64_t ticket = claim(args, 0);
-    for (uint32_t turn = 0;; turn++) {
+    for (uint32_t iteration = 0;; iteration++) {
         if (thread_id() == CLAIMING_THREAD)
             memory.ticket = ticket;
         barrier();
@@ -176,7 +176,7 @@ template <class Sum> DEVICE void scan_wide(const gpu_scan_args &args)
         UNROLL
         for (uint32_t i = 0; i < RADIX; i++) {
             const uint32_t thread = (i << args.column_bits) + own_column(args);
-            totals[i] = thread < GPU_THREADS ? memory.totals[thread] : nothing<Sum>;
+            totals[i] = thread < GPU_THREADS ? memory.totals[thread] : sum_identity<Sum>;
         }
         Sum carries[SCAN_RADIX_BITS];
         group_carries(totals, number, carries);
@@ -187,7 +187,7 @@ template <class Sum> DEVICE void scan_wide(const gpu_scan_args &args)
             if (number >> bit & 1)
                 add_to_all(v, run_length<Sum>, carries[bit]);
         barrier();
-        ticket = claim(args, turn + 1);
+        ticket = claim(args, iteration + 1);
         finish<BITS>(v, args, tile_carries, r.along);
         store_run(args, v, r);
     }

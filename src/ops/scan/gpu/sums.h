@@ -56,7 +56,7 @@ DEVICE Sum scan_thread(Sum *v, const gpu_scan_args &args, uint32_t axis_bits, bo
         UNROLL
         for (int i = HELD - 1; i > 0; i--)
             v[i] = i & ((1 << axis_bits) - 1) ? v[i - 1] : Sum(0);
-        v[0] = starts_line ? Sum(0) : nothing<Sum>;
+        v[0] = starts_line ? Sum(0) : sum_identity<Sum>;
     }
     return total;
 }
@@ -73,7 +73,7 @@ DEVICE void scan_tile(Sum *v, const gpu_scan_args &args, uint32_t column_bits, c
     for (int bit = 0; bit < 5; bit++) {
         if (bit >= (int)column_bits && bit < end) {
             const Sum other = shuffled(total, 1U << bit);
-            add_to_all(v, held_count<Sum>, thread_id() >> bit & 1 ? other : nothing<Sum>);
+            add_to_all(v, held_count<Sum>, thread_id() >> bit & 1 ? other : sum_identity<Sum>);
             total += other;
         }
     }

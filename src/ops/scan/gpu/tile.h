@@ -22,7 +22,8 @@ template <class Sum> struct block_memory {
     tile tiles[3];
     tile ahead;                   /* to prefetch */
     gpu_step starts[GPU_THREADS]; /* here, because registers are short */
-    uint32_t column_bits; /* read anew each turn, so that no slot's address stays in a register */
+    /* Read anew each iteration, so that no slot's address stays in a register. */
+    uint32_t column_bits;
 };
 
 DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
@@ -44,11 +45,12 @@ DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
 enum { CLAIMING_THREAD = GPU_THREADS - 32 };
 
 /* Gives the claiming thread the number of the block's next tile. */
-DEVICE uint64_t claim(const gpu_scan_args &args, uint32_t turn)
+DEVICE uint64_t claim(const gpu_scan_args &args, uint32_t iteration)
 {
     if (thread_id() != CLAIMING_THREAD)
         return 0;
-    return args.ticket ? atomic_add(args.ticket, 1) : block_id() + (uint64_t)turn * args.blocks;
+    return args.ticket ? atomic_add(args.ticket, 1)
+                       : block_id() + (uint64_t)iteration * args.blocks;
 }
 
 /* The next 16 bytes of a thread's slots. */
@@ -80,8 +82,8 @@ DEVICE void exchange(Sum *v, Sum *slots, uint32_t column_bits, uint32_t padding)
         } else {
             pack<Sum, quad_count<Sum>> values;
             __builtin_memcpy(&values, v + i, sizeof values);
-            *(decltype(values) *)(lower + i) = turned(values, BACKWARDS);
-            values = turned(*(const decltype(values) *)(slots + i), BACKWARDS);
+            *(decltype(values) *)(lower + i) = reversed_if(values, BACKWARDS);
+            values = reversed_if(*(const decltype(values) *)(slots + i), BACKWARDS);
             __builtin_memcpy(v + i, &values, sizeof values);
         }
     }

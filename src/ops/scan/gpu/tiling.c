@@ -79,11 +79,13 @@ static iso_status shape_chains(scan_tiling *t)
         args->levels++;
     }
     args->chains = args->tiles.count / along;
-    t->turns = t->wide ? ((args->tiles.count - 1) >> args->column_bits) + 1 : args->tiles.count;
+    t->iterations =
+        t->wide ? ((args->tiles.count - 1) >> args->column_bits) + 1 : args->tiles.count;
     const size_t nodes = (size_t)args->chains * args->level_start[args->levels];
     const size_t slots = t->wide ? nodes : nodes << args->column_bits;
-    t->scratch_words =
-        nodes || t->turns >= MANY_TILES ? SCAN_TICKET_WORDS + (slots << (2 - t->quad_bits)) : 0;
+    t->scratch_words = nodes || t->iterations >= MANY_TILES
+                           ? SCAN_TICKET_WORDS + (slots << (2 - t->quad_bits))
+                           : 0;
     return ISO_OK;
 }
 

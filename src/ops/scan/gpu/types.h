@@ -10,7 +10,7 @@ template <class Sum> constexpr int held_count = 1 << held_bits<Sum>;
 template <class Sum> constexpr int quad_count = 16 / sizeof(Sum);
 template <class Sum> constexpr int sum_words = sizeof(Sum) / 4;
 
-template <class T, int WIDTH> DEVICE pack<T, WIDTH> turned(pack<T, WIDTH> values, bool flipped)
+template <class T, int WIDTH> DEVICE pack<T, WIDTH> reversed_if(pack<T, WIDTH> values, bool flipped)
 {
     pack<T, WIDTH> result;
     UNROLL
