@@ -35,7 +35,7 @@ endforeach()
 # These kernels are long chains of dependent operations. Left alone, gcc neither interleaves
 # the chains nor keeps Philox's key off the critical path, which costs a third on AVX2.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  set_source_files_properties(src/ops/random/cpu/random.c src/ops/pow/cpu/pow.c
+  set_source_files_properties(src/ops/random/cpu/random.c src/ops/pow/cpu/f32.c src/ops/pow/cpu/f64.c
                               src/ops/random/cpu/torch_cuda.c PROPERTIES
                               COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure;-fno-tree-reassoc")
 endif()

@@ -4,6 +4,7 @@
 
 #include <isobit/blas.h>
 #include <isobit/blas_table.h>
+#include <isobit/elementwise.h>
 #include <isobit/gemm.h>
 #include <isobit/matmul.h>
 #include <isobit/pow.h>

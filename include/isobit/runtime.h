@@ -215,10 +215,14 @@ typedef struct iso_tensor {
 ISO_API iso_tensor iso_tensor_dense(void *data, iso_device device, iso_dtype dtype, int ndim,
                                     const int64_t *shape);
 
-/** Queues y = x, for tensors of one shape and dtype.
+/** Queues y = x, for tensors of one shape.
  *
- * On the stream's device, any strides work. Between that device and the CPU or
- * another GPU of its kind, both views must have the same layout, without gaps.
+ * On the stream's device, any strides work, and the dtypes may differ. A float is
+ * rounded once. A float that becomes an integer is cut toward zero and saturates,
+ * and NaN gives 0. Integers wrap. Complex values cannot become real ones.
+ *
+ * Between that device and the CPU or another GPU of its kind, both views must have
+ * the same dtype and the same layout, without gaps.
  * CPU memory that is not pinned may make the call wait. */
 ISO_API iso_status iso_copy(iso_stream *stream, const iso_tensor *y, const iso_tensor *x);
 

@@ -1,92 +1,94 @@
 #include "gpu/map.h"
 
-#include <stdlib.h>
+#include "gpu/map_tiles.h"
+#include "lanes/host.h"
+#include "math/convert.h"
+#include "runtime/fpmode.h"
 
-enum { WARP_BITS = 5, BANKS = 0x7c /* the bits of an address that choose one */ };
+#include <string.h>
 
-/* A block takes several tiles only where this many blocks remain, to even out their ends. */
-enum { MANY_BLOCKS = 4096 };
-
-/* A broadcast counts as the longest step. */
-static uint64_t distance(int64_t stride) { return (uint64_t)llabs(stride) - 1; }
-
-/* Grows the tile along the shortest step that it lacks, in x and in y by turns. */
-static void shape_tile(gpu_tiles *tiles, gpu_slot_bits *slot)
+/* A value in the CPU's memory, converted and repeated to fill 64 bits. */
+ISO_OPAQUE static uint64_t repeated(iso_dtype to, iso_dtype from, const void *value)
 {
-    for (uint32_t turn = 0; turn < slot->total; turn++) {
-        uint32_t best = 0;
-        uint64_t shortest = UINT64_MAX;
-        for (uint32_t i = 0; i < tiles->ndim; i++) {
-            const gpu_tile_dim *d = &tiles->dims[i];
-            if (INT64_C(1) << d->bits >= d->dim.size)
-                continue;
-            const uint64_t step = distance(turn % 2 ? d->dim.x : d->dim.y);
-            if (step < shortest || shortest == UINT64_MAX) {
-                shortest = step;
-                best = i;
-            }
-        }
-        iso_gpu_assign_bits(tiles, slot, best, 1);
+    uint64_t bits = 0;
+    memcpy(&bits, value, (size_t)dtype_bytes(from));
+    const uint64_t mask = UINT64_MAX >> (64 - 8 * dtype_bytes(to));
+    return ((to == from ? bits : converted(to, from, bits)) & mask) * (UINT64_MAX / mask);
+}
+
+static void describe(gpu_map_common *common, const iso_map *map)
+{
+    common->operands = (uint32_t)map->layout.operands;
+    common->dtype = map->dtype;
+    for (int k = 0; k < map->layout.operands; k++) {
+        common->dtypes[k] = map->on_cpu[k] ? map->dtype : map->dtypes[k];
+        common->sizes[k] = (uint32_t)dtype_bytes(common->dtypes[k]);
+        if (!map->on_cpu[k])
+            continue;
+        const iso_fpmode saved = iso_fpmode_standard();
+        common->scalars[k] = repeated(map->dtype, map->dtypes[k], map->layout.data[k]);
+        iso_fpmode_set(saved);
+        common->is_scalar |= 1U << k;
     }
 }
 
-static void sort_steps(gpu_step *steps, uint32_t count, bool by_y)
+/* Gives false unless the operand's vectors are aligned, and no wider than the formula's. */
+static bool plan_operand(gpu_map_operand *operand, const iso_map *map, int k)
 {
-    for (uint32_t i = 1; i < count; i++)
-        for (gpu_step *s = steps + i;
-             s > steps && distance(by_y ? s[0].y : s[0].x) < distance(by_y ? s[-1].y : s[-1].x);
-             s--) {
-            const gpu_step later = s[-1];
-            s[-1] = s[0];
-            s[0] = later;
-        }
+    const iso_layout *layout = &map->layout;
+    const int64_t size = dtype_bytes(map->dtypes[k]);
+    const int64_t bytes = 16 / dtype_bytes(map->dtype) * size;
+    const int64_t stride = layout->dims[0].strides[k];
+    operand->data = layout->data[k];
+    operand->strides[0] = stride * bytes;
+    uintptr_t addresses = (uintptr_t)operand->data;
+    for (int d = 1; d < layout->ndim; d++) {
+        operand->strides[d] = layout->dims[d].strides[k] * size;
+        addresses |= (uintptr_t)operand->strides[d];
+    }
+    operand->access = map->on_cpu[k]                   ? GPU_MAP_SCALAR
+                      : !stride                        ? GPU_MAP_REPEAT
+                      : !iso_layout_is_flat(layout, k) ? GPU_MAP_ROWS
+                      : map->dtypes[k] != map->dtype   ? GPU_MAP_FLAT
+                                                       : GPU_MAP_DIRECT;
+    return map->on_cpu[k] ||
+           (bytes <= 16 && (!stride || (stride == 1 && addresses % (uintptr_t)bytes == 0)));
 }
 
-/* Gives each step that a warp's stores span a bank bit of its own, while there are any. */
-static void spread_over_banks(gpu_step *steps, int64_t word_bytes)
+/* Gives the number of blocks, or 0 if the views do not suit this kernel. */
+static int64_t plan_vectors(gpu_map_vectors_args *args, const iso_map *map)
 {
-    uint32_t spare = BANKS & ~((uint32_t)word_bytes - 1);
-    for (uint32_t bit = 0; bit < WARP_BITS; bit++)
-        spare &= ~steps[bit].shared;
-    for (uint32_t bit = 0; bit < WARP_BITS; bit++)
-        if (steps[bit].shared > BANKS) {
-            steps[bit].shared |= (spare & -spare) << 16;
-            spare &= spare - 1;
-        }
+    const iso_layout *layout = &map->layout;
+    const int64_t width = 16 / dtype_bytes(map->dtype);
+    const int64_t vectors = ceil_div(layout->count, width);
+    if (layout->ndim > GPU_MAP_DIMS ||
+        (layout->ndim > 1 && (layout->dims[0].size % width || vectors > UINT32_MAX)))
+        return 0;
+    args->count = layout->count;
+    args->ndim = (uint32_t)layout->ndim;
+    for (int d = 0; d < layout->ndim; d++)
+        args->extents[d] = (uint32_t)(layout->dims[d].size / (d ? 1 : width));
+    for (int k = 0; k < layout->operands; k++)
+        if (!plan_operand(&args->operands[k], map, k))
+            return 0;
+    return ceil_div(vectors, (int64_t)GPU_THREADS * GPU_MAP_VECTORS(layout->operands - 1));
 }
 
-static void plan_walk(gpu_walk *walk, const gpu_step *steps, uint32_t count)
+iso_status iso_gpu_map(iso_stream *stream, const iso_map *map, const gpu_map_kernels *kernels,
+                       const void *parameters, size_t parameter_bytes)
 {
-    iso_gpu_walk(walk, steps, count);
-    for (uint32_t i = 0; i < (1U << count) / GPU_THREADS; i++)
-        walk->access_steps[i].shared = GPU_MAP_ADDRESS(walk->access_steps[i].shared);
-}
+    gpu_map_vectors_args vectors = {0};
+    if (parameters)
+        memcpy(vectors.common.parameters, parameters, parameter_bytes);
+    describe(&vectors.common, map);
+    const int64_t blocks = plan_vectors(&vectors, map);
+    if (blocks)
+        return iso_gpu_launch_all(stream, kernels->vectors, blocks, &vectors,
+                                  &vectors.common.first);
 
-iso_status iso_gpu_plan_map(gpu_map_args *args, const iso_layout *layout, int64_t word_bytes,
-                            int64_t words)
-{
-    *args = (gpu_map_args){.tiles = {.y = layout->y, .x = layout->x}};
-    gpu_tiles *tiles = &args->tiles;
-    if (words > 1)
-        tiles->dims[tiles->ndim++].dim = iso_dim_of(words, word_bytes, word_bytes);
-    for (const iso_dim *d = layout->dims; d < layout->dims + layout->ndim; d++)
-        tiles->dims[tiles->ndim++].dim =
-            iso_dim_of(d->size, d->y * words * word_bytes, d->x * words * word_bytes);
-    gpu_slot_bits slot = {.total = GPU_MAP_TILE_BITS(word_bytes)};
-    shape_tile(tiles, &slot);
-    ISO_TRY(iso_gpu_count_tiles(tiles, &slot));
-    args->turns = gpu_blocks(tiles->count, MANY_BLOCKS, GPU_MAP_TURNS);
-
-    gpu_step steps[GPU_MAX_TILE_BITS] = {0};
-    for (uint32_t bit = 0; bit < slot.total; bit++)
-        steps[bit] = iso_gpu_step(tiles, &slot, bit);
-    sort_steps(steps, slot.total, false);
-    for (uint32_t bit = 0; bit < slot.total; bit++)
-        steps[bit].shared = (uint32_t)word_bytes << bit;
-    sort_steps(steps, slot.total, true);
-    spread_over_banks(steps, word_bytes);
-    plan_walk(&args->stores, steps, slot.total);
-    sort_steps(steps, slot.total, false);
-    plan_walk(&args->loads, steps, slot.total);
-    return ISO_OK;
+    gpu_map_tiles_args tiles = {.common = vectors.common, .one = converted(map->dtype, ISO_U8, 1)};
+    ISO_TRY(iso_gpu_plan_map_tiles(&tiles, map, kernels->most_inputs));
+    return iso_gpu_launch_all(stream, kernels->tiles,
+                              ceil_div(tiles.tiles.count, tiles.block_tiles), &tiles,
+                              &tiles.common.first);
 }

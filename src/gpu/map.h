@@ -1,15 +1,21 @@
-/* Plans an elementwise operator on any pair of views, for kernels/map.h. */
+/* The Map engine on a GPU: chooses between a formula's two kernels, and launches one. */
 #pragma once
 
-#include "gpu/map_args.h"
-#include "gpu/tiles.h"
+#include "gpu/launch.h"
+#include "runtime/map.h"
 
-/* An element is `words` words of `word_bytes` each, and a slot holds one word. */
-iso_status iso_gpu_plan_map(gpu_map_args *args, const iso_layout *layout, int64_t word_bytes,
-                            int64_t words);
+/* A formula's kernels for one size of dtype, as MAP_KERNELS in gpu/kernels/map.h makes them. */
+typedef struct gpu_map_kernels {
+    gpu_kernel *vectors, *tiles;
+    int most_inputs;
+} gpu_map_kernels;
 
-static inline iso_status gpu_map_launch(iso_stream *stream, gpu_kernel *kernel, gpu_map_args *args)
-{
-    return iso_gpu_launch_all(stream, kernel, ceil_div(args->tiles.count, args->turns), args,
-                              &args->first);
-}
+#define GPU_MAP_KERNEL_LIST(X, module, name) X(module, name##_vectors) X(module, name##_tiles)
+#define GPU_MAP_KERNELS(name, most_inputs)                                                         \
+    {                                                                                              \
+        &iso_kernel_##name##_vectors, &iso_kernel_##name##_tiles, most_inputs                      \
+    }
+
+/* The plan's dtypes are real. The formula gets a copy of the parameters, of up to 160 bytes. */
+iso_status iso_gpu_map(iso_stream *stream, const iso_map *map, const gpu_map_kernels *kernels,
+                       const void *parameters, size_t parameter_bytes);

@@ -27,8 +27,13 @@ typedef struct gpu_tile_dim {
 } gpu_tile_dim;
 
 typedef struct gpu_tiles {
-    char *y;
-    const char *x;
+    union {
+        struct {
+            char *y;
+            const char *x;
+        };
+        char *data[ISO_MAX_OPERANDS];
+    };
     uint32_t count, guards, ndim;
     gpu_tile_dim dims[ISO_MAX_DIMS + 2]; /* in the order of tile numbers, fastest first */
 } gpu_tiles;

@@ -36,7 +36,8 @@
 #define v_any v_any_f32
 #define v_rare v_rare_f32
 #else
-#define V_CASE(name, type, suffix) , type : v_##name##_##suffix
+#define V_CASE(name, type, suffix)                                                                 \
+    , type : v_##name##_##suffix // NOLINT(bugprone-macro-parentheses)
 #define V_DECLARE(TYPES, name)
 #define V_CALL(TYPES, name, x, ...) _Generic((x)TYPES(V_CASE, name))(__VA_ARGS__)
 #define v_like(x, number) V_CALL(V_ALL, splat, x, number)

@@ -3,6 +3,7 @@
 
 #define ISO_FAMILIES(X)                                                                            \
     X(copy)                                                                                        \
+    X(elementwise)                                                                                 \
     X(matmul)                                                                                      \
     X(pow)                                                                                         \
     X(random)                                                                                      \

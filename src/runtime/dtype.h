@@ -29,6 +29,9 @@ ISO_INLINE bool iso_is_complex(iso_dtype t) { return t == ISO_C64 || t == ISO_C1
 /* A real float. */
 ISO_INLINE bool iso_is_float(iso_dtype t) { return iso_is_half(t) || t == ISO_F32 || t == ISO_F64; }
 
+/* 16-bit floats are worked on in float32. */
+ISO_INLINE iso_dtype iso_working_dtype(iso_dtype t) { return iso_is_half(t) ? ISO_F32 : t; }
+
 ISO_INLINE iso_dtype iso_real_part(iso_dtype t)
 {
     return t == ISO_C64 ? ISO_F32 : t == ISO_C128 ? ISO_F64 : t;

@@ -215,10 +215,16 @@ bool iso_same_view(const iso_tensor *a, const iso_tensor *b)
     return same;
 }
 
+iso_status iso_check_same_or_apart(const iso_tensor *y, const char *x_name, const iso_tensor *x)
+{
+    return iso_same_view(y, x)
+               ? ISO_OK
+               : check_apart("y", y, x_name, x, "exactly that view, or in separate memory");
+}
+
 iso_status iso_check_in_place_or_apart(const iso_tensor *y, const iso_tensor *x)
 {
     ISO_TRY(iso_check_input("x", x));
     ISO_TRY(iso_check_output("y", y));
-    return iso_same_view(y, x) ? ISO_OK
-                               : check_apart("y", y, "x", x, "exactly x, or in separate memory");
+    return iso_check_same_or_apart(y, "x", x);
 }

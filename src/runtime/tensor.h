@@ -26,6 +26,9 @@ iso_status iso_check_output(const char *name, const iso_tensor *tensor);
 iso_status iso_check_apart(const char *y_name, const iso_tensor *y, const char *x_name,
                            const iso_tensor *x);
 
+/* The same, except that y may be exactly x. */
+iso_status iso_check_same_or_apart(const iso_tensor *y, const char *x_name, const iso_tensor *x);
+
 /* The data of an output y and an input x of its shape, which may be the same view. */
 iso_status iso_check_in_place_or_apart(const iso_tensor *y, const iso_tensor *x);
 

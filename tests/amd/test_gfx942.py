@@ -108,11 +108,11 @@ def powc(exponent, view=slice(None)):
 
 @pytest.mark.parametrize("exponent", [2.2, -0.7, 37.3, -1.0, 0.5, -0.5, 1 / 3, 3.0, -2.0])
 def test_powc(exponent):
-    assert compare(powc(exponent), "pow_dense_F32") == [2]
+    assert compare(powc(exponent), "pow_F32_vectors") == [2]
 
 
 def test_powc_of_a_strided_view():
-    compare(powc(2.2, slice(None, None, 3)), "pow_F32")
+    compare(powc(2.2, slice(None, None, 3)), "pow_F32_tiles")
 
 
 def matmul(a, b):

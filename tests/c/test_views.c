@@ -61,6 +61,8 @@ TEST(views_that_are_malformed_are_refused_and_nothing_is_written)
     for (size_t o = 0; o < COUNT(operations); o++) {
         operation *const run = operations[o];
         for (size_t i = 0; i < COUNT(cases); i++) {
+            if (run == iso_copy && cases[i].view.dtype == ISO_I32) /* which it converts */
+                continue;
             test_case("operation %zu, case %zu", o, i);
             REFUSED(run(t->stream, &cases[i].view, &x.view), cases[i].status, cases[i].words);
             if (run != uniform)

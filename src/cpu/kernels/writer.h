@@ -17,7 +17,10 @@ typedef struct writer {
  * lines are cached already. Each run costs two partial lines and a fence. */
 ISO_MATH bool should_stream(const iso_layout *layout, int64_t bytes, int64_t run_bytes)
 {
-    return STREAMS && bytes >= 16 << 20 && run_bytes >= 4096 && layout->y != layout->x;
+    for (int k = 1; k < layout->operands; k++)
+        if (layout->data[k] == layout->y)
+            return false;
+    return STREAMS && bytes >= 16 << 20 && run_bytes >= 4096;
 }
 
 /* To stream, `to` must be aligned to 4 bytes. */

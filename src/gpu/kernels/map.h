@@ -1,63 +1,23 @@
-/* An elementwise operator on any pair of views. A block loads a tile in the order of x's memory,
- * changes it in shared memory, and stores it in the order of y's. */
+/* The Map engine's kernels. A block brings its inputs into shared memory, runs the formula over
+ * them 16 bytes at a time, and stores the results. So many loads are in flight, and the formula
+ * need not be unrolled over them.
+ *
+ * map_vectors.h takes views whose rows are aligned, and map_tiles.h all others. A formula is a
+ * struct:
+ *
+ *   Word                      the unsigned type of the dtype's size
+ *   MOST_INPUTS, CONVERTS     what the kernels must be ready for
+ *   HAS_TABLES                whether the constructor fetches into shared memory
+ *   Formula(common)           for each thread, before any input is read
+ *   run(common, each)         calls each(f) once, where f(input) gives 16 bytes of results, and
+ *                             input(i) the same 16 bytes of input i. It may choose among several f
+ */
 #pragma once
 
-#include "gpu/kernels/pack.h"
-#include "gpu/kernels/tiles.h"
-#include "gpu/map_args.h"
+#include "gpu/kernels/map_tiles.h"
+#include "gpu/kernels/map_vectors.h"
 
-using bytes16 = pack<uint32_t, 4>;
-
-/* Slots past the tensor's edge hold `filler`. change(slots, count) gets the tile as bytes16, in no
- * particular order, and ends with a barrier if it writes. */
-template <class Word, class Change>
-DEVICE void map_tiles(const gpu_map_args &args, Word filler, Change change)
-{
-    constexpr int ACCESSES = 1 << (GPU_MAP_TILE_BITS(sizeof(Word)) - GPU_THREAD_BITS);
-    constexpr uint32_t COUNT = sizeof(Word) * ACCESSES * GPU_THREADS / sizeof(bytes16);
-    SHARED bytes16 slots[COUNT];
-    SHARED tile_corner corners[GPU_MAP_TURNS];
-    const uint32_t first = ((uint32_t)args.first + block_id()) * args.turns;
-    const uint32_t turns = v_min_u32(args.turns, args.tiles.count - first);
-    if (thread_id() < turns)
-        corners[thread_id()] =
-            find_corner(args.tiles, first + thread_id(), [](uint32_t, uint32_t) {});
-    const gpu_step load = thread_start(args.loads);
-    const gpu_step store = thread_start(args.stores);
-    barrier();
-
-    const auto slot = [&](const gpu_step &start, const gpu_step &step) {
-        return (Word *)((char *)slots + (GPU_MAP_ADDRESS(start.shared) ^ step.shared));
-    };
-    for (const tile_corner *corner = corners; corner < corners + turns; corner++) {
-        const tile_corner at = *corner;
-        const auto each_within = [&](const gpu_walk &walk, const gpu_step &start, auto visit) {
-            if (!at.bias) {
-                UNROLL
-                for (int i = 0; i < ACCESSES; i++)
-                    visit(i, walk.access_steps[i]);
-                return;
-            }
-            UNROLL
-            for (int i = 0; i < ACCESSES; i++)
-                if (!((at.bias + start.place + walk.access_steps[i].place) & args.tiles.guards))
-                    visit(i, walk.access_steps[i]);
-        };
-        Word words[ACCESSES];
-        UNROLL
-        for (int i = 0; i < ACCESSES; i++)
-            words[i] = filler;
-        each_within(args.loads, load, [&](int i, const gpu_step &step) {
-            words[i] = load_global((const Word *)(at.x + load.x + step.x));
-        });
-        barrier();
-        UNROLL
-        for (int i = 0; i < ACCESSES; i++)
-            *slot(load, args.loads.access_steps[i]) = words[i];
-        barrier();
-        change(slots, COUNT);
-        each_within(args.stores, store, [&](int, const gpu_step &step) {
-            store_global((Word *)(at.y + store.y + step.y), *slot(store, step));
-        });
-    }
-}
+/* The last argument is the formula's type. `resident` blocks should fit a multiprocessor. */
+#define MAP_KERNELS(name, resident, tiles_resident, ...)                                           \
+    KERNEL(name##_vectors, gpu_map_vectors_args, resident) { map_vectors<__VA_ARGS__>(args); }     \
+    KERNEL(name##_tiles, gpu_map_tiles_args, tiles_resident) { map_tiles<__VA_ARGS__>(args); }

@@ -4,17 +4,20 @@
 #include "gpu/kernels/port.h"
 #include "gpu/tile_args.h"
 
-struct tile_corner {
-    char *y;
-    const char *x;
+template <int OPERANDS> struct corner_of {
+    char *data[OPERANDS];
     uint32_t bias; /* added to a place, it reaches a guard bit if the slot is past the edge */
 };
 
 /* Calls visit(dimension, the tile's index along it) on the way. */
-template <class Visit>
-DEVICE tile_corner find_corner(const gpu_tiles &tiles, uint32_t number, Visit visit)
+template <int OPERANDS, class Visit>
+DEVICE corner_of<OPERANDS> find_corner(const gpu_tiles &tiles, uint32_t number, Visit visit)
 {
-    tile_corner corner = {tiles.y, tiles.x, 0};
+    corner_of<OPERANDS> corner;
+    corner.bias = 0;
+    UNROLL
+    for (int k = 0; k < OPERANDS; k++)
+        corner.data[k] = tiles.data[k];
     NO_UNROLL
     for (uint32_t i = 0; i < tiles.ndim; i++) {
         const gpu_tile_dim &d = tiles.dims[i];
@@ -22,8 +25,9 @@ DEVICE tile_corner find_corner(const gpu_tiles &tiles, uint32_t number, Visit vi
         const uint32_t index = number - outer * d.tiles;
         const int64_t first = (int64_t)index << d.bits;
         const int64_t excess = first + (1 << d.bits) - d.dim.size;
-        corner.y += first * d.dim.y;
-        corner.x += first * d.dim.x;
+        UNROLL
+        for (int k = 0; k < OPERANDS; k++)
+            corner.data[k] += first * d.dim.strides[k];
         if (excess > 0)
             corner.bias += (uint32_t)excess << d.shift;
         visit(i, index);

@@ -3,10 +3,11 @@
 
 #include "ops/backends.h"
 #include "ops/pow/plan.h"
+#include "runtime/map.h"
 #include "runtime/stream.h"
 
 typedef struct iso_pow_backend {
-    iso_status (*run)(iso_stream *stream, const iso_pow_plan *plan);
+    iso_status (*run)(iso_stream *stream, const iso_map *map, const iso_exponent *exponent);
 } iso_pow_backend;
 
 ISO_DECLARE_BACKENDS(iso_pow_backend);

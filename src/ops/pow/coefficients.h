@@ -1,24 +1,30 @@
-/* Written by tools/fit_coefficients.py. These values decide result bits. */
+/* Written by `python -m tools.coefficients.pow`. These values decide result bits. */
 #pragma once
 
 /* log2(1 + r) = r P(r) for |r| <= 0.0162, absolute; error 2.0e-11. */
 ISO_TERMS double pow_near_short_terms[] = {0x1.715476384a99p+0, -0x1.715475f6fcca2p-1,
                                            0x1.ec89568dcf4aap-2, -0x1.716fa55e53808p-2};
 
+/* log2(1 + r) = r P(r) for |r| <= 0.0154, absolute; error 3.1e-20. */
+ISO_TERMS double pow_near_terms_f64[] = {
+    0x1.71547652b82fep+0, -0x1.71547652b82fep-1, 0x1.ec709dc3a4b38p-2, -0x1.71547652be104p-2,
+    0x1.2776c407d9296p-2, -0x1.ec709b80ba0efp-3, 0x1.a64462a88cfe7p-3, -0x1.7180769b0b315p-3};
+
+#if defined(REAL_BITS) && REAL_BITS == 32
 /* ln(1 + r) = r - r^2/2 + r^3 P(r) for |r| <= 0.0198, relative; error 1.0e-12. */
-ISO_TABLE float pow_far_terms_f32[] = {0x1.555554p-2F, -0x1p-2F, 0x1.99d4fep-3F, -0x1.556ef4p-3F};
+ISO_TABLE float pow_far_terms[] = {0x1.555554p-2F, -0x1p-2F, 0x1.99d4fep-3F, -0x1.556ef4p-3F};
 
 /* 2^f = 1 + f P(f) for |f| <= 1/64, absolute; error 1.1e-10. */
-ISO_TABLE float pow_exp_terms_f32[] = {0x1.62e43p-1F, 0x1.ebfce4p-3F, 0x1.c6a014p-5F};
+ISO_TABLE float pow_exp_terms[] = {0x1.62e43p-1F, 0x1.ebfce4p-3F, 0x1.c6a014p-5F};
 
-#define LOG2E_HIGH_f32 (0x1.715476p+0F)
-#define LOG2E_LOW_f32 (0x1.4ae0cp-26F)
-#define POW_FAR_START_f32 0x3f360000U
-#define POW_GUESS_2_f32 0x5f374000U
-#define POW_GUESS_3_f32 0x54a1d580U
+#define LOG2E_HIGH (0x1.715476p+0F)
+#define LOG2E_LOW (0x1.4ae0cp-26F)
+#define POW_FAR_START 0x3f360000U
+#define POW_GUESS_2 0x5f374000U
+#define POW_GUESS_3 0x54a1d580U
 
 /* The columns of enum pow_column. */
-ISO_TABLE uint32_t pow_table_f32[7][32] = {
+ISO_TABLE uint32_t pow_table[7][32] = {
     /* POW_NEAR_INVERSE */ {0x3f7c4235, 0x3f7491a5, 0x3f6d87c2, 0x3f66cf18, 0x3f606750, 0x3f5a6ea6,
                             0x3f545e39, 0x3f4f5aac, 0x3f4a623e, 0x3f4530ad, 0x3f40cba2, 0x3f3c4dac,
                             0x3f37f279, 0x3f33edee, 0x3f30403b, 0x3f2c5141, 0x3f28f576, 0x3f2580bb,
@@ -63,29 +69,33 @@ ISO_TABLE uint32_t pow_table_f32[7][32] = {
                             0x3eebf380, 0x3efc0280},
 };
 
-/* log2(1 + r) = r P(r) for |r| <= 0.0154, absolute; error 3.1e-20. */
-ISO_TERMS double pow_near_terms_f64[] = {
-    0x1.71547652b82fep+0, -0x1.71547652b82fep-1, 0x1.ec709dc3a4b38p-2, -0x1.71547652be104p-2,
-    0x1.2776c407d9296p-2, -0x1.ec709b80ba0efp-3, 0x1.a64462a88cfe7p-3, -0x1.7180769b0b315p-3};
+/* log2(1 + m) = m P(m), relative; error 1.1e-06. */
+ISO_TABLE float pow_half_log_terms[] = {0x1.71548ep+0F,  -0x1.71568ep-1F, 0x1.ec28f2p-2F,
+                                        -0x1.700052p-2F, 0x1.2ed836p-2F,  -0x1.13bda2p-2F,
+                                        0x1.5ee7c4p-3F};
 
+/* 2^f = 1 + f P(f) for |f| <= 1/2, relative; error 2.8e-06. */
+ISO_TABLE float pow_half_exp_terms[] = {0x1.62e12cp-1F, 0x1.ec0374p-3F, 0x1.c9fc74p-5F,
+                                        0x1.3a03c6p-7F};
+#elif defined(REAL_BITS)
 /* ln(1 + r) = r - r^2/2 + r^3 P(r) for |r| <= 0.0198, relative; error 1.9e-21. */
-ISO_TERMS double pow_far_terms_f64[] = {
+ISO_TERMS double pow_far_terms[] = {
     0x1.5555555555553p-2, -0x1.ffffffffffff8p-3, 0x1.99999999ba817p-3, -0x1.555555557c8c4p-3,
     0x1.2492454a9a79cp-3, -0x1.fffff7d71d629p-4, 0x1.c7779e53d1573p-4, -0x1.99f27f66de9f8p-4};
 
 /* 2^f = 1 + f P(f) for |f| <= 1/64, absolute; error 5.6e-20. */
-ISO_TERMS double pow_exp_terms_f64[] = {0x1.62e42fefa39efp-1,  0x1.ebfbdff82c58fp-3,
-                                        0x1.c6b08d702d844p-5,  0x1.3b2ab6fb9830fp-7,
-                                        0x1.5d886f8122b51p-10, 0x1.4309695051547p-13};
+ISO_TERMS double pow_exp_terms[] = {0x1.62e42fefa39efp-1,  0x1.ebfbdff82c58fp-3,
+                                    0x1.c6b08d702d844p-5,  0x1.3b2ab6fb9830fp-7,
+                                    0x1.5d886f8122b51p-10, 0x1.4309695051547p-13};
 
-#define LOG2E_HIGH_f64 (0x1.71547652b82fep+0)
-#define LOG2E_LOW_f64 (0x1.777d0ffda0d24p-56)
-#define POW_FAR_START_f64 0x3fe6c00000000000U
-#define POW_GUESS_2_f64 0x5fe6e80000000000U
-#define POW_GUESS_3_f64 0x553ee80000000000U
+#define LOG2E_HIGH (0x1.71547652b82fep+0)
+#define LOG2E_LOW (0x1.777d0ffda0d24p-56)
+#define POW_FAR_START 0x3fe6c00000000000U
+#define POW_GUESS_2 0x5fe6e80000000000U
+#define POW_GUESS_3 0x553ee80000000000U
 
 /* The columns of enum pow_column. */
-ISO_TABLE uint32_t pow_table_f64[10][32] = {
+ISO_TABLE uint32_t pow_table[10][32] = {
     /* POW_NEAR_INVERSE */ {0x3fef81a5, 0x3fee90d0, 0x3fedad4d, 0x3fecd94d, 0x3fec0d5f, 0x3feb4db9,
                             0x3fea9874, 0x3fe9ecde, 0x3fe947ce, 0x3fe8ac7d, 0x3fe816ca, 0x3fe789ce,
                             0x3fe704c2, 0x3fe67ff1, 0x3fe605a1, 0x3fe58f2e, 0x3fe51aba, 0x3fe4b156,
@@ -149,12 +159,4 @@ ISO_TABLE uint32_t pow_table_f64[10][32] = {
                                 0x949d97df, 0xe99e1c6c, 0xe2bf924b, 0x0b366656, 0x7c8080ed,
                                 0x5439e15a, 0xcbf99ca2},
 };
-
-/* log2(1 + m) = m P(m), relative; error 1.1e-06. */
-ISO_TABLE float pow_brief_log_terms_f32[] = {0x1.71548ep+0F,  -0x1.71568ep-1F, 0x1.ec28f2p-2F,
-                                             -0x1.700052p-2F, 0x1.2ed836p-2F,  -0x1.13bda2p-2F,
-                                             0x1.5ee7c4p-3F};
-
-/* 2^f = 1 + f P(f) for |f| <= 1/2, relative; error 2.8e-06. */
-ISO_TABLE float pow_brief_exp_terms_f32[] = {0x1.62e12cp-1F, 0x1.ec0374p-3F, 0x1.c9fc74p-5F,
-                                             0x1.3a03c6p-7F};
+#endif

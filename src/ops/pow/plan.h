@@ -1,7 +1,7 @@
 /* The plan for x^c. ops/pow/formula.h has the formulas. */
 #pragma once
 
-#include "runtime/layout.h"
+#include <stdint.h>
 
 /* For these, one IEEE operation or none gives the answer. */
 #define ISO_POW_DIRECT_METHODS(X)                                                                  \
@@ -32,14 +32,14 @@ enum { POW_NEAR_LIMIT = 4 };
 #define ISO_EXPONENT(name, real, bits, terms)                                                      \
     typedef struct name {                                                                          \
         iso_pow_method method;                                                                     \
-        bits base_mask;               /* clears the sign, if negative bases have real powers */    \
-        bits sign_mask;               /* the sign bit, if they keep it */                          \
-        bits plain_first, plain_span; /* the least plain base, and how far they go on */           \
-        bits at_zero;                 /* 0^c */                                                    \
-        real high, low;               /* c = high + low */                                         \
-        real series[terms];           /* POW_NEAR: c log2(1 + r) / r, in powers of r */            \
-        real least, most;             /* small integers and roots: the ends of the plain bases */  \
-        real at_least, at_most;       /* and their powers */                                       \
+        bits base_mask; /* clears the sign, if negative bases have real powers */                  \
+        bits sign_mask; /* the sign bit, if they keep it */                                        \
+        bits ordinary_first, ordinary_span; /* the least ordinary base, and how far they go on */  \
+        bits at_zero;                       /* 0^c */                                              \
+        real high, low;                     /* c = high + low */                                   \
+        real series[terms];                 /* POW_NEAR: c log2(1 + r) / r, in powers of r */      \
+        real least, most;       /* small integers and roots: the ends of the ordinary bases */     \
+        real at_least, at_most; /* and their powers */                                             \
     } name
 
 ISO_EXPONENT(iso_exponent_f32, float, uint32_t, 4);
@@ -49,9 +49,3 @@ typedef union iso_exponent {
     iso_exponent_f32 f32; /* for 16-bit floats too */
     iso_exponent_f64 f64;
 } iso_exponent;
-
-typedef struct iso_pow_plan {
-    iso_layout layout;
-    iso_dtype dtype;
-    iso_exponent exponent;
-} iso_pow_plan;

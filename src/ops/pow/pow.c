@@ -15,8 +15,8 @@ typedef struct format {
     double saturating; /* from this exponent on, any base but +-1 overflows or underflows */
 } format;
 
-static const format single = {23, 127, 96, 0x1p40};
-static const format twice = {52, 1023, 960, 0x1p70};
+static const format float32 = {23, 127, 96, 0x1p40};
+static const format float64 = {52, 1023, 960, 0x1p70};
 
 static iso_pow_method method_for(double c)
 {
@@ -72,26 +72,26 @@ static iso_exponent_f64 describe(double c, const format *f)
         e.at_least = 1 / e.at_most;
     }
     const uint64_t distance = (uint64_t)ldexp(octaves, f->fraction_bits);
-    e.plain_first = one - distance;
-    e.plain_span = 2 * distance;
+    e.ordinary_first = one - distance;
+    e.ordinary_span = 2 * distance;
     return e;
 }
 
 ISO_OPAQUE static void classify(iso_exponent *exponent, iso_dtype dtype, const double *c)
 {
     if (dtype == ISO_F64) {
-        exponent->f64 = describe(*c, &twice);
+        exponent->f64 = describe(*c, &float64);
         for (size_t i = 0; i < ISO_COUNT(exponent->f64.series); i++)
             exponent->f64.series[i] = exponent->f64.high * pow_near_terms_f64[i];
         return;
     }
     const bool cube_root = fabs(*c) == (double)(float)(1.0 / 3);
-    const iso_exponent_f64 e = describe(cube_root ? copysign(1.0 / 3, *c) : *c, &single);
+    const iso_exponent_f64 e = describe(cube_root ? copysign(1.0 / 3, *c) : *c, &float32);
     exponent->f32 = (iso_exponent_f32){.method = e.method,
                                        .base_mask = (uint32_t)e.base_mask,
                                        .sign_mask = (uint32_t)e.sign_mask,
-                                       .plain_first = (uint32_t)e.plain_first,
-                                       .plain_span = (uint32_t)e.plain_span,
+                                       .ordinary_first = (uint32_t)e.ordinary_first,
+                                       .ordinary_span = (uint32_t)e.ordinary_span,
                                        .at_zero = (uint32_t)e.at_zero,
                                        .high = (float)e.high,
                                        .low = (float)(e.high - (float)e.high),
@@ -114,11 +114,10 @@ iso_status iso_powc(iso_stream *stream, const iso_tensor *y, const iso_tensor *x
     ISO_TRY(iso_check_in_place_or_apart(y, x));
     if (!iso_element_count(y))
         return ISO_OK;
-    iso_pow_plan plan = {.layout =
-                             iso_layout_by_memory(2, (const iso_tensor *[]){y, x}, ISO_ALL_AXES),
-                         .dtype = x->dtype};
+    const iso_map map = iso_map_plan(x->dtype, 2, (const iso_tensor *[]){y, x});
+    iso_exponent classified = {0};
     const iso_fpmode saved = iso_fpmode_standard();
-    classify(&plan.exponent, plan.dtype, &exponent);
+    classify(&classified, x->dtype, &exponent);
     iso_fpmode_set(saved);
-    return ISO_BACKEND(iso_pow_backend, stream->device)->run(stream, &plan);
+    return ISO_BACKEND(iso_pow_backend, stream->device)->run(stream, &map, &classified);
 }

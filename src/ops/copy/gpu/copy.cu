@@ -1,12 +1,19 @@
 #include "gpu/kernels/map.h"
 
-#define DEFINE(bytes)                                                                              \
-    KERNEL(copy_##bytes, gpu_map_args, 6)                                                          \
-    {                                                                                              \
-        map_tiles(args, unsigned_of<bytes>(), [](bytes16 *, uint32_t) {});                         \
-    }
+template <int BYTES> struct identity {
+    using Word = unsigned_of<BYTES>;
+    static constexpr int MOST_INPUTS = 1;
+    static constexpr bool CONVERTS = true, HAS_TABLES = false;
 
-DEFINE(1)
-DEFINE(2)
-DEFINE(4)
-DEFINE(8)
+    MEMBER explicit identity(const gpu_map_common & /*common*/) {}
+
+    template <class Each> MEMBER void run(const gpu_map_common & /*common*/, Each each) const
+    {
+        each([](auto input) { return input(0); });
+    }
+};
+
+MAP_KERNELS(copy_1, 6, 6, identity<1>)
+MAP_KERNELS(copy_2, 6, 6, identity<2>)
+MAP_KERNELS(copy_4, 6, 6, identity<4>)
+MAP_KERNELS(copy_8, 6, 6, identity<8>)

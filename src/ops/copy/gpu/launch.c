@@ -1,20 +1,25 @@
 #include "gpu/map.h"
-#include "ops/copy/plan.h"
+#include "ops/copy/backend.h"
 
-#define KERNELS(X) X(copy, copy_1) X(copy, copy_2) X(copy, copy_4) X(copy, copy_8)
+#define KERNELS(X)                                                                                 \
+    GPU_MAP_KERNEL_LIST(X, copy, copy_1)                                                           \
+    GPU_MAP_KERNEL_LIST(X, copy, copy_2)                                                           \
+    GPU_MAP_KERNEL_LIST(X, copy, copy_4) GPU_MAP_KERNEL_LIST(X, copy, copy_8)
 GPU_DEFINE_KERNELS(copy, KERNELS);
 
-iso_status iso_gpu_copy(iso_stream *stream, const iso_copy_plan *plan)
+static iso_status run(iso_stream *stream, const iso_map *given)
 {
-    static gpu_kernel *const kernels[] = {[1] = &iso_kernel_copy_1,
-                                          [2] = &iso_kernel_copy_2,
-                                          [4] = &iso_kernel_copy_4,
-                                          [8] = &iso_kernel_copy_8};
-    /* A complex element is aligned only to its parts. */
-    const uintptr_t sizes =
-        (uintptr_t)plan->layout.y | (uintptr_t)plan->layout.x | plan->element_bytes | 8;
-    const int64_t word_bytes = (int64_t)(sizes & -sizes);
-    gpu_map_args args;
-    ISO_TRY(iso_gpu_plan_map(&args, &plan->layout, word_bytes, plan->element_bytes / word_bytes));
-    return gpu_map_launch(stream, kernels[word_bytes], &args);
+    static const gpu_map_kernels by_size[] = {[1] = GPU_MAP_KERNELS(copy_1, 1),
+                                              [2] = GPU_MAP_KERNELS(copy_2, 1),
+                                              [4] = GPU_MAP_KERNELS(copy_4, 1),
+                                              [8] = GPU_MAP_KERNELS(copy_8, 1)};
+    iso_map map = *given;
+    if (iso_is_complex(map.dtype)) { /* which is aligned only to its parts */
+        const int size = ((uintptr_t)map.layout.y | (uintptr_t)map.layout.x) % 8 ? 4 : 8;
+        iso_layout_split(&map.layout, dtype_bytes(map.dtype) / size);
+        map.dtype = map.dtypes[0] = map.dtypes[1] = iso_unsigned_of(size);
+    }
+    return iso_gpu_map(stream, &map, &by_size[dtype_bytes(map.dtype)], NULL, 0);
 }
+
+const iso_copy_backend iso_copy_backend_gpu = {run};

@@ -1,4 +1,4 @@
-/* Written by tools/fit_coefficients.py. These values decide result bits. */
+/* Written by `python -m tools.coefficients.random`. These values decide result bits. */
 #pragma once
 
 /* -2 ln(1 + m) = m (-2 + m P(m)), relative; error 1.8e-07. */

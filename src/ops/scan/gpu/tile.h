@@ -6,7 +6,10 @@
 
 enum { WARPS = GPU_THREADS / 32, CARRIES_PITCH = SCAN_MAX_LEVELS * SCAN_RADIX_BITS + 1 };
 
-struct tile : tile_corner {
+struct tile {
+    char *y;
+    const char *x;
+    uint32_t bias;  /* as a corner's */
     uint32_t along; /* its number within its chain */
     uint32_t chain;
     uint32_t number;
@@ -28,10 +31,10 @@ template <class Sum> struct block_memory {
 
 DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
 {
-    tile t = {{}, 0, 0, (uint32_t)ticket, ticket < args.tiles.count};
+    tile t = {nullptr, nullptr, 0, 0, 0, (uint32_t)ticket, ticket < args.tiles.count};
     uint32_t chains = 1;
-    (tile_corner &)t =
-        find_corner(args.tiles, t.exists ? t.number : 0, [&](uint32_t dim, uint32_t index) {
+    const auto corner =
+        find_corner<2>(args.tiles, t.exists ? t.number : 0, [&](uint32_t dim, uint32_t index) {
             if (dim == args.axis) {
                 t.along = index;
             } else {
@@ -39,6 +42,9 @@ DEVICE tile find_tile(const gpu_scan_args &args, uint64_t ticket)
                 chains *= args.tiles.dims[dim].tiles;
             }
         });
+    t.y = corner.data[0];
+    t.x = corner.data[1];
+    t.bias = corner.bias;
     return t;
 }
 

@@ -1,0 +1,204 @@
+/* Map, where each operand can be moved a vector at a time. A thread uses only its own slots of
+ * shared memory, so it waits for no other. */
+#pragma once
+
+#include "gpu/kernels/elements.h"
+#include "gpu/map_args.h"
+
+/* One block's share of the vectors. */
+template <class Word> struct vector_range {
+    static constexpr uint32_t WIDTH = 16 / sizeof(Word);
+
+    const gpu_map_vectors_args &args;
+    int64_t start;
+    uint32_t values;
+    uint32_t whole, count; /* the vectors that are full, and all of them */
+
+    MEMBER vector_range(const gpu_map_vectors_args &given, uint32_t most) : args(given)
+    {
+        start = (args.common.first + block_id()) * most;
+        const int64_t left = args.count - start * WIDTH;
+        values = left < most * WIDTH ? (uint32_t)left : most * WIDTH;
+        whole = values / WIDTH;
+        count = (values + WIDTH - 1) / WIDTH;
+    }
+
+    MEMBER char *address(const gpu_map_operand &operand, uint32_t vector) const
+    {
+        if (args.ndim == 1 || operand.access == GPU_MAP_DIRECT || operand.access == GPU_MAP_FLAT)
+            return operand.data + (start + vector) * operand.strides[0];
+        char *at = operand.data;
+        auto index = (uint32_t)start + vector;
+        NO_UNROLL
+        for (uint32_t d = 0; d + 1 < args.ndim; d++) {
+            const uint32_t outer = index / args.extents[d];
+            at += (index - outer * args.extents[d]) * operand.strides[d];
+            index = outer;
+        }
+        return at + index * operand.strides[args.ndim - 1];
+    }
+
+    /* The bytes that a vector has in an operand whose values are `size` bytes each. */
+    MEMBER uint32_t bytes(uint32_t vector, uint32_t size) const
+    {
+        return (vector < whole ? WIDTH : values % WIDTH) * size;
+    }
+};
+
+DEVICE void copy_bytes(void *to, const void *from, uint32_t bytes)
+{
+    NO_UNROLL
+    for (uint32_t i = 0; i < bytes; i++)
+        ((char *)to)[i] = ((const char *)from)[i];
+}
+
+DEVICE bytes16 both_halves(uint64_t word)
+{
+    return same_bits<bytes16>(pack<uint64_t, 2>{{word, word}});
+}
+
+/* Starts the loads of one input, in its own dtype. */
+template <class Word>
+DEVICE void fetch_input(const vector_range<Word> &range, uint32_t k, bytes16 *slots)
+{
+    const gpu_map_operand &x = range.args.operands[k];
+    const uint32_t size = range.args.common.sizes[k];
+    NO_UNROLL
+    for (uint32_t i = thread_id(); i < range.count; i += GPU_THREADS) {
+        const char *from = range.address(x, i);
+        const uint32_t bytes = range.bytes(i, size);
+        if (i == range.whole || bytes < 4) {
+            slots[i] = both_halves(0);
+            copy_bytes(slots + i, from, bytes);
+        } else if (bytes == 16) {
+            fetch<16>(slots + i, from);
+        } else if (bytes == 8) {
+            fetch<8>(slots + i, from);
+        } else {
+            fetch<4>(slots + i, from);
+        }
+    }
+}
+
+template <class Word>
+DEVICE void repeat_input(const vector_range<Word> &range, uint32_t k, bytes16 *slots)
+{
+    const gpu_map_operand &x = range.args.operands[k];
+    const uint32_t size = range.args.common.sizes[k];
+    const uint64_t ones = size == 8   ? 1
+                          : size == 4 ? 0x100000001
+                          : size == 2 ? 0x1000100010001
+                                      : 0x101010101010101;
+    NO_UNROLL
+    for (uint32_t i = thread_id(); i < range.count; i += GPU_THREADS)
+        slots[i] =
+            both_halves(x.access == GPU_MAP_SCALAR ? range.args.common.scalars[k]
+                                                   : load_bits(range.address(x, i), size) * ones);
+}
+
+/* Converts the values at the start of a slot, in place. */
+template <class Word> DEVICE void convert_slot(bytes16 *slot, iso_dtype to, iso_dtype from)
+{
+    constexpr uint32_t WIDTH = 16 / sizeof(Word);
+    if (sizeof(Word) == 4 && to == ISO_F32 && iso_is_half(from)) {
+        const auto pairs = *(const pack<uint32_t, 2> *)slot;
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            slot->v[i] = v_bits(v_canonical(i % 2 ? half_second(from, pairs.v[i / 2])
+                                                  : half_first(from, pairs.v[i / 2])));
+    } else if (sizeof(Word) == 4 && from == ISO_F32 && iso_is_half(to)) {
+        const auto x = same_bits<pack<float, 4>>(*slot);
+        *(pack<uint32_t, 2> *)slot = {
+            {half_pack_canonical(to, x.v[0], x.v[1]), half_pack_canonical(to, x.v[2], x.v[3])}};
+    } else {
+        const auto to_size = (uint32_t)dtype_bytes(to);
+        const auto from_size = (uint32_t)dtype_bytes(from);
+        NO_UNROLL
+        for (uint32_t step = 0; step < WIDTH; step++) {
+            const size_t i = to_size > from_size ? WIDTH - 1 - step : step;
+            store_bits((char *)slot + i * to_size, to_size,
+                       converted(to, from, load_bits((char *)slot + i * from_size, from_size)));
+        }
+    }
+}
+
+template <class Formula>
+DEVICE void store_output(const vector_range<typename Formula::Word> &range, bytes16 *slots)
+{
+    const gpu_map_common &common = range.args.common;
+    NO_UNROLL
+    for (uint32_t i = thread_id(); i < range.count; i += GPU_THREADS) {
+        if (Formula::CONVERTS && common.dtypes[0] != common.dtype)
+            convert_slot<typename Formula::Word>(slots + i, common.dtypes[0], common.dtype);
+        char *to = range.address(range.args.operands[0], i);
+        const uint32_t bytes = range.bytes(i, common.sizes[0]);
+        if (i == range.whole || bytes < 4)
+            copy_bytes(to, slots + i, bytes);
+        else if (bytes == 16)
+            *(bytes16 *)to = slots[i];
+        else if (bytes == 8)
+            *(uint64_t *)to = *(const uint64_t *)(slots + i);
+        else
+            *(uint32_t *)to = slots[i].v[0];
+    }
+}
+
+template <class Formula> DEVICE void map_vectors(const gpu_map_vectors_args &args)
+{
+    using Word = typename Formula::Word;
+    constexpr uint32_t MOST_INPUTS = Formula::MOST_INPUTS;
+    constexpr uint32_t ROOM = GPU_MAP_MOST_VECTORS * GPU_THREADS * (MOST_INPUTS > 1 ? 2 : 1);
+    SHARED bytes16 slots[ROOM];
+    const gpu_map_common &common = args.common;
+    const uint32_t inputs = MOST_INPUTS == 1 ? 1 : common.operands - 1;
+    const uint32_t most = GPU_THREADS * GPU_MAP_VECTORS(inputs);
+    const vector_range<Word> range(args, most);
+    const auto each_input = [&](auto visit) {
+        NO_UNROLL
+        for (uint32_t k = 1; k <= inputs; k++)
+            visit(k, args.operands[k], slots + (size_t)(k - 1) * most);
+    };
+
+    each_input([&](uint32_t k, const gpu_map_operand &x, bytes16 *own) {
+        if (x.access == GPU_MAP_DIRECT && range.whole == GPU_MAP_MOST_VECTORS * GPU_THREADS) {
+            const bytes16 *from = (const bytes16 *)x.data + range.start + thread_id();
+            UNROLL
+            for (uint32_t i = 0; i < GPU_MAP_MOST_VECTORS * GPU_THREADS; i += GPU_THREADS)
+                fetch<16>(own + thread_id() + i, from + i);
+        } else if (x.access != GPU_MAP_REPEAT && x.access != GPU_MAP_SCALAR) {
+            fetch_input(range, k, own);
+        }
+    });
+    const Formula formula(common);
+    each_input([&](uint32_t k, const gpu_map_operand &x, bytes16 *own) {
+        if (x.access == GPU_MAP_REPEAT || x.access == GPU_MAP_SCALAR)
+            repeat_input(range, k, own);
+    });
+    fetch_wait();
+    if (Formula::HAS_TABLES)
+        barrier();
+    each_input([&](uint32_t k, const gpu_map_operand & /*x*/, bytes16 *own) {
+        if (!Formula::CONVERTS || common.dtypes[k] == common.dtype)
+            return;
+        NO_UNROLL
+        for (uint32_t i = thread_id(); i < range.count; i += GPU_THREADS)
+            convert_slot<Word>(own + i, common.dtype, common.dtypes[k]);
+    });
+
+    const bool direct = args.operands[0].access == GPU_MAP_DIRECT && range.whole == range.count;
+    formula.run(common, [&](auto compute) {
+        char *y = args.operands[0].data + (direct ? (range.start + thread_id()) * 16 : 0);
+        NO_UNROLL
+        for (bytes16 *slot = slots + thread_id(); slot < slots + range.count;
+             slot += GPU_THREADS, y += sizeof(bytes16) * GPU_THREADS) {
+            const bytes16 result =
+                compute([&](uint32_t input) { return slot[(size_t)input * most]; });
+            if (direct)
+                store_global((bytes16 *)y, result);
+            else
+                *slot = result;
+        }
+    });
+    if (!direct)
+        store_output<Formula>(range, slots);
+}

@@ -1,0 +1,58 @@
+/* Applies a formula to lanes of words, for the CPU and GPUs alike. A word is one value, or a pair
+ * of 16-bit floats. The includer defines REAL_BITS. */
+#pragma once
+
+#include "ops/elementwise/formulas.h"
+#include "ops/elementwise/plan.h"
+
+#define ARGUMENTS_1(x) (x)[0]
+#define ARGUMENTS_2(x) ARGUMENTS_1(x), (x)[1]
+#define ARGUMENTS_3(x) ARGUMENTS_2(x), (x)[2]
+#define ARGUMENTS_4(x) ARGUMENTS_3(x), (x)[3]
+
+/* The first or second value of each input's word. */
+ISO_MATH void unpack(vreal *values, const vreal *words, int inputs, iso_dtype dtype, bool second,
+                     const iso_elementwise_plan *plan)
+{
+    UNROLL
+    for (int k = 0; k < inputs; k++) {
+        values[k] = words[k];
+#if REAL_BITS == 32
+        if (dtype == ISO_F32)
+            continue;
+        values[k] =
+            second ? half_second(dtype, v_bits(words[k])) : half_first(dtype, v_bits(words[k]));
+        if (inputs > 1 && plan->is_scalar >> k & 1)
+            values[k] = v_real(plan->scalars[k]);
+#endif
+    }
+    (void)dtype, (void)second, (void)plan;
+}
+
+ISO_MATH vreal repack(iso_dtype dtype, vreal first, vreal second)
+{
+#if REAL_BITS == 32
+    if (dtype != ISO_F32)
+        return v_float(half_pack_canonical(dtype, first, second));
+#endif
+    (void)dtype, (void)second;
+    return v_canonical(first);
+}
+
+/* Defines name##_words, which takes a word of each input. */
+#define DEFINE_WORDS(name, inputs)                                                                 \
+    ISO_MATH vreal name##_words(iso_dtype dtype, const vreal *words,                               \
+                                const iso_elementwise_plan *plan)                                  \
+    {                                                                                              \
+        const iso_dtype precision = (inputs) > 1 && iso_is_half(dtype) ? plan->precision : dtype;  \
+        vreal results[2] = {0};                                                                    \
+        UNROLL                                                                                     \
+        for (int i = 0; i < 1 + iso_is_half(dtype); i++) {                                         \
+            vreal values[inputs];                                                                  \
+            unpack(values, words, inputs, dtype, i, plan);                                         \
+            results[i] = name##_formula(precision, ARGUMENTS_##inputs(values));                    \
+        }                                                                                          \
+        return repack(dtype, results[0], results[1]);                                              \
+    }
+
+ISO_ELEMENTWISE(DEFINE_WORDS)

@@ -1,0 +1,3 @@
+#define REAL_BITS 32
+#define DTYPE BF16
+#include "ops/elementwise/cpu/kernel.h"

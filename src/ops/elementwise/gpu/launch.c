@@ -1,0 +1,18 @@
+#include "gpu/map.h"
+#include "ops/elementwise/backend.h"
+
+#define KERNELS(X)                                                                                 \
+    GPU_MAP_KERNEL_LIST(X, elementwise_f16, elementwise_F16)                                       \
+    GPU_MAP_KERNEL_LIST(X, elementwise_bf16, elementwise_BF16)                                     \
+    GPU_MAP_KERNEL_LIST(X, elementwise_f32, elementwise_F32)                                       \
+    GPU_MAP_KERNEL_LIST(X, elementwise_f64, elementwise_F64)
+GPU_DEFINE_KERNELS(elementwise, KERNELS);
+
+static iso_status run(iso_stream *stream, const iso_map *map, const iso_elementwise_plan *plan)
+{
+#define ROW(dtype) [ISO_##dtype] = GPU_MAP_KERNELS(elementwise_##dtype, ISO_MAX_INPUTS),
+    static const gpu_map_kernels by_dtype[] = {ISO_FLOAT_DTYPES(ROW)};
+    return iso_gpu_map(stream, map, &by_dtype[map->dtype], plan, sizeof *plan);
+}
+
+const iso_elementwise_backend iso_elementwise_backend_gpu = {run};
