@@ -177,13 +177,15 @@ template <class Formula> DEVICE void map_vectors(const gpu_map_vectors_args &arg
     fetch_wait();
     if (Formula::HAS_TABLES)
         barrier();
-    each_input([&](uint32_t k, const gpu_map_operand & /*x*/, bytes16 *own) {
-        if (!Formula::CONVERTS || common.dtypes[k] == common.dtype)
-            return;
-        NO_UNROLL
-        for (uint32_t i = thread_id(); i < range.count; i += GPU_THREADS)
-            convert_slot<Word>(own + i, common.dtype, common.dtypes[k]);
-    });
+    if constexpr (Formula::CONVERTS) {
+        each_input([&](uint32_t k, const gpu_map_operand & /*x*/, bytes16 *own) {
+            if (common.dtypes[k] == common.dtype)
+                return;
+            NO_UNROLL
+            for (uint32_t i = thread_id(); i < range.count; i += GPU_THREADS)
+                convert_slot<Word>(own + i, common.dtype, common.dtypes[k]);
+        });
+    }
 
     const bool direct = args.operands[0].access == GPU_MAP_DIRECT && range.whole == range.count;
     formula.run(common, [&](auto compute) {
