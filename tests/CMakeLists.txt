@@ -15,13 +15,6 @@ target_include_directories(standin PRIVATE standin ../include ../src)
 target_compile_definitions(standin PRIVATE GPU_PORT="port_host.h")
 target_link_libraries(standin PRIVATE isobit ${system_libraries})
 
-# These checks keep a kernel's vectors and engines out of registers, which makes it far slower.
-if(CMAKE_C_FLAGS MATCHES -fsanitize=address)
-  set(lighter -fno-sanitize=pointer-overflow,object-size -fno-sanitize-address-use-after-scope)
-  set_property(SOURCE ${gpu_kernels} APPEND PROPERTY COMPILE_OPTIONS ${lighter})
-  set_property(SOURCE ${cpu_kernels} DIRECTORY .. APPEND PROPERTY COMPILE_OPTIONS ${lighter})
-endif()
-
 # Takes the place of libblas.so.3 under Netlib's test programs.
 add_library(netlib_shim MODULE netlib/shim.c)
 set_target_properties(netlib_shim PROPERTIES OUTPUT_NAME blas SUFFIX .so.3 LIBRARY_OUTPUT_DIRECTORY netlib)
@@ -41,7 +34,7 @@ function(test_target name devices)
   string(REGEX REPLACE ":.*" "" kind ${devices})
   add_test(NAME ${name} COMMAND isobit_tests ${devices})
   add_test(NAME ${name}.digests COMMAND isobit_cli verify ${kind})
-  set_tests_properties(${name} ${name}.digests PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 900
+  set_tests_properties(${name} ${name}.digests PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 1800
                        SKIP_REGULAR_EXPRESSION "${kind} is unavailable;this CPU runs")
 endfunction()
 
@@ -64,7 +57,7 @@ add_executable(rocm_failures rocm/failures.c rocm/unfit.c)
 target_include_directories(rocm_failures PRIVATE . ../src)
 target_link_libraries(rocm_failures PRIVATE isobit standin)
 add_test(NAME standin.hip.failures COMMAND rocm_failures)
-set_tests_properties(standin.hip.failures PROPERTIES TIMEOUT 900
+set_tests_properties(standin.hip.failures PROPERTIES TIMEOUT 1800
                      ENVIRONMENT "${standin_hip};OPENBLAS_NUM_THREADS=1")
 if(NOT isobit_has_hip)
   set_property(TEST standin.hip.failures PROPERTY DISABLED ON)

@@ -71,7 +71,7 @@ if wants lint test-install; then
     has mpicc || system+=(mpich libmpich-dev)
 fi
 if wants test-install; then
-    has clang-19 || system+=(clang-19)
+    has clang-19 && has ld.lld-19 || system+=(clang-19 lld-19)
     has aarch64-linux-gnu-gcc || system+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
     has qemu-aarch64 || system+=(qemu-user)
     "$python" -c 'import ensurepip' 2>/dev/null || system+=(python3-venv)

@@ -104,14 +104,9 @@ static iso_rng *start_case(const target *t, const char *engine, const char *line
     return count ? children[whole(line, "child")] : rng;
 }
 
-/* The stand-in and ASan are slow, so there each device takes every `share`-th case. */
+/* The stand-in is slow, so each of its devices takes every `share`-th case. */
 static void check_file(const target *t, const vector_file *file, int share)
 {
-#ifdef __SANITIZE_ADDRESS__
-    const bool slow = true;
-#else
-    const bool slow = t->emulated;
-#endif
     char line[2048];
     snprintf(line, sizeof line, "%s/%s.txt", VECTORS, file->engine);
     FILE *text = fopen(line, "r");
@@ -122,7 +117,7 @@ static void check_file(const target *t, const vector_file *file, int share)
         test_case("%s.txt, line %d", file->engine, number);
         if (starts(line, "case")) {
             test_free_all();
-            const bool taken = !slow || cases++ % share == t->device.index;
+            const bool taken = !t->emulated || cases++ % share == t->device.index;
             rng = taken ? start_case(t, file->engine, line) : NULL;
         } else if (*line == '#' || !rng) {
             continue;
@@ -136,7 +131,7 @@ static void check_file(const target *t, const vector_file *file, int share)
         }
     }
     fclose(text);
-    EXPECT(draws >= (slow ? 4 : 60));
+    EXPECT(draws >= (t->emulated ? 4 : 60));
 }
 
 #define VECTORS_OF(name, share, engine, ...)                                                       \

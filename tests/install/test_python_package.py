@@ -1,5 +1,6 @@
-"""The sdist, the wheel and a git URL, each built by gcc at -O0 and run in a new environment."""
+"""The sdist, the wheel and a git URL, each built by gcc and run in a new environment."""
 
+import os
 import re
 import sys
 import tarfile
@@ -8,8 +9,6 @@ import zipfile
 import pytest
 
 from commands import ROOT, assert_digests_match, run, snippet
-
-UNOPTIMIZED = {"SKBUILD_CMAKE_BUILD_TYPE": "None"}
 
 
 def install_and_use(requirement, isa, folder, **settings):
@@ -23,10 +22,17 @@ def install_and_use(requirement, isa, folder, **settings):
 
 
 @pytest.fixture(scope="module")
-def dist(repository, small_build, tmp_path_factory):
-    """An sdist, and the wheel that is built from it alone."""
+def dist(repository, tmp_path_factory):
+    """An sdist, and the wheel that is built from it alone: optimized, with kernels for one GPU."""
     folder = tmp_path_factory.mktemp("dist")
-    settings = small_build("gcc", "-O0 -Werror", "avx2") | UNOPTIMIZED
+    settings = {
+        "CC": "gcc",
+        "CFLAGS": "-Werror",
+        "CMAKE_BUILD_PARALLEL_LEVEL": os.cpu_count(),
+        "ISOBIT_ISAS": "avx2",
+        "CMAKE_ARGS": "-DISOBIT_CUDA=OFF",
+        "ISOBIT_AMD_TARGETS": "gfx942",
+    }
     run(sys.executable, "-m", "build", "--outdir", folder, repository, cwd=folder, **settings)
     return folder
 
@@ -54,11 +60,20 @@ def test_wheel_is_abi3_and_has_the_package_and_the_licence_alone(dist):
     }
 
 
+def test_wheel_has_each_gpu_kernel(dist):
+    [file] = dist.glob("*.whl")
+    with zipfile.ZipFile(file) as wheel:
+        library = wheel.read("isobit/libisobit.so")
+    modules = len(list((ROOT / "src").rglob("*.cu")))
+    amd_elf_header = rb"\x7fELF\x02\x01\x01\x40"
+    assert len(re.findall(amd_elf_header, library)) >= modules
+
+
 def test_wheel_runs_the_readme(dist, tmp_path):
     [file] = dist.glob("*.whl")
     install_and_use(file, "avx2", tmp_path)
 
 
 def test_git_url_runs_the_readme(repository, small_build, tmp_path):
-    settings = small_build("gcc", "-O0 -Werror", "generic") | UNOPTIMIZED
-    install_and_use(f"git+{repository.as_uri()}", "generic", tmp_path, **settings)
+    settings = small_build("gcc", "-O0 -Werror", "avx2") | {"SKBUILD_CMAKE_BUILD_TYPE": "None"}
+    install_and_use(f"git+{repository.as_uri()}", "avx2", tmp_path, **settings)

@@ -165,7 +165,13 @@ int in_child(int (*body)(void))
     return WEXITSTATUS(status);
 }
 
-/* ISOBIT_TEST_TRIALS limits the trials of each name. */
+/* run_trial counts the driver's objects, and knows when one may be left. ASan checks the rest. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer's name
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+    return "leak:standin_new";
+}
+
 int main(void)
 {
 #define SHARED(field, cuda, hip, parameters) #hip,
@@ -175,15 +181,13 @@ int main(void)
                                             ROCBLAS_OPTIONAL_CALLS(OWN)};
     static const char after_a_failure[] =
         "hipGetLastError hipGetErrorString hipUserObjectRelease rocblas_status_to_string";
-    const char *limit = getenv("ISOBIT_TEST_TRIALS");
-    const long most = limit ? strtol(limit, NULL, 10) : INT32_MAX;
     int trials = 0;
     const char *name = NULL;
     EXPECT(!iso_blas_library(ISO_CPU, &name)); /* or each child's stand-in would load it */
     try_unfit_installations();
     for (size_t i = 0; i < ISO_COUNT(calls); i++) {
         trial.call = calls[i];
-        for (trial.nth = 1; trial.nth <= most && in_child(run_trial) == SURVIVED; trial.nth++)
+        for (trial.nth = 1; in_child(run_trial) == SURVIVED; trial.nth++)
             trials++;
         EXPECT(trial.nth > 1 || strstr(after_a_failure, trial.call));
     }
