@@ -38,5 +38,6 @@ DEVICE uint64_t atomic_exchange(uint64_t *to, uint64_t value)
 
 DEVICE void warp_barrier() { shuffle_xor(0, 0); }
 DEVICE void fence() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
+DEVICE void fence_acquire() { __atomic_thread_fence(__ATOMIC_ACQUIRE); }
 
 #include "gpu/kernels/port_plain.h"

@@ -8,6 +8,7 @@
  *   warp_barrier                  by a whole warp; orders its use of shared memory
  *   atomic_*                      relaxed, across the device
  *   fence                         orders memory across the device; slow, so only for locks
+ *   fence_acquire                 only keeps later accesses after earlier atomic reads; quicker
  *   fetch<BYTES>                  4, 8 or 16 from global to shared memory, done by fetch_wait
  *   fetch_group, fetch_wait_but   ends a group of them; waits for all but the latest groups
  *   load_global, store_global     any aligned struct of up to 16 bytes, in one access

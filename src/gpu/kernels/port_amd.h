@@ -67,5 +67,6 @@ DEVICE uint64_t atomic_exchange(uint64_t *to, uint64_t value)
 }
 
 DEVICE void fence() { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"); }
+DEVICE void fence_acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent"); }
 
 #include "gpu/kernels/port_plain.h"

@@ -46,6 +46,12 @@ DEVICE uint64_t atomic_exchange(uint64_t *to, uint64_t value)
 
 DEVICE void fence() { __threadfence(); }
 
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+DEVICE void fence_acquire() { asm volatile("fence.acquire.gpu;" : : : "memory"); }
+#else
+DEVICE void fence_acquire() { asm volatile("fence.acq_rel.gpu;" : : : "memory"); }
+#endif
+
 template <int BYTES> DEVICE void fetch(void *to, const void *from)
 {
     const auto shared = (uint32_t)__cvta_generic_to_shared(to);

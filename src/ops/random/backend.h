@@ -22,6 +22,8 @@ typedef struct iso_random_backend {
     iso_status (*xorwow)(iso_stream *stream, const iso_xorwow_plan *plan);
     iso_status (*torch_cuda)(iso_stream *stream, const iso_torch_cuda_plan *plan);
     iso_status (*twister)(iso_stream *stream, const iso_twister_plan *plan);
+    /* For words that a draw has made from the seed. The position within them stays. */
+    iso_status (*twister_jump)(iso_stream *stream, const iso_twister_jump *jump);
     /* These copy a generator's words, and wait. */
     iso_status (*words_save)(iso_stream *stream, const iso_rng *rng, void *to);
     iso_status (*words_restore)(iso_stream *stream, const iso_rng *rng, const void *from);

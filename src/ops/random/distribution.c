@@ -4,7 +4,6 @@
 #include "ops/random/engine.h"
 #include "runtime/fpmode.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -121,8 +120,7 @@ ISO_OPAQUE static iso_status prepare_bernoulli(iso_distribution *d, const double
 {
     if (!(*p >= 0 && *p <= 1))
         return ISO_FAIL(ISO_ERR_ARGUMENT, "p is %.17g; it must be from 0 to 1", *p);
-    d->range.limit = (uint64_t)rint(*p * 0x1p32);
-    d->range.low = d->range.limit >> 32;
+    d->p = iso_probability_of(*p);
     return ISO_OK;
 }
 

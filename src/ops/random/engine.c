@@ -73,19 +73,20 @@ iso_status iso_engine_start(iso_engine engine, uint64_t seed, const iso_rng_opti
     ISO_TRY(check_options(engine, seed, o));
     switch (engine) {
     case ISO_TENSORFLOW:
-        *state = (iso_rng_state){seed | o->counter_lo, o->counter_hi, o->key};
+        *state =
+            (iso_rng_state){.position = seed | o->counter_lo, .high = o->counter_hi, .key = o->key};
         return ISO_OK;
     case ISO_TORCH_CUDA:
-        *state = (iso_rng_state){o->offset, setting, seed};
+        *state = (iso_rng_state){.position = o->offset, .high = setting, .key = seed};
         return iso_card_capacity(o, &state->high);
     case ISO_TORCH_CPU:
-        *state = (iso_rng_state){TWISTER_NONE, TWISTER_NONE, seed};
+        *state = (iso_rng_state){.position = TWISTER_NONE, .high = TWISTER_NONE, .key = seed};
         return ISO_OK;
     case ISO_JAX:
-        *state = (iso_rng_state){0, options ? o->reuse : setting, seed};
+        *state = (iso_rng_state){.position = 0, .high = options ? o->reuse : setting, .key = seed};
         return ISO_OK;
     default:
-        *state = (iso_rng_state){o->offset, o->offset, seed};
+        *state = (iso_rng_state){.position = o->offset, .high = o->offset, .key = seed};
         return ISO_OK;
     }
 }
@@ -126,7 +127,8 @@ iso_rng_change iso_engine_spawn(const iso_rng *rng, uint64_t count)
 iso_rng_state iso_engine_child(iso_engine engine, iso_rng_state parent, uint64_t child)
 {
     if (engine == ISO_JAX)
-        return (iso_rng_state){0, parent.high, jax_child(parent.key, child)};
+        return (iso_rng_state){
+            .position = 0, .high = parent.high, .key = jax_child(parent.key, child)};
     const bool drawn = engine == ISO_TENSORFLOW;
     const philox_words counter =
         drawn ? philox_add(philox_counter(parent.position, parent.high), child / 2)

@@ -16,7 +16,8 @@ iso_status iso_check_generator(const iso_stream *stream, const iso_rng *rng)
     return ISO_OK;
 }
 
-/* philox advances by one atomic add, so its threads draw side by side and fork need not wait. */
+/* Each back end moves philox's whole state atomically, so its threads draw side by side and fork
+ * need not wait. */
 void iso_rng_lock(iso_rng *rng)
 {
     if (rng->engine == ISO_PHILOX)

@@ -5,20 +5,22 @@
 
 /* ---- States ---- */
 
-/* docs/random.md says what the other engines keep here, under "Saved states". */
+/* docs/random.md says what the other engines keep here, under "Saved states". The position and the
+ * key are neighbours, so that a CPU can exchange both at once. */
 typedef struct iso_rng_state {
-    uint64_t position, high; /* the halves of the next block's counter */
+    uint64_t position; /* the low half of the next block's counter */
     uint64_t key;
+    uint64_t high; /* its high half */
 } iso_rng_state;
 
 /* A state in its device's memory. */
 typedef struct iso_rng_cell {
     iso_rng_state state;
-    uint64_t lock; /* on a GPU, for each move but ISO_ADVANCE */
+    uint64_t lock; /* on a GPU, held for each move */
 } iso_rng_cell;
 
 typedef enum iso_rng_move {
-    ISO_ADVANCE,      /* by value.position, which is one atomic add */
+    ISO_ADVANCE,      /* by value.position */
     ISO_ADVANCE_WIDE, /* likewise, with a carry into `high` */
     ISO_REPLACE,
     ISO_REKEY,  /* takes value.key alone */
@@ -112,13 +114,27 @@ enum {
 
 typedef struct iso_range {
     uint64_t low, span;
-    uint64_t
-        limit; /* philox: 2^bits mod span. jax: the same, or 0. Bernoulli: the words that give 1 */
+    uint64_t limit;      /* philox: 2^bits mod span. jax: the same, or 0 */
     uint64_t inverse;    /* for remainders: (2^bits - 1) / span */
     uint32_t weights[2]; /* jax: 2^32 and 2^96 mod a span up to JAX_SHORT_SPAN */
 } iso_range;
 
 enum { JAX_SHORT_SPAN = 1 << 30 };
+
+/* A probability as its first digit in base 2^32, and the rest: p 2^32 = digit + rest, exactly.
+ * Every digit of 1 is 2^32 - 1. */
+typedef struct iso_probability {
+    uint32_t digit;
+    double rest;
+} iso_probability;
+
+ISO_INLINE iso_probability iso_probability_of(double p)
+{
+    const double shifted = p * 0x1p32;
+    const uint32_t digit = p < 1 ? (uint32_t)shifted : UINT32_MAX;
+    const iso_probability split = {digit, shifted - digit};
+    return split;
+}
 
 typedef struct iso_distribution {
     iso_formula formula;
@@ -127,6 +143,7 @@ typedef struct iso_distribution {
         float f32[REAL_PARAMETERS]; /* for the 16-bit types too */
         double f64[REAL_PARAMETERS];
         iso_range range;
+        iso_probability p;
     };
 } iso_distribution;
 
@@ -144,9 +161,11 @@ typedef struct iso_random_plan {
      * draw. */
     iso_layout layout;
     int64_t first;
-    iso_rng_cell *cell;     /* null in a keyed draw */
-    iso_rng_change advance; /* of the whole draw */
-    iso_keys keyed;
+    iso_rng_cell *cell; /* null in a keyed draw */
+    union {
+        iso_rng_change advance; /* with a cell: of the whole draw */
+        iso_keys keyed;
+    };
     iso_distribution distribution;
 } iso_random_plan;
 

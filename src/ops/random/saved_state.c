@@ -128,8 +128,9 @@ static iso_status decode(const iso_rng *rng, const uint8_t *bytes, size_t size,
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the state is damaged: format %" PRIu64 " does not have %zu bytes", version,
                         size);
-    *state = (iso_rng_state){get(bytes + AT_STATE, 8), get(bytes + AT_STATE + 8, 8),
-                             get(bytes + AT_STATE + 16, 8)};
+    *state = (iso_rng_state){.position = get(bytes + AT_STATE, 8),
+                             .high = get(bytes + AT_STATE + 8, 8),
+                             .key = get(bytes + AT_STATE + 16, 8)};
     if (!iso_engine_holds(rng->engine, *state))
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the state is damaged: %s never has the words %#" PRIx64 " and %#" PRIx64,

@@ -1,5 +1,6 @@
 #include "ops/random/torch_pieces.h"
 
+#include "ops/random/shard.h"
 #include "runtime/layout.h"
 #include "runtime/sizes.h"
 
@@ -33,7 +34,9 @@ bool iso_torch_next_piece(const iso_torch_cuda_plan *plan, iso_torch_piece *piec
             at -= at < half ? 0 : half;
         }
         piece->count = (uint32_t)count;
-    } while (piece->begin >= end || piece->begin + piece->count <= draw->first);
+        piece->first_element = piece->end_element;
+        piece->end_element = iso_elements_before(draw, (uint64_t)(piece->begin + count));
+    } while (piece->first_element == piece->end_element);
     piece->threads = (uint32_t)threads_for(plan, piece->count);
     piece->first = (uint32_t)(draw->first > piece->begin ? draw->first - piece->begin : 0);
     piece->end = (uint32_t)min_i64(end - piece->begin, piece->count);

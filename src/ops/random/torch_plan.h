@@ -33,7 +33,8 @@ typedef struct iso_torch_piece {
     int64_t begin;   /* within the whole */
     uint64_t rounds; /* that came before it */
     uint32_t count, threads;
-    uint32_t first, end; /* the output lies between these of its values */
+    uint32_t first, end;                /* the output lies between these of its values */
+    int64_t first_element, end_element; /* those of the output that it holds */
 } iso_torch_piece;
 
 /* ---- torch-cpu ---- */
@@ -54,3 +55,12 @@ typedef struct iso_twister_plan {
     uint32_t *words;
     iso_twister_segment segments[2];
 } iso_twister_plan;
+
+/* A number of words, as x^words modulo MT19937's characteristic polynomial, lowest terms first. If
+ * term i is set, then the state that lies i words ahead is part of the sum that gives the new one.
+ */
+typedef struct iso_twister_jump {
+    iso_rng_cell *cell;
+    uint32_t *words;
+    uint32_t terms[TWISTER_WORDS];
+} iso_twister_jump;

@@ -3,6 +3,10 @@
 #include "lanes/host.h"
 
 #include "ops/random/formulas/xorwow.h"
+#include "ops/random/shard.h"
+
+/* A jump costs about as much as this many rounds. */
+enum { JUMP_ROUNDS = 512 };
 
 /* Makes the next `items`, of which the draw's layout holds some or none. */
 static iso_status run(iso_stream *stream, const iso_rng *rng, const iso_random_plan *draw,
@@ -24,7 +28,23 @@ iso_status iso_draw_xorwow(iso_stream *stream, const iso_rng *rng, const iso_ran
                            int64_t whole)
 {
     const uint64_t values = (uint64_t)item_values(draw->distribution.formula);
-    return run(stream, rng, draw, ((uint64_t)whole + values - 1) / values);
+    const uint64_t items = ((uint64_t)whole + values - 1) / values;
+    iso_shard_parts parts;
+    ISO_TRY(iso_cut_shard(&parts, draw, (int64_t)JUMP_ROUNDS * rng->xorwow.engines));
+    if (parts.count <= 1)
+        return run(stream, rng, draw, items);
+    /* Each part is a shard of a draw of its own, which starts where the last one ended. */
+    uint64_t made = 0;
+    for (int64_t i = 0; i < parts.count; i++) {
+        iso_random_plan part = iso_shard_part(&parts, i);
+        const uint64_t end = i + 1 < parts.count
+                                 ? ((uint64_t)(part.first + parts.reach) + values - 1) / values
+                                 : items;
+        part.first -= (int64_t)(made * values);
+        ISO_TRY(run(stream, rng, &part, end - made));
+        made = end;
+    }
+    return ISO_OK;
 }
 
 iso_status iso_skip_xorwow(iso_stream *stream, const iso_rng *rng, uint64_t words)

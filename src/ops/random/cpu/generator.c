@@ -33,22 +33,43 @@ static iso_status rng_close(iso_rng *rng)
     return ISO_OK;
 }
 
-/* Gives the state that it found. The accesses are atomic for philox, which has no lock. */
+/* A state's position and key. malloc aligns a cell for it. */
+__extension__ typedef unsigned __int128 __attribute__((may_alias)) word_pair;
+
+static word_pair pair_of(iso_rng_state state)
+{
+    return (word_pair)state.key << 64 | state.position;
+}
+
+/* One instruction, where the __atomic functions would call libatomic. So would clang, if it inlined
+ * this. */
+#ifdef __x86_64__
+__attribute__((target("cx16"), noinline))
+#endif
+static bool
+exchange(iso_rng_state *state, iso_rng_state expected, iso_rng_state next)
+{
+    return __sync_bool_compare_and_swap((word_pair *)state, pair_of(expected), pair_of(next));
+}
+
+/* Gives the state that it found. This is atomic for philox, whose `high` is always 0. The other
+ * engines hold the generator's lock. */
 static iso_rng_state apply(iso_rng_cell *cell, iso_rng_change change)
 {
     iso_rng_state *s = &cell->state;
-    const uint64_t blocks = change.move == ISO_ADVANCE ? change.value.position : 0;
-    iso_rng_state found = {__atomic_fetch_add(&s->position, blocks, __ATOMIC_RELAXED),
-                           __atomic_load_n(&s->high, __ATOMIC_RELAXED),
-                           __atomic_load_n(&s->key, __ATOMIC_RELAXED)};
-    if (change.move != ISO_ADVANCE) {
+    for (;;) {
+        const iso_rng_state seen = {.position = __atomic_load_n(&s->position, __ATOMIC_RELAXED),
+                                    .key = __atomic_load_n(&s->key, __ATOMIC_RELAXED),
+                                    .high = s->high};
+        iso_rng_state found = seen;
         const iso_rng_state next = iso_is_jax_move(change.move) ? jax_changed(&found, change)
                                                                 : state_changed(found, change);
-        __atomic_store_n(&s->position, next.position, __ATOMIC_RELAXED);
-        __atomic_store_n(&s->high, next.high, __ATOMIC_RELAXED);
-        __atomic_store_n(&s->key, next.key, __ATOMIC_RELAXED);
+        if (!exchange(s, seen, next))
+            continue;
+        if (next.high != seen.high)
+            s->high = next.high;
+        return found;
     }
-    return found;
 }
 
 static iso_status rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_change change,
@@ -90,6 +111,13 @@ static iso_status draw_twister(iso_stream *stream, const iso_twister_plan *plan)
     return ISO_OK;
 }
 
+static iso_status twister_jump(iso_stream *stream, const iso_twister_jump *jump)
+{
+    (void)stream;
+    PER_ISA(iso_cpu_twister_jump)(jump);
+    return ISO_OK;
+}
+
 static iso_status words_save(iso_stream *stream, const iso_rng *rng, void *to)
 {
     (void)stream;
@@ -117,6 +145,7 @@ const iso_random_backend PER_ISA(iso_random_backend) = {
     .xorwow = draw_xorwow,
     .torch_cuda = draw_torch_cuda,
     .twister = draw_twister,
+    .twister_jump = twister_jump,
     .words_save = words_save,
     .words_restore = words_restore,
 };

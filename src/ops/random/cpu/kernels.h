@@ -11,3 +11,4 @@ void PER_ISA(iso_cpu_xorwow_build)(const iso_xorwow *generator);
 void PER_ISA(iso_cpu_torch_cuda)(const iso_torch_cuda_plan *plan, iso_rng_state state);
 /* The one task of an iso_twister_plan. */
 void PER_ISA(iso_cpu_twister)(void *context, int64_t task);
+void PER_ISA(iso_cpu_twister_jump)(const iso_twister_jump *jump);

@@ -129,7 +129,7 @@ static int64_t draw_some(const job *j, cursor *c, int64_t most)
     uint64_t index = (uint64_t)(plan->first + c->x);
     iso_rng_state state = plan->cell ? j->state : state_of_row(&plan->keyed, &index);
     const uint32_t stride = block_stride(d->formula, d->dtype);
-    state = state_advanced(state, plan->advance.move, index / (uint64_t)per_block * stride);
+    state = state_within(plan, state, index / (uint64_t)per_block * stride);
     const int64_t skip = (int64_t)index % per_block;
     const int64_t before_carry = (int64_t)((UINT32_MAX - (uint32_t)state.position) / stride) + 1;
     most = min_i64(most, before_carry * per_block - skip);

@@ -112,25 +112,19 @@ static void run_any(void *context, int64_t task)
     const job *j = context;
     const iso_layout *layout = &j->draw->layout;
     const int64_t threads = j->piece.threads;
-    cursor c = cursor_at(layout, task * TASK_VALUES);
+    const int64_t first = j->piece.first_element + task * TASK_VALUES;
+    cursor c = cursor_at(layout, first);
     buffer b;
-    for (int64_t left = min_i64(TASK_VALUES, layout->count - task * TASK_VALUES); left;) {
+    for (int64_t left = min_i64(TASK_VALUES, j->piece.end_element - first); left;) {
         const int64_t index = j->draw->first + c.x - j->piece.begin;
-        if (index >= j->piece.count)
-            return;
-        int64_t count = cursor_run(&c, layout->dims[0].x == 1 ? left : 1);
-        if (index < 0) {
-            count = min_i64(count, -index);
-        } else {
-            const int64_t row = index / threads % j->rows;
-            const int64_t column = index % threads;
-            count = min_i64(min_i64(count, TORCH_BLOCK),
-                            min_i64(threads - column, j->piece.count - index));
-            draw_words(j, index / round_values(j), column, count, b.bytes);
-            convert_rows(j, b.bytes, row, count);
-            PER_ISA(iso_cpu_torch_store)
-            (&j->draw->distribution, layout, c.y, b.bytes + row * j->row_bytes, count);
-        }
+        const int64_t row = index / threads % j->rows;
+        const int64_t column = index % threads;
+        const int64_t count = min_i64(cursor_run(&c, layout->dims[0].x == 1 ? left : 1),
+                                      min_i64(TORCH_BLOCK, threads - column));
+        draw_words(j, index / round_values(j), column, count, b.bytes);
+        convert_rows(j, b.bytes, row, count);
+        PER_ISA(iso_cpu_torch_store)
+        (&j->draw->distribution, layout, c.y, b.bytes + row * j->row_bytes, count);
         cursor_advance(&c, count);
         left -= count;
     }
@@ -146,6 +140,7 @@ void PER_ISA(iso_cpu_torch_cuda)(const iso_torch_cuda_plan *plan, iso_rng_state 
         if (iso_layout_is_dense(&plan->draw.layout))
             iso_parallel(rounds * ceil_div(j.piece.threads, TASK_COLUMNS), run_dense, &j);
         else
-            iso_parallel(ceil_div(plan->draw.layout.count, TASK_VALUES), run_any, &j);
+            iso_parallel(ceil_div(j.piece.end_element - j.piece.first_element, TASK_VALUES),
+                         run_any, &j);
     }
 }

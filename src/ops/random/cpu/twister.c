@@ -11,15 +11,21 @@ typedef struct twister {
     int64_t left;
 } twister;
 
+/* Writes the next state after the one that starts the row. */
+ISO_MATH void extend(uint32_t *row)
+{
+    for (uint32_t *at = row; at < row + TWISTER_WORDS; at += LANES)
+        v_store_u32(at + TWISTER_WORDS,
+                    twister_next(v_load_u32(at), v_load_u32(at + 1),
+                                 v_load_u32(at + TWISTER_WORDS - TWISTER_REACH)));
+}
+
 /* It may write a vector past the end. */
 static void take(twister *t, uint32_t *to, int64_t count)
 {
     for (int64_t run = 0; count; count -= run, to += run, t->used += run) {
         if (t->used == TWISTER_WORDS) {
-            for (uint32_t *at = t->row; at < t->row + TWISTER_WORDS; at += LANES)
-                v_store_u32(at + TWISTER_WORDS,
-                            twister_next(v_load_u32(at), v_load_u32(at + 1),
-                                         v_load_u32(at + TWISTER_WORDS - TWISTER_REACH)));
+            extend(t->row);
             memcpy(t->row, t->row + TWISTER_WORDS, sizeof t->row / 2);
             t->used = 0;
         }
@@ -128,4 +134,23 @@ void PER_ISA(iso_cpu_twister)(void *context, int64_t task)
             draw_segment(&t, plan->segments + i);
     memcpy(plan->words, t.row, sizeof t.row / 2);
     state->position = (uint64_t)t.used;
+}
+
+void PER_ISA(iso_cpu_twister_jump)(const iso_twister_jump *jump)
+{
+    uint32_t row[2 * TWISTER_WORDS];
+    _Alignas(64) uint32_t sum[TWISTER_WORDS] = {0};
+    memcpy(row + TWISTER_WORDS, jump->words, sizeof sum);
+    for (size_t term = 0; term < 8 * sizeof jump->terms; term++) {
+        if (term % TWISTER_WORDS == 0) {
+            memcpy(row, row + TWISTER_WORDS, sizeof sum);
+            extend(row);
+        }
+        if (!(jump->terms[term / 32] >> term % 32 & 1))
+            continue;
+        const uint32_t *state = row + term % TWISTER_WORDS;
+        for (size_t i = 0; i < TWISTER_WORDS; i += LANES)
+            v_store_u32(sum + i, v_load_u32(sum + i) ^ v_load_u32(state + i));
+    }
+    memcpy(jump->words, sum, sizeof sum);
 }

@@ -5,6 +5,7 @@
 #include "cpu/pool.h"
 #include "ops/random/formulas/xorwow.h"
 #include "ops/random/jump.h"
+#include "ops/random/shard.h"
 
 enum { TILE = XORWOW_TILE, ITEM_BYTES = 16 };
 
@@ -132,7 +133,11 @@ static void deliver(const iso_random_plan *plan, const char *values, uint64_t in
 {
     const iso_dim inner = plan->layout.dims[0];
     const int64_t size = dtype_bytes(plan->distribution.dtype);
-    for (int64_t i = 0, run = 0; i < count; i += run) {
+    int64_t left =
+        iso_layout_is_dense(&plan->layout)
+            ? count
+            : iso_elements_before(plan, index + (uint64_t)count) - iso_elements_before(plan, index);
+    for (int64_t i = 0, run = 0; left && i < count; i += run) {
         int64_t offset = 0;
         int64_t along = 0;
         run = 1;
@@ -141,6 +146,7 @@ static void deliver(const iso_random_plan *plan, const char *values, uint64_t in
         run = inner.x == 1 ? min_i64(count - i, inner.size - along) : 1;
         copy_elements((char *)plan->layout.y + offset * size, inner.y, values + i * size, 1, run,
                       size);
+        left -= run;
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/dtype.h"
+#include "ops/random/formulas/bernoulli.h"
 #include "ops/random/formulas/gauss.h"
 #include "ops/random/formulas/integers.h"
 
@@ -47,7 +48,7 @@ ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, phi
             z[0] = v_bits(y.first);
             z[1] = v_bits(y.second);
         } else {
-            vblock b = v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
+            vblock b = philox_block(words);
             UNROLL
             for (int i = 0; i < BLOCK_VECTORS; i += 2) {
                 const pair_f32 y = tf_normals_f32(b.v[i], b.v[i + 1]);
@@ -78,7 +79,7 @@ ISO_MATH vblock tf_kept(iso_dtype dtype, uint64_t key, philox_words counter, phi
     return v_block_of_words(v_low(kept[0]), v_low(kept[1]), v_low(kept[2]), v_low(kept[3]));
 }
 
-/* A block's floats, or its mask, from one input for each. */
+/* A block's floats, from one input for each. */
 ISO_MATH vblock block_floats(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
                              vblock b)
 {
@@ -89,10 +90,6 @@ ISO_MATH vblock block_floats(iso_formula formula, iso_dtype dtype, const iso_dis
     }
     UNROLL
     for (int i = 0; i < BLOCK_VECTORS; i += 2) {
-        if (formula == FORMULA_bernoulli) {
-            b.v[i / 2] = bernoulli(&d->range, b.v[i], 1) | bernoulli(&d->range, b.v[i + 1], 256);
-            continue;
-        }
         const pair_f32 y = random_floats_f32(formula, dtype, b.v[i], b.v[i + 1], d->f32);
         if (dtype == ISO_F32) {
             b.v[i] = v_bits(y.first);
@@ -115,10 +112,12 @@ ISO_MATH vblock distribute(iso_formula formula, iso_dtype dtype, const iso_distr
         return wide
                    ? integers_u64(&d->range, formula == FORMULA_short_integers, key, counter, words)
                    : integers_u32(&d->range, key, counter, words);
-    vblock b = wide ? v_block_of_wide(philox_half(words, 0), philox_half(words, 1))
-                    : v_block_of_words(words.w[0], words.w[1], words.w[2], words.w[3]);
+    vblock b =
+        wide ? v_block_of_wide(philox_half(words, 0), philox_half(words, 1)) : philox_block(words);
     if (formula == FORMULA_bits)
         return b;
+    if (formula == FORMULA_bernoulli)
+        return bernoulli(d->p, key, counter, b);
     if (formula == FORMULA_tf_integers)
         return block_plus(wide, block_remainders(wide, &d->range, b), d->range.low);
     if (formula == FORMULA_tf_truncated)

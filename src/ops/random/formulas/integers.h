@@ -143,10 +143,3 @@ ISO_MATH vblock block_plus(bool wide, vblock b, uint64_t addend)
         b.v[i] += (uint32_t)addend;
     return b;
 }
-
-/* A word below the limit gives 1, and any other `low`, which is 1 only if all do. */
-ISO_MATH vu32 bernoulli(const iso_range *range, vu32 word, uint32_t one)
-{
-    return v_select(v_less(word, (uint32_t)range->limit), v_splat_u32(one),
-                    (uint32_t)range->low * one);
-}

@@ -38,6 +38,12 @@ ISO_MATH vu64 philox_half(philox_words c, int half)
     return v_wide(c.w[half ? 2 : 0], c.w[half ? 3 : 1]);
 }
 
+/* As four values of 32 bits. */
+ISO_MATH vblock philox_block(philox_words c)
+{
+    return v_block_of_words(c.w[0], c.w[1], c.w[2], c.w[3]);
+}
+
 /* Modulo 2^128. */
 ISO_MATH philox_words philox_add(philox_words c, vu64 blocks)
 {

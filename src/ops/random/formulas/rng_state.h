@@ -10,6 +10,13 @@ ISO_MATH iso_rng_state state_advanced(iso_rng_state state, iso_rng_move move, ui
     return state;
 }
 
+/* The state that lies `blocks` further into a draw. */
+ISO_MATH iso_rng_state state_within(const iso_random_plan *plan, iso_rng_state state,
+                                    uint64_t blocks)
+{
+    return state_advanced(state, plan->cell ? plan->advance.move : ISO_ADVANCE, blocks);
+}
+
 ISO_MATH iso_rng_state state_changed(iso_rng_state state, iso_rng_change change)
 {
     if (change.move == ISO_ADVANCE || change.move == ISO_ADVANCE_WIDE)
@@ -27,8 +34,7 @@ ISO_MATH iso_rng_state state_of_row(const iso_keys *keyed, uint64_t *index)
 {
     const int64_t row = (int64_t)(*index >> keyed->row_bits);
     *index -= (uint64_t)row << keyed->row_bits;
-    const iso_rng_state state = {keyed->positions ? keyed->positions[row * keyed->position_stride]
-                                                  : 0,
-                                 0, keyed->keys[row * keyed->key_stride]};
+    const uint64_t position = keyed->positions ? keyed->positions[row * keyed->position_stride] : 0;
+    const iso_rng_state state = {position, keyed->keys[row * keyed->key_stride], 0};
     return state;
 }

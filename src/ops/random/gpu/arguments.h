@@ -16,7 +16,7 @@
     ISO_XORWOW_RECIPES(GPU_XORWOW_KERNEL, X)                                                       \
     ISO_TORCH_CUDA_RECIPES(GPU_TORCH_KERNEL, X)                                                    \
     X(torch_cuda, torch_any)                                                                       \
-    X(twister, twister)
+    X(twister, twister) X(twister, twister_jump)
 // clang-format on
 
 typedef struct gpu_rng_change_args {
@@ -27,18 +27,18 @@ typedef struct gpu_rng_change_args {
 
 enum { GPU_RANDOM_ITERATIONS = 16 };
 
+/* The operand of a layout whose offset is a piece's number within its run. */
+enum { GPU_RANDOM_PIECE = 2 };
+
 /* A run is `run` elements with consecutive indices, which lie `stride` apart. */
 typedef struct gpu_random_args {
-    iso_random_plan plan;
+    iso_random_plan plan;          /* its layout has an element for each piece of each run */
     const iso_rng_state *reserved; /* from rng_change; if null, the only block reserves */
     int64_t run, stride;
-    uint64_t threads;
     uint32_t blocks;
     uint32_t iterations; /* GPU_RANDOM_ITERATIONS; for normals, a multiple of it */
     uint32_t team;       /* 1 or 32 */
     uint32_t aligned;    /* every run starts a block, is aligned to one, and has no gaps */
-    uint32_t ndim, piece_dim;
-    iso_dim dims[ISO_MAX_DIMS + 1]; /* over the runs, and at piece_dim over one run's pieces */
 } gpu_random_args;
 
 enum { GPU_TORCH_ITERATIONS = 16 };

@@ -9,6 +9,7 @@ const iso_random_backend iso_random_backend_gpu = {
     .xorwow = iso_gpu_xorwow,
     .torch_cuda = iso_gpu_torch_cuda,
     .twister = iso_gpu_twister,
+    .twister_jump = iso_gpu_twister_jump,
     .words_save = iso_gpu_words_save,
     .words_restore = iso_gpu_words_restore,
     .workspace = sizeof(iso_rng_state),

@@ -29,3 +29,4 @@ iso_status iso_gpu_xorwow_seed(iso_stream *stream, const iso_rng *rng);
 iso_status iso_gpu_xorwow(iso_stream *stream, const iso_xorwow_plan *plan);
 iso_status iso_gpu_torch_cuda(iso_stream *stream, const iso_torch_cuda_plan *plan);
 iso_status iso_gpu_twister(iso_stream *stream, const iso_twister_plan *plan);
+iso_status iso_gpu_twister_jump(iso_stream *stream, const iso_twister_jump *jump);

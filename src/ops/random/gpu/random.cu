@@ -24,18 +24,11 @@ typedef struct place {
 
 DEVICE place find(const gpu_random_args &args, uint64_t number)
 {
-    place at = {0, (uint64_t)args.plan.first, args.ndim == 1 ? number : 0};
-    NO_UNROLL
-    for (uint32_t d = 0; args.ndim > 1 && d < args.ndim; d++) {
-        const iso_dim &dim = args.dims[d];
-        const uint64_t outer = d + 1 < args.ndim ? number / (uint64_t)dim.size : 0;
-        const uint64_t inner = number - outer * (uint64_t)dim.size;
-        at.y += (int64_t)inner * dim.y;
-        at.index += inner * (uint64_t)dim.x;
-        at.piece = d == args.piece_dim ? inner : at.piece;
-        number = outer;
-    }
-    return at;
+    const iso_random_plan &plan = args.plan;
+    if (plan.layout.ndim == 1)
+        return {0, (uint64_t)plan.first, number};
+    const iso_dim at = iso_layout_offsets(&plan.layout, GPU_RANDOM_PIECE + 1, (int64_t)number);
+    return {at.y, (uint64_t)(plan.first + at.x), (uint64_t)at.strides[GPU_RANDOM_PIECE]};
 }
 
 DEVICE vblock draw(iso_formula formula, iso_dtype dtype, const iso_distribution &d,
@@ -49,28 +42,44 @@ DEVICE vblock draw(iso_formula formula, iso_dtype dtype, const iso_distribution 
 }
 
 /* Iterations that are unrolled together. More save instructions, and take longer to build. */
-template <iso_formula FORMULA, iso_dtype DTYPE>
-constexpr uint32_t unrolled = FORMULA == FORMULA_tf_truncated                   ? 1
-                              : IS_JAX(FORMULA)                                 ? 2
-                              : FORMULA == FORMULA_truncated &&DTYPE == ISO_F64 ? 2
-                              : FORMULA == FORMULA_normal &&DTYPE == ISO_F32    ? 16
-                              : FORMULA == FORMULA_bits || FORMULA == FORMULA_uniform
-                                      || FORMULA == FORMULA_normal || FORMULA == FORMULA_bernoulli
-                                  ? 8
-                                  : 4;
+template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE constexpr uint32_t unrolled()
+{
+    if (FORMULA == FORMULA_tf_truncated || FORMULA == FORMULA_bernoulli)
+        return 1;
+    if (IS_JAX(FORMULA) || (FORMULA == FORMULA_truncated && DTYPE == ISO_F64))
+        return 2;
+    if (FORMULA == FORMULA_normal)
+        return DTYPE == ISO_F32 ? 16 : 8;
+    return FORMULA == FORMULA_bits || FORMULA == FORMULA_uniform ? 8 : 4;
+}
+
+/* Stores a thread's blocks without a branch, as if no word tied with p. Tells whether any did. */
+DEVICE bool fill_untied(uint32_t digit, iso_rng_state state, char *y, uint32_t lane)
+{
+    vmask ties = 0;
+    UNROLL_LONG
+    for (size_t i = 0; i < GPU_RANDOM_ITERATIONS; i++) {
+        const vblock b = philox_block(philox(block_counter(state, 1, lane + 32 * i), state.key));
+        ties |= bernoulli_ties(digit, b);
+        store_block(1, y + 32 * sizeof(uint32_t) * i, bernoulli_untied(digit, b));
+    }
+    return ties;
+}
 
 /* A warp's whole, aligned piece, within which the counter does not carry. */
 template <iso_formula FORMULA, iso_dtype DTYPE>
 DEVICE void fill_aligned(iso_distribution d, iso_rng_state state, char *y, uint32_t lane,
                          uint32_t iterations)
 {
-    constexpr uint32_t UNROLLED = unrolled<FORMULA, DTYPE>;
+    constexpr uint32_t UNROLLED = unrolled<FORMULA, DTYPE>();
     const size_t block_bytes = (size_t)block_values(DTYPE) * dtype_bytes(DTYPE);
     y += lane * block_bytes;
     if constexpr (FORMULA == FORMULA_integers || FORMULA == FORMULA_short_integers) {
         fill_integers<FORMULA, DTYPE>(d.range, state, (quad *)y, lane);
         return;
     }
+    if (FORMULA == FORMULA_bernoulli && !fill_untied(d.p.digit, state, y, lane))
+        return;
     if (FORMULA == FORMULA_uniform && DTYPE == ISO_F64)
         d.f64[REAL_UNIT] = 1;
     else if (FORMULA == FORMULA_uniform)
@@ -100,11 +109,11 @@ DEVICE void fill_any(const gpu_random_args &args, iso_rng_state state, char *y, 
         args.run - at < all ? (uint32_t)(args.run - at > 0 ? args.run - at : 0) : all;
     const int64_t step = args.stride * bytes * team;
     y += (at + lane) * args.stride * bytes;
-    state = state_advanced(state, args.plan.advance.move, (uint64_t)lane * stride);
+    state = state_within(&args.plan, state, (uint64_t)lane * stride);
     NO_UNROLL
     for (uint32_t done = 0; done < end; done += team * values) {
         vblock b = draw(FORMULA, DTYPE, args.plan.distribution, state, 0);
-        state = state_advanced(state, args.plan.advance.move, (uint64_t)team * stride);
+        state = state_within(&args.plan, state, (uint64_t)team * stride);
         if (team > 1)
             b = transposed(bytes, b);
         UNROLL
@@ -119,16 +128,17 @@ template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE void fill(const gpu_rando
     const iso_random_plan &plan = args.plan;
     const uint32_t values = block_values(DTYPE);
     const uint32_t lane = thread_id() & (args.team - 1);
+    const uint64_t threads = (uint64_t)plan.layout.count * args.team;
     iso_rng_state found = {};
     if (plan.cell)
         found = starting_state(plan, args.reserved, IS_JAX(FORMULA));
-    for (uint64_t thread = (uint64_t)block_id() * GPU_THREADS + thread_id(); thread < args.threads;
+    for (uint64_t thread = (uint64_t)block_id() * GPU_THREADS + thread_id(); thread < threads;
          thread += (uint64_t)args.blocks * GPU_THREADS) {
         place p = find(args, args.team > 1 ? thread / 32 : thread);
         iso_rng_state state = plan.cell ? found : state_of_row(&plan.keyed, &p.index);
         const uint64_t block = p.piece * args.iterations * args.team;
-        state = state_advanced(state, plan.advance.move,
-                               (p.index / values + block) * block_stride(FORMULA, DTYPE));
+        state =
+            state_within(&plan, state, (p.index / values + block) * block_stride(FORMULA, DTYPE));
         const int64_t at = (int64_t)(block * values - p.index % values);
         char *y = (char *)plan.layout.y + p.y * dtype_bytes(DTYPE);
         if (args.aligned && at + (int64_t)values * 32 * args.iterations <= args.run &&

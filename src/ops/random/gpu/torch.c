@@ -18,9 +18,10 @@ static void divide(const iso_stream *stream, gpu_torch_args *args)
     args->parts =
         piece->threads / GPU_THREADS *
         (uint32_t)ceil_div(ceil_div(piece->end, round) - args->first_round, GPU_TORCH_ITERATIONS);
-    args->blocks = iso_layout_is_dense(&args->plan.layout)
-                       ? iso_gpu_grid(stream, args->parts, 1)
-                       : iso_gpu_grid(stream, args->plan.layout.count, GPU_THREADS);
+    args->blocks =
+        iso_layout_is_dense(&args->plan.layout)
+            ? iso_gpu_grid(stream, args->parts, 1)
+            : iso_gpu_grid(stream, piece->end_element - piece->first_element, GPU_THREADS);
 }
 
 iso_status iso_gpu_torch_cuda(iso_stream *stream, const iso_torch_cuda_plan *plan)
@@ -49,4 +50,9 @@ iso_status iso_gpu_torch_cuda(iso_stream *stream, const iso_torch_cuda_plan *pla
 iso_status iso_gpu_twister(iso_stream *stream, const iso_twister_plan *plan)
 {
     return iso_gpu_launch(stream, &iso_kernel_twister, 1, plan);
+}
+
+iso_status iso_gpu_twister_jump(iso_stream *stream, const iso_twister_jump *jump)
+{
+    return iso_gpu_launch(stream, &iso_kernel_twister_jump, 1, jump);
 }

@@ -91,22 +91,15 @@ KERNEL(torch_any, gpu_torch_args, 2)
     const iso_distribution &d = args.plan.distribution;
     const iso_rng_state state = piece_state(args);
     const uint32_t rows = TORCH_IS_WIDE(d.formula, d.dtype) ? 2 : 4;
-    for (int64_t element = (int64_t)block_id() * GPU_THREADS + thread_id(); element < layout.count;
-         element += (int64_t)args.blocks * GPU_THREADS) {
-        int64_t offset = 0;
-        int64_t index = args.plan.first - args.piece.begin;
-        NO_UNROLL
-        for (int64_t dim = 0, rest = element; dim < layout.ndim; rest /= layout.dims[dim++].size) {
-            offset += rest % layout.dims[dim].size * layout.dims[dim].y;
-            index += rest % layout.dims[dim].size * layout.dims[dim].x;
-        }
-        if ((uint64_t)index >= args.piece.count)
-            continue;
-        const uint32_t row = (uint32_t)index / args.piece.threads;
-        const philox_words words =
-            block_of(state, row / rows, (uint32_t)index % args.piece.threads);
+    for (int64_t element =
+             args.piece.first_element + (int64_t)block_id() * GPU_THREADS + thread_id();
+         element < args.piece.end_element; element += (int64_t)args.blocks * GPU_THREADS) {
+        const iso_dim at = iso_layout_offsets(&layout, 2, element);
+        const auto index = (uint32_t)(args.plan.first + at.x - args.piece.begin);
+        const uint32_t row = index / args.piece.threads;
+        const philox_words words = block_of(state, row / rows, index % args.piece.threads);
         const two_values values = rows_of(d.formula, d.dtype, d, words, row % rows >= 2);
-        store_value(dtype_bytes(d.dtype), (char *)layout.y + offset * dtype_bytes(d.dtype),
+        store_value(dtype_bytes(d.dtype), (char *)layout.y + at.y * dtype_bytes(d.dtype),
                     row % 2 ? values.v[1] : values.v[0]);
     }
 }

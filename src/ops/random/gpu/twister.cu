@@ -102,7 +102,7 @@ KERNEL(twister, iso_twister_plan, 1)
     iso_rng_cell *cell = args.draw.cell;
     if (thread_id() == 0) {
         lock(&cell->lock);
-        found = read_state(&cell->state);
+        found = fetch_state(&cell->state, 0);
         if (found.position == TWISTER_NONE)
             twister_seed(ring, (uint32_t)found.key);
     }
@@ -127,4 +127,38 @@ KERNEL(twister, iso_twister_plan, 1)
         atomic_write(&cell->state.position, TWISTER_WORDS - s.left);
         unlock(&cell->lock);
     }
+}
+
+/* Each thread sums a few words of the new state, which lie GPU_THREADS apart. */
+KERNEL(twister_jump, iso_twister_jump, 1)
+{
+    constexpr uint32_t EACH = (TWISTER_WORDS + GPU_THREADS - 1) / GPU_THREADS;
+    SHARED uint32_t ring[RING];
+    if (thread_id() == 0)
+        lock(&args.cell->lock);
+    barrier();
+    for (uint32_t i = thread_id(); i < TWISTER_WORDS; i += GPU_THREADS)
+        ring[i] = load_global(args.words + i);
+    barrier();
+    sequence s = {ring, TWISTER_WORDS, 0};
+    uint32_t sums[EACH] = {};
+    NO_UNROLL
+    for (const uint32_t terms : args.terms) {
+        const uint32_t first = take(s, 32) - TWISTER_WORDS + thread_id();
+        NO_UNROLL
+        for (uint32_t left = terms; left; left &= left - 1) {
+            const uint32_t at = first + (uint32_t)count_trailing_zeros(left);
+            UNROLL
+            for (uint32_t i = 0; i < EACH; i++)
+                if (i * GPU_THREADS + thread_id() < TWISTER_WORDS)
+                    sums[i] ^= s[at + i * GPU_THREADS];
+        }
+    }
+    UNROLL
+    for (uint32_t i = 0; i < EACH; i++)
+        if (i * GPU_THREADS + thread_id() < TWISTER_WORDS)
+            args.words[i * GPU_THREADS + thread_id()] = sums[i];
+    barrier();
+    if (thread_id() == 0)
+        unlock(&args.cell->lock);
 }

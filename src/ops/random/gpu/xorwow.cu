@@ -15,7 +15,7 @@ KERNEL(xorwow_seed, gpu_xorwow_seed_args, 1)
     SHARED iso_rng_state state;
     xorwow s = {};
     if (t == 0) {
-        state = {atomic_read(&shared->position), 0, atomic_read(&shared->key)};
+        state = {atomic_read(&shared->position), atomic_read(&shared->key), 0};
         s = xorwow_seeded(state, g.engines, block_id() * tile, &args.table);
         xorwow_store(made, GPU_THREADS, s);
         lock(g.head->tiles + block_id());
