@@ -46,6 +46,16 @@ double reference_normal(uint64_t seed, uint64_t position, uint64_t index)
     return radius * (index & 1 ? cos(angle) : sin(angle));
 }
 
+bool reference_bernoulli(uint64_t seed, uint64_t position, uint64_t index, double p)
+{
+    for (uint64_t k = 0; p > 0 && p < 1; k++) {
+        uint32_t words[4];
+        reference_block(seed, position + index / 4, k, words);
+        p = p * 0x1p32 - words[index % 4]; /* exact, if the loop goes on */
+    }
+    return p > 0;
+}
+
 void expect_next(const target *t, iso_rng *rng, uint64_t seed, uint64_t position)
 {
     array y = vector_of(t, 7, NULL);

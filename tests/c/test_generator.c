@@ -1,6 +1,9 @@
 #include "draws.h"
 #include "philox_reference.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 TEST(generator_is_seeded_and_skipped_in_stream_order)
 {
     iso_rng *rng = test_rng(t->device, 1);
@@ -162,4 +165,75 @@ TEST(generators_that_come_and_go_leave_the_others_alone)
     }
     for (uint64_t i = 0; i < COUNT(kept); i++)
         expect_next(t, kept[i], 80 * i, 0);
+}
+
+/* ---- Seeds and restores that race with draws and saves ---- */
+
+typedef struct place {
+    uint64_t key, position;
+} place;
+
+static const place seeded = {1, 0}, restored = {2, UINT64_C(1) << 40};
+
+typedef struct restarter {
+    iso_stream *stream;
+    iso_rng *rng;
+    const void *state;
+    size_t size;
+    atomic_bool done;
+    iso_status status;
+} restarter;
+
+static void *restart_until_done(void *context)
+{
+    restarter *r = context;
+    for (unsigned i = 0; !r->done && r->status == ISO_OK; i++) {
+        r->status = i % 2 ? iso_rng_restore(r->stream, r->rng, r->state, r->size)
+                          : iso_rng_seed(r->stream, r->rng, seeded.key, NULL);
+        if (r->status == ISO_OK && i % 16 == 0)
+            r->status = iso_stream_synchronize(r->stream);
+    }
+    return NULL;
+}
+
+/* Whether a save, or a draw of one block into `y`, finds the generator at *at or just restarted.
+ * Moves *at to where that leaves it. */
+static bool finds_a_whole_state(const target *t, iso_rng *rng, const iso_tensor *y, place *at)
+{
+    uint64_t got[8] = {0}; /* docs/random.md has a saved state's format */
+    const iso_tensor block = iso_tensor_dense(got, cpu, ISO_U32, 1, &(int64_t){4});
+    if (y ? iso_random_bits(t->stream, y, rng, NULL) || iso_copy(t->stream, &block, y) ||
+                iso_stream_synchronize(t->stream)
+          : iso_rng_save(t->stream, rng, got, &(size_t){sizeof got}))
+        return false;
+    const place places[] = {*at, seeded, restored};
+    for (const place *p = places; p < places + COUNT(places); p++) {
+        uint32_t want[4];
+        reference_block(p->key, p->position, 0, want);
+        if (y ? memcmp(got, want, sizeof want) == 0 : got[4] == p->position && got[6] == p->key) {
+            *at = (place){p->key, p->position + (y != NULL)};
+            return true;
+        }
+    }
+    return false;
+}
+
+TEST(generator_is_seeded_and_restored_atomically)
+{
+    restarter r = {.stream = test_stream(t->device), .rng = test_rng(t->device, restored.key)};
+    OK(iso_rng_skip(t->stream, r.rng, restored.position));
+    r.state = state_of(t->stream, r.rng, &r.size);
+    const array y = dense_array_of(t, ISO_U32, 1, &(int64_t){4}, 0);
+    const int rounds = t->device.kind == ISO_CPU ? 1000000 : t->emulated ? 300 : 30000;
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, restart_until_done, &r) == 0);
+    place at = restored;
+    bool whole = true;
+    for (int round = 0; whole && round < rounds; round++)
+        whole = finds_a_whole_state(t, r.rng, round % 3 ? &y.view : NULL, &at);
+    r.done = true;
+    pthread_join(thread, NULL);
+    OK(r.status);
+    OK(iso_stream_synchronize(r.stream));
+    EXPECT(whole);
 }

@@ -203,3 +203,62 @@ TEST(random_refuses_what_a_dtype_or_an_engine_lacks)
         expect_same_state(t, rng, test_engine(cpu, cases[i].engine, 9, NULL));
     }
 }
+
+/* Seed 4's values from `first` on: in a dense view and in any other. */
+static void check_mask(const target *t, int64_t first, int64_t count, double p)
+{
+    test_case("p = %a, from %" PRId64, p, first);
+    const iso_shard shard = {1, {first + count}, {first}};
+    uint8_t *want = test_memory(cpu, (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        want[i] = reference_bernoulli(4, 0, (uint64_t)(first + i), p);
+    array dense = dense_array_of(t, ISO_U8, 1, &count, 0);
+    array any = random_array_of(t, ISO_U8, 1, &count, false);
+    OK(iso_random_bernoulli(t->stream, &dense.view, test_rng(t->device, 4), p, &shard));
+    OK(iso_random_bernoulli(t->stream, &any.view, test_rng(t->device, 4), p, &shard));
+    EXPECT_SAME(array_values(&dense), want, count, 1);
+    EXPECT_SAME(array_values(&any), want, count, 1);
+}
+
+/* The two probabilities lie on either side of one value's fraction, as near as doubles can. */
+static void check_tie(const target *t, uint64_t index, int64_t count)
+{
+    double fraction = 0;
+    for (int k = 3; k >= 0; k--) {
+        uint32_t words[4];
+        reference_block(4, index / 4, (uint64_t)k, words);
+        fraction = (fraction + words[index % 4]) * 0x1p-32;
+    }
+    const double below = nextafter(fraction, 0);
+    const double above = nextafter(fraction, 1);
+    EXPECT(!reference_bernoulli(4, 0, index, below) && reference_bernoulli(4, 0, index, above));
+    const int64_t first = (int64_t)index / count * count;
+    check_mask(t, first, count, below);
+    check_mask(t, first, count, above);
+    check_mask(t, (int64_t)index, 1, above);
+    test_free_all();
+}
+
+/* A search found these among seed 4's words. With a word of 0, a double also holds the whole of the
+ * next digit, so that the second word ties too. */
+static const uint64_t zero_word = 10030103035, full_word = 10639119610;
+
+TEST(random_bernoulli_lets_further_words_decide_a_tie)
+{
+    for (uint64_t i = 0; i < 24; i++)
+        check_tie(t, 4 * (uint64_t)random_below(1 << 20) + i % 4, 8192);
+    check_tie(t, zero_word, 8192);
+    check_tie(t, full_word, 8192);
+}
+
+TEST(random_bernoulli_keeps_probabilities_next_to_0_and_1)
+{
+    EXPECT(reference_word(4, 0, zero_word) == 0 && reference_word(4, 0, full_word) == UINT32_MAX);
+    EXPECT(reference_bernoulli(4, 0, zero_word, 1e-10));
+    EXPECT(!reference_bernoulli(4, 0, full_word, 1 - 1e-10));
+    static const double chances[] = {0, DBL_TRUE_MIN, 1e-12, 1e-10, 0x1p-32};
+    for (size_t i = 0; i < COUNT(chances); i++) {
+        check_mask(t, (int64_t)zero_word / 4096 * 4096, 4096, chances[i]);
+        check_mask(t, (int64_t)full_word / 4096 * 4096, 4096, 1 - chances[i]);
+    }
+}

@@ -211,6 +211,43 @@ TEST(recipes_of_xorwow_jump_to_the_segments_of_a_long_shard)
     }
 }
 
+/* These engines jump over a gap of 2^21 values. The whole that they are held to makes no jump. */
+TEST(recipes_jump_over_the_long_gaps_of_a_shard)
+{
+    enum { GAP = 1 << 21 };
+    static const struct {
+        int64_t shape[3];
+        iso_shard shard;
+    } cases[] = {
+        {{0}, {1, {GAP}, {0}}},
+        {{700}, {1, {2 * GAP + 4001}, {GAP + 1003}}},
+        {{21}, {1, {GAP + 45}, {GAP + 24}}},
+        {{5}, {1, {GAP + 5}, {0}}},
+        {{2, 1}, {2, {2, GAP + 1}, {0, GAP}}},
+        {{2, 3, 5}, {3, {2, GAP / 8 + 3, 9}, {0, 2, 3}}},
+    };
+    const draw_call *twister_calls[] = {torch_calls + 2, torch_calls + 3, torch_calls + 4,
+                                        torch_calls + 6, torch_calls + 7, torch_calls + 9};
+    const size_t engine_calls = COUNT(twister_calls) + COUNT(xorwow_calls);
+    for (size_t i = 0; i < engine_calls * COUNT(cases); i += t->emulated ? 5 : 1) {
+        const size_t k = i / COUNT(cases);
+        const bool twister = k < COUNT(twister_calls);
+        const draw_call *call =
+            twister ? twister_calls[k] : xorwow_calls + (k - COUNT(twister_calls));
+        const char *engine = twister ? "torch-cpu" : "curand-xorwow";
+        iso_rng *rng = test_engine(t->device, engine, i, NULL);
+        iso_rng *on_cpu = test_engine(cpu, engine, i, NULL);
+        if (random_below(4))
+            check_any_shard(t, rng, on_cpu, call, 1000);
+        const iso_shard *shard = &cases[i % COUNT(cases)].shard;
+        array y =
+            random_array_of(t, call->dtype, shard->ndim, cases[i % COUNT(cases)].shape, false);
+        check_shard(t, rng, on_cpu, call, &y, shard);
+        expect_same_state(t, rng, on_cpu);
+        test_free_all();
+    }
+}
+
 TEST(recipes_larger_than_the_caches_are_right_at_any_address)
 {
     if (t->device.kind != ISO_CPU)

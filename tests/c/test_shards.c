@@ -35,7 +35,7 @@ TEST(shard_of_any_block_holds_the_values_of_the_whole)
             const int64_t more = random_below(2) * random_below(10);
             shard.shape[d] = shape[d] + more;
             shard.offset[d] = random_below(more + 1);
-            shape[d] *= random_below(30) > 0; /* with uneven shards, a rank may hold nothing */
+            shape[d] *= random_below(30) > 0; /* with uneven shards, a rank may be empty */
         }
         array y = random_array(t, shard.ndim, shape, false);
         OK(iso_set_num_threads(1 + (int)random_below(4)));
@@ -73,6 +73,47 @@ TEST(shard_at_the_end_of_a_vast_tensor_is_where_a_skip_leads)
         OK(iso_rng_skip(host.stream, skipped, (uint64_t)whole));
         expect_same_state(t, rng, skipped);
     }
+}
+
+TEST(shard_with_vast_gaps_has_the_values_of_its_rows_alone)
+{
+    static const char *const engines[] = {"curand-xorwow", "rocrand-xorwow", "torch-cuda",
+                                          "torch-cpu"};
+    const int64_t row = (INT64_C(1) << 38) + 1;
+    for (size_t i = 0; i < COUNT(engines); i++) {
+        if (t->emulated && strcmp(engines[i], "rocrand-xorwow") == 0)
+            continue; /* its jumps take the stand-in too long */
+        test_case("%s", engines[i]);
+        iso_rng *rng = any_engine(t->device, engines[i], 5);
+        array y = dense_array(t, 2, (int64_t[]){3, 9}, 0);
+        OK(iso_random_normal(t->stream, &y.view, rng, 0, 1,
+                             &(iso_shard){2, {3, row}, {0, row - 9}}));
+        const float *got = array_read(&y);
+        for (int64_t r = 0; r < 3; r++) {
+            float want[9];
+            const iso_tensor view = iso_tensor_dense(want, cpu, ISO_F32, 1, &(int64_t){9});
+            iso_rng *alone = any_engine(cpu, engines[i], 5);
+            OK(iso_random_normal(test_stream(cpu), &view, alone, 0, 1,
+                                 &(iso_shard){1, {3 * row}, {(r + 1) * row - 9}}));
+            EXPECT_BITS(got + 9 * r, want, 9);
+            expect_same_state(t, rng, alone);
+        }
+        test_free_all();
+    }
+}
+
+TEST(shard_whose_gaps_would_take_too_long_is_refused)
+{
+    static const char *const engines[] = {"curand-xorwow", "torch-cpu"};
+    const array y = dense_array(t, 2, (int64_t[]){1 << 16, 1}, 0);
+    for (size_t i = 0; i < 2 * COUNT(engines); i++) {
+        iso_rng *rng = any_engine(t->device, engines[i / 2], 5);
+        const iso_shard column = {2, {1 << 16, i % 2 ? 1 << 20 : 1 << 24}, {0, 0}};
+        REFUSED(iso_random_uniform(t->stream, &y.view, rng, 0, 1, &column), ISO_ERR_ARGUMENT,
+                "limit is 2^35");
+        expect_same_state(t, rng, any_engine(cpu, engines[i / 2], 5));
+    }
+    expect_untouched(&y);
 }
 
 TEST(shard_that_lies_outside_the_whole_is_refused)

@@ -132,6 +132,12 @@ def integers(seed, count, low, high, dtype="int64"):
 # ---- tensorflow, from a seed below 2^63 ----
 
 
+def bernoulli(seed, count, p, position=0):
+    """Four words of each value's fraction leave no doubt, unless all of them tie with p's."""
+    digits = [words(seed, count, position, high=k).astype(object) << 96 - 32 * k for k in range(4)]
+    return sum(digits) < int(Fraction(p) * 2**128)
+
+
 def tf_unit(w, dtype):
     m = ml_dtypes.finfo(dtype).nmant
     if m == 52:

@@ -52,8 +52,9 @@ def philox(name, dtype, count, seed, a, b):
     if name == "truncated_normal":
         z = generator.truncated_normal(count, sigmas=(a, b), dtype=kind)
         return near(z, streams.truncated_normal(seed, count, a, b, dtype), 6).astype(dtype)
-    words = streams.words(seed, count, wide=dtype.endswith("64"))
-    return words < round(a * 2**32) if name == "bernoulli" else words
+    if name == "bernoulli":
+        return streams.bernoulli(seed, count, a)
+    return streams.words(seed, count, wide=dtype.endswith("64"))
 
 
 def tensorflow(name, dtype, count, seed, a, b):

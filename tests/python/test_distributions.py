@@ -210,8 +210,18 @@ def test_small_ranges_are_even(dtype):
 @pytest.mark.parametrize("p", [0, 1e-4, 0.1, 0.5, 1 - 1e-12, 1])
 def test_bernoulli_masks(home, p):
     y = draw(home, 4, "bernoulli", COUNT, p, dtype="bool")
-    assert_same_bits(y, streams.words(4, COUNT).astype(np.int64) < round(p * 2**32))
+    assert_same_bits(y[:20000], streams.bernoulli(4, 20000, p))
     assert stats.binomtest(int(y.sum()), COUNT, p).pvalue > 1e-4
+
+
+@pytest.mark.parametrize(("index", "p"), [(10030103035, 1e-10), (10639119610, 1 - 1e-10)])
+def test_bernoulli_has_outcomes_rarer_than_one_word(home, index, p):
+    """Seed 4's words there are 0 and 2^32 - 1."""
+    generator = isobit.Generator(4, device=home.device)
+    generator.skip(index // 4)
+    y = home.drawn(generator.bernoulli, 4, p, dtype="bool")
+    assert_same_bits(y, streams.bernoulli(4, 4, p, position=index // 4))
+    assert y[index % 4] == (p < 0.5)
 
 
 def test_keyed_rows_are_their_seeds_draws(home):

@@ -1,4 +1,9 @@
-"""States of format 1, built as docs/random.md defines it, which every release must open."""
+"""States of format 1, which every release must open: as docs/random.md defines them, and as the
+first release wrote them."""
+
+import pickle
+import pickletools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +58,49 @@ def test_a_stored_state_opens_whole(home, engine):
     numbers, words, want = CASES[engine]()
     generator = opened(engine, stored(engine, numbers, words), home.device)
     assert_same_bits(home.drawn(generator.uniform, 2000), want)
+
+
+# The first release, commit a320271, wrote these files, so they never change. Each generator had the
+# seed 42, and had drawn 2,048 float32 uniforms. torch-cuda's card holds 256 threads.
+FIXTURES = Path(__file__).parents[1] / "fixtures/generators"
+DRAWN = 2048
+BOTH_DRAWS = ("uniform", "float32", 2 * DRAWN, 42, 0, 1)
+
+
+def second_draw(engine):
+    if engine == "philox":
+        return streams.uniform(42, DRAWN, position=DRAWN // 4)
+    if engine == "tensorflow":
+        return streams.tf_uniform(42 + 256 * DRAWN, DRAWN, 0, 1, "float32")
+    if engine == "torch-cuda":
+        return others.torch_cuda(*BOTH_DRAWS, capacity=256)[DRAWN:]
+    if engine == "torch-cpu":
+        return others.torch_cpu(*BOTH_DRAWS)[DRAWN:]
+    if engine == "jax":
+        return others.jax("uniform", "float32", DRAWN, int(others.jax_bits(42, np.arange(1), 64)[0]), 0, 1)
+    return streams.xorwow_uniform("roc" in engine, 42, 2 * DRAWN, "float32")[DRAWN:]
+
+
+def released_state(engine):
+    """rocRAND's takes 3 MiB, so the only copy is the one within its pickle."""
+    if engine != "rocrand-xorwow":
+        return (FIXTURES / f"{engine}.state").read_bytes()
+    operations = pickletools.genops((FIXTURES / f"{engine}.pickle").read_bytes())
+    return next(value for _, value, _ in operations if isinstance(value, bytes))
+
+
+@pytest.mark.parametrize("engine", CASES)
+def test_the_first_releases_state_goes_on(home, engine):
+    generator = opened(engine, released_state(engine), home.device)
+    assert_same_bits(home.drawn(generator.uniform, DRAWN), second_draw(engine))
+
+
+@pytest.mark.parametrize("engine", CASES)
+def test_the_first_releases_pickle_goes_on(engine):
+    generator = pickle.loads((FIXTURES / f"{engine}.pickle").read_bytes())
+    assert (type(generator), generator.engine) == (isobit.Generator, engine)
+    assert generator.state == released_state(engine)
+    assert_same_bits(generator.uniform(DRAWN, dtype="float32"), second_draw(engine))
 
 
 def test_a_stored_normal_and_a_reused_key_are_kept():
