@@ -78,7 +78,7 @@ TEST(random_normals_follow_box_muller_with_the_same_bits_in_any_view)
     }
 }
 
-TEST(random_normals_from_extreme_words_are_finite_and_reach_far)
+TEST(random_normals_from_the_least_and_greatest_words_are_finite_and_reach_far)
 {
     /* Blocks of seed 0 that were searched for: a word that makes a radius is all 0s or all 1s. */
     static const struct {

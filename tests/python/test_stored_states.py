@@ -77,7 +77,9 @@ def second_draw(engine):
     if engine == "torch-cpu":
         return others.torch_cpu(*BOTH_DRAWS)[DRAWN:]
     if engine == "jax":
-        return others.jax("uniform", "float32", DRAWN, int(others.jax_bits(42, np.arange(1), 64)[0]), 0, 1)
+        return others.jax(
+            "uniform", "float32", DRAWN, int(others.jax_bits(42, np.arange(1), 64)[0]), 0, 1
+        )
     return streams.xorwow_uniform("roc" in engine, 42, 2 * DRAWN, "float32")[DRAWN:]
 
 

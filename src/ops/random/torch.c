@@ -55,7 +55,7 @@ static iso_status cross_gaps(iso_stream *stream, const iso_rng *rng, iso_twister
 {
     iso_shard_parts parts;
     ISO_TRY(iso_cut_shard(&parts, &plan->draw, LONG_GAP));
-    progress p = {*plan, .jump = {plan->draw.cell, plan->words}};
+    progress p = {*plan, .jump = {.cell = plan->draw.cell, .words = plan->words}};
     p.plan.draw.layout.count = 0;
     for (int64_t i = 0; i < parts.count; i++) {
         const iso_random_plan part = iso_shard_part(&parts, i);

@@ -20,15 +20,15 @@ ISO_MATH threefry_words threefry_splat(uint64_t value)
 ISO_MATH threefry_words threefry(threefry_words key, threefry_words counter)
 {
     const vu32 k[3] = {key.high, key.low, key.high ^ key.low ^ 0x1BD11BDAU};
-    const uint32_t turns[2][4] = {{17, 29, 16, 24}, {13, 15, 26, 6}};
+    const uint32_t rotations[2][4] = {{17, 29, 16, 24}, {13, 15, 26, 6}};
     threefry_words x = {counter.high + k[0], counter.low + k[1]};
     UNROLL
     for (uint32_t group = 1; group <= 5; group++) {
         UNROLL
         for (int round = 0; round < 4; round++) {
-            const uint32_t turn = turns[group % 2][round];
+            const uint32_t bits = rotations[group % 2][round];
             x.high += x.low;
-            x.low = (x.low << turn | x.low >> (32 - turn)) ^ x.high;
+            x.low = (x.low << bits | x.low >> (32 - bits)) ^ x.high;
         }
         x.high = v_add_apart(x.high, k[group % 3]);
         x.low += k[(group + 1) % 3] + group;
