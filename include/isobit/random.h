@@ -13,7 +13,10 @@ extern "C" {
 /** A generator. Its state lives on its device and the work that draws advances
  * it, so each replay of a graph gives new numbers. Calls from several threads
  * or streams never get overlapping values, but only ordered calls are
- * reproducible: spawn a generator for each. */
+ * reproducible: spawn a generator for each.
+ *
+ * A seed, a restore and a save are each atomic. For XORWOW and torch-cpu on a GPU,
+ * that holds only among calls whose streams are ordered. */
 typedef struct iso_rng iso_rng;
 
 /** Where an engine starts, besides its seed. Fields that it lacks must be 0. */
@@ -91,7 +94,10 @@ ISO_API iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes);
 
 /** Places an output within a larger tensor. The output gets the values that the
  * whole would hold there, and the generator advances as for the whole, even if the
- * output is empty. For a flattened shard, use the flat shape. */
+ * output is empty. For a flattened shard, use the flat shape.
+ *
+ * XORWOW and torch-cpu refuse a shard whose gaps take more than 2^35 steps to pass.
+ * That needs a whole of more than 2^35 values: see docs/random.md. */
 typedef struct iso_shard {
     int32_t ndim;                 /**< The output's. */
     int64_t shape[ISO_MAX_DIMS];  /**< Of the whole, which has fewer than 2^63 elements. */
@@ -120,7 +126,7 @@ ISO_API iso_status iso_random_truncated_normal(iso_stream *stream, const iso_ten
 ISO_API iso_status iso_random_integers(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
                                        int64_t min, int64_t max, const iso_shard *shard);
 
-/** ISO_BOOL or ISO_U8 values that are 1 with probability p, rounded to a multiple of 2^-32. */
+/** ISO_BOOL or ISO_U8 values that are 1 with probability exactly p, however small. */
 ISO_API iso_status iso_random_bernoulli(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
                                         double p, const iso_shard *shard);
 
