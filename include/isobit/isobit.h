@@ -9,6 +9,7 @@
 #include <isobit/matmul.h>
 #include <isobit/pow.h>
 #include <isobit/random.h>
+#include <isobit/reduce.h>
 #include <isobit/runtime.h>
 #include <isobit/scan.h>
 

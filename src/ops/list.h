@@ -7,4 +7,5 @@
     X(matmul)                                                                                      \
     X(pow)                                                                                         \
     X(random)                                                                                      \
+    X(reduce)                                                                                      \
     X(scan)

@@ -99,3 +99,14 @@ int64_t broadcast_index(const iso_tensor *x, const iso_tensor *y, int64_t index)
     }
     return found;
 }
+
+int64_t row_place(const iso_tensor *x, unsigned axes, int64_t index)
+{
+    int64_t places[] = {0, 0};
+    int64_t counts[] = {1, 1};
+    for (int d = x->ndim - 1; d >= 0; index /= x->shape[d--]) {
+        places[axes >> d & 1] += index % x->shape[d] * counts[axes >> d & 1];
+        counts[axes >> d & 1] *= x->shape[d];
+    }
+    return places[0] * counts[1] + places[1];
+}

@@ -28,3 +28,6 @@ array broadcast_input(const target *t, iso_dtype dtype, const iso_tensor *y, boo
 
 /* The element of x, in row-major order, that element `index` of y takes. */
 int64_t broadcast_index(const iso_tensor *x, const iso_tensor *y, int64_t index);
+
+/* Where element `index` of x goes, if the rows along `axes` are laid one after another. */
+int64_t row_place(const iso_tensor *x, unsigned axes, int64_t index);

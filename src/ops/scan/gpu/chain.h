@@ -1,34 +1,11 @@
 /* A scan's sums between the tiles of a chain.
  *
- * A slot holds a ready bit above each 32 bits of a total, so one relaxed access carries both.
  * With columns, a lane serves one column and reads a group of 8 by itself. Without,
  * the lanes of a warp share a group of 32. */
 #pragma once
 
+#include "gpu/kernels/slots.h"
 #include "ops/scan/gpu/sums.h"
-
-#define READY (UINT64_C(1) << 32)
-
-template <class Sum> DEVICE void write_slot(uint64_t *slot, Sum total)
-{
-    const auto words = same_bits<pack<uint32_t, sum_words<Sum>>>(total);
-    UNROLL
-    for (int i = 0; i < sum_words<Sum>; i++)
-        atomic_write(slot + i, READY | words.v[i]);
-}
-
-/* Clears `ready` if the total is not there yet. A slot that is not `wanted` is not read. */
-template <class Sum> DEVICE Sum read_slot(const uint64_t *slot, bool wanted, uint32_t &ready)
-{
-    pack<uint32_t, sum_words<Sum>> words;
-    UNROLL
-    for (int i = 0; i < sum_words<Sum>; i++) {
-        const uint64_t word = wanted ? atomic_read(slot + i) : READY;
-        words.v[i] = (uint32_t)word;
-        ready &= (uint32_t)(word >> 32);
-    }
-    return same_bits<Sum>(words);
-}
 
 /* A Chain is one line of its tile `t`. slot_of() and words_apart() find the slots of its nodes. */
 template <class Sum, class Chain>

@@ -4,11 +4,9 @@
 #include "gpu/kernels/sums.h"
 #include "ops/scan/gpu/arguments.h"
 
-template <class Sum> constexpr bool is_float = Sum(0.5) != 0;
 template <class Sum> constexpr int held_bits = SCAN_HELD_BITS - (sizeof(Sum) == 8);
 template <class Sum> constexpr int held_count = 1 << held_bits<Sum>;
 template <class Sum> constexpr int quad_count = 16 / sizeof(Sum);
-template <class Sum> constexpr int sum_words = sizeof(Sum) / 4;
 
 template <class T, int WIDTH> DEVICE pack<T, WIDTH> reversed_if(pack<T, WIDTH> values, bool flipped)
 {
@@ -17,23 +15,6 @@ template <class T, int WIDTH> DEVICE pack<T, WIDTH> reversed_if(pack<T, WIDTH> v
     for (int k = 0; k < WIDTH; k++)
         result.v[k] = flipped ? values.v[WIDTH - 1 - k] : values.v[k];
     return result;
-}
-
-template <class Sum> DEVICE Sum shuffled(Sum value, uint32_t mask)
-{
-    auto words = same_bits<pack<float, sum_words<Sum>>>(value);
-    UNROLL
-    for (int i = 0; i < sum_words<Sum>; i++)
-        words.v[i] = shuffle_xor(words.v[i], mask);
-    return same_bits<Sum>(words);
-}
-
-template <int COUNT, class Sum> DEVICE Sum pairwise(const Sum *values)
-{
-    if constexpr (COUNT == 1)
-        return *values;
-    else
-        return pairwise<COUNT / 2>(values) + pairwise<COUNT / 2>(values + COUNT / 2);
 }
 
 /* An element of x, as a sum. Raw is the unsigned type of its size. */
