@@ -100,15 +100,15 @@ static iso_status launch(iso_stream *stream, gpu_kernel *kernel, gpu_rows_args *
                               &args->first);
 }
 
-static iso_status run_pass(const iso_hold *hold, gpu_kernel *kernel, gpu_rows_args args)
+static iso_status run_pass(iso_stream *stream, void *scratch, gpu_kernel *kernel,
+                           gpu_rows_args args)
 {
     const bool columns = args.team_shift;
-    char *const arrays[] = {hold->scratch,
-                            (char *)hold->scratch + partial_bytes(&args, args.segments)};
+    char *const arrays[] = {scratch, (char *)scratch + partial_bytes(&args, args.segments)};
     for (int level = 0;; level++) {
         args.out = (gpu_partials){arrays[level % 2], columns ? 1 : args.segments,
                                   columns ? args.plan.rows.count : 1};
-        ISO_TRY(launch(hold->stream, kernel, &args));
+        ISO_TRY(launch(stream, kernel, &args));
         if (args.segments == 1)
             return ISO_OK;
         args.in = args.out;
@@ -116,22 +116,21 @@ static iso_status run_pass(const iso_hold *hold, gpu_kernel *kernel, gpu_rows_ar
     }
 }
 
-iso_status iso_gpu_rows(const iso_hold *hold, const iso_rows *plan, const iso_row_steps *steps,
-                        gpu_kernel *kernel)
+iso_status iso_gpu_rows(iso_stream *stream, const iso_rows *plan, const iso_row_steps *steps,
+                        gpu_kernel *kernel, void *scratch)
 {
-    iso_stream *stream = hold->stream;
     gpu_rows_args args;
     describe(&args, plan, steps);
     if (args.segments == 1)
         return launch(stream, kernel, &args);
     const size_t bytes = scratch_bytes(stream, &args, steps);
     if (waits(stream, &args, steps)) {
-        args.ticket = hold->scratch;
-        ISO_TRY(iso_gpu_fill(stream, hold->scratch, 0, bytes / 4));
+        args.ticket = scratch;
+        ISO_TRY(iso_gpu_fill(stream, scratch, 0, bytes / 4));
         return launch(stream, kernel, &args);
     }
-    args.known = (char *)hold->scratch + bytes - partial_bytes(&args, steps->passes);
+    args.known = (char *)scratch + bytes - partial_bytes(&args, steps->passes);
     for (; args.pass < steps->passes; args.pass++)
-        ISO_TRY(run_pass(hold, kernel, args));
+        ISO_TRY(run_pass(stream, scratch, kernel, args));
     return steps->maps ? launch(stream, kernel, &args) : ISO_OK;
 }

@@ -151,7 +151,7 @@ static void run_range(const group *g, worker *w, int64_t row, int64_t begin, int
         }
         for (int t = 0; t < totals; t++)
             PER_ISA(iso_cpu_total_add)
-            (&w->stacks[t], has_terms ? (char *)tile.terms[t] : tile.x[0], count);
+        (&w->stacks[t], has_terms ? (char *)tile.terms[t] : tile.x[0], count);
         if (!totals)
             move_tile(g, 0, row, at, count, tile.terms[0], j->streaming ? &w->y : NULL);
     }
@@ -293,7 +293,7 @@ static job plan_job(const iso_rows *plan)
     return j;
 }
 
-size_t PER_ISA(iso_cpu_rows_workspace)(const iso_rows *plan)
+static size_t workspace(const iso_rows *plan)
 {
     const job j = plan_job(plan);
     return j.chunk
@@ -301,7 +301,7 @@ size_t PER_ISA(iso_cpu_rows_workspace)(const iso_rows *plan)
                : 0;
 }
 
-void PER_ISA(iso_cpu_rows)(const iso_rows *plan, const cpu_row_operator *op, void *scratch)
+static void run(const iso_rows *plan, const cpu_row_operator *op, void *scratch)
 {
     job j = plan_job(plan);
     j.op = op;
@@ -319,3 +319,5 @@ void PER_ISA(iso_cpu_rows)(const iso_rows *plan, const cpu_row_operator *op, voi
     j.chunk_totals = (void *)((char *)scratch + -(uintptr_t)scratch % sizeof(vf32));
     iso_parallel(1, run_shared_groups, &j);
 }
+
+const iso_cpu_rows_engine PER_ISA(iso_cpu_rows_engine) = {workspace, run};

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "cpu/kernels/kernel.h"
-#include "runtime/rows.h"
-#include "runtime/stream.h"
+#include "cpu/rows.h"
 
 /* Vectors hold the bits of the operator's lanes, whatever their type. */
 typedef struct row_stats {
@@ -28,8 +27,3 @@ typedef struct cpu_row_operator {
     void (*terms)(int pass, const row_tile *tile);
     void (*finish)(int pass, row_stats *stats, const vf32 *totals, const void *parameters);
 } cpu_row_operator;
-
-/* It does not depend on the number of threads. */
-size_t PER_ISA(iso_cpu_rows_workspace)(const iso_rows *plan);
-
-void PER_ISA(iso_cpu_rows)(const iso_rows *plan, const cpu_row_operator *op, void *scratch);

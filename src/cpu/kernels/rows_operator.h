@@ -1,7 +1,9 @@
-/* Makes an operator of runtime/rows.h into a cpu_row_operator. It is included after math/sum.h. */
+/* Makes an operator of runtime/rows.h into a cpu_row_operator. The includer defines the type of the
+ * lanes, as math/sum.h says. */
 #pragma once
 
 #include "cpu/kernels/rows.h"
+#include "math/sum.h"
 
 ISO_MATH bool reads_input(const iso_row_steps *steps, int k, int pass)
 {
@@ -11,7 +13,7 @@ ISO_MATH bool reads_input(const iso_row_steps *steps, int k, int pass)
 
 /* No values are kept between passes, so the earlier ones are made again for their changes to x. The
  * compiler drops the rest of them. */
-#define ROW_OPERATOR(object, name)                                                                 \
+#define CPU_ROW_OPERATOR(family, name, lanes, resident)                                            \
     ISO_MATH void name##_tile(int pass, const row_tile *given)                                     \
     {                                                                                              \
         const row_tile tile = *given;                                                              \
@@ -54,4 +56,5 @@ ISO_MATH bool reads_input(const iso_row_steps *steps, int k, int pass)
         name##_finish(pass, (vsum *)stats->each, (const vsum *)totals, parameters);                \
     }                                                                                              \
                                                                                                    \
-    const cpu_row_operator object = {&name##_steps, SUM_FLOAT, name##_any_tile, name##_any_finish};
+    const cpu_row_operator PER_ISA(iso_cpu_##name##_##lanes) = {                                   \
+        &name##_steps, SUM_FLOAT, name##_any_tile, name##_any_finish};

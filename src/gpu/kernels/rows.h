@@ -6,8 +6,8 @@
 #include "gpu/kernels/rows_totals.h"
 
 /* Makes a kernel of the operator `name`, which runtime/rows.h describes, on the lanes vsum. */
-#define ROW_KERNEL(kernel, name, resident)                                                         \
-    struct kernel##_operator {                                                                     \
+#define GPU_ROW_OPERATOR(family, name, lanes, resident)                                            \
+    struct name##_operator {                                                                       \
         using Sum = vsum;                                                                          \
         static constexpr iso_row_steps STEPS = name##_steps;                                       \
         template <class... Arguments> MEMBER static void terms(Arguments... arguments)             \
@@ -19,7 +19,7 @@
             name##_finish(arguments...);                                                           \
         }                                                                                          \
     };                                                                                             \
-    KERNEL(kernel, gpu_rows_args, resident) { run_rows<kernel##_operator>(args); }
+    KERNEL(name##_##lanes, gpu_rows_args, resident) { run_rows<name##_operator>(args); }
 
 template <class Operator> struct row_worker {
     using Sum = typename Operator::Sum;

@@ -1,7 +1,10 @@
 #include <isobit/reduce.h>
 
-#include "ops/reduce/backend.h"
+#include "ops/reduce/steps.h"
+#include "ops/rows.h"
 #include "runtime/tensor.h"
+
+ISO_DEFINE_ROW_OPERATORS(reduce, REDUCE_OPERATORS);
 
 static iso_status check_sum_dtypes(iso_dtype y, iso_dtype x)
 {
@@ -18,7 +21,8 @@ static iso_status check_sum_dtypes(iso_dtype y, iso_dtype x)
                                               : "a real float type");
 }
 
-static iso_reducer plan_sum(iso_rows *plan, const iso_tensor *y, const iso_tensor *x, unsigned axes)
+static const iso_row_operator *plan_sum(iso_rows *plan, const iso_tensor *y, const iso_tensor *x,
+                                        unsigned axes)
 {
     const iso_dtype y_part = iso_real_part(y->dtype);
     const iso_dtype x_part = iso_real_part(x->dtype);
@@ -39,8 +43,7 @@ static iso_reducer plan_sum(iso_rows *plan, const iso_tensor *y, const iso_tenso
         plan->parameters.f64[0] = -0.0;
     else if (is_float && plan->row.count)
         plan->parameters.f32[0] = -0.0F;
-    return is_float ? (wide ? REDUCE_total_f64 : REDUCE_total_f32)
-                    : (wide ? REDUCE_total_u64 : REDUCE_total_u32);
+    return is_float ? (wide ? &total_f64 : &total_f32) : (wide ? &total_u64 : &total_u32);
 }
 
 /* With `bytes`, it only gives the size of the scratch. */
@@ -63,16 +66,7 @@ static iso_status sum(iso_stream *stream, const iso_tensor *y, const iso_tensor 
     if (!iso_element_count(y))
         return ISO_OK;
     iso_rows plan;
-    const iso_reducer reducer = plan_sum(&plan, &kept, x, axes);
-    const iso_reduce_backend *backend = ISO_BACKEND(iso_reduce_backend, stream->device);
-    const size_t scratch = backend->workspace(stream, &plan, reducer);
-    if (bytes) {
-        *bytes = scratch;
-        return ISO_OK;
-    }
-    iso_hold hold;
-    ISO_TRY(iso_hold_begin(&hold, stream, scratch));
-    return iso_hold_end(&hold, backend->run(&hold, &plan, reducer));
+    return iso_rows_run(stream, &plan, plan_sum(&plan, &kept, x, axes), bytes);
 }
 
 iso_status iso_sum(iso_stream *stream, const iso_tensor *y, const iso_tensor *x, unsigned axes)

@@ -3,9 +3,9 @@
 
 #include "runtime/rows.h"
 
-/* X(name, lanes, how many of its blocks should fit a GPU's multiprocessor) */
-#define REDUCE_ON_FLOATS(X, lanes) X(total, lanes, 4)
-#define REDUCE_ON_INTEGERS(X, lanes) X(total, lanes, 4)
+/* As ops/rows.h describes. */
+#define REDUCE_ON_FLOATS(X, lanes) X(reduce, total, lanes, 4)
+#define REDUCE_ON_INTEGERS(X, lanes) X(reduce, total, lanes, 4)
 #define REDUCE_OPERATORS(X)                                                                        \
     REDUCE_ON_FLOATS(X, f32)                                                                       \
     REDUCE_ON_FLOATS(X, f64) REDUCE_ON_INTEGERS(X, u32) REDUCE_ON_INTEGERS(X, u64)

@@ -1,5 +1,6 @@
 #define SUM_BITS 64
 #define SUM_FLOAT true
-#include "ops/reduce/cpu/kernel.h"
+#include "cpu/kernels/rows_operator.h"
+#include "ops/reduce/formulas.h"
 
-REDUCE_ON_FLOATS(DEFINE, f64)
+REDUCE_ON_FLOATS(CPU_ROW_OPERATOR, f64)

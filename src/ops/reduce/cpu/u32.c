@@ -1,5 +1,6 @@
 #define SUM_BITS 32
 #define SUM_FLOAT false
-#include "ops/reduce/cpu/kernel.h"
+#include "cpu/kernels/rows_operator.h"
+#include "ops/reduce/formulas.h"
 
-REDUCE_ON_INTEGERS(DEFINE, u32)
+REDUCE_ON_INTEGERS(CPU_ROW_OPERATOR, u32)

@@ -1,5 +1,6 @@
 #define SUM_BITS 64
 #define SUM_FLOAT true
-#include "ops/reduce/gpu/kernel.h"
+#include "gpu/kernels/rows.h"
+#include "ops/reduce/formulas.h"
 
-REDUCE_ON_FLOATS(DEFINE, f64)
+REDUCE_ON_FLOATS(GPU_ROW_OPERATOR, f64)

@@ -1,5 +1,6 @@
 #define SUM_BITS 32
 #define SUM_FLOAT false
-#include "ops/reduce/gpu/kernel.h"
+#include "gpu/kernels/rows.h"
+#include "ops/reduce/formulas.h"
 
-REDUCE_ON_INTEGERS(DEFINE, u32)
+REDUCE_ON_INTEGERS(GPU_ROW_OPERATOR, u32)
