@@ -3,12 +3,15 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.c)
 add_library(isobit_python MODULE ${extension_sources})
 target_compile_definitions(isobit_python PRIVATE Py_LIMITED_API=0x030A0000)
+target_include_directories(isobit_python PRIVATE ${PROJECT_SOURCE_DIR}/src) # lists and dtype.h
 target_link_libraries(isobit_python PRIVATE isobit Python::Module)
 set_target_properties(isobit_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY isobit)
 
+include(listed_stub.cmake)
 
 if(SKBUILD)
+  install(FILES ${listed_stub} DESTINATION isobit)
   set_target_properties(isobit_python isobit_cli PROPERTIES INSTALL_RPATH $ORIGIN)
   install(TARGETS isobit isobit_python isobit_cli DESTINATION isobit)
 else()

@@ -54,8 +54,6 @@ static const uint8_t codes[] = {
     [ISO_F64] = DL_FLOAT, [ISO_C64] = DL_COMPLEX, [ISO_C128] = DL_COMPLEX,
 };
 
-int dlpack_code(iso_dtype dtype) { return codes[dtype]; }
-
 iso_dtype dtype_of_code(int code, size_t bits)
 {
     for (iso_dtype dtype = ISO_BOOL; dtype < sizeof codes; dtype++)

@@ -6,9 +6,7 @@
 
 enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 };
 
-/* The kind of a dtype: one of the above. */
-int dlpack_code(iso_dtype dtype);
-/* 0, with no exception, if there is none. */
+/* The dtype with one of those codes and this size. 0, with no exception, if there is none. */
 iso_dtype dtype_of_code(int code, size_t bits);
 
 /* The capsule is only borrowed: it still frees its tensor itself. */

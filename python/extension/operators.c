@@ -1,8 +1,8 @@
 /* The table of operators. Each row becomes _core.NAME(out, dtype, *arguments). */
 #include "call.h"
 
-#define ISO_ELEMENTWISE(X)
-#define ISO_REDUCTIONS(X)
+#include "ops/elementwise/list.h"
+#include "ops/reduce/list.h"
 
 /* What a row's call passes to the library. The number is an argument's place in the row. */
 #define OUTPUT c->stream, &c->out.tensor

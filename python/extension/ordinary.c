@@ -4,6 +4,8 @@
 #include "call.h"
 #include "dlpack.h"
 
+#include "runtime/dtype.h"
+
 typedef struct framework {
     PyObject *empty; /* empty(model, shape or None, dtype name or None) */
 } framework;
@@ -16,7 +18,7 @@ static struct {
 static struct {
     framework base;
     PyObject *type, *parameter_type;
-    PyObject *written, *is_grad_enabled;
+    PyObject *empty_like, *new_empty, *increment_version, *is_grad_enabled;
     PyObject *forward_ad; /* the module */
     PyObject *modes;      /* functions that give true while some tracer or transform may be on */
     const dl_exchange *exchange;
@@ -130,7 +132,7 @@ static bool read_torch(argument *a)
            (is_false(PyObject_GetAttr(tensor, INTERNED("requires_grad"))) ||
             is_false(PyObject_CallNoArgs(torch.is_grad_enabled))) &&
            is_false(PyObject_CallMethodObjArgs(tensor, INTERNED("is_neg"), NULL)) &&
-           (dlpack_code(a->tensor.dtype) != DL_COMPLEX ||
+           (!iso_is_complex(a->tensor.dtype) ||
             is_false(PyObject_CallMethodObjArgs(tensor, INTERNED("is_conj"), NULL)));
 }
 
@@ -163,21 +165,41 @@ bool read_ordinary_arrays(call *c)
 
 static PyObject *name_of(iso_dtype dtype)
 {
-    static PyObject *names[UINT8_MAX];
+    static PyObject *names[ISO_DTYPE_ROWS];
     if (!names[dtype])
         names[dtype] = PyUnicode_InternFromString(iso_dtype_name(dtype));
     return names[dtype];
 }
 
+/* Calls PyTorch itself. It reads extents one by one more quickly than as a tuple. */
+static PyObject *empty_tensor(PyObject *model, PyObject *shape)
+{
+    if (shape == Py_None)
+        return PyObject_CallFunctionObjArgs(torch.empty_like, model, NULL);
+    PyObject *first = PyTuple_Pack(1, model);
+    PyObject *all = first ? PySequence_Concat(first, shape) : NULL;
+    PyObject *result = all ? PyObject_CallObject(torch.new_empty, all) : NULL;
+    Py_XDECREF(all);
+    Py_XDECREF(first);
+    return result;
+}
+
+static PyObject *empty_array(const argument *model, PyObject *shape, const iso_tensor *result)
+{
+    const bool same_dtype = result->dtype == model->tensor.dtype;
+    if (same_dtype && result->ndim && model->framework == &torch.base)
+        return empty_tensor(model->object, shape);
+    PyObject *dtype = same_dtype ? Py_None : name_of(result->dtype);
+    return dtype ? PyObject_CallFunctionObjArgs(model->framework->empty, model->object, shape,
+                                                dtype, NULL)
+                 : NULL;
+}
+
 PyObject *new_ordinary_array(call *c, PyObject *shape)
 {
-    const argument *model = c->model;
     argument *out = &c->out;
-    PyObject *dtype = c->result.dtype == model->tensor.dtype ? Py_None : name_of(c->result.dtype);
-    out->framework = model->framework;
-    out->object = dtype ? PyObject_CallFunctionObjArgs(out->framework->empty, model->object, shape,
-                                                       dtype, NULL)
-                        : NULL;
+    out->framework = c->model->framework;
+    out->object = empty_array(c->model, shape, &c->result);
     if (out->object && !(out->framework == &numpy.base
                              ? read_numpy(out, true)
                              : read_exchanged(torch.exchange, out->object, &out->tensor)))
@@ -204,7 +226,7 @@ PyObject *ordinary_stream(const argument *out)
 bool mark_ordinary_written(const argument *out)
 {
     return out->framework == &numpy.base ||
-           is_false(PyObject_CallFunctionObjArgs(torch.written, out->object, NULL));
+           is_false(PyObject_CallFunction(torch.increment_version, "((O))", out->object));
 }
 
 /* What these two are given is kept for good. */
@@ -220,9 +242,10 @@ static PyObject *set_torch(PyObject *Py_UNUSED(module), PyObject *args)
     PyObject *type = NULL;
     PyObject *parameter_type = NULL;
     PyObject *table = NULL;
-    if (PyArg_ParseTuple(Py_NewRef(args), "OOOOOOO!O", &type, &parameter_type, &torch.base.empty,
-                         &torch.written, &torch.is_grad_enabled, &torch.forward_ad, &PyTuple_Type,
-                         &torch.modes, &table) &&
+    if (PyArg_ParseTuple(Py_NewRef(args), "OOOOOOOOO!O", &type, &parameter_type, &torch.base.empty,
+                         &torch.empty_like, &torch.new_empty, &torch.increment_version,
+                         &torch.is_grad_enabled, &torch.forward_ad, &PyTuple_Type, &torch.modes,
+                         &table) &&
         (torch.exchange = open_exchange(table))) {
         torch.type = type;
         torch.parameter_type = parameter_type;

@@ -1,6 +1,7 @@
 /* The rules for a result's shape and dtype. Each keeps a dtype that the caller has asked for. */
 #include "call.h"
-#include "dlpack.h"
+
+#include "runtime/dtype.h"
 
 static bool default_to(call *c, iso_dtype dtype)
 {
@@ -66,8 +67,7 @@ bool like_input(call *c)
 /* NumPy sums integers and bools in 64 bits. */
 static iso_dtype sum_dtype(iso_dtype input)
 {
-    const int code = dlpack_code(input);
-    return code == DL_UINT ? ISO_U64 : code == DL_INT || code == DL_BOOL ? ISO_I64 : input;
+    return iso_is_unsigned(input) ? ISO_U64 : iso_is_integer_or_bool(input) ? ISO_I64 : input;
 }
 
 bool scanned(call *c)
@@ -82,8 +82,7 @@ static iso_dtype promoted_float(const call *c)
     iso_dtype widest[NUMBERS + 1] = {0};
     for (const argument *a = c->arguments; a < c->arguments + c->count; a++) {
         const iso_dtype dtype = a->is_array ? a->tensor.dtype : ISO_F32;
-        const int code = dlpack_code(a->tensor.dtype);
-        if (code != DL_FLOAT && code != DL_BFLOAT)
+        if (!iso_is_float(a->tensor.dtype))
             continue;
         iso_dtype *w = &widest[!a->is_array     ? NUMBERS
                                : a->tensor.ndim ? WITH_DIMENSIONS

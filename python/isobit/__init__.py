@@ -4,17 +4,19 @@ They take arrays of NumPy, PyTorch, CuPy and JAX without a copy, and queue GPU w
 framework's current stream. `isobit.torch` has them with gradients.
 """
 
-from isobit import blas, keyed
+from isobit import _listed, blas, keyed
 from isobit._core import Error
 from isobit._core import version as __version__
 from isobit._devices import devices, get_num_threads, set_num_threads
 from isobit._generator import Generator
-from isobit._operators import cumsum, matmul, powc
+from isobit._listed import *  # noqa: F403
+from isobit._operators import astype, cumsum, matmul, powc
 
 __all__ = [
     "Error",
     "Generator",
     "__version__",
+    "astype",
     "blas",
     "cumsum",
     "devices",
@@ -24,3 +26,4 @@ __all__ = [
     "powc",
     "set_num_threads",
 ]
+__all__ += _listed.__all__

@@ -39,13 +39,18 @@ def _item(name: str, value: Any) -> Any:  # noqa: ANN401
     if not hasattr(value, "dtype") or any(extent != 1 for extent in getattr(value, "shape", [0])):
         return value
     _tracking.refuse(name, value)
-    if np.ma.is_masked(value) or getattr(value.dtype, "kind", None) in ("m", "M"):
+    if getattr(value, "mask", False) or getattr(value.dtype, "kind", None) in ("m", "M"):
+        return None  # a masked value or a time is not a number, though it has one within
+    try:
+        return value.item()
+    except NotImplementedError:  # as for a key of JAX
         return None
-    return value.item()
 
 
 def integer(name: str, value: SupportsIndex, low: int, high: int) -> int:
-    number = value if type(value) is int else _item(name, value)
+    if type(value) is int and low <= value <= high:
+        return value
+    number = _item(name, value)
     if isinstance(number, bool) or not hasattr(number, "__index__") or hasattr(number, "dtype"):
         raise TypeError(f"{name} is {value!r}; it must be an integer")
     whole = operator.index(number)

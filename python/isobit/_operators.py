@@ -4,6 +4,17 @@ from isobit import _core
 from isobit._arrays import Array
 
 
+def astype(x: Array, dtype: object, *, out: Array | None = None) -> Array:
+    """A copy of `x` in another dtype, rounded once.
+
+    A float becomes an integer by cutting toward zero. It saturates, and NaN gives 0. A complex `x`
+    needs a complex dtype.
+    """
+    if dtype is None:
+        raise TypeError("dtype is None; name the dtype to convert to")
+    return _core.astype(out, dtype, x)
+
+
 def cumsum(
     x: Array,
     axis: int = -1,

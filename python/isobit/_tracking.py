@@ -1,5 +1,7 @@
-"""Refuses a tensor that PyTorch is tracking. PyTorch cannot see the library's work, so a derivative
-or a trace would leave that work out."""
+"""Refuses an array that PyTorch or JAX is tracking.
+
+They cannot see the library's work, so a derivative or a trace would leave that work out.
+"""
 
 import sys
 from typing import Any
@@ -19,7 +21,9 @@ def _is_tracing(torch: Any) -> bool:  # noqa: ANN401
 
 
 def refuse(name: str, value: object) -> None:
-    torch = sys.modules.get("torch")
+    jax, torch = sys.modules.get("jax"), sys.modules.get("torch")
+    if jax and isinstance(value, jax.core.Tracer):
+        raise TypeError(f"{name} is being traced; isobit works only outside jit, grad and vmap")
     if not (torch and isinstance(value, torch.Tensor)):
         return
     if value.requires_grad and torch.is_grad_enabled():
@@ -35,5 +39,6 @@ def refuse(name: str, value: object) -> None:
         raise TypeError(
             f"{name} is being traced, and the trace cannot see isobit; use isobit.torch"
         )
-    if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
+    unpack = torch.autograd.forward_ad.unpack_dual
+    if torch._C._is_fwd_grad_enabled() and unpack(value).tangent is not None:
         raise ValueError(f"{name} has a tangent, which isobit would drop; use isobit.torch")

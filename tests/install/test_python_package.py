@@ -51,7 +51,7 @@ def test_wheel_is_abi3_and_has_the_package_and_the_licence_alone(dist):
         names = {re.sub(r"^isobit-.*\.dist-info", "info", name) for name in wheel.namelist()}
     sources = (ROOT / "python/isobit").rglob("*")
     package = [path for path in sources if path.suffix in (".py", ".pyi")]
-    built = ["py.typed", "_core.abi3.so", "libisobit.so", "isobit"]
+    built = ["py.typed", "_listed.pyi", "_core.abi3.so", "libisobit.so", "isobit"]
     info = ["METADATA", "RECORD", "WHEEL", "entry_points.txt", "licenses/LICENSE"]
     assert names == {
         *(str(path.relative_to(ROOT / "python")) for path in package),

@@ -1,10 +1,11 @@
-"""The definitions of cumsum and matmul in docs/, in NumPy."""
+"""The definitions of cumsum, sum and matmul in docs/, in NumPy."""
 
 import ctypes
 import functools
 
 import ml_dtypes
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 
 def bits_of(x):
@@ -30,6 +31,16 @@ def cumsum(x, axis=-1, exclusive=False, reverse=False):
     with np.errstate(all="ignore"):
         y = np.where(y != y, np.array(np.nan).astype(x.dtype), y.astype(x.dtype))
     return np.moveaxis(y[..., :: -1 if reverse else 1], -1, axis)
+
+
+def total(x, axis=None, keepdims=False):
+    """The last value of the cumsum, over the axes taken as one in row-major order."""
+    axes = range(x.ndim) if axis is None else sorted(normalize_axis_tuple(axis, x.ndim))
+    shape = np.zeros(x.shape).sum(tuple(axes), keepdims=keepdims).shape
+    if not x.size:
+        return np.zeros(shape, x.dtype)
+    rows = np.moveaxis(x, axes, range(-len(axes), 0)).reshape(int(np.prod(shape)), -1)
+    return cumsum(rows)[:, -1].reshape(shape)
 
 
 def _pairwise(parts):

@@ -22,6 +22,7 @@ def stub_names(file):
 def test_the_stub_has_each_name_of_the_module():
     listed = {*_core.elementwise, *_core.reductions}
     assert stub_names("_core.pyi") == {name for name in dir(_core) if name[0] != "_"} - listed
+    assert stub_names("_listed.pyi") == listed
 
 
 def operands_made(call):
@@ -40,6 +41,7 @@ def test_ordinary_numpy_arrays_are_read_in_c():
     for each in (x.T, np.broadcast_to(x[0], (2, 3)), x > 0, x.astype(ml_dtypes.bfloat16)):
         assert operands_made(lambda each=each: isobit.cumsum(each)) == 0
     assert operands_made(lambda: isobit.cumsum(x, dtype="float64")) == 0
+    assert operands_made(lambda: isobit.sum(isobit.add(x, 1), (0, 1))) == 0
     assert operands_made(lambda: isobit.matmul(x[None], x[0])) == 0
     assert operands_made(lambda: isobit.keyed.bits((1, 4), keys=np.array([1]))) == 0
     assert operands_made(lambda: isobit.cumsum(x.astype(">f4"))) == 1

@@ -78,6 +78,8 @@ def test_what_jax_cannot_do_is_named(jax):
         ("out is a JAX array", lambda: isobit.cumsum(x, out=x)),
         ("out is a JAX array", lambda: isobit.Generator(0).normal(out=x)),
         ("x is being traced", lambda: jax.jit(isobit.cumsum)(x)),
+        ("exponent is being traced", lambda: jax.grad(lambda c: isobit.powc(x, c).sum())(2.0)),
+        ("it must be an integer", lambda: isobit.Generator(jax.random.key(0))),
         ("x is key<fry>", lambda: isobit.cumsum(jax.random.key(0))),
         ("narrow to int32", lambda: isobit.cumsum(x > 0)),
         ("narrow to float32", lambda: isobit.cumsum(x, dtype="float64")),

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from isobit import _core
+from isobit import _core, _tracking
 from isobit._arrays.base import Array, Operand
 
 
@@ -14,8 +14,7 @@ class JaxOperand(Operand):
         self.jax = sys.modules["jax"]
         if output:
             raise TypeError(f"{name} is a JAX array, which cannot be written; use the result")
-        if isinstance(array, self.jax.core.Tracer):
-            raise TypeError(f"{name} is being traced; isobit works only outside jit, grad and vmap")
+        _tracking.refuse(name, array)
         if self.jax.dtypes.issubdtype(array.dtype, self.jax.dtypes.extended):
             raise TypeError(f"{name} is {array.dtype}, which isobit cannot take")
         if len(array.devices()) > 1:

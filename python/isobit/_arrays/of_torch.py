@@ -22,7 +22,9 @@ def _torch() -> ModuleType:
             torch.Tensor,
             torch.nn.Parameter,
             _empty,
-            torch.autograd.graph.increment_version,
+            torch.empty_like,
+            torch.Tensor.new_empty,
+            torch._C._increment_version,
             torch.is_grad_enabled,
             torch.autograd.forward_ad,
             modes,
@@ -33,11 +35,7 @@ def _torch() -> ModuleType:
 
 def _empty(model: Array, shape: tuple[int, ...] | None, dtype: str | None) -> Array:
     torch = sys.modules["torch"]
-    if dtype is None:  # a keyword, or a shape in a tuple, slows PyTorch's parser
-        if shape is None:
-            return torch.empty_like(model)
-        return model.new_empty(*shape) if shape else model.new_empty(())
-    kind = getattr(torch, dtype)
+    kind = getattr(torch, dtype) if dtype else None
     if shape is None:
         return torch.empty_like(model, dtype=kind)
     return model.new_empty(shape, dtype=kind)
