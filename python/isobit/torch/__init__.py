@@ -1,9 +1,21 @@
-"""isobit within PyTorch: operators with gradients, and weights that are alike on any mesh.
+"""isobit within PyTorch: operators with derivatives, and weights that are alike on any mesh.
 
-Importing it registers `torch.ops.isobit.cumsum`, `powc` and `matmul`.
+Importing it registers each operator as `torch.ops.isobit.NAME`.
 """
 
-from isobit.torch._operators import cumsum, matmul, powc
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from torch import Tensor
+
+from isobit.torch._functions import LISTED, astype, cumsum, matmul, powc
 from isobit.torch._shards import init_, init_flat_
 
-__all__ = ["cumsum", "init_", "init_flat_", "matmul", "powc"]
+__all__ = ["astype", "cumsum", "init_", "init_flat_", "matmul", "powc"]
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Callable[..., Tensor]: ...
+else:
+    __all__ += LISTED
+    globals().update(LISTED)

@@ -1,133 +1,160 @@
-"""The operators as torch.library knows them. Each gradient adds in the operators' own order."""
+"""The table of operators. Their derivatives are made of isobit's operators too."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
 import isobit
+from isobit import _checks, _core
+from isobit.torch import _powers
+from isobit.torch._derivatives import Derivative, derivative_of
+from isobit.torch._library import Argument, Like, Operator, register
 
-Context: TypeAlias = Any
+ops = torch.ops.isobit
 
-_LIBRARY = torch.library.Library("isobit", "DEF")
+Op = Callable[..., Tensor]
 
 
-def _register(
-    schema: str,
-    run: Callable[..., object],
-    output: Callable[..., Tensor],
-    remember: Callable[..., None],
-    gradient: Callable[..., object],
-) -> None:
-    """`output` makes the empty result, which is all that a compiler needs to see."""
-    name = _LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
+def _converted(x: Tensor, dtype: torch.dtype) -> Tensor:
+    return x if x.dtype == dtype else ops.astype(x, dtype)
 
-    def kernel(*arguments: object) -> Tensor:
-        with torch.no_grad():
-            return run(output(*arguments), *arguments)
 
-    for key in ("CPU", "CUDA"):
-        _LIBRARY.impl(name, kernel, key)
-    torch.library.register_fake(f"isobit::{name}", output, lib=_LIBRARY)
-    torch.library.register_autograd(
-        f"isobit::{name}", gradient, setup_context=remember, lib=_LIBRARY
+def _aligned(is_batched: list[bool], arguments: Sequence[Argument]) -> list[Argument]:
+    """Puts axes of 1 after the batch axis, so that the tensors broadcast as their slices do."""
+    pairs = list(zip(arguments, is_batched, strict=True))
+    ndim = max(x.ndim - batched for x, batched in pairs if isinstance(x, Tensor))
+    return [
+        x[(slice(None), *[None] * (ndim + 1 - x.ndim))] if batched else x for x, batched in pairs
+    ]
+
+
+def _batched_by_broadcasting(op: Op, is_batched: list[bool], *arguments: Argument) -> Tensor:
+    return op(*_aligned(is_batched, arguments))
+
+
+# ---- Elementwise operators ----
+
+
+def _broadcast_result(inputs: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
+    model = max(inputs, key=lambda x: (not x.is_cpu, x.ndim))
+    if all(x.ndim == 0 or x.shape == model.shape for x in inputs):
+        return torch.empty_like(model, dtype=dtype)
+    return model.new_empty(torch.broadcast_shapes(*(x.shape for x in inputs)), dtype=dtype)
+
+
+def _summed_to(g: Tensor, x: Tensor | Like) -> Tensor:
+    """The gradient of an input that was broadcast."""
+    added = g.ndim - len(x.shape)
+    axes = [d for d in range(g.ndim) if d < added or x.shape[d - added] != g.shape[d]]
+    return ops.sum(g, axes, True, x.dtype).reshape(x.shape) if axes else _converted(g, x.dtype)
+
+
+def _pointwise(schema: str, result: Op, run: Callable[..., object], by: Derivative) -> Operator:
+    def gradient(index: int, dy: Tensor, *arguments: Argument) -> Tensor:
+        return _summed_to(by.partials[index](dy, *arguments), arguments[index])
+
+    def tangent(index: int, dx: Tensor, y: Like, *arguments: Argument) -> Tensor:
+        d = (dx if dx.device == y.device else dx.to(y.device)).expand(y.shape)
+        term = by.partials[index](d, *arguments)
+        return ops.astype(d, y.dtype) if term is d else _converted(term, y.dtype)  # never dx itself
+
+    return Operator(schema, result, run, _batched_by_broadcasting, gradient, tangent, by.linear)
+
+
+def _batched_elementwise(op: Op, is_batched: list[bool], *arguments: Argument) -> Tensor:
+    """A float64 scalar does not widen the operation, so a batch of them must not either."""
+    *pairs, (dtype, _) = zip(arguments, is_batched, strict=True)
+    doubles = [x.ndim - batched for x, batched in pairs if x.dtype == torch.float64]
+    narrows = dtype != torch.float64 and not any(doubles)
+    inputs = [
+        ops.astype(x, torch.float32) if narrows and batched and x.dtype == torch.float64 else x
+        for x, batched in pairs
+    ]
+    return _batched_by_broadcasting(op, is_batched, *inputs, dtype)
+
+
+def _elementwise(name: str, count: int) -> Operator:
+    function, by = getattr(isobit, name), derivative_of(name, count)
+    partials = tuple(lambda *all, p=p: p(*all[:-1]) for p in by.partials)  # without the dtype
+    row = _pointwise(
+        f"{name}({''.join(f'Tensor {x}, ' for x in 'abcd'[:count])}ScalarType dtype) -> Tensor",
+        lambda *arguments: _broadcast_result(arguments[:-1], arguments[-1]),
+        lambda y, *arguments: function(*arguments[:-1], out=y),
+        by._replace(partials=partials),
+    )
+    return replace(row, batched=_batched_elementwise)
+
+
+def _astype_gradient(_: int, dy: Tensor, x: Like, dtype: torch.dtype) -> Tensor:
+    is_widened = dtype.is_complex and not x.dtype.is_complex
+    return _converted(torch.view_as_real(dy.resolve_conj())[..., 0] if is_widened else dy, x.dtype)
+
+
+# ---- Powers ----
+
+
+def _by_exponent(d: Tensor, x: Tensor, c: Tensor, order: int, logs: int) -> Tensor:
+    """In float64, since the terms are summed."""
+    d, x = _converted(d, torch.float64), _converted(x, torch.float64)
+    return ops.powc_derivative(d, x, c, 0.0, order, logs + 1)
+
+
+def _power(schema: str, place: int, result: Op, run: Callable[..., object], *by: Op) -> Operator:
+    """The argument at `place` is a tensor exponent. The library takes one exponent in a call."""
+
+    def batched(op: Op, is_batched: list[bool], *arguments: Argument) -> Tensor:
+        if not is_batched[place]:
+            return _batched_by_broadcasting(op, is_batched, *arguments)
+        pairs = list(zip(arguments, is_batched, strict=True))
+        indices = range(len(arguments[place]))
+        return torch.stack([op(*[x[i] if each else x for x, each in pairs]) for i in indices])
+
+    return replace(_pointwise(schema, result, run, Derivative(by)), batched=batched)
+
+
+def _like_base(x: Tensor, c: Tensor) -> Tensor:
+    return torch.empty_like(x, device=c.device if c.is_meta else None)
+
+
+# ---- Scans and reductions ----
+
+
+def _batched_cumsum(op: Op, _: object, x: Tensor, dim: int, *rest: Argument) -> Tensor:
+    ndim = max(x.ndim - 1, 1)
+    if not -ndim <= dim < ndim:
+        raise ValueError(f"axis is {dim}; shape {tuple(x.shape[1:])} has no such axis")
+    return op(x, dim % ndim + 1, *rest) if x.ndim > 1 else op(x[:, None], 1, *rest)[:, 0]
+
+
+def _reduction(name: str) -> Operator:
+    function, by = getattr(isobit, name), derivative_of(name, 1)
+    (partial,) = by.partials
+
+    def shape(x: Tensor | Like, axes: list[int], keepdim: bool) -> list[int]:
+        return [1 if d in axes else n for d, n in enumerate(x.shape) if keepdim or d not in axes]
+
+    def gradient(_: int, dy: Tensor, x: Tensor | Like, axes: list[int], *rest: object) -> Tensor:
+        d = _converted(dy, x.dtype).reshape(shape(x, axes, True)).expand(x.shape)
+        return partial(d, x, axes)
+
+    return Operator(
+        f"{name}(Tensor x, int[] axes, bool keepdim, ScalarType dtype) -> Tensor",
+        lambda x, axes, keepdim, dtype: x.new_empty(shape(x, axes, keepdim), dtype=dtype),
+        lambda y, x, axes, keepdim, dtype: function(x, axes, keepdims=keepdim, out=y),
+        lambda op, _, x, axes, *rest: op(x, [axis + 1 for axis in axes], *rest),
+        gradient,
+        lambda _, dx, y, x, axes, *rest: ops.sum(partial(dx, x, axes), axes, *rest),
+        by.linear,
     )
 
 
-def _checked(name: str, x: Tensor) -> Tensor:
-    if not isinstance(x, Tensor):
-        raise TypeError(f"{name} is a {type(x).__name__}; pass a PyTorch tensor")
-    if torch.autograd.forward_ad.unpack_dual(x).tangent is not None:  # it would come out as zeros
-        raise NotImplementedError(f"{name} has a tangent, and isobit.torch has no forward mode")
-    return x
+# ---- Products ----
 
 
-# ---- cumsum ----
-
-
-def cumsum(
-    x: Tensor,
-    dim: int = -1,
-    *,
-    exclusive: bool = False,
-    reverse: bool = False,
-    dtype: torch.dtype | None = None,
-) -> Tensor:
-    """`isobit.cumsum`, with a gradient. Integers and bools default to int64, as in PyTorch."""
-    x = _checked("x", x)
-    if dtype is None:
-        dtype = x.dtype if x.is_floating_point() or x.is_complex() else torch.int64
-    return torch.ops.isobit.cumsum(x, dim, exclusive, reverse, dtype)
-
-
-def _remember_cumsum(ctx: Context, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, ctx.dim, ctx.exclusive, ctx.reverse, _ = inputs
-    ctx.dtype = x.dtype
-
-
-def _cumsum_gradient(ctx: Context, dy: Tensor) -> tuple[Tensor | None, ...]:
-    dx = cumsum(dy, ctx.dim, exclusive=ctx.exclusive, reverse=not ctx.reverse)
-    return dx.to(ctx.dtype), None, None, None, None
-
-
-_register(
-    "cumsum(Tensor x, int dim, bool exclusive, bool reverse, ScalarType dtype) -> Tensor",
-    lambda y, x, dim, exclusive, reverse, _: isobit.cumsum(
-        x, dim, exclusive=exclusive, reverse=reverse, out=y
-    ),
-    lambda x, dim, exclusive, reverse, dtype: torch.empty_like(x, dtype=dtype),
-    _remember_cumsum,
-    _cumsum_gradient,
-)
-
-# ---- powc ----
-
-
-def powc(x: Tensor, exponent: float) -> Tensor:
-    """`isobit.powc`, with a gradient."""
-    return torch.ops.isobit.powc(_checked("x", x), exponent)
-
-
-def _remember_powc(ctx: Context, inputs: tuple[Tensor, float], output: Tensor) -> None:
-    ctx.save_for_backward(inputs[0])
-    ctx.exponent = inputs[1]
-
-
-_NARROW_THIRD = float(np.float32(1 / 3))
-
-
-def _powc_gradient(ctx: Context, dy: Tensor) -> tuple[Tensor, None]:
-    (x,), c = ctx.saved_tensors, ctx.exponent
-    if c == 0:
-        return torch.zeros_like(x), None
-    if abs(c) == 1 / 3 or (abs(c) == _NARROW_THIRD and x.dtype != torch.float64):
-        x, c = x.abs(), math.copysign(1 / 3, c)  # a cube root's slope is even
-    return dy * (c * powc(x, c - 1)), None
-
-
-_register(
-    "powc(Tensor x, float exponent) -> Tensor",
-    lambda y, x, exponent: isobit.powc(x, exponent, out=y),
-    lambda x, exponent: torch.empty_like(x),
-    _remember_powc,
-    _powc_gradient,
-)
-
-# ---- matmul ----
-
-
-def matmul(a: Tensor, b: Tensor) -> Tensor:
-    """`isobit.matmul`, with gradients."""
-    a, b = _checked("a", a), _checked("b", b)
-    c = torch.ops.isobit.matmul(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
-    c = c.squeeze(-2) if a.ndim == 1 else c
-    return c.squeeze(-1) if b.ndim == 1 else c
-
-
-def _product(a: Tensor, b: Tensor) -> Tensor:
+def _product_result(a: Tensor, b: Tensor) -> Tensor:
     if min(a.ndim, b.ndim) < 2 or a.shape[-1] != b.shape[-2]:
         raise ValueError(
             f"the shapes are a {tuple(a.shape)}, b {tuple(b.shape)}, "
@@ -138,31 +165,90 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _summed_product(left: Tensor, right: Tensor, shape: torch.Size) -> Tensor:
-    """left @ right, summed down to `shape`. The axes to be summed over become part of k."""
+    """left.mT @ right, summed down to `shape`. The axes to be summed over become part of k."""
     batch = torch.broadcast_shapes(left.shape[:-2], right.shape[:-2])
     held = (1,) * (len(batch) + 2 - len(shape)) + tuple(shape[:-2])
     summed = [axis for axis, size in enumerate(batch) if held[axis] != size]
     kept = [axis for axis in range(len(batch)) if axis not in summed]
+    k = math.prod([batch[axis] for axis in summed]) * right.shape[-2]
 
     def folded(x: Tensor) -> Tensor:
         x = x.expand(*batch, -1, -1).permute(*kept, *summed, -2, -1)
-        return x.flatten(len(kept), -2)
+        return x.reshape(*x.shape[: len(kept)], k, x.shape[-1])
 
-    return matmul(folded(left.mT).mT, folded(right)).reshape(shape)
-
-
-def _matmul_gradient(ctx: Context, dc: Tensor) -> tuple[Tensor | None, Tensor | None]:
-    (a, b), (needs_a, needs_b) = ctx.saved_tensors, ctx.needs_input_grad
-    return (
-        _summed_product(dc, b.mT, a.shape) if needs_a else None,
-        _summed_product(a.mT, dc, b.shape) if needs_b else None,
-    )
+    return ops.matmul(folded(left).transpose(-1, -2), folded(right)).reshape(shape)
 
 
-_register(
-    "matmul(Tensor a, Tensor b) -> Tensor",
-    lambda c, a, b: isobit.matmul(a, b, out=c),
-    _product,
-    lambda ctx, inputs, output: ctx.save_for_backward(*inputs),
-    _matmul_gradient,
-)
+def _matmul_gradient(index: int, dc: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    if index == 0:
+        return _summed_product(dc.transpose(-1, -2), b.transpose(-1, -2), a.shape)
+    return _summed_product(a, dc, b.shape)
+
+
+# ---- The table ----
+
+OPERATORS = [
+    *(_elementwise(name, count) for name, count in _core.elementwise.items()),
+    *(_reduction(name) for name in _core.reductions),
+    Operator(
+        "astype(Tensor x, ScalarType dtype) -> Tensor",
+        result=lambda x, dtype: torch.empty_like(x, dtype=dtype),
+        run=lambda y, x, dtype: isobit.astype(x, dtype, out=y),
+        batched=_batched_by_broadcasting,
+        gradient=_astype_gradient,
+        tangent=lambda _, dx, y, x, dtype: ops.astype(dx, dtype),
+        linear=True,
+    ),
+    Operator(
+        "cumsum(Tensor x, int dim, bool exclusive, bool reverse, ScalarType dtype) -> Tensor",
+        result=lambda x, dim, exclusive, reverse, dtype: torch.empty_like(x, dtype=dtype),
+        run=lambda y, x, dim, exclusive, reverse, dtype: isobit.cumsum(
+            x, dim, exclusive=exclusive, reverse=reverse, out=y
+        ),
+        batched=_batched_cumsum,
+        gradient=lambda _, dy, x, dim, exclusive, reverse, dtype: ops.cumsum(
+            dy, dim, exclusive, not reverse, dtype
+        ).to(x.dtype),
+        tangent=lambda _, dx, y, x, *rest: ops.cumsum(dx, *rest),
+        linear=True,
+    ),
+    Operator(
+        "matmul(Tensor a, Tensor b) -> Tensor",
+        result=_product_result,
+        run=lambda c, a, b: isobit.matmul(a, b, out=c),
+        batched=_batched_by_broadcasting,
+        gradient=_matmul_gradient,
+        tangent=lambda index, d, c, a, b: ops.matmul(a, d) if index else ops.matmul(d, b),
+    ),
+    _pointwise(
+        "powc(Tensor x, float exponent) -> Tensor",
+        lambda x, exponent: torch.empty_like(x),
+        lambda y, x, exponent: isobit.powc(x, exponent, out=y),
+        Derivative((lambda d, x, exponent: ops.powc_derivative(d, x, None, exponent, 1, 0),)),
+    ),
+    _power(
+        "powc_tensor(Tensor x, Tensor c) -> Tensor",
+        1,
+        _like_base,
+        lambda y, x, c: isobit.powc(x, c, out=y),
+        lambda d, x, c: ops.powc_derivative(d, x, c, 0.0, 1, 0),
+        lambda d, x, c: _by_exponent(d, x, c, 0, 0),
+    ),
+    # d times the derivative of x^c, `order` times by x and `logs` times by c. `exponent` stands in
+    # for a c of None. As one operator, it keeps its bits under a compiler that fuses multiplies.
+    _power(
+        "powc_derivative(Tensor d, Tensor x, Tensor? c, float exponent, int order, int logs)"
+        " -> Tensor",
+        2,
+        lambda d, x, *_: _broadcast_result((x, d), x.dtype),
+        lambda y, d, x, c, exponent, *counts: _powers.derivative(
+            y, d, x, exponent if c is None else _checks.real("exponent", c), *counts
+        ),
+        lambda g, d, *rest: ops.powc_derivative(g, *rest),
+        lambda g, d, x, c, e, order, logs: ops.powc_derivative(g * d, x, c, e, order + 1, logs),
+        lambda g, d, x, c, e, order, logs: _by_exponent(g * d, x, c, order, logs),
+    ),
+]
+
+for _row in OPERATORS:
+    register(_row)

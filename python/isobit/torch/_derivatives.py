@@ -1,0 +1,35 @@
+"""The derivatives of the library's elementwise functions and reductions.
+
+A function that has no row here still runs, but refuses to give a gradient or a tangent.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from torch import Tensor
+
+
+class Derivative(NamedTuple):
+    """A partial gives d times the result's derivative by one input, element by element.
+
+    It serves forward and reverse mode. For an elementwise function, it takes (d, *inputs), and d
+    has the result's shape. For a reduction, it takes (d, x, axes), and d has the shape of x. Build
+    it from torch.ops.isobit, so that it has the same bits on every device.
+    """
+
+    partials: tuple[Callable[..., Tensor], ...]
+    linear: bool = False
+    """The partials read only the shapes and dtypes of the inputs."""
+
+
+DERIVATIVES = {
+    "add": Derivative((lambda d, a, b: d, lambda d, a, b: d), linear=True),
+    "sum": Derivative((lambda d, x, axes: d,), linear=True),
+}
+
+
+def derivative_of(name: str, count: int) -> Derivative:
+    def refuse(*_: object) -> Tensor:
+        raise NotImplementedError(f"isobit.torch.{name} has no derivative")
+
+    return DERIVATIVES.get(name, Derivative((refuse,) * count, linear=True))
