@@ -7,7 +7,7 @@
 
 /* Makes a kernel of the operator `name`, which runtime/rows.h describes, on the lanes vsum. */
 #define GPU_ROW_OPERATOR(family, name, lanes, resident)                                            \
-    struct name##_operator {                                                                       \
+    struct name##_on_##lanes {                                                                     \
         using Sum = vsum;                                                                          \
         static constexpr iso_row_steps STEPS = name##_steps;                                       \
         template <class... Arguments> MEMBER static void terms(Arguments... arguments)             \
@@ -19,7 +19,7 @@
             name##_finish(arguments...);                                                           \
         }                                                                                          \
     };                                                                                             \
-    KERNEL(name##_##lanes, gpu_rows_args, resident) { run_rows<name##_operator>(args); }
+    KERNEL(name##_##lanes, gpu_rows_args, resident) { run_rows<name##_on_##lanes>(args); }
 
 template <class Operator> struct row_worker {
     using Sum = typename Operator::Sum;
