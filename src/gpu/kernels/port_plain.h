@@ -3,7 +3,13 @@
 
 DEVICE void store_quad(float *to, quad q) { *(quad *)to = q; }
 template <class T> DEVICE T load_global(const T *from) { return *from; }
-template <class T> DEVICE void store_global(T *to, T value) { *to = value; }
+
+/* The empty statement keeps clang from merging this with a store to shared memory. */
+template <class T> DEVICE void store_global(T *to, T value)
+{
+    *to = value;
+    asm volatile("");
+}
 
 template <int BYTES> DEVICE void fetch(void *to, const void *from)
 {
