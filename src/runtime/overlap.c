@@ -4,6 +4,8 @@
  * one array, that leaves a choice or two at each step. */
 #include "runtime/overlap.h"
 
+#include "runtime/dtype.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -115,7 +117,7 @@ iso_overlap iso_self_overlap(const iso_tensor *tensor)
 /* Adds a view's axes in bytes. Gives the addresses of its lowest and highest elements. */
 static void add_view(sum *s, const iso_tensor *tensor, uint64_t *lowest, uint64_t *highest)
 {
-    const int64_t size = (int64_t)iso_dtype_size(tensor->dtype);
+    const int64_t size = (int64_t)dtype_bytes(tensor->dtype);
     *lowest = *highest = (uintptr_t)tensor->data;
     for (int d = 0; d < tensor->ndim; d++) {
         if (tensor->shape[d] == 1)
@@ -138,8 +140,8 @@ iso_overlap iso_mutual_overlap(const iso_tensor *a, const iso_tensor *b)
     uint64_t b_high = 0;
     add_view(&s, a, &a_low, &a_high);
     add_view(&s, b, &b_low, &b_high);
-    const int64_t a_size = (int64_t)iso_dtype_size(a->dtype);
-    const int64_t b_size = (int64_t)iso_dtype_size(b->dtype);
+    const int64_t a_size = (int64_t)dtype_bytes(a->dtype);
+    const int64_t b_size = (int64_t)dtype_bytes(b->dtype);
     if (a_high + (uint64_t)a_size <= b_low || b_high + (uint64_t)b_size <= a_low)
         return ISO_OVERLAP_NO;
 
