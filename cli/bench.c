@@ -1,10 +1,13 @@
 /* Times each float32 operator beside its limit on the same device: a copy, or BLAS's gemm. */
 #include "commands.h"
+#include "operators.h"
 
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 #include <time.h>
 
 enum { CPU_MEBIBYTES = 256, GPU_MEBIBYTES = 1024, MOST_MEBIBYTES = 1 << 16 };
@@ -12,26 +15,32 @@ enum { ROUNDS = 5, MOST_REPEATS = 100 };
 static const double round_seconds = 0.02; /* a faster call is repeated within a round */
 static const double slow_seconds = 1;     /* no round starts after this long */
 
-typedef enum operation { COPY, UNIFORM, NORMAL, CUMSUM, POWC, GEMM, MATMUL } operation;
+enum { SMALL_CALL = 1024, USUAL_COLUMNS = 4096 };
 
-/* A limit comes before the rows that are held to it. */
-static const struct row {
-    const char *name;
-    operation operation;
+/* An operator is timed in each of its cases here. If it has none, it is timed along rows of the
+ * usual length, unless it draws. */
+static const struct bench_case {
+    const char *name, *label;
     int columns; /* 0 for one line */
     int axis;
-} rows[] = {
-    {"copy", COPY, 0, 0},
-    {"uniform", UNIFORM, 0, 0},
-    {"normal", NORMAL, 0, 0},
-    {"cumsum", CUMSUM, 0, 0},
-    {"cumsum, axis 1", CUMSUM, 4096, 1},
-    {"cumsum, axis 1", CUMSUM, 16, 1},
-    {"cumsum, axis 0", CUMSUM, 4096, 0},
-    {"powc, 2.2", POWC, 0, 0},
-    {"BLAS gemm", GEMM, 0, 0},
-    {"matmul", MATMUL, 0, 0},
+} cases[] = {
+    {"copy", "copy", 0, 1},
+    {"random_uniform", "uniform", 0, 1},
+    {"random_normal", "normal", 0, 1},
+    {"cumsum", "cumsum", 0, 1},
+    {"cumsum", "cumsum, axis 1", USUAL_COLUMNS, 1},
+    {"cumsum", "cumsum, axis 1", 16, 1},
+    {"cumsum", "cumsum, axis 0", USUAL_COLUMNS, 0},
+    {"powc", "powc, 2.2", 0, 1},
+    {"sum", "sum", 0, 1},
+    {"sum", "sum, axis 1", USUAL_COLUMNS, 1},
+    {"sum", "sum, axis 0", USUAL_COLUMNS, 0},
 };
+
+typedef struct settings {
+    uint64_t mebibytes; /* 0 for the usual size */
+    const char *only;   /* NULL for all operators */
+} settings;
 
 typedef struct bench {
     const target *t;
@@ -39,146 +48,170 @@ typedef struct bench {
     void *x, *y;
     iso_rng *rng;
     iso_event *start, *end;
+    double copy_rate, gemm_rate; /* 0 until measured */
 } bench;
 
-static bool is_product(const struct row *row) { return row->operation >= GEMM; }
+typedef struct call {
+    const operator_row *op;
+    operator_arguments arguments;
+    int64_t shape[2];
+} call;
 
-static iso_tensor view(const bench *b, const struct row *row, void *data)
+static iso_status run_gemm(iso_stream *stream, const operator_arguments *a)
 {
-    int64_t shape[2] = {b->count};
-    if (row->columns) {
-        shape[0] = b->count / row->columns;
-        shape[1] = row->columns;
-    } else if (is_product(row)) {
-        shape[0] = shape[1] = 32;
-        while (64 * shape[0] * shape[1] <= b->count)
-            shape[0] = shape[1] *= 2;
-    }
-    return iso_tensor_dense(data, b->t->device, ISO_F32, shape[1] ? 2 : 1, shape);
+    return iso_blas_gemm(stream, a->views, a->views + 1, a->views + 2, iso_real(1), iso_real(0),
+                         NULL);
 }
 
-static iso_status run(const bench *b, const struct row *row)
+static const operator_row gemm = {"BLAS gemm", "matmul", "mn mk kn", run_gemm, NULL};
+
+static bool is_product(const operator_row *op) { return is_in_family(op, "matmul"); }
+
+/* Each input has `count` elements, or fewer if they would not all fit in x. A product's are
+ * square, and it uses far fewer. */
+static call make_call(const bench *b, const operator_row *op, const struct bench_case *c,
+                      int64_t count)
 {
-    iso_stream *stream = b->t->stream;
-    const iso_tensor x = view(b, row, b->x);
-    const iso_tensor y = view(b, row, b->y);
-    switch (row->operation) {
-    case COPY:
-        return iso_copy(stream, &y, &x);
-    case UNIFORM:
-        return iso_random_uniform(stream, &y, b->rng, 0, 1, NULL);
-    case NORMAL:
-        return iso_random_normal(stream, &y, b->rng, 0, 1, NULL);
-    case CUMSUM:
-        return iso_cumsum(stream, &y, &x, row->axis, 0);
-    case POWC:
-        return iso_powc(stream, &y, &x, 2.2);
-    case GEMM:
-        return iso_blas_gemm(stream, &y, &x, &x, iso_real(1), iso_real(0), NULL);
-    default:
-        return iso_matmul(stream, &y, &x, &x);
-    }
+    const int inputs = operator_view_count(op) - 1;
+    while (count * inputs > b->count && !is_product(op))
+        count /= 2;
+    const int64_t columns = c->columns && c->columns < count ? c->columns : count;
+    call made = {op, {.axis = c->axis, .axes = 1U << c->axis, .rng = b->rng}, {0}};
+    made.shape[0] = is_product(op) ? 32 : count / columns;
+    made.shape[1] = is_product(op) ? 32 : columns;
+    while (is_product(op) && 64 * made.shape[0] * made.shape[1] <= count)
+        made.shape[0] = made.shape[1] *= 2;
+    made.arguments.reals[0] = is_in_family(op, "random") ? 0 : 2.2;
+    made.arguments.reals[1] = 1;
+    shape_views(op, &made.arguments, b->t->device, ISO_F32, ISO_F32, made.shape);
+    for (int i = 0; i <= inputs; i++)
+        made.arguments.views[i].data =
+            i ? (float *)b->x + (i - 1) * made.shape[0] * made.shape[1] : b->y;
+    return made;
 }
 
-/* The bytes that one call reads and writes, or for a product its operations. */
-static double amount(const bench *b, const struct row *row)
+static iso_status run(const bench *b, const call *c)
 {
-    const double side = (double)view(b, row, NULL).shape[0];
-    const bool draws = row->operation == UNIFORM || row->operation == NORMAL;
-    return is_product(row) ? 2 * side * side * side : (double)b->count * (draws ? 4 : 8);
+    return c->op->run(b->t->stream, &c->arguments);
 }
 
-static iso_status time_round(const bench *b, const struct row *row, int repeats, double *seconds)
+/* The bytes that the call reads and writes, or for a product its operations. */
+static double amount(const call *c)
+{
+    const double side = (double)c->shape[0];
+    double bytes = 0;
+    for (int i = 0; i < operator_view_count(c->op); i++)
+        bytes += (double)byte_count(c->arguments.views + i);
+    return is_product(c->op) ? 2 * side * side * side : bytes;
+}
+
+static iso_status time_round(const bench *b, const call *c, int repeats, double *seconds)
 {
     iso_status status = iso_event_record(b->start, b->t->stream);
     for (int i = 0; !status && i < repeats; i++)
-        status = run(b, row);
+        status = run(b, c);
     status = status ? status : iso_event_record(b->end, b->t->stream);
     return status ? status : iso_event_elapsed(b->start, b->end, seconds);
 }
 
 /* The seconds for one call in the fastest round, after a warm-up. */
-static iso_status measure(const bench *b, const struct row *row, double *best)
+static iso_status measure(const bench *b, const call *c, double *best)
 {
-    iso_status status = run(b, row);
-    status = status ? status : time_round(b, row, 1, best);
+    iso_status status = run(b, c);
+    status = status ? status : time_round(b, c, 1, best);
     int repeats = 1;
     while (repeats < MOST_REPEATS && repeats * *best < round_seconds)
         repeats++;
     double spent = *best;
     for (int round = 0; !status && round < ROUNDS && spent < slow_seconds; round++) {
         double seconds = 0;
-        status = time_round(b, row, repeats, &seconds);
+        status = time_round(b, c, repeats, &seconds);
         *best = seconds / repeats < *best ? seconds / repeats : *best;
         spent += seconds;
     }
     return status;
 }
 
-/* `limit` is the rate of the last limit, or 0 if it could not be measured. */
-static bool print_row(const bench *b, const struct row *row, double *limit)
+/* The host's time to queue a call, in the fastest round. A CPU also does the work in it. */
+static iso_status measure_host(const bench *b, const call *c, double *best)
 {
-    const iso_tensor x = view(b, row, NULL);
+    iso_status status = ISO_OK;
+    *best = slow_seconds;
+    for (int round = 0; !status && round < 4 * ROUNDS; round++) {
+        struct timespec start;
+        struct timespec end;
+        status = iso_stream_synchronize(b->t->stream);
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        for (int i = 0; !status && i < MOST_REPEATS; i++)
+            status = run(b, c);
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        const double seconds =
+            (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+        *best = seconds / MOST_REPEATS < *best ? seconds / MOST_REPEATS : *best;
+    }
+    return status;
+}
+
+/* An operator's first case also times a small call. The copy and gemm set the limits. */
+static bool print_case(bench *b, const operator_row *op, const struct bench_case *c, bool is_first)
+{
+    const call large = make_call(b, op, c, b->count);
+    const call small = make_call(b, op, c, SMALL_CALL);
     char shape[48];
-    snprintf(shape, sizeof shape, x.ndim == 1 ? "%" PRId64 : "%" PRId64 " x %" PRId64, x.shape[0],
-             x.shape[1]);
-    printf("%8s%-16s%-16s", "", row->name, shape);
-    const bool is_limit = row->operation == COPY || row->operation == GEMM;
-    if (is_limit)
-        *limit = 0;
+    if (large.shape[0] == 1)
+        snprintf(shape, sizeof shape, "%" PRId64, large.shape[1]);
+    else
+        snprintf(shape, sizeof shape, "%" PRId64 " x %" PRId64, large.shape[0], large.shape[1]);
+    printf("%8s%-16s%-16s", "", c->label, shape);
     const char *library = NULL;
-    if (row->operation == GEMM && iso_blas_library(b->t->device.kind, &library) != ISO_OK) {
+    if (op == &gemm && iso_blas_library(b->t->device.kind, &library) != ISO_OK) {
         puts("skipped: it has no library");
         return true;
     }
     double seconds = 0;
-    if (measure(b, row, &seconds) != ISO_OK) {
+    double host_seconds = 0;
+    if (measure(b, &large, &seconds) || (is_first && measure_host(b, &small, &host_seconds))) {
         printf("FAILED: %s\n", iso_last_error());
         return false;
     }
-    const double rate = amount(b, row) / seconds;
-    printf("%9.1f %s", rate / 1e9, is_product(row) ? "GFLOP/s" : "GB/s");
-    if (is_limit)
+    const double rate = amount(&large) / seconds;
+    double *limit = is_product(op) ? &b->gemm_rate : &b->copy_rate;
+    char share[32] = "";
+    if (op == &gemm || is_in_family(op, "copy"))
         *limit = rate;
     else if (*limit > 0)
-        printf(" %*.0f%% of %s", is_product(row) ? 4 : 7, 100 * rate / *limit,
-               is_product(row) ? "gemm" : "a copy");
+        snprintf(share, sizeof share, "%4.0f%% of %s", 100 * rate / *limit,
+                 is_product(op) ? "gemm" : "a copy");
+    printf("%9.1f %-8s%-15s", rate / 1e9, is_product(op) ? "GFLOP/s" : "GB/s", share);
+    if (is_first)
+        printf("%7.1f us", 1e6 * host_seconds);
     putchar('\n');
     return true;
 }
 
-/* The host's time to queue a small call, in the fastest round. A CPU also does the work in it. */
-static bool print_calls(bench b)
+static bool print_operator(bench *b, const operator_row *op)
 {
-    static const struct row calls[] = {{"uniform", UNIFORM, 0, 0},
-                                       {"normal", NORMAL, 0, 0},
-                                       {"cumsum", CUMSUM, 0, 0},
-                                       {"powc", POWC, 0, 0},
-                                       {"matmul", MATMUL, 0, 0}};
-    b.count = 1024;
-    printf("%8sus of the host for a call on 1024 values:", "");
-    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
-        double best = slow_seconds;
-        for (int round = 0; round < 4 * ROUNDS; round++) {
-            struct timespec start;
-            struct timespec end;
-            iso_status status = iso_stream_synchronize(b.t->stream);
-            clock_gettime(CLOCK_MONOTONIC, &start);
-            for (int call = 0; !status && call < MOST_REPEATS; call++)
-                status = run(&b, calls + i);
-            clock_gettime(CLOCK_MONOTONIC, &end);
-            if (status) {
-                printf(" FAILED: %s\n", iso_last_error());
-                return false;
-            }
-            const double seconds =
-                (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
-            best = seconds < best ? seconds : best;
+    bool passed = true;
+    int printed = 0;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        if (strcmp(cases[i].name, op->name) == 0)
+            passed &= print_case(b, op, cases + i, !printed++);
+    if (printed || is_in_family(op, "random"))
+        return passed;
+    return print_case(b, op, &(struct bench_case){op->name, op->name, USUAL_COLUMNS, 1}, true);
+}
+
+static bool is_chosen(const operator_row *op, const char *only)
+{
+    bool is_timed = !is_in_family(op, "random");
+    bool is_named = !only || !strcasecmp(only, op->name) || !strcasecmp(only, op->family);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        if (strcmp(cases[i].name, op->name) == 0) {
+            is_timed = true;
+            is_named = is_named || !strcasecmp(only, cases[i].label);
         }
-        printf(" %s %.1f", calls[i].name, 1e6 * best / MOST_REPEATS);
     }
-    putchar('\n');
-    return true;
+    return is_timed && is_named;
 }
 
 static iso_status prepare(bench *b)
@@ -203,21 +236,24 @@ static int64_t usual_mebibytes(const target *t)
     return mebibytes;
 }
 
-static bool bench_device(const target *t, const void *chosen_mebibytes)
+static bool bench_device(const target *t, const void *options)
 {
-    const int64_t chosen = *(const int64_t *)chosen_mebibytes;
-    const int64_t mebibytes = chosen ? chosen : usual_mebibytes(t);
-    printf("%-8sfloat32, %" PRId64 " MiB a tensor; GB/s counts bytes read and written\n",
-           t->info.name, mebibytes);
+    const settings *s = options;
+    const int64_t mebibytes = s->mebibytes ? (int64_t)s->mebibytes : usual_mebibytes(t);
+    printf("%-8sfloat32, %" PRId64 " MiB of input; GB/s counts bytes read and written\n"
+           "%8sthe last column is the host's time for a call on %d values\n",
+           t->info.name, mebibytes, "", SMALL_CALL);
     bench b = {.t = t, .count = (mebibytes << 20) / (int64_t)sizeof(float)};
     const bool ready = prepare(&b) == ISO_OK;
     if (!ready)
         printf("%8sFAILED: %s\n", "", iso_last_error());
     bool passed = ready;
-    double limit = 0;
-    for (size_t i = 0; ready && i < sizeof rows / sizeof *rows; i++)
-        passed &= print_row(&b, rows + i, &limit);
-    passed = passed && print_calls(b);
+    for (const operator_row *op = operators; ready && op < operators + operator_count; op++) {
+        if (is_product(op) && is_chosen(op, s->only))
+            passed &= print_operator(&b, &gemm);
+        if (is_in_family(op, "copy") || is_chosen(op, s->only))
+            passed &= print_operator(&b, op);
+    }
     iso_rng_destroy(b.rng);
     iso_event_destroy(b.end);
     iso_event_destroy(b.start);
@@ -226,12 +262,29 @@ static bool bench_device(const target *t, const void *chosen_mebibytes)
     return passed;
 }
 
+static bool is_known(const char *only)
+{
+    for (size_t i = 0; i < operator_count; i++)
+        if (is_chosen(operators + i, only))
+            return true;
+    fprintf(stderr, "isobit: --only is \"%s\"; use one of these, or its family:", only);
+    for (size_t i = 0; i < operator_count; i++)
+        if (is_chosen(operators + i, NULL))
+            fprintf(stderr, " %s (%s)", operators[i].name, operators[i].family);
+    fputc('\n', stderr);
+    return false;
+}
+
 int command_bench(int count, char **words)
 {
-    static const struct option options[] = {{"mebibytes", required_argument, NULL, 'm'}, {0}};
-    uint64_t mebibytes = 0;
-    for (int letter; (letter = getopt_long(count + 1, words - 1, "", options, NULL)) != -1;)
-        if (letter != 'm' || !read_number("mebibytes", optarg, 1, MOST_MEBIBYTES, &mebibytes))
+    static const struct option options[] = {
+        {"mebibytes", required_argument, NULL, 'm'}, {"only", required_argument, NULL, 'o'}, {0}};
+    settings s = {0};
+    for (int letter; (letter = getopt_long(count + 1, words - 1, "", options, NULL)) != -1;) {
+        s.only = letter == 'o' ? optarg : s.only;
+        if (letter == '?' || (letter == 'o' && !is_known(optarg)) ||
+            (letter == 'm' && !read_number("mebibytes", optarg, 1, MOST_MEBIBYTES, &s.mebibytes)))
             return EXIT_USAGE;
-    return report(count + 1 - optind, words - 1 + optind, bench_device, &mebibytes);
+    }
+    return report(count + 1 - optind, words - 1 + optind, bench_device, &s);
 }

@@ -32,9 +32,16 @@ static bool read_settings(int count, char **words, settings *s)
             (option == 'b' && !read_number("bytes", optarg, 0, UINT64_MAX, &s->bytes)))
             return false;
     }
-    if (optind <= count)
+    if (optind <= count) {
         fprintf(stderr, "isobit: rand takes only options, not \"%s\"\n", words[optind - 1]);
-    return optind > count;
+        return false;
+    }
+    if (s->seeds - 1 > UINT64_MAX - s->seed) {
+        fprintf(stderr, "isobit: %ju seeds from %ju up pass the last seed, 2^64 - 1\n",
+                (uintmax_t)s->seeds, (uintmax_t)s->seed);
+        return false;
+    }
+    return true;
 }
 
 static int library_failure(iso_status status)

@@ -25,7 +25,7 @@ add_library(find_targets OBJECT ../cmake/find_targets.c)
 target_include_directories(find_targets PRIVATE ../include ../src)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/*.c)
-add_executable(isobit_tests ${test_sources})
+add_executable(isobit_tests ${test_sources} ../cli/digests.c ../cli/operators.c)
 target_compile_definitions(isobit_tests PRIVATE VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
 target_link_libraries(isobit_tests PRIVATE isobit ${system_libraries})
 

@@ -45,7 +45,7 @@ static bool tour_is_plain(void *context)
 
 static rerun plan_rerun(const target *t, const char *engine, int64_t count, const stop *stops)
 {
-    return (rerun){tour_begin(t, engine, count), stops, plain_tour(t, engine, count, stops)};
+    return (rerun){tour_begin(t, engine, count), stops, reference_tour(t, engine, count, stops)};
 }
 
 TEST(a_forked_child_has_the_pool_and_every_operator)

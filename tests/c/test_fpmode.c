@@ -45,7 +45,7 @@ static void check_modes(const target *t, const char *engine, const stop *stops)
 {
     const int64_t count = t->emulated || stops != operator_stops ? SHORT_TOUR : LONG_TOUR;
     const target host = {.device = cpu, .stream = test_stream(cpu)};
-    const journal want = plain_tour(stops == blas_stops ? t : &host, engine, count, stops);
+    const journal want = reference_tour(stops == blas_stops ? t : &host, engine, count, stops);
     const struct mode *end = modes + COUNT(modes);
     for (const struct mode *mode = t->emulated ? end - 1 : modes; mode < end; mode++) {
         test_case("%s, %s", mode->name, engine ? engine : "no engine");

@@ -41,11 +41,11 @@ journal tour_make(tour *t, const stop *stops)
     return made;
 }
 
-journal plain_tour(const target *t, const char *engine, int64_t count, const stop *stops)
+journal reference_tour(const target *t, const char *engine, int64_t count, const stop *stops)
 {
-    tour plain = tour_begin(t, engine, count);
-    const journal made = tour_make(&plain, stops);
-    tour_end(&plain);
+    tour reference = tour_begin(t, engine, count);
+    const journal made = tour_make(&reference, stops);
+    tour_end(&reference);
     int changes = 0;
     for (int i = 0; stops[i].name; i++) {
         const iso_status status = made.statuses[i];
@@ -62,6 +62,6 @@ void expect_same_journal(const journal *got, const journal *want, const stop *st
 {
     for (int i = 0; stops[i].name; i++)
         if (got->statuses[i] != want->statuses[i] || got->hashes[i] != want->hashes[i])
-            test_fail(__FILE__, __LINE__, "stop %d, %s, gave %s and differs from a plain tour's", i,
+            test_fail(__FILE__, __LINE__, "stop %d, %s, gave %s and differs from the reference", i,
                       stops[i].name, iso_status_name(got->statuses[i]));
 }

@@ -1,10 +1,10 @@
-/* A tour of the interface, for tests that compare one made under strain with a plain one. Any
+/* A tour of the interface, for tests that compare one made under strain with a reference one. Any
  * thread may visit a stop. At each, one call does all that can fail. */
 #pragma once
 
 #include "draws.h"
 
-enum { ENGINES = 7, MOST_STOPS = 32, MOST_STATE_BYTES = (3 << 20) + 60, SUBNORMALS = 320 };
+enum { ENGINES = 7, MOST_STOPS = 256, MOST_STATE_BYTES = (3 << 20) + 60, SUBNORMALS = 320 };
 
 /* Values in a tour: the fewest, and enough for the CPU to share a call among its threads. */
 enum { SHORT_TOUR = 1 << 10, LONG_TOUR = 67 << 10 };
@@ -34,7 +34,10 @@ typedef struct stop {
 } stop;
 
 /* Each ends in a stop without a name. An engine refuses the stops that it lacks. */
-extern const stop generator_stops[], operator_stops[], blas_stops[];
+extern const stop generator_stops[], blas_stops[];
+
+/* Made at startup. It has stops for each row of cli/operators.c but the draws. */
+extern stop operator_stops[MOST_STOPS];
 
 /* These two are for the test's own thread. `engine` is NULL unless the stops are a generator's. */
 tour tour_begin(const target *t, const char *engine, int64_t count);
@@ -51,7 +54,8 @@ typedef struct journal {
 
 journal tour_make(tour *t, const stop *stops);
 
-/* A whole tour. Fails unless the engine has several stops, or without one, all succeed. */
-journal plain_tour(const target *t, const char *engine, int64_t count, const stop *stops);
+/* A whole tour, under no strain. It fails unless the engine has several stops, or without one, all
+ * succeed. */
+journal reference_tour(const target *t, const char *engine, int64_t count, const stop *stops);
 
 void expect_same_journal(const journal *got, const journal *want, const stop *stops);

@@ -1,4 +1,7 @@
+#include "../../cli/operators.h"
 #include "tour.h"
+
+#include <err.h>
 
 /* All the bytes of x or y, as a vector of any dtype. */
 static iso_tensor as(const iso_tensor *whole, iso_dtype dtype)
@@ -123,11 +126,25 @@ static iso_status cumsum_columns(tour *t, const draw_call *with)
     return iso_cumsum(t->stream, &y, &x, 0, ISO_SCAN_EXCLUSIVE);
 }
 
-static iso_status powc(tour *t, const draw_call *with)
+/* Row `min` of the table, along the axes in `max`. Each input starts an element after the last. */
+static iso_status listed_operator(tour *t, const draw_call *with)
+{
+    const operator_row *op = &operators[with->min];
+    const int64_t shape[2] = {16, as(&t->x, with->dtype).shape[0] / 16 - 1};
+    operator_arguments a = {.axis = with->max > 1, .axes = (unsigned)with->max, .reals = {with->a}};
+    shape_views(op, &a, t->y.device, with->dtype, with->dtype, shape);
+    a.views[0].data = t->y.data;
+    for (int i = 1; i < operator_view_count(op); i++)
+        a.views[i].data = (char *)t->x.data + (size_t)(i - 1) * iso_dtype_size(with->dtype);
+    return op->run(t->stream, &a);
+}
+
+/* To the dtype in `min`, which is no wider. */
+static iso_status convert(tour *t, const draw_call *with)
 {
     const iso_tensor x = as(&t->x, with->dtype);
-    const iso_tensor y = as(&t->y, with->dtype);
-    return iso_powc(t->stream, &y, &x, with->a);
+    const iso_tensor y = iso_tensor_dense(t->y.data, x.device, (iso_dtype)with->min, 1, x.shape);
+    return iso_copy(t->stream, &y, &x);
 }
 
 static iso_status matmul(tour *t, const draw_call *with)
@@ -184,25 +201,43 @@ static iso_status wait_on_another_stream(tour *t, const draw_call *with)
     return status;
 }
 
-const stop operator_stops[] = {
+/* Shapes and calls that the table's rows do not give. */
+static const stop special_stops[] = {
     {"cumsum", cumsum, {.dtype = ISO_F32}},
     {"long cumsum", cumsum, {.dtype = ISO_F64}},
     {"short cumsum", cumsum, {.dtype = ISO_BF16}},
     {"cumsum of columns", cumsum_columns, {.dtype = ISO_F32}},
-    {"powc", powc, {.dtype = ISO_F32, .a = 0.9}},
-    {"long powc", powc, {.dtype = ISO_F64, .a = 1.0 / 3}},
-    {"short powc", powc, {.dtype = ISO_F16, .a = -1}},
     {"matmul", matmul, {.dtype = ISO_F32, .min = 64}},
     {"long matmul", matmul, {.dtype = ISO_F64, .min = 3}},
     {"short matmul", matmul, {.dtype = ISO_BF16, .min = 3}},
     {"keyed normals", keyed_normal, {.dtype = ISO_F32, .a = 0.7, 0.9}},
     {"copy", transpose, {.dtype = ISO_F32}},
+    {"copy to float32", convert, {.dtype = ISO_F64, .min = ISO_F32}},
+    {"copy to bfloat16", convert, {.dtype = ISO_F32, .min = ISO_BF16}},
+    {"copy to int32", convert, {.dtype = ISO_F32, .min = ISO_I32}},
     {"iamin", iamin, {.dtype = ISO_F32}},
     {"memory", use_memory, {.min = ISO_MEMORY_DEVICE}},
     {"pinned memory", use_memory, {.min = ISO_MEMORY_PINNED}},
     {"a stream and an event", wait_on_another_stream, {0}},
-    {0},
 };
+
+stop operator_stops[MOST_STOPS];
+
+__attribute__((constructor)) static void list_operator_stops(void)
+{
+    static const draw_call variants[] = {{.dtype = ISO_F32, .a = 0.9, .max = 3},
+                                         {.dtype = ISO_F64, .a = 1.0 / 3, .max = 2},
+                                         {.dtype = ISO_F16, .a = -1, .max = 1}};
+    if (COUNT(special_stops) + operator_count * COUNT(variants) >= MOST_STOPS)
+        errx(1, "the tour has more than MOST_STOPS stops");
+    stop *next = mempcpy(operator_stops, special_stops, sizeof special_stops);
+    for (size_t i = 0; i < operator_count; i++) {
+        for (size_t v = 0; v < COUNT(variants) && !is_in_family(operators + i, "random"); v++) {
+            *next = (stop){operators[i].name, listed_operator, variants[v]};
+            next++->with.min = (int64_t)i;
+        }
+    }
+}
 
 /* ---- BLAS, on problems too small for a library to share among threads ---- */
 

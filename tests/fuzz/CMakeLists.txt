@@ -11,9 +11,9 @@ function(fuzz_target name runs)
   add_dependencies(stress fuzz_${name})
   add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -runs=${runs} -len_control=0 -max_len=256
            -timeout=60 -verbosity=0)
-  set_tests_properties(fuzz.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT ISOBIT_BLAS=${netlib_blas})
+  set_tests_properties(fuzz.${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT ISOBIT_BLAS=${netlib_blas})
 endfunction()
 
-fuzz_target(saved_state 600)
-fuzz_target(tune_cache 5000)
-fuzz_target(descriptors 25000 views.c)
+fuzz_target(saved_state 6000)
+fuzz_target(tune_cache 50000)
+fuzz_target(descriptors 250000 views.c ../../cli/operators.c)

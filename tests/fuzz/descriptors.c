@@ -1,9 +1,10 @@
 /* Every call that takes views, with arguments that are mostly sound. One that is refused must
- * change nothing. One that runs must stay within its views, and within the workspace that its query
+ * change no byte. One that runs must stay within its views, and within the workspace that its query
  * gave. */
 #include "calls.h"
 #include "views.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,23 +12,20 @@
 enum { MOST_OPTION_BYTES = 4096 };
 enum { MOST_WORKSPACE = 1 << 22, MOST_SLOW_WHOLE = 1 << 14 };
 
-typedef enum query { ANY, NONE, SCAN, MATMUL, BLAS, GEMM } query;
+typedef enum query { ANY, NONE, BLAS, GEMM } query;
 
 typedef struct call {
+    operator_arguments a;
     iso_dtype dtype, out_dtype;
-    int64_t m, n, k, kl, min, max, batch[ISO_MAX_DIMS];
-    int batch_axes, axis, count;
-    unsigned flags;
-    double reals[4];
+    int64_t m, n, k, kl, batch[ISO_MAX_DIMS];
+    int batch_axes, count;
     iso_scalar alpha, beta;
-    iso_tensor views[MOST_VIEWS], addresses;
+    iso_tensor addresses;
     union {
         char room[MOST_OPTION_BYTES];
         iso_gemm_options options;
     };
     iso_gemm_algorithm best;
-    iso_rng *rng;
-    const iso_shard *shard;
 } call;
 
 static const iso_device cpu;
@@ -35,7 +33,7 @@ static iso_stream *stream;
 
 #define X(name, query, written, patterns, ...)                                                     \
     static iso_status run_##name(call *c) { return iso_##name(stream, __VA_ARGS__); }
-CALLS(X)
+BLAS_CALLS(X)
 #undef X
 
 static const struct routine {
@@ -44,10 +42,10 @@ static const struct routine {
     query query;
     int written;
     const char *patterns;
-} routines[] = {
-#define X(name, query, written, patterns, ...)                                                     \
-    {"iso_" #name ": ", run_##name, query, written, patterns},
-    CALLS(X)
+    const operator_row *op; /* if it is not BLAS's; then this runs it, and has its query */
+} blas_routines[] = {
+#define X(name, query, written, patterns, ...) {#name, run_##name, query, written, patterns, NULL},
+    BLAS_CALLS(X)
 #undef X
 };
 
@@ -78,7 +76,7 @@ static int64_t extent_named(const call *c, char letter)
     case 'k':
         return c->k;
     case 's':
-        return c->flags & ISO_BLAS_RIGHT ? c->n : c->m;
+        return c->a.flags & ISO_BLAS_RIGHT ? c->n : c->m;
     case 'b':
         return (int64_t)((uint64_t)c->kl + (uint64_t)c->k + 1);
     case 't':
@@ -96,8 +94,8 @@ static void next_strides(iso_tensor *view)
     const uint8_t order = next_byte();
     uint64_t stride = 1;
     for (int i = 0; i < view->ndim; i++) {
-        const int turned = (i + order / 2) % view->ndim;
-        const int d = order % 2 ? turned : view->ndim - 1 - turned;
+        const int rotated = (i + order / 2) % view->ndim;
+        const int d = order % 2 ? rotated : view->ndim - 1 - rotated;
         const uint8_t form = next_byte();
         stride += form % 4 == 3 ? form / 4 % 4 : 0;
         view->strides[d] = form < 190   ? (int64_t)stride
@@ -110,26 +108,41 @@ static void next_strides(iso_tensor *view)
 
 static iso_dtype dtype_named(const call *c, char letter)
 {
-    if (letter == 'R' && c->dtype >= ISO_C64)
+    if (letter == 'R' && (c->dtype == ISO_C64 || c->dtype == ISO_C128))
         return c->dtype == ISO_C64 ? ISO_F32 : ISO_F64;
     return letter == 'O' ? c->out_dtype : letter == 'I' ? ISO_I64 : c->dtype;
+}
+
+/* A reduced axis is 1, or is left out. */
+static void add_batch(iso_tensor *view, const call *c, unsigned reduced)
+{
+    const bool keeps_axes = !reduced || next_byte() % 2;
+    for (int d = 0; d < c->batch_axes && view->ndim < ISO_MAX_DIMS; d++)
+        if (keeps_axes || !(reduced >> d & 1))
+            view->shape[view->ndim++] = reduced >> d & 1 ? 1 : c->batch[d];
 }
 
 static iso_tensor next_view(const call *c, const char *pattern)
 {
     iso_tensor view = {.dtype = dtype_named(c, *pattern)};
     for (pattern += strspn(pattern, "ORI"); *pattern > ' '; pattern++) {
-        const int count = *pattern == '*' ? c->batch_axes : 1;
-        for (int i = 0; i < count && view.ndim < ISO_MAX_DIMS; i++)
-            view.shape[view.ndim++] = *pattern == '*' ? c->batch[i] : extent_named(c, *pattern);
+        if (*pattern == '*' || *pattern == '-')
+            add_batch(&view, c, *pattern == '-' ? c->a.axes : 0);
+        else if (view.ndim < ISO_MAX_DIMS)
+            view.shape[view.ndim++] = extent_named(c, *pattern);
     }
     const uint8_t change = next_byte();
+    if (change >= 220 && change < 230 && view.ndim) { /* for broadcasting, its last axes alone */
+        const int dropped = 1 + next_byte() % view.ndim;
+        view.ndim -= dropped;
+        memmove(view.shape, view.shape + dropped, (size_t)view.ndim * sizeof *view.shape);
+    }
     if (change >= 230 && change < 250)
         view.shape[next_byte() % ISO_MAX_DIMS] = change < 240 ? 1 : next_extent();
     next_strides(&view);
     if (change >= 250)
         view.ndim = change < 252 ? next_byte() % 11 - 1 : view.ndim;
-    if (change >= 252)
+    if (change >= 252 || (change >= 214 && change < 220))
         view.dtype = next_dtype(view.dtype);
     if (change == 255)
         view.device = (iso_device){(iso_device_kind)(next_byte() % 4), next_byte() % 3 - 1};
@@ -150,28 +163,32 @@ static iso_scalar next_scalar(const call *c)
 static void next_arguments(call *c, const struct routine *r)
 {
     const uint8_t byte = next_byte();
-    c->dtype = r->query == BLAS || byte < 128 ? ISO_F32 + byte % 4 : ISO_BOOL + byte % 15;
+    static const iso_dtype usual[2][4] = {{ISO_F32, ISO_F64, ISO_C64, ISO_C128},
+                                          {ISO_F32, ISO_F64, ISO_F16, ISO_BF16}};
+    c->dtype = r->query == BLAS || byte < 128 ? usual[r->op != NULL][byte % 4]
+                                              : (iso_dtype)(1 + byte % 15);
     c->out_dtype = next_dtype(c->dtype);
-    c->flags = next_byte();
-    c->flags = c->flags < 250 ? c->flags & next_byte() & 63 : (unsigned)next_integer();
+    c->a.flags = next_byte();
+    c->a.flags = c->a.flags < 250 ? c->a.flags & next_byte() & 63 : (unsigned)next_integer();
     int64_t *const extents[] = {&c->m, &c->n, &c->k, &c->kl};
     for (size_t i = 0; i < COUNT(extents); i++)
         *extents[i] = next_extent();
     c->batch_axes = next_is_odd() ? ISO_MAX_DIMS - next_byte() % 5 : next_byte() % 4;
     for (int d = 0; d < c->batch_axes; d++)
         c->batch[d] = next_extent();
+    c->a.axes = (unsigned)usually(next_byte() % (1 << c->batch_axes));
     for (const char *at = r->patterns; at; at = strchr(at + 1, ' '))
-        c->views[c->count++] = next_view(c, at + (*at == ' '));
-    place_views(c->views, c->count);
-    c->axis = (int)usually(next_byte() % 5 - 2);
+        c->a.views[c->count++] = next_view(c, at + (*at == ' '));
+    place_views(c->a.views, c->count);
+    c->a.axis = (int)usually(next_byte() % 5 - 2);
     c->alpha = next_scalar(c);
     c->beta = next_scalar(c);
-    for (size_t i = 0; i < COUNT(c->reals); i++)
-        c->reals[i] = input_remains() ? next_real() : (double)(i % 2);
-    c->min = next_integer();
-    c->max = next_integer();
+    for (size_t i = 0; i < COUNT(c->a.reals); i++)
+        c->a.reals[i] = input_remains() ? next_real() : (double)(i % 2);
+    c->a.min = next_integer();
+    c->a.max = next_integer();
     c->options.size = (size_t)usually(sizeof c->options);
-    c->options.flags = c->flags;
+    c->options.flags = c->a.flags;
     c->options.compute = (iso_blas_compute)usually(0);
     c->options.algorithm.opaque[0] = (uint64_t)usually(0);
 }
@@ -194,7 +211,7 @@ static bool next_generator(call *c, iso_shard *shard)
         uint64_t *field = fields[next_byte() % COUNT(fields)];
         *field = (uint64_t)next_integer();
     }
-    const iso_tensor *y = c->views;
+    const iso_tensor *y = c->a.views;
     double whole = 1;
     shard->ndim = (int32_t)usually(y->ndim);
     for (int d = 0; d < y->ndim && d < ISO_MAX_DIMS; d++) {
@@ -204,8 +221,8 @@ static bool next_generator(call *c, iso_shard *shard)
         whole *= (double)shard->shape[d];
     }
     const bool slow = whole > MOST_SLOW_WHOLE && (e == TORCH_CPU || (e > TORCH_CPU && y->ndim > 1));
-    c->shard = next_byte() % 2 && !slow ? shard : NULL;
-    return iso_rng_create(&c->rng, cpu, engines[e], (uint64_t)usually(0), o) == ISO_OK;
+    c->a.shard = next_byte() % 2 && !slow ? shard : NULL;
+    return iso_rng_create(&c->a.rng, cpu, engines[e], (uint64_t)usually(0), o) == ISO_OK;
 }
 
 /* gemm_pointers trusts its addresses, so it gets none unless all are sound. */
@@ -213,25 +230,23 @@ static void list_addresses(call *c, void **addresses)
 {
     int64_t count = 1;
     for (int i = 0; i < 3; i++) {
-        addresses[i] = c->views[i].data;
-        const size_t size = iso_dtype_size(c->views[i].dtype);
+        addresses[i] = c->a.views[i].data;
+        const size_t size = iso_dtype_size(c->a.views[i].dtype);
         count &= addresses[i] && size && (uintptr_t)addresses[i] % size == 0;
     }
     c->addresses = (iso_tensor){addresses, cpu, ISO_U64, 2, {3, count}, {1, 1}};
 }
 
 /* SIZE_MAX if there is no answer. */
-static size_t workspace_size(const call *c, query kind)
+static size_t workspace_size(const call *c, const struct routine *r)
 {
-    const iso_tensor *v = c->views;
-    size_t bytes = kind == NONE ? 0 : SIZE_MAX;
-    if (kind == SCAN)
-        iso_cumsum_workspace_size(stream, v, v + 1, c->axis, c->flags, &bytes);
-    else if (kind == MATMUL)
-        iso_matmul_workspace_size(stream, v, v + 1, v + 2, &bytes);
-    else if (kind == GEMM)
+    const iso_tensor *v = c->a.views;
+    size_t bytes = r->query == NONE ? 0 : SIZE_MAX;
+    if (r->op && r->op->workspace_size)
+        r->op->workspace_size(stream, &c->a, &bytes);
+    else if (r->query == GEMM)
         iso_blas_gemm_workspace_size(stream, v, v + 1, v + 2, &c->options, &bytes);
-    else if (kind == BLAS)
+    else if (r->query == BLAS)
         iso_blas_workspace_size(stream, (size_t)c->count,
                                 (const iso_tensor *[]){v, v + 1, v + 2, v + 3, v + 4}, &bytes);
     return bytes;
@@ -239,34 +254,44 @@ static size_t workspace_size(const call *c, query kind)
 
 static void run(const struct routine *r, call *c)
 {
-    const size_t bytes = workspace_size(c, r->query);
+    const size_t bytes = workspace_size(c, r);
     void *workspace = bytes && bytes <= MOST_WORKSPACE ? malloc(bytes) : NULL;
     EXPECT(!(bytes <= MOST_WORKSPACE ? iso_stream_set_workspace(stream, workspace, bytes)
                                      : iso_stream_set_allocator(stream, NULL)));
-    const iso_status status = r->run(c);
+    const iso_status status = r->op ? r->op->run(stream, &c->a) : r->run(c);
     EXPECT(status != ISO_ERR_MEMORY && status != ISO_ERR_DEVICE);
-    EXPECT(status == ISO_OK || strncmp(iso_last_error(), r->name, strlen(r->name)) == 0);
-    expect_only_written(c->views, status == ISO_OK ? r->written : 0);
+    char start[64];
+    const int length = snprintf(start, sizeof start, "iso_%s: ", r->name);
+    EXPECT(status == ISO_OK || strncmp(iso_last_error(), start, (size_t)length) == 0);
+    expect_only_written(c->a.views, status == ISO_OK ? r->written : 0);
     free(workspace);
+}
+
+/* BLAS gets half of the inputs. */
+static struct routine next_routine(void)
+{
+    const bool is_blas = next_byte() % 2;
+    if (is_blas)
+        return blas_routines[next_byte() % COUNT(blas_routines)];
+    const operator_row *op = &operators[next_byte() % operator_count];
+    return (struct routine){op->name, NULL, op->workspace_size ? ANY : NONE, 1, op->patterns, op};
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    enum { OWN_OPERATORS = 13 }; /* which get half of the inputs */
     if (!stream) {
         EXPECT(!iso_stream_create(&stream, cpu) && !iso_set_num_threads(1));
         setenv("ISOBIT_TUNE_CACHE", "/dev/null", 1);
     }
     input_begin(data, size);
-    const uint8_t choice = next_byte();
-    const struct routine *r = &routines[choice % (choice < 128 ? OWN_OPERATORS : COUNT(routines))];
+    const struct routine r = next_routine();
     call c = {0};
     iso_shard shard = {0};
     void *addresses[3];
-    next_arguments(&c, r);
+    next_arguments(&c, &r);
     list_addresses(&c, addresses);
-    if (strcmp(r->patterns, "*") != 0 || next_generator(&c, &shard))
-        run(r, &c);
-    iso_rng_destroy(c.rng);
+    if (strcmp(r.patterns, "*") != 0 || next_generator(&c, &shard))
+        run(&r, &c);
+    iso_rng_destroy(c.a.rng);
     return 0;
 }

@@ -1,9 +1,8 @@
 /* Memory for views of any shape and strides, in which a stray access is caught. */
 #pragma once
 
+#include "../../cli/operators.h"
 #include "input.h"
-
-enum { MOST_VIEWS = 5 };
 
 /* Sets the data of a call's views. ASan poisons what lies around each, and one of its ends touches
  * a page that faults, for a BLAS's sake. A view may lie in an earlier one's memory. One that is too

@@ -76,3 +76,39 @@ def assert_near(got, want, mean, std, tolerances):
 
 def random_size(source):
     return int(source.integers(0, 2 ** source.integers(1, 21)))
+
+
+def astype(x, dtype):
+    """A real array in another real dtype, as iso_copy converts it."""
+    if x.dtype == dtype and x.dtype.kind in "iub":
+        return x
+    with np.errstate(all="ignore"):
+        exact = (x.astype(float) if x.dtype.name == "bfloat16" else x).astype(np.longdouble)
+        if np.dtype(dtype).kind in "iu" and x.dtype.kind not in "iub":
+            limits = np.iinfo(dtype)
+            return np.nan_to_num(exact).clip(*np.longdouble([limits.min, limits.max])).astype(dtype)
+        if np.dtype(dtype).kind in "iub":
+            return x.astype(dtype)
+        if np.dtype(dtype).itemsize == 2:  # rounding to odd keeps the second rounding right
+            near = exact.astype("f4")
+            exact = (bits_of(near) - (abs(near) > abs(exact)) | (near != exact)).view("f4")
+        return np.where(x != x, np.array(np.nan).astype(dtype), exact.astype(dtype))
+
+
+def assert_within_ulps(got, exact, ulps):
+    """A value that rounds to a zero, an infinity or a NaN must have just those bits."""
+    want, info = astype(exact, got.dtype), ml_dtypes.finfo(got.dtype)
+    special = ~np.isfinite(want) | (want == 0)
+    assert_same_bits(got[special], want[special])
+    got, exact = got[~special].astype(float), exact[~special].astype(np.longdouble)
+    exponent = np.maximum(np.frexp(exact)[1] - 1, info.minexp) - info.nmant
+    assert (np.ldexp(abs(got - exact), -exponent) < ulps).all()
+
+
+# Each takes float32 or float64 arrays. It gives its result in that type or a wider one, which is
+# then rounded to the output's dtype. Beside it are the bounds in ulps for the dtypes in which
+# isobit need not give just those bits, as in {"float64": 1}.
+ELEMENTWISE = {"add": (np.add, {})}
+
+# Each takes an array and a tuple of axes.
+REDUCTIONS = {"sum": total}

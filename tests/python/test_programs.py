@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import digests
 import isobit
 import reference
 import streams
@@ -40,6 +41,7 @@ def test_verify_passes_here_and_fails_for_a_missing_device():
     assert run("-m", "isobit", "verify", "cuda:63")[0] == 1
     assert run("-m", "isobit", "verify", "tpu")[0] == 2
     assert run("-m", "isobit", "frobnicate")[0] == 2
+    assert run("-m", "isobit", "--version", "verify")[0] == 2
 
 
 @pytest.mark.parametrize("command", [["verify"], ["bench", "--mebibytes=1"]], ids=lambda c: c[0])
@@ -53,18 +55,34 @@ def test_a_report_describes_the_machine_and_says_what_it_skips(command):
     assert "% of gemm" not in text
 
 
-def test_bench_gives_each_rate_as_a_share_of_its_limit():
-    status, text = run("-m", "isobit", "bench", "cpu", "--mebibytes", "2")
+def bench_rows(*options):
+    """The name, unit and limit in each row, and whether it times a small call."""
+    status, text = run("-m", "isobit", "bench", "cpu", "--mebibytes", "2", *options)
     assert status == 0, text
     assert re.search("cpu +float32, 2 MiB", text)
-    assert re.search(r"on 1024 values:( [a-z]+ \d+\.\d){5}\n", text)
-    rows = re.findall(r"^ {8}(.{16}).{16} *\d+\.\d (\S+)(?: +\d+% of (.*))?$", text, re.MULTILINE)
-    assert [(name.split(",")[0].strip(), unit, limit) for name, unit, limit in rows] == [
-        ("copy", "GB/s", ""),
-        *((name, "GB/s", "a copy") for name in ["uniform", "normal", *["cumsum"] * 4, "powc"]),
-        ("BLAS gemm", "GFLOP/s", ""),
-        ("matmul", "GFLOP/s", "gemm"),
-    ]
+    row = r"^ {8}(.{16}).{16} *\d+\.\d (\S+) *(?:\d+% of (a copy|gemm))? *(\d+\.\d us)?$"
+    rows = re.findall(row, text, re.MULTILINE)
+    return [(name.split(",")[0].strip(), unit, limit, bool(us)) for name, unit, limit, us in rows]
+
+
+def test_bench_gives_each_operators_rate_as_a_share_of_its_limit():
+    copy, *others, gemm, matmul = bench_rows()
+    assert copy == ("copy", "GB/s", "", True)
+    assert (gemm, matmul) == (
+        ("BLAS gemm", "GFLOP/s", "", True),
+        ("matmul", "GFLOP/s", "gemm", True),
+    )
+    assert {row[1:3] for row in others} == {("GB/s", "a copy")}
+    names = {"uniform", "normal", "cumsum", "powc", *digests.ELEMENTWISE, *digests.REDUCTIONS}
+    assert names <= {name for name, _, _, is_first in others if is_first}
+
+
+@pytest.mark.parametrize(
+    ("only", "names"),
+    [("Add", ["add"]), ("scan", ["cumsum"] * 4), ("normal", ["normal"]), ("copy", [])],
+)
+def test_bench_times_one_operator_or_family(only, names):
+    assert [row[0] for row in bench_rows("--only", only)] == ["copy", *names]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +91,8 @@ def test_bench_gives_each_rate_as_a_share_of_its_limit():
         (["--mebibytes", "0"], 2, '--mebibytes is "0"'),
         (["--mebibytes=1G"], 2, "a whole number from 1 to 65536"),
         (["--mebibytes"], 2, "requires an argument"),
+        (["--only", "cum"], 2, '--only is "cum"; use one of these'),
+        (["--only", "random_bits"], 2, "cumsum (scan)"),
         (["--fast"], 2, "unrecognized option"),
         (["cpu", "tpu"], 2, '"tpu"'),
         (["hip:63"], 1, "isobit: "),
@@ -104,6 +124,7 @@ def test_rand_writes_one_stream_or_interleaved_seeds():
         (["--seed", "-1"], '--seed is "-1"'),
         (["--bytes", "1k"], '--bytes is "1k"'),
         (["--interleave", "0"], "from 1 to 1024"),
+        (["--interleave=2", f"--seed={2**64 - 1}"], "pass the last seed"),
         (["--engine", "mt"], "the engines are"),
         (["--colour"], "unrecognized option"),
         (["12"], 'only options, not "12"'),

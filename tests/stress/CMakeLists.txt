@@ -32,8 +32,8 @@ target_compile_options(isobit_asan PRIVATE -fsanitize=fuzzer-no-link -fno-saniti
 
 # Its fibers are beyond TSan, so it has no sanitizer. It finds iso_dtype_size in the program.
 file(GLOB standin_code CONFIGURE_DEPENDS ../standin/*.c)
-add_library(stress_standin MODULE ${standin_code} ${gpu_kernels} ${root}/src/blas/vendors/cblas.c
-            ${root}/src/blas/vendors/cblas_gemm.c ${root}/src/blas/vendors/cblas_rules.c ${root}/src/blas/routines.c
+file(GLOB cblas_code CONFIGURE_DEPENDS ${root}/src/blas/vendors/cblas*.c)
+add_library(stress_standin MODULE ${standin_code} ${gpu_kernels} ${cblas_code} ${root}/src/blas/routines.c
             ${root}/src/runtime/shared_library.c)
 set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -Wno-unknown-pragmas)
 set_target_properties(stress_standin PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
@@ -42,14 +42,15 @@ target_compile_definitions(stress_standin PRIVATE GPU_PORT="port_host.h")
 target_compile_options(stress_standin PRIVATE -fcf-protection=none)
 
 function(stress_test name library)
-  add_executable(${name} ${name}.c ../c/arrays.c ../c/draws.c ../c/harness.c ../c/tour.c ../c/tour_stops.c)
+  add_executable(${name} ${name}.c ../c/arrays.c ../c/draws.c ../c/harness.c ../c/tour.c ../c/tour_stops.c
+                 ${root}/cli/operators.c)
   target_link_libraries(${name} PRIVATE ${library})
   set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
   add_dependencies(stress ${name} stress_standin)
   set(standin $<TARGET_FILE:stress_standin>)
   foreach(kind cpu hip)
     add_test(NAME ${name}.${kind} COMMAND ${name} ${kind})
-    set_tests_properties(${name}.${kind} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    set_tests_properties(${name}.${kind} PROPERTIES TIMEOUT 1800 ENVIRONMENT
                          "ISOBIT_HIP_DRIVER=${standin};ISOBIT_ROCBLAS=${standin};OPENBLAS_NUM_THREADS=1")
   endforeach()
 endfunction()

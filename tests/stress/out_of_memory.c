@@ -108,7 +108,7 @@ static void check_tour(const target *t, const char *engine, const stop *stops)
     }
     tour_end(&strained);
     const target host = {.device = cpu, .stream = test_stream(cpu)};
-    const journal want = plain_tour(&host, engine, SHORT_TOUR, stops);
+    const journal want = reference_tour(&host, engine, SHORT_TOUR, stops);
     expect_same_journal(&got, &want, stops);
     EXPECT(failures >= 2);
 }

@@ -98,7 +98,7 @@ static void check_tours(const target *t, const stop *stops, int long_tours)
         test_case("thread %td", w - workers);
         const journal want = alike < w
                                  ? alike->journal
-                                 : plain_tour(&host, w->tour.engine, w->tour.y.shape[0], stops);
+                                 : reference_tour(&host, w->tour.engine, w->tour.y.shape[0], stops);
         expect_same_journal(&w->journal, &want, stops);
         tour_end(&w->tour);
     }

@@ -1,0 +1,126 @@
+#include "operators.h"
+
+#include "../src/ops/elementwise/list.h"
+#include "../src/ops/reduce/list.h"
+
+#include <string.h>
+
+#define V1 a->views
+#define V2 V1, a->views + 1
+#define V3 V2, a->views + 2
+#define DRAW V1, a->rng
+#define KEYED V2, a->flags ? NULL : a->views + 2
+#define REALS a->reals[0], a->reals[1]
+
+/* ROW(name, family, scratch, patterns, the arguments after the stream). With QUERY, the same
+ * arguments go to iso_NAME_workspace_size. */
+// clang-format off
+#define OPERATORS                                                                                  \
+    ROW(copy, copy, NONE, "O* *", V2)                                                              \
+    ROW(random_bits, random, NONE, "*", DRAW, a->shard)                                            \
+    ROW(random_uniform, random, NONE, "*", DRAW, REALS, a->shard)                                  \
+    ROW(random_normal, random, NONE, "*", DRAW, REALS, a->shard)                                   \
+    ROW(random_truncated_normal, random, NONE, "*", DRAW, a->reals[2], a->reals[3], REALS,         \
+        a->shard)                                                                                  \
+    ROW(random_integers, random, NONE, "*", DRAW, a->min, a->max, a->shard)                        \
+    ROW(random_bernoulli, random, NONE, "*", DRAW, a->reals[0], a->shard)                          \
+    ROW(random_keyed_bits, random, NONE, "m* Im Im", KEYED)                                        \
+    ROW(random_keyed_uniform, random, NONE, "m* Im Im", KEYED, REALS)                              \
+    ROW(random_keyed_normal, random, NONE, "m* Im Im", KEYED, REALS)                               \
+    ROW(cumsum, scan, QUERY, "O* *", V2, a->axis, a->flags)                                        \
+    ROW(powc, pow, NONE, "* *", V2, a->reals[0])                                                   \
+    ISO_ELEMENTWISE(ELEMENTWISE_ROW)                                                               \
+    ISO_REDUCTIONS(REDUCTION_ROW)                                                                  \
+    ROW(matmul, matmul, QUERY, "O*mn *mk *kn", V3)
+// clang-format on
+
+#define ELEMENTWISE_ROW(name, inputs) INPUTS_##inputs(name)
+#define INPUTS_1(name) ROW(name, elementwise, NONE, "O* *", V2)
+#define INPUTS_2(name) ROW(name, elementwise, NONE, "O* * *", V3)
+#define INPUTS_3(name) ROW(name, elementwise, NONE, "O* * * *", V3, a->views + 3)
+#define INPUTS_4(name) ROW(name, elementwise, NONE, "O* * * * *", V3, a->views + 3, a->views + 4)
+#define REDUCTION_ROW(name) ROW(name, reduce, QUERY, "O- *", V2, a->axes)
+
+#define DEFINE_NONE(name, ...)
+#define DEFINE_QUERY(name, ...)                                                                    \
+    static iso_status size_##name(iso_stream *stream, const operator_arguments *a, size_t *bytes)  \
+    {                                                                                              \
+        return iso_##name##_workspace_size(stream, __VA_ARGS__, bytes);                            \
+    }
+#define ROW(name, family, scratch, patterns, ...)                                                  \
+    DEFINE_##scratch(name, __VA_ARGS__) static iso_status run_##name(iso_stream *stream,           \
+                                                                     const operator_arguments *a)  \
+    {                                                                                              \
+        return iso_##name(stream, __VA_ARGS__);                                                    \
+    }
+OPERATORS
+#undef ROW
+
+#define SIZE_NONE(name) NULL
+#define SIZE_QUERY(name) size_##name
+#define ROW(name, family, scratch, patterns, ...)                                                  \
+    {#name, #family, patterns, run_##name, SIZE_##scratch(name)},
+const operator_row operators[] = {OPERATORS};
+const size_t operator_count = sizeof operators / sizeof *operators;
+
+const operator_row *operator_named(const char *name)
+{
+    for (size_t i = 0; i < operator_count; i++)
+        if (strcmp(operators[i].name, name) == 0)
+            return operators + i;
+    return NULL;
+}
+
+bool is_in_family(const operator_row *op, const char *family)
+{
+    return strcmp(op->family, family) == 0;
+}
+
+int operator_view_count(const operator_row *op)
+{
+    int count = 1;
+    for (const char *at = op->patterns; *at; at++)
+        count += *at == ' ';
+    return count;
+}
+
+/* The batch has those axes of the matrix that the first input's letters do not name. */
+static int batch_axes(const operator_row *op)
+{
+    int axes = 2;
+    for (const char *at = strchr(op->patterns, ' '); at && *++at > ' ';)
+        axes -= strchr("mnk", *at) != NULL;
+    return axes;
+}
+
+void shape_views(const operator_row *op, operator_arguments *a, iso_device device, iso_dtype dtype,
+                 iso_dtype out_dtype, const int64_t shape[2])
+{
+    const char *at = op->patterns;
+    for (int i = 0; i < operator_view_count(op); i++, at++) {
+        const iso_dtype own = *at == 'I' ? ISO_I64 : *at == 'O' ? out_dtype : dtype;
+        int64_t extents[ISO_MAX_DIMS];
+        int ndim = 0;
+        for (at += strspn(at, "IO"); *at > ' '; at++) {
+            if (*at != '*' && *at != '-')
+                extents[ndim++] = shape[*at == 'k'];
+            else
+                for (int d = 0; d < batch_axes(op); d++)
+                    extents[ndim++] = *at == '-' && a->axes >> d & 1 ? 1 : shape[d];
+        }
+        a->views[i] = iso_tensor_dense(NULL, device, own, ndim, extents);
+    }
+}
+
+int64_t element_count(const iso_tensor *view)
+{
+    int64_t count = 1;
+    for (int d = 0; d < view->ndim; d++)
+        count *= view->shape[d];
+    return count;
+}
+
+size_t byte_count(const iso_tensor *view)
+{
+    return (size_t)element_count(view) * iso_dtype_size(view->dtype);
+}
