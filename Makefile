@@ -6,10 +6,8 @@ JOBS ?= $(shell nproc)
 PY = build/run-python
 WITH_PACKAGE = PYTHONPATH=$(CURDIR)/build/test/python
 SETUP = PYTHON=$(PYTHON) tools/setup.sh
-CONFIGURE_TESTS = cmake --preset test --log-level=NOTICE \
-	-DPython_EXECUTABLE="$$($(PY) -c 'import sys; print(sys.executable)')"
 
-.PHONY: demo test test-install bench sanitize stress lint abi clean test-build
+.PHONY: demo test test-install bench sanitize stress lint abi digests clean test-build
 
 demo:
 	@$(SETUP) demo
@@ -18,7 +16,8 @@ demo:
 	build/demo/random_walks
 
 test-build:
-	$(CONFIGURE_TESTS)
+	cmake --preset test --log-level=NOTICE \
+		-DPython_EXECUTABLE="$$($(PY) -c 'import sys; print(sys.executable)')"
 	cmake --build build/test -j $(JOBS)
 
 test:
@@ -50,13 +49,18 @@ stress:
 
 lint:
 	@$(SETUP) lint
-	$(CONFIGURE_TESTS) -B build/lint
+	@$(MAKE) --no-print-directory test-build
 	tools/abi.sh check
 	tools/lint.sh
 
 abi:
 	@$(SETUP) abi
 	tools/abi.sh record
+
+digests:
+	@$(SETUP) test
+	@$(MAKE) --no-print-directory test-build
+	$(WITH_PACKAGE) $(PY) tests/python/digests.py
 
 clean:
 	rm -rf build

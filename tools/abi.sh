@@ -15,7 +15,7 @@ cc -E -P -Iinclude include/isobit/isobit.h | tr '\n' ' ' |
 {
     echo '#include <isobit/isobit.h>'
     sed 's/.*/__typeof__(&) *&_type;/' "$work/exports.txt"
-    # Flags are passed as plain integers, so no function leads to their enums.
+    # Flags are passed as integers, so no function leads to their enums.
     grep -ohP '^ +\KISO_(BLAS|SCAN)_\w+(?= =)' include/isobit/{blas,scan}.h | sed 's/.*/char &_value[&];/'
 } | cc -x c -g -shared -fPIC -Iinclude -o "$work/headers.so" -
 abidw --no-architecture --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed \
