@@ -9,36 +9,51 @@ import numpy as np
 import torch
 
 import isobit
-from bench import blas, calls, engines, matmul, plots, pow, random, scan
+from bench import blas, calls, elementwise, engines, matmul, plots, pow, random, reduce, scan
 from bench.setting import Setting
+from isobit import _core
 
-OPERATORS = {
-    "random": random.distributions,
-    "engines": engines.run,
-    "differences": engines.differences,
-    "first-draws": engines.first_draws,
-    "views": random.views,
-    "scan": scan.peers,
-    "variants": scan.variants,
-    "sweep": scan.sweep,
-    "pow": pow.exponents,
-    "pow-views": pow.views,
-    "matmul": matmul.run,
-    "blas": blas.overhead,
-    "tuning": blas.tuning,
-    "calls": calls.run,
+FAMILIES = {
+    "random": {
+        "random": random.distributions,
+        "engines": engines.run,
+        "differences": engines.differences,
+        "first-draws": engines.first_draws,
+        "views": random.views,
+    },
+    "scan": {"scan": scan.peers, "variants": scan.variants, "sweep": scan.sweep},
+    "pow": {"pow": pow.exponents, "pow-views": pow.views},
+    "copy": {"copy": elementwise.copies},
+    "elementwise": {"elementwise": elementwise.functions, "add-views": elementwise.layouts},
+    "reduce": {"reduce": reduce.run},
+    "matmul": {"matmul": matmul.run},
+    "blas": {"blas": blas.overhead, "tuning": blas.tuning},
+    "calls": {"calls": calls.run},
 }
+TABLES = {name: run for family in FAMILIES.values() for name, run in family.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=OPERATORS, default=list(OPERATORS))
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--family", nargs="+", choices=FAMILIES, help="all tables of a family")
+    choice.add_argument("--only", nargs="+", choices=TABLES, help="these tables")
+    choice.add_argument(
+        "--function",
+        nargs="+",
+        choices=[*_core.elementwise, *_core.reductions],
+        default=[],
+        help="these elementwise functions and reductions",
+    )
     parser.add_argument("--device", nargs="+", choices=["cpu", "cuda"], default=["cuda", "cpu"])
     parser.add_argument(
         "--threads", nargs="+", type=int, default=sorted({1, isobit.get_num_threads()})
     )
     parser.add_argument("--plots", type=Path, help="a folder for the figures of a GPU's results")
     options = parser.parse_args()
+    families = options.family or FAMILIES
+    tables = options.only or [name for family in families for name in FAMILIES[family]]
+    tables = ["elementwise", "reduce"] if options.function else tables
     subprocess.run([sys.executable, "-m", "isobit", "info"], check=True)
     print(f"NumPy {np.__version__}, torch {torch.__version__}")
     for device in options.device:
@@ -46,13 +61,13 @@ def main() -> None:
             print("\ncuda: skipped, as isobit or torch finds no card")
             continue
         for threads in options.threads if device == "cpu" else [1]:
-            setting = Setting(device, threads, options.plots)
+            setting = Setting(device, threads, options.plots, options.function)
             print(
                 f"\n{device}, {setting.y.nbytes >> 20} MiB"
                 + ("" if setting.gpu else f", threads: {threads}")
             )
-            for name in options.only:
-                OPERATORS[name](setting)
+            for name in tables:
+                TABLES[name](setting)
             if setting.gpu and options.plots and plots.HEADLINES.keys() <= setting.shares.keys():
                 card = torch.cuda.get_device_name()
                 plots.headlines(options.plots / "speed.svg", card, setting.shares)

@@ -10,7 +10,7 @@
 #include <time.h>
 
 enum { ROUNDS = 15, SMALL = 8, SMALL_CALLS = 200, LARGE_CALLS = 3 };
-enum { COLUMN_MAJOR = 102, PLAIN = 111 };
+enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111 };
 typedef enum routine { AXPY, GEMV, GEMM } routine;
 
 static iso_stream *stream;
@@ -63,14 +63,14 @@ static void bare(routine r, int n)
             handle, 0, n, n, &one, data[0], n, data[1], 1, &zero, data[2], 1);
     else if (r == GEMV)
         ((void (*)(int, int, int, int, float, p, int, p, int, float, p, int))functions[r])(
-            COLUMN_MAJOR, PLAIN, n, n, 1, data[0], n, data[1], 1, 0, data[2], 1);
+            COLUMN_MAJOR, NO_TRANSPOSE, n, n, 1, data[0], n, data[1], 1, 0, data[2], 1);
     else if (handle)
         ((int (*)(void *, int, int, int, int, int, p, p, int, p, int, p, p, int))functions[r])(
             handle, 0, 0, n, n, n, &one, data[0], n, data[1], n, &zero, data[2], n);
     else
         ((void (*)(int, int, int, int, int, int, float, p, int, p, int, float, p,
-                   int))functions[r])(COLUMN_MAJOR, PLAIN, PLAIN, n, n, n, 1, data[0], n, data[1],
-                                      n, 0, data[2], n);
+                   int))functions[r])(COLUMN_MAJOR, NO_TRANSPOSE, NO_TRANSPOSE, n, n, n, 1, data[0],
+                                      n, data[1], n, 0, data[2], n);
 }
 
 static void ours(routine r, int n)
@@ -100,20 +100,20 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median seconds of ours and of the bare call, which take turns. A small one is not waited for.
+/* The median seconds of ours and of the bare call, which alternate. A small one is not waited for.
  */
 static void race(routine r, int n, double *medians)
 {
     const int calls = n == SMALL ? SMALL_CALLS : LARGE_CALLS;
     double seconds[2][ROUNDS];
-    for (int turn = 0; turn < 2 * ROUNDS; turn++) {
+    for (int sample = 0; sample < 2 * ROUNDS; sample++) {
         ok(iso_stream_synchronize(stream));
         const double start = now();
         for (int i = 0; i < calls; i++)
-            (turn % 2 ? bare : ours)(r, n);
+            (sample % 2 ? bare : ours)(r, n);
         if (n != SMALL)
             ok(iso_stream_synchronize(stream));
-        seconds[turn % 2][turn / 2] = (now() - start) / calls;
+        seconds[sample % 2][sample / 2] = (now() - start) / calls;
     }
     for (int i = 0; i < 2; i++) {
         qsort(seconds[i], ROUNDS, sizeof(double), compare);

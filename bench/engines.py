@@ -24,7 +24,7 @@ def _older_peer(s: Setting, engine: str, case: Case, y: torch.Tensor) -> dict[st
         return {}
     if "xorwow" in engine and s.gpu:
         return {"cuRAND": nvidia.curand(case.name, y, "XORWOW", "default")}
-    return random_peers.plain_torch(case, y) if case.dtype == "float32" else {}
+    return random_peers.torch_peer(case, y) if case.dtype == "float32" else {}
 
 
 def _peer(s: Setting, engine: str, case: Case, y: torch.Tensor) -> dict[str, Work]:
@@ -38,7 +38,7 @@ def _peer(s: Setting, engine: str, case: Case, y: torch.Tensor) -> dict[str, Wor
         return {}
     if (engine == "torch-cuda") != s.gpu and case.dtype != "float32":
         return {}
-    return random_peers.plain_torch(case, y)
+    return random_peers.torch_peer(case, y)
 
 
 def run(s: Setting) -> None:

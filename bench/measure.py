@@ -1,4 +1,4 @@
-"""Times contenders in turn, and prints them beside the limit."""
+"""Times contenders in alternating rounds, and prints them beside the limit."""
 
 import statistics
 import time
@@ -62,10 +62,11 @@ def report(case: str, seconds: dict[str, float], limit: str, moved_bytes: int) -
     """One line: our rate, each one's share of the limit, and our lead over the best peer."""
     ours = seconds["isobit"]
     others = {name: value for name, value in seconds.items() if name not in ("isobit", limit)}
-    best_peer = min(value for name, value in others.items() if name != "memcpy")
+    peers = [value for name, value in others.items() if name != "memcpy"]
+    lead = f"{min(peers) / ours:6.2f}x the best peer" if peers else "no peer, so not checked"
     shares = ", ".join(f"{name} {seconds[limit] / value:.2%}" for name, value in others.items())
     print(
         f"{case:34} {moved_bytes / ours / 1e9:7.1f} GB/s  {seconds[limit] / ours:6.1%} of a {limit}"
-        f"  {best_peer / ours:6.2f}x the best peer  ({shares})",
+        f"  {lead}  ({shares})",
         flush=True,
     )

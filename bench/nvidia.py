@@ -18,6 +18,7 @@ def _library() -> ctypes.CDLL:
     source = Path(__file__).with_name("peers.cu")
     built = source.parents[1] / "build" / "peers.so"
     if not built.exists() or built.stat().st_mtime < source.stat().st_mtime:
+        built.parent.mkdir(exist_ok=True)
         flags = ["-O3", "-arch=native", "-shared", "-Xcompiler", "-fPIC", "-lcurand"]
         subprocess.run(["nvcc", str(source), "-o", str(built), *flags], check=True)
     return ctypes.CDLL(str(built))

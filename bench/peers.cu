@@ -1,4 +1,4 @@
-/* NVIDIA's own libraries, and a plain fill and copy, as C functions for bench/nvidia.py.
+/* NVIDIA's own libraries, and a bare fill and copy, as C functions for bench/nvidia.py.
  * All run on the default stream and return 0 or an error code. */
 #include <cub/cub.cuh>
 #include <curand.h>
@@ -16,13 +16,13 @@ static __global__ void copy_kernel(float4 *y, const float4 *x)
 }
 
 /* In these two, 1024 divides the count. */
-extern "C" int plain_fill(float4 *y, size_t count)
+extern "C" int bare_fill(float4 *y, size_t count)
 {
     fill_kernel<<<count / 1024, 256>>>(y);
     return cudaGetLastError();
 }
 
-extern "C" int plain_copy(float4 *y, const float4 *x, size_t count)
+extern "C" int bare_copy(float4 *y, const float4 *x, size_t count)
 {
     copy_kernel<<<count / 1024, 256>>>(y, x);
     return cudaGetLastError();

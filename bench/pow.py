@@ -9,7 +9,7 @@ import torch
 import isobit
 from bench import optional
 from bench.measure import Work
-from bench.setting import Setting
+from bench.setting import Setting, name_of
 
 DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 EXPONENTS = (2, 3, 4, -1, -2, -3, -4, 0.5, -0.5, 1 / 3, -1 / 3, 7, 2.2, 12.5)
@@ -39,14 +39,13 @@ def _case(s: Setting, name: str, y: torch.Tensor, x: torch.Tensor, exponent: flo
         peers["NumPy"] = s.split(lambda _, y, x: np.power(x.numpy(), exponent, out=y.numpy()), y, x)
     if not s.gpu and x.is_contiguous():
         peers |= _mkl(s, y, x, exponent)
-    case = f"powc {str(x.dtype).removeprefix('torch.')} {exponent:.3g} {name}".strip()
+    case = f"powc {name_of(x)} {exponent:.3g} {name}".strip()
     s.against_copy(case, {"isobit": ours} | peers)
 
 
 def _buffers(s: Setting, dtype: torch.dtype) -> tuple[torch.Tensor, torch.Tensor]:
     y = s.y.view(dtype)
-    x = torch.from_numpy(np.empty(y.nbytes, np.uint8)).to(s.device).view(dtype)
-    return y, isobit.Generator(1, device=s.device).uniform(low=0.01, high=4, out=x)
+    return y, s.uniform(y.shape, dtype)
 
 
 def exponents(s: Setting) -> None:

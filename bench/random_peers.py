@@ -110,12 +110,12 @@ def with_jax(s: Setting, case: Case, count: int, *kinds: str) -> dict[str, Work]
     }
 
 
-def plain_torch(case: Case, y: torch.Tensor) -> dict[str, Work]:
+def torch_peer(case: Case, y: torch.Tensor) -> dict[str, Work]:
     return {"torch": partial(with_torch, case, y, None)}
 
 
 def peers(s: Setting, case: Case, y: torch.Tensor) -> dict[str, Work]:
-    found = plain_torch(case, y)
+    found = torch_peer(case, y)
     if s.gpu:
         return (
             found
