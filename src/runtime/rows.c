@@ -71,6 +71,21 @@ iso_rows iso_rows_plan(iso_dtype dtype, const iso_tensor *const *views, unsigned
     return plan;
 }
 
+void iso_rows_set_parameters(iso_rows *plan, const double *values)
+{
+    for (int i = 0; i < ROW_PARAMETERS; i++) {
+        if (plan->as[1] == ISO_F64)
+            plan->parameters.f64[i] = values[i];
+        else
+            plan->parameters.f32[i] = (float)values[i];
+    }
+}
+
+double iso_rows_fraction(int64_t n)
+{
+    return 0.25 / (double)(INT64_C(1) << (63 - __builtin_clzll((uint64_t)n | 1)));
+}
+
 bool iso_rows_are_columns(const iso_rows *plan)
 {
     const int64_t across = plan->rows.dims[0].x;

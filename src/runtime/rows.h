@@ -15,10 +15,13 @@
 #include "runtime/backend.h"
 #include "runtime/layout.h"
 
-enum { ROW_PASSES = 3, ROW_TOTALS = 2, ROW_STATS = 6, ROW_PARAMETERS = 4, ROW_LENGTH_BITS = 40 };
+enum { ROW_PASSES = 3, ROW_TOTALS = 2, ROW_STATS = 7, ROW_PARAMETERS = 4, ROW_LENGTH_BITS = 40 };
 
 /* The operands are y, one or two inputs of a row's shape, and two extra ones. */
 enum { ROW_FIRST_EXTRA = 3, ROW_EXTRAS = 2 };
+
+/* A record is a row's first stats, side by side in scratch, for a later walk across the rows. */
+enum { ROW_RECORD = 4 };
 
 typedef enum iso_row_total {
     ROW_NO_TOTAL,
@@ -30,7 +33,9 @@ typedef enum iso_row_extra {
     ROW_NO_EXTRA,
     ROW_WEIGHTS, /* floats that all rows share; extra e is x[2 + e] */
     ROW_INPUT,   /* one value for each row; extra e starts as stats[ROW_STATS - ROW_EXTRAS + e] */
-    ROW_OUTPUT   /* likewise, stored from there at the end */
+    ROW_OUTPUT,  /* likewise, stored from there at the end */
+    ROW_RECORD_OUTPUT, /* only the second extra: the row's record, stored at the end */
+    ROW_RECORDS        /* only the first: a dense record for each place in a row, from x[2] on */
 } iso_row_extra;
 
 typedef struct iso_row_steps {
@@ -69,6 +74,12 @@ iso_status iso_check_reduced(const char *name, const iso_tensor *y, const iso_te
  * absent weights count as 1 for the first extra operand, and as -0 for the second. Each operand is
  * seen as `dtype`, which no input of a row's shape is wider than. */
 iso_rows iso_rows_plan(iso_dtype dtype, const iso_tensor *const *views, unsigned axes);
+
+/* Rounds ROW_PARAMETERS values to the plan's float lanes, in the present floating-point mode. */
+void iso_rows_set_parameters(iso_rows *plan, const double *values);
+
+/* 2^-(floor(log2 n) + 2). No sum of n finite values overflows once each is multiplied by it. */
+double iso_rows_fraction(int64_t n);
 
 /* Whether neighbouring rows lie closer in x than a row's own elements do. */
 bool iso_rows_are_columns(const iso_rows *plan);

@@ -110,7 +110,7 @@ static vf32 counting(const job *j, int64_t first, uint32_t step)
 }
 
 typedef struct worker {
-    vf32 buffers[2 + ROW_EXTRAS + ROW_TOTALS][ROW_TILE_VECTORS + 1];
+    vf32 buffers[2 + ROW_RECORD + ROW_TOTALS][ROW_TILE_VECTORS + 1];
     total_stack stacks[ROW_TOTALS];
     writer y;
 } worker;
@@ -126,7 +126,7 @@ static void run_range(const group *g, worker *w, int64_t row, int64_t begin, int
     row_stats own;
     for (int i = 0; j->along && has_terms && i < ROW_STATS; i++)
         own.each[i] = repeat_lane(j, g->stats[0].each[i], row);
-    row_tile tile = {.terms = {w->buffers[2 + ROW_EXTRAS], w->buffers[3 + ROW_EXTRAS]},
+    row_tile tile = {.terms = {w->buffers[2 + ROW_RECORD], w->buffers[3 + ROW_RECORD]},
                      .stats = j->along ? &own : g->stats,
                      .width = j->along ? 1 : g->width,
                      .step = counting(j, j->along ? j->lanes : 1, 0),
@@ -144,6 +144,11 @@ static void run_range(const group *g, worker *w, int64_t row, int64_t begin, int
             if (steps->extras[e] == ROW_WEIGHTS)
                 tile.x[2 + e] =
                     read_tile(g, ROW_FIRST_EXTRA + e, row, &at, count, w->buffers[2 + e]);
+        for (int i = 0; steps->extras[0] == ROW_RECORDS && i < ROW_RECORD; i++) {
+            cursor field = at;
+            field.offsets[ROW_FIRST_EXTRA] += i;
+            tile.x[2 + i] = read_tile(g, ROW_FIRST_EXTRA, row, &field, count, w->buffers[2 + i]);
+        }
         if (has_terms) {
             tile.height = j->along ? (count * j->size - 1) / (int64_t)sizeof(vf32) + 1 : count;
             tile.position = counting(j, first, j->along);
@@ -205,7 +210,7 @@ static void run_alone(group *g, worker *w, vf32 (*totals)[ROW_MOST_WIDTH])
 }
 
 /* Between a stat and an operand that has one value for each row. */
-static void move_stat(group *g, int stat, int k, bool stores)
+static void move_stat(group *g, int stat, int k, int place, bool stores)
 {
     const iso_rows *plan = g->job->plan;
     const int64_t stride = plan->rows.dims[0].strides[k];
@@ -215,7 +220,7 @@ static void move_stat(group *g, int stat, int k, bool stores)
     if (!stores)
         PER_ISA(iso_cpu_read_line)(plan, k, line, g->at.strides[k], stride, g->rows);
     else if (plan->dtypes[k])
-        PER_ISA(iso_cpu_write_line)(plan, k, NULL, line, g->at.strides[k], stride, g->rows);
+        PER_ISA(iso_cpu_write_line)(plan, k, NULL, line, g->at.strides[k] + place, stride, g->rows);
     for (int64_t i = 0; !stores && i < g->width; i++)
         g->stats[i].each[stat] = line[i];
 }
@@ -224,7 +229,7 @@ static void move_extras(group *g, iso_row_extra role)
 {
     for (int e = 0; e < ROW_EXTRAS; e++)
         if (g->job->op->steps->extras[e] == role)
-            move_stat(g, ROW_STATS - ROW_EXTRAS + e, ROW_FIRST_EXTRA + e, role == ROW_OUTPUT);
+            move_stat(g, ROW_STATS - ROW_EXTRAS + e, ROW_FIRST_EXTRA + e, 0, role == ROW_OUTPUT);
 }
 
 /* With no worker, threads share the group. */
@@ -250,8 +255,10 @@ static void run_group(const job *j, int64_t number, worker *w)
                           &j->plan->parameters);
     }
     move_extras(&g, ROW_OUTPUT);
+    for (int i = 0; steps->extras[1] == ROW_RECORD_OUTPUT && i < ROW_RECORD; i++)
+        move_stat(&g, i, ROW_FIRST_EXTRA + 1, i, true);
     if (!steps->maps)
-        move_stat(&g, 0, 0, true);
+        move_stat(&g, 0, 0, 0, true);
 }
 
 static void run_groups(void *context, int64_t task)

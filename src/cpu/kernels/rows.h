@@ -12,7 +12,7 @@ typedef struct row_stats {
 
 /* `height` steps along a row, each of `width` vectors. */
 typedef struct row_tile {
-    const char *x[2 + ROW_EXTRAS];
+    const char *x[2 + ROW_RECORD];
     vf32 *terms[ROW_TOTALS];
     const row_stats *stats; /* for each vector of a step */
     int64_t height, width;

@@ -7,8 +7,10 @@
 
 ISO_MATH bool reads_input(const iso_row_steps *steps, int k, int pass)
 {
-    return k < 2 ? k < steps->inputs
-                 : steps->extras[k - 2] == ROW_WEIGHTS && steps->weighted_passes % (2U << pass);
+    if (k < 2 || steps->extras[0] == ROW_RECORDS)
+        return k >= 2 || k < steps->inputs;
+    return k < 2 + ROW_EXTRAS && steps->extras[k - 2] == ROW_WEIGHTS &&
+           steps->weighted_passes % (2U << pass);
 }
 
 /* No values are kept between passes, so the earlier ones are made again for their changes to x. The
@@ -25,10 +27,10 @@ ISO_MATH bool reads_input(const iso_row_steps *steps, int k, int pass)
             memcpy(parameters, tile.parameters, sizeof parameters);                                \
             vposition position = (vposition)tile.position;                                         \
             for (int64_t i = column; i < tile.height * tile.width; i += tile.width) {              \
-                vsum x[2 + ROW_EXTRAS] = {0};                                                      \
+                vsum x[2 + ROW_RECORD] = {0};                                                      \
                 vsum terms[ROW_TOTALS] = {0};                                                      \
                 UNROLL                                                                             \
-                for (int k = 0; k < 2 + ROW_EXTRAS; k++)                                           \
+                for (int k = 0; k < 2 + ROW_RECORD; k++)                                           \
                     if (reads_input(&name##_steps, k, pass))                                       \
                         x[k] = (vsum)v_load(tile.x[k] + i * sizeof(vsum));                         \
                 UNROLL                                                                             \

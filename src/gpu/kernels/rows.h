@@ -128,7 +128,13 @@ template <class Operator> struct row_worker {
         });
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            Sum own[] = {x[0].v[i], x[INPUTS - 1].v[i], weights[0].v[i], weights[1].v[i]};
+            Sum own[2 + ROW_RECORD] = {x[0].v[i], x[INPUTS - 1].v[i], weights[0].v[i],
+                                       weights[1].v[i]};
+            for (int j = 0; EXTRA_0 == ROW_RECORDS && i < left && j < ROW_RECORD; j++)
+                own[2 + j] =
+                    ((const group *)args.plan.rows
+                         .data[ROW_FIRST_EXTRA])[(along + i) * (ROW_RECORD / WIDTH) + j / WIDTH]
+                        .v[j % WIDTH];
             Sum terms[ROW_TOTALS] = {};
             Operator::terms(pass, terms, own, row_stats, (Position)(along + i), parameters());
             UNROLL
@@ -216,12 +222,12 @@ template <class Operator> struct row_worker {
         return true;
     }
 
-    MEMBER void store_stat(int k, Sum stat) const
+    MEMBER void store_stat(int k, Sum stat, size_t place = 0) const
     {
         const uint64_t bits = same_bits<Position>(stat);
         const iso_dtype dtype = args.plan.dtypes[k];
         if (dtype && leads() && segment == 0)
-            store_bits(run.address(k, 0), args.sizes[k],
+            store_bits(run.address(k, 0) + place * sizeof stat, args.sizes[k],
                        converted_quickly(dtype, args.plan.as[k], bits));
     }
 
@@ -293,6 +299,8 @@ template <class Operator> DEVICE void run_rows(const gpu_rows_args &args)
         return;
     w.each_extra(ROW_OUTPUT,
                  [&](int e, int k) { w.store_stat(k, w.stats[ROW_STATS - ROW_EXTRAS + e]); });
+    for (int j = 0; worker::EXTRA_1 == ROW_RECORD_OUTPUT && j < ROW_RECORD; j++)
+        w.store_stat(ROW_FIRST_EXTRA + 1, w.stats[j], j);
     if constexpr (worker::MAPS)
         w.map();
     else
