@@ -7,6 +7,7 @@
 #include <isobit/elementwise.h>
 #include <isobit/gemm.h>
 #include <isobit/matmul.h>
+#include <isobit/norm.h>
 #include <isobit/pow.h>
 #include <isobit/random.h>
 #include <isobit/reduce.h>

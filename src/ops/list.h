@@ -5,6 +5,7 @@
     X(copy)                                                                                        \
     X(elementwise)                                                                                 \
     X(matmul)                                                                                      \
+    X(norm)                                                                                        \
     X(pow)                                                                                         \
     X(random)                                                                                      \
     X(reduce)                                                                                      \

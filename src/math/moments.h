@@ -1,0 +1,75 @@
+/* A row's mean and its sums of squares, for operators of the Rows engine on float lanes.
+ *
+ * The values are first scaled by a power of two, so that no square overflows, and none that matters
+ * vanishes. The stats and the parameters start as the enums below say. docs/norm.md has the steps.
+ */
+#pragma once
+
+#include "math/sum.h"
+
+enum {
+    MOMENT_SCALE,
+    MOMENT_SHIFT, /* minus a first estimate of the scaled mean */
+    MOMENT_REST   /* the mean of the scaled and shifted values */
+};
+
+enum {
+    MOMENT_COUNT,   /* the row's length, n */
+    MOMENT_FRACTION /* iso_rows_fraction(n) */
+};
+
+ISO_MATH vreal magnitude(vreal x)
+{
+#if LANES == 1
+    return SUM_BITS == 32 ? __builtin_fabsf((float)x) : (real)__builtin_fabs(x);
+#else
+    return v_float(v_bits(x) & ~REAL(SIGN));
+#endif
+}
+
+/* 1 / x, for a normal power of two whose reciprocal is normal. */
+ISO_MATH vreal inverse_power(vreal x) { return v_float(2 * REAL(ONE) - v_bits(x)); }
+
+/* The power of two that takes `top` to [1, 2), or as near as such a power can. */
+ISO_MATH vreal scale_for(vreal top)
+{
+    const vuint least = v_uint(REAL(FRACTION) + 1);
+    const vuint exponent = v_bits(top) & REAL(EXPONENT);
+    return inverse_power(v_float(v_min(v_max(exponent, least), 2 * REAL(ONE) - least)));
+}
+
+/* For squares about zero. Most rows get 1, so their sum need not wait for their maximum. */
+ISO_MATH vreal scale_for_squares(vreal top)
+{
+    const vreal scale = scale_for(top);
+    return v_select(v_less(v_max(scale, inverse_power(scale)), 0x1p32F), v_real(1), scale);
+}
+
+/* Pass 0 has a ROW_SUM and a ROW_MAX, and pass 1 two ROW_SUMs. Pass 1 scales and shifts x. */
+ISO_MATH void moment_terms(int pass, vsum *terms, vsum *x, const vsum *stats, const sum *parameters)
+{
+    if (pass == 0) {
+        terms[0] = *x * parameters[MOMENT_FRACTION];
+        terms[1] = magnitude(*x);
+    } else {
+        terms[0] = *x = v_fma(*x, stats[MOMENT_SCALE], stats[MOMENT_SHIFT]);
+        terms[1] = *x * *x;
+    }
+}
+
+/* After pass 0. The scale takes the greatest magnitude, or `least` if that is more, to [1, 2). */
+ISO_MATH void find_shift(vsum *stats, const vsum *totals, const sum *parameters, sum least)
+{
+    stats[MOMENT_SCALE] = scale_for(v_at_least(totals[1], least));
+    stats[MOMENT_SHIFT] =
+        totals[0] * stats[MOMENT_SCALE] / (-parameters[MOMENT_COUNT] * parameters[MOMENT_FRACTION]);
+}
+
+/* After pass 1. Gives the scaled sum of squares about the mean. That is totals[1] less
+ * totals[0]^2 / n, where the division's remainder counts too, because the two may nearly cancel. */
+ISO_MATH vsum centered_squares(vsum *stats, const vsum *totals, const sum *parameters)
+{
+    const vsum rest = stats[MOMENT_REST] = totals[0] / parameters[MOMENT_COUNT];
+    const vsum remainder = v_fma(-rest, parameters[MOMENT_COUNT], totals[0]);
+    return v_max(v_real(0), v_fma(-rest, remainder, v_fma(-rest, totals[0], totals[1])));
+}

@@ -1,0 +1,6 @@
+#define SUM_BITS 64
+#define SUM_FLOAT true
+#include "gpu/kernels/rows.h"
+#include "ops/norm/formulas.h"
+
+NORM_ON_FLOATS(GPU_ROW_OPERATOR, f64)
