@@ -137,7 +137,7 @@ iso_status iso_check_real_float(const char *name, const iso_tensor *tensor)
     return ISO_OK;
 }
 
-static bool same_shape(const iso_tensor *a, const iso_tensor *b)
+bool iso_same_shape(const iso_tensor *a, const iso_tensor *b)
 {
     bool same = a->ndim == b->ndim;
     for (int d = 0; same && d < a->ndim; d++)
@@ -147,9 +147,18 @@ static bool same_shape(const iso_tensor *a, const iso_tensor *b)
 
 iso_status iso_check_same_shape(const iso_tensor *y, const iso_tensor *x)
 {
-    if (!same_shape(y, x))
+    if (!iso_same_shape(y, x))
         return ISO_FAIL(ISO_ERR_ARGUMENT, "the output has shape %s but x has shape %s",
                         iso_shape_text(y).text, iso_shape_text(x).text);
+    return ISO_OK;
+}
+
+iso_status iso_check_axis(const iso_tensor *x, int axis)
+{
+    const int axes = x->ndim ? x->ndim : 1; /* a scalar is one line of one value */
+    if (axis < -axes || axis >= axes)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "axis is %d; shape %s has axes %d to %d", axis,
+                        iso_shape_text(x).text, -axes, axes - 1);
     return ISO_OK;
 }
 
@@ -209,7 +218,7 @@ iso_status iso_check_apart(const char *y_name, const iso_tensor *y, const char *
 bool iso_same_view(const iso_tensor *a, const iso_tensor *b)
 {
     bool same = a->data == b->data && iso_same_device(a->device, b->device) &&
-                iso_dtype_size(a->dtype) == iso_dtype_size(b->dtype) && same_shape(a, b);
+                iso_dtype_size(a->dtype) == iso_dtype_size(b->dtype) && iso_same_shape(a, b);
     for (int d = 0; same && d < a->ndim; d++)
         same = a->shape[d] == 1 || a->strides[d] == b->strides[d];
     return same;

@@ -16,6 +16,9 @@ iso_status iso_check_dtype(const char *name, const iso_tensor *tensor, iso_dtype
 iso_status iso_check_real_float(const char *name, const iso_tensor *tensor);
 iso_status iso_check_same_shape(const iso_tensor *y, const iso_tensor *x);
 
+/* A negative axis counts from the end. */
+iso_status iso_check_axis(const iso_tensor *x, int axis);
+
 /* The data pointer. */
 iso_status iso_check_input(const char *name, const iso_tensor *tensor);
 
@@ -32,6 +35,7 @@ iso_status iso_check_same_or_apart(const iso_tensor *y, const char *x_name, cons
 /* The data of an output y and an input x of its shape, which may be the same view. */
 iso_status iso_check_in_place_or_apart(const iso_tensor *y, const iso_tensor *x);
 
+bool iso_same_shape(const iso_tensor *a, const iso_tensor *b);
 bool iso_same_view(const iso_tensor *a, const iso_tensor *b);
 int64_t iso_element_count(const iso_tensor *tensor);
 iso_text iso_list_text(int count, const int64_t *values);

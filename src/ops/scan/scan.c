@@ -24,10 +24,7 @@ static iso_status check(const iso_stream *stream, const iso_tensor *y, const iso
     ISO_TRY(iso_check_view(stream, "y", y));
     ISO_TRY(check_dtypes(y->dtype, x->dtype));
     ISO_TRY(iso_check_same_shape(y, x));
-    const int axes = x->ndim ? x->ndim : 1; /* a scalar is one line of one value */
-    if (axis < -axes || axis >= axes)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "axis is %d; shape %s has axes %d to %d", axis,
-                        iso_shape_text(x).text, -axes, axes - 1);
+    ISO_TRY(iso_check_axis(x, axis));
     if (flags & ~(unsigned)(ISO_SCAN_EXCLUSIVE | ISO_SCAN_REVERSE))
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "flags is %#x; only ISO_SCAN_EXCLUSIVE and ISO_SCAN_REVERSE may be set",
