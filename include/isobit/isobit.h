@@ -13,5 +13,6 @@
 #include <isobit/reduce.h>
 #include <isobit/runtime.h>
 #include <isobit/scan.h>
+#include <isobit/softmax.h>
 
 #endif

@@ -8,11 +8,11 @@
     ISO_MATH v##suffix horner_##suffix(v##suffix x, const Real *terms, int count, int step)        \
     {                                                                                              \
         const int last = (count - 1) / step * step;                                                \
-        v##suffix sum = v_splat_##suffix(terms[last]);                                             \
+        v##suffix value = v_splat_##suffix(terms[last]);                                           \
         UNROLL                                                                                     \
         for (int i = last - step; i >= 0; i -= step)                                               \
-            sum = v_fma(sum, x, terms[i]);                                                         \
-        return sum;                                                                                \
+            value = v_fma(value, x, terms[i]);                                                     \
+        return value;                                                                              \
     }                                                                                              \
                                                                                                    \
     ISO_MATH v##suffix v_polynomial_##suffix(v##suffix x, const Real *terms, int count)            \

@@ -9,4 +9,5 @@
     X(pow)                                                                                         \
     X(random)                                                                                      \
     X(reduce)                                                                                      \
-    X(scan)
+    X(scan)                                                                                        \
+    X(softmax)

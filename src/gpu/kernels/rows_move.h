@@ -65,9 +65,10 @@ template <class Sum, int RUN> struct row_run {
         char *own = address(k, position);
         const int64_t size = args.sizes[k];
         if (args.team_bits >= 5 && args.plan.row.ndim == 1) {
-            const int64_t before = lane_id() * RUN;
+            const int before = (int)lane_id() * RUN;
             const int64_t rest = row < args.plan.rows.count ? args.length - position + before : 0;
-            const int left = rest < 0 ? 0 : rest < 32 * RUN ? (int)rest : 32 * RUN;
+            constexpr int MOST = 32 * RUN;
+            const int left = rest < 0 ? 0 : rest < MOST ? (int)rest : MOST;
             char *first = own - before * size;
             use([&](uint32_t index) { return spot{first + index * size, left - (int)index}; });
             return;

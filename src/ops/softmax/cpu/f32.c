@@ -1,0 +1,6 @@
+#define SUM_BITS 32
+#define SUM_FLOAT true
+#include "cpu/kernels/rows_operator.h"
+#include "ops/softmax/formulas.h"
+
+SOFTMAX_ON_FLOATS(CPU_ROW_OPERATOR, f32)
