@@ -127,6 +127,9 @@ if(isobit_has_hip)
   foreach(target ${amd_targets})
     # Loop strength reduction takes seconds over Threefry's chain of sums, and lengthens the code.
     set(${target}_codes_random -mllvm -disable-lsr)
+    # Moving every function's constants out of the loop that they share would take all the registers.
+    set(${target}_codes_rounded -mllvm -disable-machine-licm)
+    set(${target}_codes_rounded_f64 -mllvm -disable-machine-licm)
     add_images(ISO_HIP ${target} ${amd_compile} --offload-arch=${target})
   endforeach()
 elseif(ISOBIT_HIP)

@@ -7,6 +7,7 @@ set(parameters_1 "x: _Input, /, *")
 set(parameters_2 "a: _Input, b: _Input, /, *")
 set(parameters_3 "a: _Input, b: _Input, c: _Input, /, *")
 set(parameters_4 "a: _Input, b: _Input, c: _Input, d: _Input, /, *")
+set(options_gelu ", approximate: str = \"none\"")
 
 set(functions "")
 set(names "")
@@ -18,8 +19,8 @@ foreach(list ${lists})
   foreach(row ${rows})
     string(REGEX MATCH ${row_pattern} row "${row}")
     string(APPEND names "\"${CMAKE_MATCH_1}\", ")
-    string(APPEND functions "def ${CMAKE_MATCH_1}(${parameters_${CMAKE_MATCH_2}}, "
-           "out: Array | None = None) -> Array: ...\n")
+    string(APPEND functions "def ${CMAKE_MATCH_1}(${parameters_${CMAKE_MATCH_2}}"
+           "${options_${CMAKE_MATCH_1}}, out: Array | None = None) -> Array: ...\n")
   endforeach()
 endforeach()
 

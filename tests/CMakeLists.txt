@@ -29,12 +29,19 @@ add_executable(isobit_tests ${test_sources} ../cli/digests.c ../cli/operators.c)
 target_compile_definitions(isobit_tests PRIVATE VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
 target_link_libraries(isobit_tests PRIVATE isobit ${system_libraries})
 
+add_subdirectory(accuracy)
+
 # Runs the suite on one device or on all of a kind, and `isobit verify` on all. The rest is their environment.
 function(test_target name devices)
   string(REGEX REPLACE ":.*" "" kind ${devices})
   add_test(NAME ${name} COMMAND isobit_tests ${devices})
   add_test(NAME ${name}.digests COMMAND isobit_cli verify ${kind})
-  set_tests_properties(${name} ${name}.digests PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 1800
+  set(tests ${name} ${name}.digests)
+  if(TARGET isobit_accuracy)
+    add_test(NAME ${name}.accuracy COMMAND isobit_accuracy ${devices})
+    list(APPEND tests ${name}.accuracy)
+  endif()
+  set_tests_properties(${tests} PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 1800
                        SKIP_REGULAR_EXPRESSION "${kind} is unavailable;this CPU runs")
 endfunction()
 

@@ -54,6 +54,9 @@ fi
 if wants test; then
     compgen -G '/usr/lib/*/blas/xblat1s' >/dev/null || system+=(libblas-test)
 fi
+if wants test lint; then
+    [ -e /usr/include/mpfr.h ] || system+=(libmpfr-dev)
+fi
 if wants lint; then
     has clang-format-14 || system+=(clang-format-14)
     has clang-tidy-14 || system+=(clang-tidy-14)

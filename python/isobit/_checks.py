@@ -68,6 +68,13 @@ def flag(name: str, value: object) -> bool:
     return bool(number)
 
 
+def gelu_form(approximate: object) -> str:
+    """The name of the function that gelu's argument asks for."""
+    if not isinstance(approximate, str) or approximate not in ("none", "tanh"):
+        raise ValueError(f"approximate is {approximate!r}; it must be 'none' or 'tanh'")
+    return "gelu_tanh" if approximate == "tanh" else "gelu"
+
+
 def real(name: str, value: object) -> float:
     if type(value) is float:
         return value

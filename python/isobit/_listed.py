@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from isobit import _core
 from isobit._arrays import Array
-from isobit._checks import Axes
+from isobit._checks import Axes, gelu_form
 
 _ELEMENTWISE = """The elementwise {}, with the same bits on every device.
 
@@ -35,6 +35,10 @@ def _elementwise(name: str, count: int) -> Callable[..., Array]:
     each = [inputs.replace(name=letter, kind=inputs.POSITIONAL_ONLY) for letter in letters]
     vars(function)["__signature__"] = signature.replace(parameters=[*each, out])
     return _named(function, name, _ELEMENTWISE)
+
+
+def _gelu(x: Array | float, /, *, approximate: str = "none", out: Array | None = None) -> Array:
+    return getattr(_core, gelu_form(approximate))(out, None, x)
 
 
 def _reduction(name: str) -> Callable[..., Array]:
@@ -66,4 +70,5 @@ if TYPE_CHECKING:  # in the source tree, which has no stub
 else:
     __all__ = [*_core.elementwise, *_core.reductions]
     globals().update({name: _elementwise(name, n) for name, n in _core.elementwise.items()})
+    gelu = _named(_gelu, "gelu", _ELEMENTWISE + '\n`approximate="tanh"` gives `gelu_tanh`.\n')
     globals().update({name: _reduction(name) for name in _core.reductions})

@@ -53,6 +53,19 @@ ISO_MATH vf64 v_select_f64(vmask64 mask, vf64 a, vf64 b)
 }
 ISO_MATH bool v_any_f64(vmask64 mask) { return _mm256_movemask_pd((vf64)mask) != 0; }
 
+ISO_MATH vmask v_differ_f32(vf32 a, vf32 b) { return (vmask)(a != b); }
+ISO_MATH vmask64 v_differ_f64(vf64 a, vf64 b) { return (vmask64)(a != b); }
+
+ISO_MATH vf64 v_widen(vf32 a, int part)
+{
+    return _mm256_cvtps_pd(part ? _mm256_extractf128_ps(a, 1) : _mm256_castps256_ps128(a));
+}
+
+ISO_MATH vf32 v_narrow(const vf64 *parts)
+{
+    return _mm256_set_m128(_mm256_cvtpd_ps(parts[1]), _mm256_cvtpd_ps(parts[0]));
+}
+
 ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
 {
     const __m128i a = _mm256_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT);

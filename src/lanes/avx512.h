@@ -7,6 +7,8 @@
 #define LANES_F16
 #define LANES_FROM_U64
 #define LANES_MAX_U64
+#define LANES_SCALE
+#define LANES_ESTIMATES
 
 #include "lanes/vector.h"
 
@@ -54,6 +56,38 @@ ISO_MATH vf64 v_select_f64(vmask64 mask, vf64 a, vf64 b)
     return _mm512_mask_blend_pd(mask, b, a);
 }
 ISO_MATH bool v_any_f64(vmask64 mask) { return mask != 0; }
+
+ISO_MATH vmask v_differ_f32(vf32 a, vf32 b) { return _mm512_cmp_ps_mask(a, b, _CMP_NEQ_UQ); }
+ISO_MATH vmask64 v_differ_f64(vf64 a, vf64 b) { return _mm512_cmp_pd_mask(a, b, _CMP_NEQ_UQ); }
+ISO_MATH vf32 v_scale_f32(vf32 a, vf32 k) { return _mm512_scalef_ps(a, k); }
+ISO_MATH vf64 v_scale_f64(vf64 a, vf64 k) { return _mm512_scalef_pd(a, k); }
+
+ISO_MATH vf64 v_widen(vf32 a, int part)
+{
+    return _mm512_cvtps_pd(part ? _mm512_extractf32x8_ps(a, 1) : _mm512_castps512_ps256(a));
+}
+
+ISO_MATH vf32 v_narrow(const vf64 *parts)
+{
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(parts[0])),
+                              _mm512_cvtpd_ps(parts[1]), 1);
+}
+
+/* The instructions give 14 bits, and one step doubles that. */
+ISO_MATH vf32 v_reciprocal_estimate_f32(vf32 a)
+{
+    const vf32 rough = _mm512_rcp14_ps(a);
+    return v_fma_f32(v_fma_f32(-a, rough, v_splat_f32(1)), rough, rough);
+}
+
+ISO_MATH vf32 v_rsqrt_estimate_f32(vf32 a)
+{
+    const vf32 rough = _mm512_rsqrt14_ps(a);
+    return v_fma_f32(v_fma_f32(-a * rough, rough, v_splat_f32(1)), 0.5F * rough, rough);
+}
+
+ISO_MATH vf64 v_rough_reciprocal(vf64 a) { return _mm512_rcp14_pd(a); }
+ISO_MATH vf64 v_rough_rsqrt(vf64 a) { return _mm512_rsqrt14_pd(a); }
 
 ISO_MATH vu32 v_pack_f16(vf32 first, vf32 second)
 {

@@ -4,16 +4,18 @@
  * to every lane: v_fma(x, x, 1). v_name(...) calls v_name_f32, v_name_f64, v_name_u32 or
  * v_name_u64.
  *
- *   v_fma, v_sqrt, v_is_nan, v_is_zero    on floats
- *   v_less, v_greater, v_equal            give a mask; v_equal is for integers
- *   v_select(mask, a, b)                  a where the mask is set
- *   v_min(a, b), v_max(a, b)              a < b ? a : b, and a > b ? a : b, for NaN and zeros too
- *   v_at_most(x, top), v_at_least         quicker on a GPU. The bound is never NaN, and a NaN x
- * gives it. A top of zero must be -0, and a bottom +0 v_sqrt_normal                         for a
- * finite value from 2^-100, or 2^-200 in float64 v_bits, v_float                       the same
- * bits, as the other type v_from_uint, v_from_digits            an integer's value; the latter if
- * the float can hold it v_any(mask), v_rare(mask)             true if this lane's is set; may be
- * true if another's is v_like(x, number)                     the number, as lanes of x's type */
+ * - v_fma, v_sqrt, v_abs, v_is_nan and v_is_zero take floats.
+ * - v_less, v_greater, v_equal and v_differ give a mask. v_equal takes integers. v_differ takes
+ *   floats, and is true for a NaN.
+ * - v_select(mask, a, b) is a where the mask is set.
+ * - v_min(a, b) is a < b ? a : b, and v_max(a, b) is a > b ? a : b, for NaN and zeros too.
+ * - v_at_most(x, top) and v_at_least(x, bottom) are quicker on a GPU. The bound is never NaN, and a
+ *   NaN x gives it. A top of zero must be -0, and a bottom +0.
+ * - v_sqrt_normal takes a finite value from 2^-100, or 2^-200 in float64.
+ * - v_bits and v_float give the same bits, as the other type.
+ * - v_from_uint gives an integer's value, and so does v_from_digits if the float can hold it.
+ * - v_any(mask) and v_rare(mask) are true if this lane's is set, and may be if another's is.
+ * - v_like(x, number) is the number, as lanes of x's type. */
 #pragma once
 
 /* The types that an operation takes, and the suffix for each. */
@@ -65,6 +67,7 @@ V_ALL(V_SAME, same)
 V_DECLARE(V_FLOATS, fma) V_DECLARE(V_FLOATS, sqrt) V_DECLARE(V_FLOATS, sqrt_normal)
 V_DECLARE(V_FLOATS, is_nan) V_DECLARE(V_FLOATS, is_zero) V_DECLARE(V_FLOATS, bits)
 V_DECLARE(V_FLOATS, at_most) V_DECLARE(V_FLOATS, at_least) V_DECLARE(V_INTEGERS, equal)
+V_DECLARE(V_FLOATS, abs) V_DECLARE(V_FLOATS, differ)
 V_DECLARE(V_ALL, less) V_DECLARE(V_ALL, select) V_DECLARE(V_ALL, min) V_DECLARE(V_ALL, max)
 V_DECLARE(V_INTEGERS_TO_FLOATS, float) V_DECLARE(V_INTEGERS_TO_FLOATS, from_uint)
 V_DECLARE(V_INTEGERS_TO_FLOATS, from_digits)
@@ -74,6 +77,8 @@ V_DECLARE(V_INTEGERS_TO_FLOATS, from_digits)
 #define v_sqrt_normal(a) V_ONE(V_FLOATS, sqrt_normal, a)
 #define v_is_nan(a) V_ONE(V_FLOATS, is_nan, a)
 #define v_is_zero(a) V_ONE(V_FLOATS, is_zero, a)
+#define v_abs(a) V_ONE(V_FLOATS, abs, a)
+#define v_differ(a, b) V_TWO(V_FLOATS, differ, a, b)
 #define v_less(a, b) V_TWO(V_ALL, less, a, b)
 #define v_greater(a, b) V_CALL(V_ALL, less, a, V_LIKE(a, b), a)
 #define v_equal(a, b) V_TWO(V_INTEGERS, equal, a, b)

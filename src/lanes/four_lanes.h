@@ -40,6 +40,15 @@ ISO_MATH vf64 v_min_f64(vf64 a, vf64 b) { return v_select_f64(v_less_f64(a, b), 
 ISO_MATH vf64 v_max_f64(vf64 a, vf64 b) { return v_select_f64(v_less_f64(b, a), a, b); }
 ISO_MATH bool v_any_f64(vmask64 mask) { return v_any_f32((vmask)mask); }
 
+ISO_MATH vmask v_differ_f32(vf32 a, vf32 b) { return a != b; }
+ISO_MATH vmask64 v_differ_f64(vf64 a, vf64 b) { return (vmask64)(a != b); }
+ISO_MATH vf64 v_widen(vf32 a, int part) { return part ? (vf64){a[2], a[3]} : (vf64){a[0], a[1]}; }
+
+ISO_MATH vf32 v_narrow(const vf64 *parts)
+{
+    return (vf32){(float)parts[0][0], (float)parts[0][1], (float)parts[1][0], (float)parts[1][1]};
+}
+
 ISO_MATH vf32 v_load_part(const float *from, int count)
 {
     if (count == LANES)

@@ -113,6 +113,22 @@ ISO_MATH vu64 v_select_u64(vmask64 mask, vu64 a, vu64 b) { return mask ? a : b; 
 ISO_MATH bool v_any_f64(vmask64 mask) { return mask; }
 ISO_MATH bool v_rare_f64(vmask64 mask) { return __builtin_expect(mask, 0); }
 
+ISO_MATH vf32 v_abs_f32(vf32 a) { return __builtin_fabsf(a); }
+ISO_MATH vf64 v_abs_f64(vf64 a) { return __builtin_fabs(a); }
+ISO_MATH vmask v_differ_f32(vf32 a, vf32 b) { return a != b; }
+ISO_MATH vmask64 v_differ_f64(vf64 a, vf64 b) { return a != b; }
+
+/* As float64, the lanes of a vf32 fill this many vf64. */
+enum { WIDE_PARTS = 1 };
+
+ISO_MATH vf64 v_widen(vf32 a, int part)
+{
+    (void)part;
+    return a;
+}
+
+ISO_MATH vf32 v_narrow(const vf64 *parts) { return (float)parts[0]; }
+
 /* ---- Blocks ---- */
 
 /* 16 bytes for each vword lane. Of four words, neighbours lie in the same lane of v[2 i] and

@@ -16,6 +16,12 @@
 #define UNROLL
 #define NO_UNROLL
 #endif
+/* For long bodies, which are slow to build, and no faster unrolled where each fma is a call. */
+#ifdef ISA_generic
+#define UNROLL_LONG NO_UNROLL
+#else
+#define UNROLL_LONG UNROLL
+#endif
 #define ISO_MATH_COLD static __attribute__((noinline, unused))
 #define ISO_TERMS static const
 #define ISO_TABLE static const __attribute__((aligned(64)))
@@ -27,6 +33,8 @@ typedef int32_t vi32 __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vu32 __attribute__((vector_size(4 * LANES)));
 typedef uint64_t vu64 __attribute__((vector_size(4 * LANES)));
 typedef vu64 vword;
+
+enum { WIDE_PARTS = 2 };
 
 ISO_MATH vf32 v_splat_f32(float value) { return value - (vf32){0}; } /* keeps -0 */
 ISO_MATH vu32 v_splat_u32(uint32_t value) { return value + (vu32){0}; }
@@ -40,6 +48,8 @@ ISO_MATH vf32 v_from_digits_f32(vu32 value) { return v_from_i32((vi32)value); }
 ISO_MATH vf64 v_splat_f64(double value) { return value - (vf64){0}; }
 ISO_MATH vu64 v_bits_f64(vf64 value) { return (vu64)value; }
 ISO_MATH vf64 v_float_f64(vu64 bits) { return (vf64)bits; }
+ISO_MATH vf32 v_abs_f32(vf32 a) { return (vf32)((vu32)a & INT32_MAX); }
+ISO_MATH vf64 v_abs_f64(vf64 a) { return (vf64)((vu64)a & INT64_MAX); }
 ISO_MATH int count_trailing_zeros64(uint64_t bits) { return __builtin_ctzll(bits); }
 
 /* 0, 1, 2, ... */

@@ -105,10 +105,5 @@ def assert_within_ulps(got, exact, ulps):
     assert (np.ldexp(abs(got - exact), -exponent) < ulps).all()
 
 
-# Each takes float32 or float64 arrays. It gives its result in that type or a wider one, which is
-# then rounded to the output's dtype. Beside it are the bounds in ulps for the dtypes in which
-# isobit need not give just those bits, as in {"float64": 1}.
-ELEMENTWISE = {"add": (np.add, {})}
-
 # Each takes an array and a tuple of axes.
 REDUCTIONS = {"sum": total}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import digests
-import reference
+import functions
 
 TEXT = digests.FILE.read_text()
 
@@ -47,7 +47,7 @@ def test_a_function_with_a_bound_is_held_to_it(monkeypatch):
     line = "add float32 1 999 0 0 0 ?"
     want = digests.right_digest(line)
     bound = {"float32": 0.501}
-    monkeypatch.setitem(reference.ELEMENTWISE, "add", (lambda a, b: a + np.longdouble(b), bound))
+    monkeypatch.setitem(functions.ELEMENTWISE, "add", (lambda a, b: a + np.longdouble(b), bound))
     assert digests.right_digest(line) == want
     bound["float32"] = 0.4
     with pytest.raises(AssertionError):

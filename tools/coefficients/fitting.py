@@ -62,6 +62,40 @@ def fit_double(
     return [float(c) for c in solution], float(mp.norm(basis * solution - wanted, mp.inf))
 
 
+def fit_rational(
+    target: Function, low: float, high: float, above: int, below: int
+) -> tuple[list[mp.mpf], list[mp.mpf], float]:
+    """The terms of P and Q, with Q(0) = 1, for the least relative error of P / Q, and that error.
+
+    Each round solves P - target Q = 0 by least squares, weighted by the last round's Q and, as in
+    Lawson's iteration, by its errors.
+    """
+    nodes = 6 * (above + below)
+    x = [
+        (low + high) / 2 + (high - low) / 2 * mp.cospi((i + 0.5) / mp.mpf(nodes))
+        for i in range(nodes)
+    ]
+    if below > 1:  # a ratio's error swings fastest near 0
+        x = [v * mp.sqrt(v / high) for v in x]
+    rows = []
+    for v in x:
+        value = target(v)
+        rows.append([v**k / value for k in range(above)] + [-(v**k) for k in range(1, below)])
+    emphasis, q = [mp.mpf(1)] * nodes, [mp.mpf(1)] * nodes
+    for step in range(12 if below > 1 else 4):
+        weights = [mp.sqrt(e) / d for e, d in zip(emphasis, q, strict=True)]
+        columns = list(
+            zip(*([w * c for c in row] for w, row in zip(weights, rows, strict=True)), strict=True)
+        )
+        gram = mp.matrix([[mp.fdot(a, b) for a in columns] for b in columns])
+        found = list(mp.lu_solve(gram, [mp.fdot(a, weights) for a in columns]))
+        q = [1 - mp.fdot(row[above:], found[above:]) for row in rows]
+        errors = [abs((mp.fdot(row, found) - 1) / d) for row, d in zip(rows, q, strict=True)]
+        if below == 1 or step > 1:
+            emphasis = [e * error / max(errors) for e, error in zip(emphasis, errors, strict=True)]
+    return found[:above], [mp.mpf(1), *found[above:]], float(max(errors))
+
+
 def literal(value: float, suffix: str = "F") -> str:
     mantissa, exponent = value.hex().split("p")
     return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}{suffix}"

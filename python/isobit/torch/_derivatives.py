@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from isobit.torch import _pointwise
+
 
 class Derivative(NamedTuple):
     """A partial gives d times the result's derivative by one input, element by element.
@@ -23,7 +25,8 @@ class Derivative(NamedTuple):
 
 
 DERIVATIVES = {
-    "add": Derivative((lambda d, a, b: d, lambda d, a, b: d), linear=True),
+    **{name: Derivative(each, linear=True) for name, each in _pointwise.LINEAR.items()},
+    **{name: Derivative(each) for name, each in _pointwise.PARTIALS.items()},
     "sum": Derivative((lambda d, x, axes: d,), linear=True),
 }
 

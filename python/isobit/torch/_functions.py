@@ -116,7 +116,12 @@ def _reduction(name: str) -> Callable[..., Tensor]:
     return function
 
 
+def _gelu(x: Tensor, /, *, approximate: str = "none") -> Tensor:
+    return _elementwise(_checks.gelu_form(approximate), 1)(x)
+
+
 LISTED = {name: _elementwise(name, count) for name, count in _core.elementwise.items()}
+LISTED["gelu"] = _gelu
 LISTED |= {name: _reduction(name) for name in _core.reductions}
 for _name, _function in LISTED.items():
     _function.__name__ = _function.__qualname__ = _name

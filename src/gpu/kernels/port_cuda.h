@@ -182,3 +182,41 @@ DEVICE double v_sqrt_normal_f64(double a)
     const double root = a * inverse;
     return fma(fma(-root, root, a), 0.5 * inverse, root);
 }
+
+#define LANES_ESTIMATES
+#define LANES_EXP2_ESTIMATE
+
+/* math/estimate.h says what these promise. */
+DEVICE float v_reciprocal_estimate_f32(float a)
+{
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(a));
+    return a;
+}
+
+DEVICE float v_rsqrt_estimate_f32(float a)
+{
+    asm("rsqrt.approx.f32 %0, %0;" : "+f"(a));
+    return a;
+}
+
+DEVICE double v_rough_reciprocal(double a)
+{
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(a));
+    return a;
+}
+
+DEVICE double v_rough_rsqrt(double a)
+{
+    asm("rsqrt.approx.ftz.f64 %0, %0;" : "+d"(a));
+    return a;
+}
+
+/* Within 2 ulp. It is quicker if the result is known to be normal. */
+DEVICE float v_exp2_estimate(float a, bool normal)
+{
+    if (normal)
+        asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
+    else
+        asm("ex2.approx.f32 %0, %0;" : "+f"(a));
+    return a;
+}

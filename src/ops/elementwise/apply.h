@@ -55,4 +55,4 @@ ISO_MATH vreal repack(iso_dtype dtype, vreal first, vreal second)
         return repack(dtype, results[0], results[1]);                                              \
     }
 
-ISO_ELEMENTWISE(DEFINE_WORDS)
+ISO_FORMULAS(DEFINE_WORDS)

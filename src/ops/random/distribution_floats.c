@@ -88,8 +88,8 @@ static void set_cuts(double *p, iso_dtype dtype, double a, double b)
     }
     const double below_b = iso_log_upper_mass(-b);
     const double above_a = iso_log_upper_mass(a);
-    set_line(p + REAL_BELOW, dtype, iso_exp(fmin(iso_log_upper_mass(-a) - below_b, 0)), 1);
-    set_line(p + REAL_ABOVE, dtype, iso_exp(fmin(iso_log_upper_mass(b) - above_a, 0)), 1);
+    set_line(p + REAL_BELOW, dtype, iso_portable_exp(fmin(iso_log_upper_mass(-a) - below_b, 0)), 1);
+    set_line(p + REAL_ABOVE, dtype, iso_portable_exp(fmin(iso_log_upper_mass(b) - above_a, 0)), 1);
     set_line(p + REAL_ERF, dtype, iso_central_mass(a), iso_central_mass(b));
     p[REAL_LOG] = -2 * (below_b + above_a + 2 * M_LN2);
 }

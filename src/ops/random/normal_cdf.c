@@ -10,7 +10,7 @@
 static double logarithm(double x) { return -0.5 * minus_two_log_f64(x, 0, 0); }
 
 /* Taylor's series, after taking out a multiple of ln 2. */
-double iso_exp(double x)
+double iso_portable_exp(double x)
 {
     if (x < -700)
         return 0;
@@ -28,7 +28,7 @@ static double scaled_tail(double x)
     return POLYNOMIAL(mills_terms_f64, (x - 5) / (x + 5)) / (x + 5);
 }
 
-static double tail(double x) { return scaled_tail(x) * iso_exp(-0.5 * x * x); }
+static double tail(double x) { return scaled_tail(x) * iso_portable_exp(-0.5 * x * x); }
 
 double iso_log_upper_mass(double x)
 {
@@ -42,5 +42,5 @@ double iso_central_mass(double x)
     double sum = 1; /* of x^2n / (1 * 3 * ... * (2n + 1)) */
     for (int n = 16; n > 0; n--)
         sum = 1 + sum * (x * x / (2 * n + 1));
-    return 0x1.9884533d43651p-1 * x * sum * iso_exp(-0.5 * x * x); /* sqrt(2 / pi) */
+    return 0x1.9884533d43651p-1 * x * sum * iso_portable_exp(-0.5 * x * x); /* sqrt(2 / pi) */
 }

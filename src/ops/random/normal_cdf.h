@@ -9,4 +9,4 @@ double iso_log_upper_mass(double x);
 double iso_central_mass(double x);
 
 /* e^x, for x <= 0. */
-double iso_exp(double x);
+double iso_portable_exp(double x);

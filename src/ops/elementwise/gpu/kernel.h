@@ -1,5 +1,5 @@
-/* The functions of list.h as one formula of the Map engine, so that they share its code for moving
- * data. The includer defines REAL_BITS. */
+/* The functions of ISO_FORMULAS as one formula of the Map engine, so that they share its code for
+ * moving data. The includer defines REAL_BITS. */
 #pragma once
 
 #include "gpu/kernels/map.h"
@@ -21,13 +21,13 @@ DEVICE bytes16 each_word(Input input, Function function)
     UNROLL
     for (int k = 0; k < INPUTS; k++)
         x[k] = same_bits<pack<real, COUNT>>(input(k));
-    UNROLL
+    UNROLL_LONG
     for (int i = 0; i < COUNT; i++) {
         real words[INPUTS];
         UNROLL
         for (int k = 0; k < INPUTS; k++)
-            words[k] = x[k].v[i];
-        x[0].v[i] = function(words);
+            words[k] = shift_in(x[k], (real)0);
+        x[0].v[COUNT - 1] = function(words);
     }
     return same_bits<bytes16>(x[0]);
 }
@@ -44,7 +44,7 @@ template <iso_dtype DTYPE> struct any_function {
     {
         const auto &plan = *(const iso_elementwise_plan *)common.parameters;
         switch (plan.function) {
-            ISO_ELEMENTWISE(CASE)
+            ISO_FORMULAS(CASE)
         default:
             break;
         }
