@@ -35,6 +35,9 @@ static const struct bench_case {
     {"sum", "sum", 0, 1},
     {"sum", "sum, axis 1", USUAL_COLUMNS, 1},
     {"sum", "sum, axis 0", USUAL_COLUMNS, 0},
+    {"softmax", "softmax", USUAL_COLUMNS, 1},
+    {"softmax", "softmax", 64, 1},
+    {"softmax", "softmax", 131072, 1},
 };
 
 typedef struct settings {

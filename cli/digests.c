@@ -118,7 +118,8 @@ void make_input(const digest_case *c, int input, void *values, uint64_t count)
         f = floats[i].dtype == c->dtype ? floats + i : f;
     const size_t size = iso_dtype_size(c->dtype);
     const bool is_power = is_in_family(c->op, "pow");
-    const bool is_mixed = is_in_family(c->op, "elementwise") || is_in_family(c->op, "copy");
+    const bool is_mixed = is_in_family(c->op, "elementwise") || is_in_family(c->op, "copy") ||
+                          (is_in_family(c->op, "softmax") && c->b != 0);
     for (uint64_t i = 0; i < count; i++) {
         uint64_t bits = mix((c->seed + (uint64_t)input) << 32 | i);
         if (f && is_power)
@@ -127,6 +128,13 @@ void make_input(const digest_case *c, int input, void *values, uint64_t count)
             bits = is_mixed ? mixed(f, bits, 8 * (int)size) : moderate(f, bits);
         memcpy((char *)values + i * size, &bits, size);
     }
+}
+
+void make_targets(const digest_case *c, int64_t *targets)
+{
+    for (int64_t i = 0; i < c->shape[0]; i++)
+        targets[i] =
+            (int64_t)(mix((c->seed + 1) << 32 | (uint64_t)i) % (uint64_t)(c->shape[1] + 1));
 }
 
 uint64_t digest_of(const void *values, size_t size, uint64_t count)

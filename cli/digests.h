@@ -19,5 +19,8 @@ const char *read_digest_case(const char *line, digest_case *c);
 /* Writes the first `count` values of an input. The first input is number 0. */
 void make_input(const digest_case *c, int input, void *values, uint64_t count);
 
+/* Writes cross_entropy's targets, one for each row. Some lie just past the row's end. */
+void make_targets(const digest_case *c, int64_t *targets);
+
 /* Of `count` elements of `size` bytes. */
 uint64_t digest_of(const void *values, size_t size, uint64_t count);

@@ -31,6 +31,14 @@
     ROW(powc, pow, NONE, "* *", V2, a->reals[0])                                                   \
     ISO_ELEMENTWISE(ELEMENTWISE_ROW)                                                               \
     ISO_REDUCTIONS(REDUCTION_ROW)                                                                  \
+    ROW(softmax, softmax, QUERY, "O* *", V2, a->axis)                                              \
+    ROW(log_softmax, softmax, QUERY, "O* *", V2, a->axis)                                          \
+    ROW(logsumexp, softmax, QUERY, "O- *", V2, a->axes)                                            \
+    ROW(cross_entropy, softmax, QUERY, "O* *k I*", V3, -1, a->min)                                 \
+    ROW(softmax_backward, softmax, QUERY, "O* * *", V3, a->axis)                                   \
+    ROW(log_softmax_backward, softmax, QUERY, "O* * *", V3, a->axis)                               \
+    ROW(cross_entropy_backward, softmax, QUERY, "O*k *k I* *", V1, a->views + 3, a->views + 1,     \
+        a->views + 2, -1, a->min)                                                                  \
     ROW(matmul, matmul, QUERY, "O*mn *mk *kn", V3)
 // clang-format on
 

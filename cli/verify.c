@@ -81,6 +81,8 @@ static bool run_case(const target *t, const char *line, const digest_case *c)
         iso_tensor *view = a.views + i;
         if (i == 0) /* so that an element which is not written changes the digest */
             memset(host, 0xa5, byte_count(view));
+        else if (view->dtype == ISO_I64 && is_in_family(c->op, "softmax"))
+            make_targets(c, host);
         else
             make_input(c, is_in_family(c->op, "matmul") ? 0 : i - 1, host,
                        byte_count(view) / iso_dtype_size(c->dtype));

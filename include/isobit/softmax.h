@@ -48,7 +48,7 @@ ISO_API iso_status iso_cross_entropy(iso_stream *stream, const iso_tensor *loss,
 ISO_API iso_status iso_cross_entropy_workspace_size(iso_stream *stream, const iso_tensor *loss,
                                                     const iso_tensor *logits,
                                                     const iso_tensor *targets, int axis,
-                                                    size_t *bytes);
+                                                    int64_t ignore_index, size_t *bytes);
 
 /** Queues dx = y (dy - sum(dy y)), where y came from iso_softmax. */
 ISO_API iso_status iso_softmax_backward(iso_stream *stream, const iso_tensor *dx,
@@ -72,9 +72,12 @@ ISO_API iso_status iso_cross_entropy_backward(iso_stream *stream, const iso_tens
                                               const iso_tensor *dloss, const iso_tensor *logits,
                                               const iso_tensor *targets, int axis,
                                               int64_t ignore_index);
-ISO_API iso_status iso_cross_entropy_backward_workspace_size(
-    iso_stream *stream, const iso_tensor *dlogits, const iso_tensor *dloss,
-    const iso_tensor *logits, const iso_tensor *targets, int axis, size_t *bytes);
+ISO_API iso_status iso_cross_entropy_backward_workspace_size(iso_stream *stream,
+                                                             const iso_tensor *dlogits,
+                                                             const iso_tensor *dloss,
+                                                             const iso_tensor *logits,
+                                                             const iso_tensor *targets, int axis,
+                                                             int64_t ignore_index, size_t *bytes);
 
 #ifdef __cplusplus
 }

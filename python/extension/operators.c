@@ -43,6 +43,8 @@ static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_te
 #define SHARD (c->arguments[3].object == Py_None ? NULL : &c->arguments[3].shard)
 #define KEYED_DRAW {"shape", a_shape}, {"keys", an_array}, {"positions", an_array_or_none}
 #define KEYS TENSOR(1), TENSOR_OR_NULL(2)
+#define LOSS {"logits", an_array}, {"targets", an_array}, {"axis", an_int32}, {"ignore_index", an_int64}
+#define LOSS_ARGUMENTS TENSOR(0), TENSOR(1), (int)INTEGER(2), INTEGER(3)
 
 /* X(name, the rule for its result, the library's call, its parameters...) */
 #define OPERATORS(X)                                                                               \
@@ -55,6 +57,21 @@ static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_te
       {"x", an_array}, {"exponent", a_real})                                                       \
     X(matmul, multiplied, multiply_vectors_too(OUTPUT, TENSOR(0), TENSOR(1)),                      \
       {"a", an_array}, {"b", an_array})                                                            \
+    X(softmax, like_input, iso_softmax(OUTPUT, TENSOR(0), (int)INTEGER(1)),                        \
+      {"x", an_array}, {"axis", an_int32})                                                         \
+    X(log_softmax, like_input, iso_log_softmax(OUTPUT, TENSOR(0), (int)INTEGER(1)),                \
+      {"x", an_array}, {"axis", an_int32})                                                         \
+    X(logsumexp, reduced_alike, iso_logsumexp(OUTPUT, TENSOR(0), (unsigned)INTEGER(1)),            \
+      {"x", an_array}, {"axis", an_object}, {"keepdims", a_flag})                                  \
+    X(cross_entropy, like_targets, iso_cross_entropy(OUTPUT, LOSS_ARGUMENTS), LOSS)                \
+    X(softmax_backward, like_input,                                                                \
+      iso_softmax_backward(OUTPUT, TENSOR(1), TENSOR(0), (int)INTEGER(2)),                         \
+      {"y", an_array}, {"dy", an_array}, {"axis", an_int32})                                       \
+    X(log_softmax_backward, like_input,                                                            \
+      iso_log_softmax_backward(OUTPUT, TENSOR(1), TENSOR(0), (int)INTEGER(2)),                     \
+      {"y", an_array}, {"dy", an_array}, {"axis", an_int32})                                       \
+    X(cross_entropy_backward, like_input,                                                          \
+      iso_cross_entropy_backward(OUTPUT, TENSOR(4), LOSS_ARGUMENTS), LOSS, {"dloss", an_array})    \
     X(bits, drawn_words, iso_random_bits(OUTPUT, RNG, SHARD), DRAW)                                \
     X(uniform, drawn_floats, iso_random_uniform(OUTPUT, RNG, REAL(4), REAL(5), SHARD),             \
       DRAW, {"low", a_real}, {"high", a_real})                                                     \

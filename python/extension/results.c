@@ -146,6 +146,15 @@ bool reduced(call *c)
     return c->result.dtype || default_to(c, reduced_dtype(c->row, x->dtype));
 }
 
+bool reduced_alike(call *c) { return default_to(c, c->arguments[0].tensor.dtype) && reduced(c); }
+
+/* For the arguments logits and targets. */
+bool like_targets(call *c)
+{
+    take_shape(c, &c->arguments[1].tensor);
+    return default_to(c, c->arguments[0].tensor.dtype);
+}
+
 /* As for NumPy's a @ b: a vector adds no axis to the result. */
 bool multiplied(call *c)
 {

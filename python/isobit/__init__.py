@@ -11,6 +11,7 @@ from isobit._devices import devices, get_num_threads, set_num_threads
 from isobit._generator import Generator
 from isobit._listed import *  # noqa: F403
 from isobit._operators import astype, cumsum, matmul, powc
+from isobit._softmax import cross_entropy, log_softmax, logsumexp, softmax
 
 __all__ = [
     "Error",
@@ -18,12 +19,16 @@ __all__ = [
     "__version__",
     "astype",
     "blas",
+    "cross_entropy",
     "cumsum",
     "devices",
     "get_num_threads",
     "keyed",
+    "log_softmax",
+    "logsumexp",
     "matmul",
     "powc",
     "set_num_threads",
+    "softmax",
 ]
 __all__ += _listed.__all__

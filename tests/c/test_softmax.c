@@ -50,7 +50,7 @@ static iso_status call(iso_stream *s, operation op, const operands *o, size_t *b
         return bytes ? iso_logsumexp_workspace_size(s, y, x, o->axes, bytes)
                      : iso_logsumexp(s, y, x, o->axes);
     case CROSS_ENTROPY:
-        return bytes ? iso_cross_entropy_workspace_size(s, y, x, &o->targets, axis, bytes)
+        return bytes ? iso_cross_entropy_workspace_size(s, y, x, &o->targets, axis, IGNORED, bytes)
                      : iso_cross_entropy(s, y, x, &o->targets, axis, IGNORED);
     case SOFTMAX_BACKWARD:
         return bytes ? iso_softmax_backward_workspace_size(s, y, &o->dy, x, axis, bytes)
@@ -60,7 +60,7 @@ static iso_status call(iso_stream *s, operation op, const operands *o, size_t *b
                      : iso_log_softmax_backward(s, y, &o->dy, x, axis);
     default:
         return bytes ? iso_cross_entropy_backward_workspace_size(s, y, &o->dloss, x, &o->targets,
-                                                                 axis, bytes)
+                                                                 axis, IGNORED, bytes)
                      : iso_cross_entropy_backward(s, y, &o->dloss, x, &o->targets, axis, IGNORED);
     }
 }

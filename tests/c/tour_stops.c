@@ -135,8 +135,20 @@ static iso_status listed_operator(tour *t, const draw_call *with)
     shape_views(op, &a, t->y.device, with->dtype, with->dtype, shape);
     a.views[0].data = t->y.data;
     for (int i = 1; i < operator_view_count(op); i++)
-        a.views[i].data = (char *)t->x.data + (size_t)(i - 1) * iso_dtype_size(with->dtype);
+        a.views[i].data = (char *)t->x.data + (size_t)(i - 1) * iso_dtype_size(a.views[i].dtype);
     return op->run(t->stream, &a);
+}
+
+/* Any byte is one of 256 classes. With `min`, it gives the gradient. */
+static iso_status cross_entropy(tour *t, const draw_call *with)
+{
+    const int64_t rows = t->x.shape[0] / 256;
+    const iso_tensor x = matrix(&t->x, with->dtype, rows, 256);
+    const iso_tensor targets = matrix(&t->x, ISO_U8, rows, 1);
+    const iso_tensor dloss = factor(t, with->dtype, rows, 1);
+    const iso_tensor y = matrix(&t->y, with->dtype, rows, with->min ? 256 : 1);
+    return with->min ? iso_cross_entropy_backward(t->stream, &y, &dloss, &x, &targets, 1, -1)
+                     : iso_cross_entropy(t->stream, &y, &x, &targets, 1, -1);
 }
 
 /* To the dtype in `min`, which is no wider. */
@@ -210,6 +222,8 @@ static const stop special_stops[] = {
     {"matmul", matmul, {.dtype = ISO_F32, .min = 64}},
     {"long matmul", matmul, {.dtype = ISO_F64, .min = 3}},
     {"short matmul", matmul, {.dtype = ISO_BF16, .min = 3}},
+    {"cross entropy", cross_entropy, {.dtype = ISO_F32}},
+    {"its gradient", cross_entropy, {.dtype = ISO_F32, .min = 1}},
     {"keyed normals", keyed_normal, {.dtype = ISO_F32, .a = 0.7, 0.9}},
     {"copy", transpose, {.dtype = ISO_F32}},
     {"copy to float32", convert, {.dtype = ISO_F64, .min = ISO_F32}},

@@ -15,6 +15,7 @@ import functions
 import isobit
 import powers
 import reference
+import softmax_reference
 import streams
 import torch_jax_streams
 
@@ -190,6 +191,20 @@ def elementwise(name, inputs, out_dtype):
     return y
 
 
+def of_softmax_family(name, dtype, out_dtype, shape, seed, a, make):
+    def floats(shape, j):
+        return reference.astype(make(dtype, shape, seed + j), working_dtype(dtype, out_dtype))
+
+    function, x = getattr(softmax_reference, name), floats(shape, 0)
+    if name.startswith("cross_entropy"):
+        targets = (input_words(shape[:1], seed + 1) % (shape[1] + 1)).astype(np.int64)
+        dloss = [floats(shape[:1], 2)] if name.endswith("backward") else []
+        return function(*dloss, x, targets, ignore_index=a)
+    if name == "logsumexp":
+        return function(x, tuple(d for d in (0, 1) if a >> d & 1))
+    return function(x, floats(shape, 1), a) if name.endswith("backward") else function(x, a)
+
+
 def checked_result(operator, dtypes, shape, seed, a, b):
     dtype, _, out_dtype = dtypes.partition(">")
     out_dtype = out_dtype or dtype
@@ -202,6 +217,10 @@ def checked_result(operator, dtypes, shape, seed, a, b):
     if operator in ELEMENTWISE:
         inputs = mixed_inputs(ELEMENTWISE[operator], dtype, shape, seed, int(a))
         return elementwise(operator, inputs, out_dtype)
+    if operator in softmax_reference.OPERATORS:
+        make = mixed if b else moderate
+        y = of_softmax_family(operator, dtype, out_dtype, shape, seed, int(a), make)
+        return reference.astype(y, out_dtype)
     x = moderate(dtype, shape, seed)
     if operator in REDUCTIONS:
         axes = tuple(d for d in (0, 1) if int(a) >> d & 1)

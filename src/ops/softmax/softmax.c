@@ -173,11 +173,11 @@ static iso_status run_along(iso_stream *stream, call *c, int axis, size_t *bytes
 #define BACKWARD(name) &name##_f32, &name##_f64, {"dx", "y", "dy"}, .views = {dx, y, dy}
 #define LOSS                                                                                       \
     &cross_entropy_f32, &cross_entropy_f64, {"loss", "logits", NULL, "targets"},                   \
-        .views = {loss, logits, NULL, targets}
+        .views = {loss, logits, NULL, targets}, ignore_index
 #define LOSS_BACKWARD                                                                              \
     &cross_entropy_backward_f32, &cross_entropy_backward_f64,                                      \
         {"dlogits", "logits", NULL, "targets", "dloss"},                                           \
-        .views = {dlogits, logits, NULL, targets, dloss}
+        .views = {dlogits, logits, NULL, targets, dloss}, ignore_index
 
 iso_status iso_softmax(iso_stream *stream, const iso_tensor *y, const iso_tensor *x, int axis)
 {
@@ -226,12 +226,12 @@ iso_status iso_cross_entropy(iso_stream *stream, const iso_tensor *loss, const i
                              const iso_tensor *targets, int axis, int64_t ignore_index)
 {
     iso_begin(__func__);
-    return run_along(stream, &(call){LOSS, .ignore_index = ignore_index}, axis, NULL);
+    return run_along(stream, &(call){LOSS}, axis, NULL);
 }
 
 iso_status iso_cross_entropy_workspace_size(iso_stream *stream, const iso_tensor *loss,
                                             const iso_tensor *logits, const iso_tensor *targets,
-                                            int axis, size_t *bytes)
+                                            int axis, int64_t ignore_index, size_t *bytes)
 {
     iso_begin(__func__);
     ISO_REQUIRE(bytes);
@@ -275,14 +275,14 @@ iso_status iso_cross_entropy_backward(iso_stream *stream, const iso_tensor *dlog
                                       const iso_tensor *targets, int axis, int64_t ignore_index)
 {
     iso_begin(__func__);
-    return run_along(stream, &(call){LOSS_BACKWARD, .ignore_index = ignore_index}, axis, NULL);
+    return run_along(stream, &(call){LOSS_BACKWARD}, axis, NULL);
 }
 
 iso_status iso_cross_entropy_backward_workspace_size(iso_stream *stream, const iso_tensor *dlogits,
                                                      const iso_tensor *dloss,
                                                      const iso_tensor *logits,
                                                      const iso_tensor *targets, int axis,
-                                                     size_t *bytes)
+                                                     int64_t ignore_index, size_t *bytes)
 {
     iso_begin(__func__);
     ISO_REQUIRE(bytes);
