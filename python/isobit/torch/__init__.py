@@ -10,8 +10,10 @@ from torch import Tensor
 
 from isobit.torch._functions import LISTED, astype, cumsum, matmul, powc
 from isobit.torch._shards import init_, init_flat_
+from isobit.torch._softmax import cross_entropy, log_softmax, logsumexp, softmax
 
 __all__ = ["astype", "cumsum", "init_", "init_flat_", "matmul", "powc"]
+__all__ += ["cross_entropy", "log_softmax", "logsumexp", "softmax"]
 
 if TYPE_CHECKING:
 

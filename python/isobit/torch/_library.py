@@ -41,6 +41,8 @@ class Operator:
     """(index, dx, y, *arguments): what that argument's tangent adds to y's. y is a Like."""
     linear: bool = False
     """The two derivatives get a Like for each tensor, so no tensor is kept alive for them."""
+    keeps_result: bool = False
+    """`gradient` gets y after dy, and `tangent` gets y itself in place of its Like."""
 
 
 def _like(x: Tensor) -> Like:
@@ -92,20 +94,22 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
         ctx.set_materialize_grads(False)
         ctx.y = _like(y)
         ctx.arguments = [_like(x) if isinstance(x, Tensor) else x for x in arguments]
-        if not row.linear:
-            tensors = [x if isinstance(x, Tensor) else None for x in arguments]
+        if row.keeps_result or not row.linear:
+            tensors = [y if row.keeps_result else None]
+            tensors += [x if isinstance(x, Tensor) and not row.linear else None for x in arguments]
             ctx.save_for_backward(*tensors)
             ctx.save_for_forward(*tensors)
         return y
 
     def remembered(ctx: Context) -> list[Argument]:
-        if row.linear:
-            return list(ctx.arguments)
-        pairs = zip(ctx.saved_tensors, ctx.arguments, strict=True)
+        """y, and then the arguments."""
+        if row.linear and not row.keeps_result:
+            return [ctx.y, *ctx.arguments]
+        pairs = zip(ctx.saved_tensors, [ctx.y, *ctx.arguments], strict=True)
         return [other if tensor is None else tensor for tensor, other in pairs]
 
     def backward(ctx: Context, dy: Tensor | None) -> tuple[Tensor | None, ...]:
-        arguments = remembered(ctx)
+        arguments = remembered(ctx)[0 if row.keeps_result else 1 :]
         return tuple(
             row.gradient(index, dy, *arguments) if needed and dy is not None else None
             for index, needed in enumerate(ctx.needs_input_grad)
@@ -120,7 +124,7 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
                 for x in remembered(ctx)
             ]
             terms = [
-                row.tangent(index, dx, ctx.y, *primals)
+                row.tangent(index, dx, *primals)
                 for index, dx in enumerate(tangents)
                 if dx is not None
             ]
