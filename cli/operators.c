@@ -2,6 +2,7 @@
 
 #include "../src/ops/elementwise/list.h"
 #include "../src/ops/reduce/list.h"
+#include "norm_views.h"
 
 #include <string.h>
 
@@ -31,6 +32,14 @@
     ROW(powc, pow, NONE, "* *", V2, a->reals[0])                                                   \
     ISO_ELEMENTWISE(ELEMENTWISE_ROW)                                                               \
     ISO_REDUCTIONS(REDUCTION_ROW)                                                                  \
+    ROW(argmax, reduce, QUERY, "I- *", V2, a->axes)                                                \
+    ROW(argmin, reduce, QUERY, "I- *", V2, a->axes)                                                \
+    ROW(var, reduce, QUERY, "O- *", V2, a->axes, a->reals[1])                                      \
+    ROW(std, reduce, QUERY, "O- *", V2, a->axes, a->reals[1])                                      \
+    ROW(layer_norm, norm, QUERY, "O*k *k k k", V3, a->views + 3, a->reals[1])                      \
+    ROW(rms_norm, norm, QUERY, "O*k *k k", V3, a->reals[1])                                        \
+    ROW(layer_norm_backward, norm, QUERY, "O*k *k *k k", LAYER_NORM_GRADIENT, a->reals[1])         \
+    ROW(rms_norm_backward, norm, QUERY, "O*k *k *k k", RMS_NORM_GRADIENT, a->reals[1])             \
     ROW(softmax, softmax, QUERY, "O* *", V2, a->axis)                                              \
     ROW(log_softmax, softmax, QUERY, "O* *", V2, a->axis)                                          \
     ROW(logsumexp, softmax, QUERY, "O- *", V2, a->axes)                                            \

@@ -22,25 +22,23 @@ ISO_API iso_status iso_layer_norm(iso_stream *stream, const iso_tensor *y, const
                                   const iso_tensor *weight, const iso_tensor *bias, double eps);
 ISO_API iso_status iso_layer_norm_workspace_size(iso_stream *stream, const iso_tensor *y,
                                                  const iso_tensor *x, const iso_tensor *weight,
-                                                 const iso_tensor *bias, size_t *bytes);
+                                                 const iso_tensor *bias, double eps, size_t *bytes);
 
 /** y = x / sqrt(mean(x^2) + eps) * weight */
 ISO_API iso_status iso_rms_norm(iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
                                 const iso_tensor *weight, double eps);
 ISO_API iso_status iso_rms_norm_workspace_size(iso_stream *stream, const iso_tensor *y,
                                                const iso_tensor *x, const iso_tensor *weight,
-                                               size_t *bytes);
+                                               double eps, size_t *bytes);
 
 /** The gradients for iso_layer_norm's inputs, from dy, the gradient for its output. */
 ISO_API iso_status iso_layer_norm_backward(iso_stream *stream, const iso_tensor *dx,
                                            const iso_tensor *dweight, const iso_tensor *dbias,
                                            const iso_tensor *dy, const iso_tensor *x,
                                            const iso_tensor *weight, double eps);
-ISO_API iso_status iso_layer_norm_backward_workspace_size(iso_stream *stream, const iso_tensor *dx,
-                                                          const iso_tensor *dweight,
-                                                          const iso_tensor *dbias,
-                                                          const iso_tensor *dy, const iso_tensor *x,
-                                                          const iso_tensor *weight, size_t *bytes);
+ISO_API iso_status iso_layer_norm_backward_workspace_size(
+    iso_stream *stream, const iso_tensor *dx, const iso_tensor *dweight, const iso_tensor *dbias,
+    const iso_tensor *dy, const iso_tensor *x, const iso_tensor *weight, double eps, size_t *bytes);
 
 /** The same for iso_rms_norm. */
 ISO_API iso_status iso_rms_norm_backward(iso_stream *stream, const iso_tensor *dx,
@@ -49,7 +47,8 @@ ISO_API iso_status iso_rms_norm_backward(iso_stream *stream, const iso_tensor *d
 ISO_API iso_status iso_rms_norm_backward_workspace_size(iso_stream *stream, const iso_tensor *dx,
                                                         const iso_tensor *dweight,
                                                         const iso_tensor *dy, const iso_tensor *x,
-                                                        const iso_tensor *weight, size_t *bytes);
+                                                        const iso_tensor *weight, double eps,
+                                                        size_t *bytes);
 
 #ifdef __cplusplus
 }

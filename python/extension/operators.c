@@ -43,6 +43,9 @@ static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_te
 #define SHARD (c->arguments[3].object == Py_None ? NULL : &c->arguments[3].shard)
 #define KEYED_DRAW {"shape", a_shape}, {"keys", an_array}, {"positions", an_array_or_none}
 #define KEYS TENSOR(1), TENSOR_OR_NULL(2)
+#define REDUCED {"x", an_array}, {"axis", an_object}, {"keepdims", a_flag}
+#define AXES TENSOR(0), (unsigned)INTEGER(1)
+#define NORMED {"x", an_array}, {"weight", an_array_or_none}, {"eps", a_real}
 #define LOSS {"logits", an_array}, {"targets", an_array}, {"axis", an_int32}, {"ignore_index", an_int64}
 #define LOSS_ARGUMENTS TENSOR(0), TENSOR(1), (int)INTEGER(2), INTEGER(3)
 
@@ -57,6 +60,22 @@ static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_te
       {"x", an_array}, {"exponent", a_real})                                                       \
     X(matmul, multiplied, multiply_vectors_too(OUTPUT, TENSOR(0), TENSOR(1)),                      \
       {"a", an_array}, {"b", an_array})                                                            \
+    X(argmax, reduced_to_index, iso_argmax(OUTPUT, AXES), REDUCED)                                 \
+    X(argmin, reduced_to_index, iso_argmin(OUTPUT, AXES), REDUCED)                                 \
+    X(var, reduced_to_float, iso_var(OUTPUT, AXES, REAL(3)), REDUCED, {"ddof", a_real})            \
+    X(std, reduced_to_float, iso_std(OUTPUT, AXES, REAL(3)), REDUCED, {"ddof", a_real})            \
+    X(layer_norm, like_input,                                                                      \
+      iso_layer_norm(OUTPUT, TENSOR(0), TENSOR_OR_NULL(1), TENSOR_OR_NULL(3), REAL(2)),            \
+      NORMED, {"bias", an_array_or_none})                                                          \
+    X(rms_norm, like_input, iso_rms_norm(OUTPUT, TENSOR(0), TENSOR_OR_NULL(1), REAL(2)), NORMED)   \
+    X(layer_norm_backward, like_input,                                                             \
+      iso_layer_norm_backward(OUTPUT, TENSOR_OR_NULL(4), TENSOR_OR_NULL(5), TENSOR(3), TENSOR(0),  \
+                              TENSOR_OR_NULL(1), REAL(2)),                                         \
+      NORMED, {"dy", an_array}, {"dweight", an_array_or_none}, {"dbias", an_array_or_none})        \
+    X(rms_norm_backward, like_input,                                                               \
+      iso_rms_norm_backward(OUTPUT, TENSOR_OR_NULL(4), TENSOR(3), TENSOR(0), TENSOR_OR_NULL(1),    \
+                            REAL(2)),                                                              \
+      NORMED, {"dy", an_array}, {"dweight", an_array_or_none})                                     \
     X(softmax, like_input, iso_softmax(OUTPUT, TENSOR(0), (int)INTEGER(1)),                        \
       {"x", an_array}, {"axis", an_int32})                                                         \
     X(log_softmax, like_input, iso_log_softmax(OUTPUT, TENSOR(0), (int)INTEGER(1)),                \

@@ -148,6 +148,14 @@ bool reduced(call *c)
 
 bool reduced_alike(call *c) { return default_to(c, c->arguments[0].tensor.dtype) && reduced(c); }
 
+bool reduced_to_index(call *c) { return default_to(c, ISO_I64) && reduced(c); }
+
+bool reduced_to_float(call *c)
+{
+    const iso_dtype input = c->arguments[0].tensor.dtype;
+    return default_to(c, iso_is_float(input) ? input : ISO_F64) && reduced(c);
+}
+
 /* For the arguments logits and targets. */
 bool like_targets(call *c)
 {

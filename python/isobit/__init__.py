@@ -10,13 +10,17 @@ from isobit._core import version as __version__
 from isobit._devices import devices, get_num_threads, set_num_threads
 from isobit._generator import Generator
 from isobit._listed import *  # noqa: F403
+from isobit._norms import layer_norm, rms_norm
 from isobit._operators import astype, cumsum, matmul, powc
+from isobit._reductions import argmax, argmin, std, var
 from isobit._softmax import cross_entropy, log_softmax, logsumexp, softmax
 
 __all__ = [
     "Error",
     "Generator",
     "__version__",
+    "argmax",
+    "argmin",
     "astype",
     "blas",
     "cross_entropy",
@@ -24,11 +28,15 @@ __all__ = [
     "devices",
     "get_num_threads",
     "keyed",
+    "layer_norm",
     "log_softmax",
     "logsumexp",
     "matmul",
     "powc",
+    "rms_norm",
     "set_num_threads",
     "softmax",
+    "std",
+    "var",
 ]
 __all__ += _listed.__all__

@@ -45,7 +45,19 @@ ISO_MATH vreal scale_for_squares(vreal top)
     return v_select(v_less(v_max(scale, inverse_power(scale)), 0x1p32F), v_real(1), scale);
 }
 
-/* Pass 0 has a ROW_SUM and a ROW_MAX, and pass 1 two ROW_SUMs. Pass 1 scales and shifts x. */
+/* Pass 0 has a ROW_MAX, for scale_for_squares. Pass 1 scales x, and has a ROW_SUM of squares. */
+ISO_MATH void square_terms(int pass, vsum *terms, vsum *x, const vsum *stats)
+{
+    if (pass == 0) {
+        terms[0] = magnitude(*x);
+    } else {
+        *x *= stats[MOMENT_SCALE];
+        terms[0] = *x * *x;
+    }
+}
+
+/* For squares about the mean. Pass 0 has a ROW_SUM and a ROW_MAX, and pass 1 two ROW_SUMs. Pass 1
+ * scales and shifts x. */
 ISO_MATH void moment_terms(int pass, vsum *terms, vsum *x, const vsum *stats, const sum *parameters)
 {
     if (pass == 0) {

@@ -60,15 +60,15 @@ static void solve(const target *t, problem *p, layout how)
               iso_dtype_name(p->dtypes[X]), describe_view(v[X]), how);
     iso_stream *s = t->stream;
     size_t bytes = 0;
-    OK(p->centers ? iso_layer_norm_workspace_size(s, v[Y], v[X], v[WEIGHT], v[BIAS], &bytes)
-                  : iso_rms_norm_workspace_size(s, v[Y], v[X], v[WEIGHT], &bytes));
+    OK(p->centers ? iso_layer_norm_workspace_size(s, v[Y], v[X], v[WEIGHT], v[BIAS], p->eps, &bytes)
+                  : iso_rms_norm_workspace_size(s, v[Y], v[X], v[WEIGHT], p->eps, &bytes));
     give_workspace(t, bytes);
     OK(p->centers ? iso_layer_norm(s, v[Y], v[X], v[WEIGHT], v[BIAS], p->eps)
                   : iso_rms_norm(s, v[Y], v[X], v[WEIGHT], p->eps));
     OK(p->centers ? iso_layer_norm_backward_workspace_size(s, v[DX], v[DWEIGHT], v[DBIAS], v[DY],
-                                                           v[X], v[WEIGHT], &bytes)
+                                                           v[X], v[WEIGHT], p->eps, &bytes)
                   : iso_rms_norm_backward_workspace_size(s, v[DX], v[DWEIGHT], v[DY], v[X],
-                                                         v[WEIGHT], &bytes));
+                                                         v[WEIGHT], p->eps, &bytes));
     give_workspace(t, bytes);
     OK(p->centers
            ? iso_layer_norm_backward(s, v[DX], v[DWEIGHT], v[DBIAS], v[DY], v[X], v[WEIGHT], p->eps)

@@ -13,6 +13,7 @@ import numpy as np
 
 import functions
 import isobit
+import norm_reference
 import powers
 import reference
 import softmax_reference
@@ -221,11 +222,18 @@ def checked_result(operator, dtypes, shape, seed, a, b):
         make = mixed if b else moderate
         y = of_softmax_family(operator, dtype, out_dtype, shape, seed, int(a), make)
         return reference.astype(y, out_dtype)
+    if operator.startswith(("layer_norm", "rms_norm")):
+
+        def make(shape, j):
+            return moderate(dtype, shape, seed + j).astype(working_dtype(dtype, dtype))
+
+        return reference.astype(norm_reference.digested(operator, make, shape, b), out_dtype)
     x = moderate(dtype, shape, seed)
-    if operator in REDUCTIONS:
+    if function := (reference.REDUCTIONS | norm_reference.REDUCTIONS).get(operator):
         axes = tuple(d for d in (0, 1) if int(a) >> d & 1)
         x = reference.astype(x, working_dtype(dtype, out_dtype))
-        return reference.astype(reference.REDUCTIONS[operator](x, axes), out_dtype)
+        y = function(x, axes, **({"ddof": b} if b else {}))
+        return y if operator.startswith("arg") else reference.astype(y, out_dtype)
     if operator == "cumsum":
         return reference.cumsum(reference.astype(x, out_dtype), int(a), int(b) & 1, int(b) & 2)
     if operator == "matmul":

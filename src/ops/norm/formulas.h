@@ -76,14 +76,10 @@ ROW_FINISH(layer_gradient)
 
 ROW_TERMS(rms)
 {
-    if (pass == 0) {
-        terms[0] = magnitude(x[0]);
-    } else if (pass == 1) {
-        x[0] *= stats[MOMENT_SCALE];
-        terms[0] = x[0] * x[0];
-    } else {
+    if (pass < 2)
+        square_terms(pass, terms, x, stats);
+    else
         terms[0] = x[0] * stats[NORM_FACTOR] * x[2];
-    }
 }
 
 ROW_FINISH(rms)
@@ -97,7 +93,7 @@ ROW_FINISH(rms)
 ROW_TERMS(rms_gradient)
 {
     if (pass < 2)
-        rms_terms(pass, terms, x, stats, position, parameters);
+        square_terms(pass, terms, x, stats);
     if (pass == 1)
         terms[1] = (x[1] *= x[2]) * x[0];
     if (pass == 2)

@@ -189,10 +189,10 @@ iso_status iso_layer_norm(iso_stream *stream, const iso_tensor *y, const iso_ten
 
 iso_status iso_layer_norm_workspace_size(iso_stream *stream, const iso_tensor *y,
                                          const iso_tensor *x, const iso_tensor *weight,
-                                         const iso_tensor *bias, size_t *bytes)
+                                         const iso_tensor *bias, double eps, size_t *bytes)
 {
     iso_begin(__func__);
-    return measure(stream, &(call){true, false, {y, [X] = x, [WEIGHT] = weight, bias}, 0}, bytes);
+    return measure(stream, &(call){true, false, {y, [X] = x, [WEIGHT] = weight, bias}, eps}, bytes);
 }
 
 iso_status iso_rms_norm(iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
@@ -203,10 +203,10 @@ iso_status iso_rms_norm(iso_stream *stream, const iso_tensor *y, const iso_tenso
 }
 
 iso_status iso_rms_norm_workspace_size(iso_stream *stream, const iso_tensor *y, const iso_tensor *x,
-                                       const iso_tensor *weight, size_t *bytes)
+                                       const iso_tensor *weight, double eps, size_t *bytes)
 {
     iso_begin(__func__);
-    return measure(stream, &(call){false, false, {y, [X] = x, [WEIGHT] = weight}, 0}, bytes);
+    return measure(stream, &(call){false, false, {y, [X] = x, [WEIGHT] = weight}, eps}, bytes);
 }
 
 iso_status iso_layer_norm_backward(iso_stream *stream, const iso_tensor *dx,
@@ -222,10 +222,10 @@ iso_status iso_layer_norm_backward_workspace_size(iso_stream *stream, const iso_
                                                   const iso_tensor *dweight,
                                                   const iso_tensor *dbias, const iso_tensor *dy,
                                                   const iso_tensor *x, const iso_tensor *weight,
-                                                  size_t *bytes)
+                                                  double eps, size_t *bytes)
 {
     iso_begin(__func__);
-    return measure(stream, &(call){true, true, {[DX] = dx, dweight, dbias, x, dy, weight}, 0},
+    return measure(stream, &(call){true, true, {[DX] = dx, dweight, dbias, x, dy, weight}, eps},
                    bytes);
 }
 
@@ -240,9 +240,9 @@ iso_status iso_rms_norm_backward(iso_stream *stream, const iso_tensor *dx,
 iso_status iso_rms_norm_backward_workspace_size(iso_stream *stream, const iso_tensor *dx,
                                                 const iso_tensor *dweight, const iso_tensor *dy,
                                                 const iso_tensor *x, const iso_tensor *weight,
-                                                size_t *bytes)
+                                                double eps, size_t *bytes)
 {
     iso_begin(__func__);
-    return measure(stream, &(call){false, true, {[DX] = dx, dweight, NULL, x, dy, weight}, 0},
+    return measure(stream, &(call){false, true, {[DX] = dx, dweight, NULL, x, dy, weight}, eps},
                    bytes);
 }
