@@ -9,7 +9,19 @@ import numpy as np
 import torch
 
 import isobit
-from bench import blas, calls, elementwise, engines, matmul, plots, pow, random, reduce, scan
+from bench import (
+    blas,
+    calls,
+    elementwise,
+    engines,
+    matmul,
+    plots,
+    pow,
+    random,
+    reduce,
+    scan,
+    softmax,
+)
 from bench.setting import Setting
 from isobit import _core
 
@@ -26,6 +38,12 @@ FAMILIES = {
     "copy": {"copy": elementwise.copies},
     "elementwise": {"elementwise": elementwise.functions, "add-views": elementwise.layouts},
     "reduce": {"reduce": reduce.run},
+    "softmax": {
+        "softmax": softmax.rows,
+        "softmax-gradients": softmax.gradients,
+        "softmax-row": softmax.one_row,
+        "softmax-sweep": softmax.sweep,
+    },
     "matmul": {"matmul": matmul.run},
     "blas": {"blas": blas.overhead, "tuning": blas.tuning},
     "calls": {"calls": calls.run},

@@ -296,3 +296,44 @@ TEST(graph_with_a_blas_workspace_outlives_the_stream)
     DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
     undo_current(t);
 }
+
+static void softmax_step(const array *x, const array *label, const array *loss)
+{
+    OK(iso_cross_entropy(x->stream, &loss->view, &x->view, &label->view, 0, -1));
+    OK(iso_cross_entropy_backward(x->stream, &x->view, &loss->view, &x->view, &label->view, 0, -1));
+    OK(iso_softmax(x->stream, &x->view, &x->view, 0));
+}
+
+/* The rows take one block, a few that wait for each other, and several launches. */
+TEST(graph_replays_of_softmax_and_its_loss_read_their_inputs_anew)
+{
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    make_current(t);
+    OK(iso_stream_prepare(t->stream));
+    for (int64_t n = 700; n < (t->emulated ? 20000 : 500000); n *= 25) {
+        test_case("a row of %" PRId64, n);
+        array x[] = {vector_of(t, n, NULL), vector_of(&host, n, NULL)};
+        array label[] = {dense_array_of(t, ISO_I64, 0, NULL, 0),
+                         dense_array_of(&host, ISO_I64, 0, NULL, 0)};
+        array loss[] = {dense_array(t, 0, NULL, 0), dense_array(&host, 0, NULL, 0)};
+        begin_capture(t);
+        softmax_step(x, label, loss);
+        void *graph = end_capture(t);
+        for (int64_t replay = 0; replay < 2; replay++) {
+            float *values = host_floats(n);
+            for (int64_t i = 0; i < n; i++)
+                values[i] = (float)random_below(1000) / 100;
+            for (int k = 0; k < 2; k++) {
+                array_write(x + k, values);
+                array_write(label + k, &replay);
+            }
+            DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+                   iso_stream_native(t->stream));
+            softmax_step(x + 1, label + 1, loss + 1);
+            EXPECT_BITS(array_read(x), array_read(x + 1), n);
+        }
+        DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    }
+    undo_current(t);
+}
