@@ -119,7 +119,7 @@ def _repeated(work: Work, in_graph: bool) -> Work:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         calls()
-    return graph.replay
+    return partial(graph.replay)
 
 
 def one_row(s: Setting) -> None:
