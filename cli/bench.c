@@ -168,7 +168,7 @@ static bool print_case(bench *b, const operator_row *op, const struct bench_case
         snprintf(shape, sizeof shape, "%" PRId64, large.shape[1]);
     else
         snprintf(shape, sizeof shape, "%" PRId64 " x %" PRId64, large.shape[0], large.shape[1]);
-    printf("%8s%-16s%-16s", "", c->label, shape);
+    printf("%8s%-24s%-16s", "", c->label, shape);
     const char *library = NULL;
     if (op == &gemm && iso_blas_library(b->t->device.kind, &library) != ISO_OK) {
         puts("skipped: it has no library");

@@ -60,7 +60,7 @@ def bench_rows(*options):
     status, text = run("-m", "isobit", "bench", "cpu", "--mebibytes", "2", *options)
     assert status == 0, text
     assert re.search("cpu +float32, 2 MiB", text)
-    row = r"^ {8}(.{16}).{16} *\d+\.\d (\S+) *(?:\d+% of (a copy|gemm))? *(\d+\.\d us)?$"
+    row = r"^ {8}(.{24}).{16} *\d+\.\d (\S+) *(?:\d+% of (a copy|gemm))? *(\d+\.\d us)?$"
     rows = re.findall(row, text, re.MULTILINE)
     return [(name.split(",")[0].strip(), unit, limit, bool(us)) for name, unit, limit, us in rows]
 
