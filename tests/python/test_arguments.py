@@ -151,3 +151,24 @@ def test_the_jax_engine_asks_for_the_dtype_of_integers():
     want = np.asarray(jax.random.randint(jax.random.key(3), 9, 0, 100))
     assert_same_bits(generator.integers(9, low=0, high=100, dtype="int32"), want)
     assert_same_bits(generator.integers(low=0, high=100, out=np.empty(9, "int32")), want)
+
+
+def test_a_blas_scalar_keeps_its_value_or_is_refused():
+    x = np.ones(1, np.complex128)
+    for alpha in (Fraction(3, 4), Decimal("0.75"), 2**60, True, np.complex64(1 - 2j), np.int8(3)):
+        assert isobit.blas.scal(x.copy(), alpha=alpha)[0] == complex(alpha)
+    inexact = [
+        Fraction(1, 3),
+        Decimal("0.1"),
+        2**53 + 1,
+        np.int64(2**53 + 1),
+        np.array([2**53 + 1]),
+    ]
+    if np.finfo(np.longdouble).nmant > 52:
+        inexact += [np.longdouble(1) / 3, np.clongdouble(1j) / 3]
+    for alpha in inexact:
+        with pytest.raises(ValueError, match=r"alpha\S* is .*cannot hold exactly"):
+            isobit.blas.scal(x, alpha=alpha)
+    with pytest.raises(ValueError, match="alpha is too large"):
+        isobit.blas.scal(x, alpha=10**400)
+    assert x[0] == 1

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from numbers import Complex
+from numbers import Complex, Number, Real
 from typing import TypeAlias
 
 import numpy as np
@@ -37,16 +37,23 @@ def inputs(**arrays: Array) -> list[Operand]:
     return [_arrays.operand(name, array) for name, array in arrays.items()]
 
 
+def _number(name: str, value: object) -> complex:
+    if type(value) is not float and isinstance(value, Complex) and not isinstance(value, Real):
+        real = _checks.real(f"{name}.real", value.real)
+        return complex(real, _checks.real(f"{name}.imag", value.imag))
+    return complex(_checks.real(name, value))
+
+
 def scalar(name: str, value: Scalar, beside: Operand) -> object:
-    if isinstance(value, Complex):
-        return complex(value)
+    if isinstance(value, Number):
+        return _number(name, value)
     if not hasattr(value, "shape"):
         raise TypeError(f"{name} is {value!r}; it must be a number, or an array of one element")
     element = _arrays.operand(name, value)
     if any(extent != 1 for extent in element.shape):
         raise ValueError(f"{name} has shape {element.shape}; it must be one value")
     if element.device == _devices.CPU:
-        return complex(element.array.item())
+        return _number(name, element.array.item())
     if element.device != beside.device:
         raise ValueError(
             f"{name} is on {_devices.name_of(element.device)}, "
