@@ -58,6 +58,9 @@ static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_te
       {"x", an_array}, {"axis", an_int32}, {"exclusive", a_flag}, {"reverse", a_flag})             \
     X(powc, like_input, iso_powc(OUTPUT, TENSOR(0), REAL(1)),                                      \
       {"x", an_array}, {"exponent", a_real})                                                       \
+    X(powc_gradient, like_input,                                                                   \
+      iso_powc_gradient(OUTPUT, TENSOR(0), TENSOR(1), REAL(2), (int)INTEGER(3)),                   \
+      {"dy", an_array}, {"x", an_array}, {"exponent", a_real}, {"order", an_int32})                \
     X(matmul, multiplied, multiply_vectors_too(OUTPUT, TENSOR(0), TENSOR(1)),                      \
       {"a", an_array}, {"b", an_array})                                                            \
     X(argmax, reduced_to_index, iso_argmax(OUTPUT, AXES), REDUCED)                                 \

@@ -78,15 +78,20 @@ iso_status iso_gpu_map(iso_stream *stream, const iso_map *map, const gpu_map_ker
                        const void *parameters, size_t parameter_bytes)
 {
     gpu_map_vectors_args vectors = {0};
+    const size_t room = sizeof vectors.common.parameters;
     if (parameters)
-        memcpy(vectors.common.parameters, parameters, parameter_bytes);
+        memcpy(vectors.common.parameters, parameters,
+               parameter_bytes < room ? parameter_bytes : room);
+    if (parameters && parameter_bytes > room)
+        memcpy(&vectors.more, (const char *)parameters + room, parameter_bytes - room);
     describe(&vectors.common, map);
     const int64_t blocks = plan_vectors(&vectors, map);
     if (blocks)
         return iso_gpu_launch_all(stream, kernels->vectors, blocks, &vectors,
                                   &vectors.common.first);
 
-    gpu_map_tiles_args tiles = {.common = vectors.common, .one = converted(map->dtype, ISO_U8, 1)};
+    gpu_map_tiles_args tiles = {
+        .common = vectors.common, .one = converted(map->dtype, ISO_U8, 1), .more = vectors.more};
     ISO_TRY(iso_gpu_plan_map_tiles(&tiles, map, kernels->most_inputs));
     return iso_gpu_launch_all(stream, kernels->tiles,
                               ceil_div(tiles.tiles.count, tiles.block_tiles), &tiles,

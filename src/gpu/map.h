@@ -16,6 +16,7 @@ typedef struct gpu_map_kernels {
         &iso_kernel_##name##_vectors, &iso_kernel_##name##_tiles, most_inputs                      \
     }
 
-/* The plan's dtypes are real. The formula gets a copy of the parameters, of up to 160 bytes. */
+/* The plan's dtypes are real. The formula gets a copy of the parameters, of up to 160 bytes.
+ * Any more go to its kernels as gpu_map_more. */
 iso_status iso_gpu_map(iso_stream *stream, const iso_map *map, const gpu_map_kernels *kernels,
                        const void *parameters, size_t parameter_bytes);

@@ -15,6 +15,11 @@ typedef struct gpu_map_common {
     uint32_t sizes[ISO_MAX_OPERANDS]; /* in bytes */
 } gpu_map_common;
 
+/* What does not fit in `parameters`. It ends each kernel's arguments. */
+typedef struct gpu_map_more {
+    uint64_t parameters[26];
+} gpu_map_more;
+
 /* ---- In vectors: a vector is 16 bytes of the formula's dtype ---- */
 
 enum { GPU_MAP_DIMS = 4, GPU_MAP_MOST_VECTORS = 4 };
@@ -42,6 +47,7 @@ typedef struct gpu_map_vectors_args {
     uint32_t ndim;
     uint32_t extents[GPU_MAP_DIMS]; /* the first counts vectors */
     gpu_map_operand operands[ISO_MAX_OPERANDS];
+    gpu_map_more more;
 } gpu_map_vectors_args;
 
 /* ---- In tiles ---- */
@@ -72,4 +78,5 @@ typedef struct gpu_map_tiles_args {
     uint64_t one; /* in the dtype; slots past the tensor's edge get it */
     uint32_t block_tiles;
     gpu_map_walk walks[ISO_MAX_OPERANDS];
+    gpu_map_more more;
 } gpu_map_tiles_args;

@@ -108,7 +108,8 @@ def print_array(name: str, about: str, result: tuple[list[float], float], *, dou
     print(f"{kind} {name}[] = {{{values}}};")
 
 
-def print_heading(module: str) -> None:
+def print_heading(module: str, *, guarded: bool = True) -> None:
     command = f"python -m tools.coefficients.{module}"
     print(f"/* Written by `{command}`. These values decide result bits. */")
-    print("#pragma once")
+    if guarded:
+        print("#pragma once")

@@ -149,7 +149,7 @@ def print_half_pow() -> None:
 
 
 if __name__ == "__main__":
-    print_heading("pow")
+    print_heading("pow", guarded=False)
     near32, near64 = (
         [near_entry(i, double) for i in range(TABLE_SIZE)] for double in (False, True)
     )

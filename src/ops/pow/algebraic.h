@@ -6,9 +6,6 @@
  *
  * x is positive, and both it and its power lie within 2^+-96, or 2^+-960 in float64, so no such
  * error underflows. */
-#pragma once
-
-#include "ops/pow/tables.h"
 
 /* x^n for |n| from 2 to 4. If half, for any x. */
 ISO_MATH vreal pow_integer(int n, bool half, vreal x)

@@ -8,6 +8,8 @@
 
 typedef struct iso_pow_backend {
     iso_status (*run)(iso_stream *stream, const iso_map *map, const iso_exponent *exponent);
+    /* The inputs are x and d. */
+    iso_status (*gradient)(iso_stream *stream, const iso_map *map, const iso_slope *slope);
 } iso_pow_backend;
 
 ISO_DECLARE_BACKENDS(iso_pow_backend);

@@ -1,5 +1,4 @@
 /* Written by `python -m tools.coefficients.pow`. These values decide result bits. */
-#pragma once
 
 /* log2(1 + r) = r P(r) for |r| <= 0.0162, absolute; error 2.0e-11. */
 ISO_TERMS double pow_near_short_terms[] = {0x1.715476384a99p+0, -0x1.715475f6fcca2p-1,

@@ -4,8 +4,11 @@
  * along with its neighbours, which gives the ordinary ones among them the same bits.
  *
  * If `half`, the values came from 16 bits and will be rounded to them, which also settles the
- * NaNs. */
-#pragma once
+ * NaNs.
+ *
+ * This header and its parts have no guard, so that a C++ file can hold both types, in two
+ * namespaces. */
+#include "ops/pow/tables.h"
 
 #include "ops/pow/algebraic.h"
 #include "ops/pow/general.h"

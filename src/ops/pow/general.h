@@ -8,9 +8,6 @@
  * result that the type can hold is exact. docs/powc.md has the worst cases.
  *
  * `bits` are a positive float's, but their exponent field may have gone below 1. */
-#pragma once
-
-#include "ops/pow/tables.h"
 
 /* c log2 x = e->high * head + rest */
 typedef struct pow_log {

@@ -49,3 +49,23 @@ typedef union iso_exponent {
     iso_exponent_f32 f32; /* for 16-bit floats too */
     iso_exponent_f64 f64;
 } iso_exponent;
+
+/* The plan for d k x^p, where k x^p is a derivative of x^c. ops/pow/gradient.h has the formulas. */
+typedef struct iso_slope_rest {
+    /* These repeat for each value in 64 bits. */
+    uint64_t base_mask;   /* clears x's sign, if p does not show whether x^p is odd or even */
+    uint64_t sign_mask;   /* x's sign, if it then goes to d */
+    uint64_t result_mask; /* 0 if k is */
+    union {
+        float f32;
+        double f64;
+    } factor; /* k; NaN if it is not a normal number of the working type */
+    /* For the wide formula: p, k and 1. In float64: p / 4, k / scale^4 and a power of two. */
+    iso_exponent_f64 wide_power;
+    double wide_factor, scale;
+} iso_slope_rest;
+
+typedef struct iso_slope {
+    iso_exponent power; /* p */
+    iso_slope_rest rest;
+} iso_slope;

@@ -6,6 +6,7 @@
 #include "ops/pow/backend.h"
 #include "runtime/tensor.h"
 
+#include <float.h>
 #include <math.h>
 
 /* The type that a power is worked out in. */
@@ -77,6 +78,11 @@ static iso_exponent_f64 describe(double c, const format *f)
     return e;
 }
 
+static bool is_cube_root(iso_dtype dtype, double c)
+{
+    return fabs(c) == 1.0 / 3 || (dtype != ISO_F64 && fabs(c) == (double)(float)(1.0 / 3));
+}
+
 ISO_OPAQUE static void classify(iso_exponent *exponent, iso_dtype dtype, const double *c)
 {
     if (dtype == ISO_F64) {
@@ -85,7 +91,7 @@ ISO_OPAQUE static void classify(iso_exponent *exponent, iso_dtype dtype, const d
             exponent->f64.series[i] = exponent->f64.high * pow_near_terms_f64[i];
         return;
     }
-    const bool cube_root = fabs(*c) == (double)(float)(1.0 / 3);
+    const bool cube_root = is_cube_root(dtype, *c);
     const iso_exponent_f64 e = describe(cube_root ? copysign(1.0 / 3, *c) : *c, &float32);
     exponent->f32 = (iso_exponent_f32){.method = e.method,
                                        .base_mask = (uint32_t)e.base_mask,
@@ -120,4 +126,72 @@ iso_status iso_powc(iso_stream *stream, const iso_tensor *y, const iso_tensor *x
     classify(&classified, x->dtype, &exponent);
     iso_fpmode_set(saved);
     return ISO_BACKEND(iso_pow_backend, stream->device)->run(stream, &map, &classified);
+}
+
+enum { MOST_ORDER = 1024 };
+
+static void classify_wide(iso_slope_rest *rest, iso_dtype dtype, double k, double p)
+{
+    int octaves = 0;
+    if (dtype == ISO_F64 && isfinite(k))
+        frexp(k, &octaves);
+    const int quarter = (int)floor(octaves / 4.0);
+    rest->wide_factor = ldexp(k, -4 * quarter);
+    rest->scale = ldexp(1, quarter);
+    iso_exponent power = {0};
+    classify(&power, ISO_F64, &(double){dtype == ISO_F64 ? p / 4 : p});
+    rest->wide_power = power.f64;
+}
+
+ISO_OPAQUE static void classify_slope(iso_slope *slope, iso_dtype dtype, const double *exponent,
+                                      int order)
+{
+    const bool cube_root = is_cube_root(dtype, *exponent);
+    const double c = cube_root ? copysign(1.0 / 3, *exponent) : *exponent;
+    double k = 1;
+    for (int i = 0; i < order && k != 0; i++)
+        k *= c - i;
+    double p = c - order;
+    iso_slope_rest *rest = &slope->rest;
+    rest->result_mask = k != 0 ? UINT64_MAX : 0;
+    if (k == 0) { /* any quick formula will do */
+        k = 1;
+        p = 0;
+    }
+
+    const int bits = 8 * dtype_bytes(dtype);
+    const uint64_t signs = UINT64_MAX / (UINT64_MAX >> (64 - bits)) << (bits - 1);
+    const bool hides_parity = cube_root || fabs(c) >= 0x1p53; /* all such doubles are even */
+    rest->base_mask = hides_parity ? ~signs : UINT64_MAX;
+    rest->sign_mask = hides_parity && cube_root != order % 2 ? signs : 0;
+    if (dtype == ISO_F64)
+        rest->factor.f64 = isnormal(k) ? k : NAN;
+    else
+        rest->factor.f32 = fabs(k) >= FLT_MIN && isfinite((float)k) ? (float)k : NAN;
+    classify(&slope->power, dtype, &p);
+    classify_wide(rest, dtype, k, p);
+}
+
+iso_status iso_powc_gradient(iso_stream *stream, const iso_tensor *dx, const iso_tensor *dy,
+                             const iso_tensor *x, double exponent, int order)
+{
+    iso_begin(__func__);
+    const iso_tensor *const views[] = {dx, x, dy};
+    ISO_TRY(iso_check_view(stream, "dx", dx));
+    ISO_TRY(iso_check_output("dx", dx));
+    ISO_TRY(iso_check_map(stream, 3, views, (const char *[]){"x", "dy"}));
+    ISO_TRY(iso_check_real_float("x", x));
+    ISO_TRY(iso_check_dtype("dy", dy, x->dtype));
+    ISO_TRY(iso_check_dtype("dx", dx, x->dtype));
+    if (order < 0 || order > MOST_ORDER)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "order is %d; it must be from 0 to %d", order,
+                        MOST_ORDER);
+    if (!iso_element_count(dx))
+        return ISO_OK;
+    const iso_map map = iso_map_plan(x->dtype, 3, views);
+    iso_slope slope = {0};
+    const iso_fpmode saved = iso_fpmode_standard();
+    classify_slope(&slope, x->dtype, &exponent, order);
+    iso_fpmode_set(saved);
+    return ISO_BACKEND(iso_pow_backend, stream->device)->gradient(stream, &map, &slope);
 }

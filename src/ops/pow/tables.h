@@ -1,6 +1,5 @@
 /* The tables of x^c, and the steps that differ between float32 and float64. The includer defines
  * REAL_BITS, as for math/real.h. */
-#pragma once
 
 #include "math/polynomial.h"
 #include "ops/pow/coefficients.h"

@@ -1,11 +1,9 @@
 #include "ops/pow/backend.h"
 
-#include "cpu/kernels/map.h"
+#include "ops/pow/cpu/formulas.h"
 
-#define DECLARE(dtype) map_formula PER_ISA(iso_cpu_pow_##dtype);
 #define ROW(dtype) [ISO_##dtype] = PER_ISA(iso_cpu_pow_##dtype),
-
-ISO_FLOAT_DTYPES(DECLARE)
+#define GRADIENT_ROW(dtype) [ISO_##dtype] = PER_ISA(iso_cpu_pow_gradient_##dtype),
 
 static iso_status run(iso_stream *stream, const iso_map *map, const iso_exponent *exponent)
 {
@@ -15,4 +13,12 @@ static iso_status run(iso_stream *stream, const iso_map *map, const iso_exponent
     return ISO_OK;
 }
 
-const iso_pow_backend PER_ISA(iso_pow_backend) = {run};
+static iso_status gradient(iso_stream *stream, const iso_map *map, const iso_slope *slope)
+{
+    (void)stream;
+    static map_formula *const by_dtype[] = {ISO_FLOAT_DTYPES(GRADIENT_ROW)};
+    PER_ISA(iso_cpu_map)(map, by_dtype[map->dtype], slope);
+    return ISO_OK;
+}
+
+const iso_pow_backend PER_ISA(iso_pow_backend) = {run, gradient};

@@ -1,0 +1,6 @@
+#define REAL_BITS 32
+#include "ops/pow/cpu/gradient.h"
+
+GRADIENT_FORMULA(F16)
+GRADIENT_FORMULA(BF16)
+GRADIENT_FORMULA(F32)
