@@ -6,6 +6,7 @@
 #include <isobit/blas_table.h>
 #include <isobit/elementwise.h>
 #include <isobit/gemm.h>
+#include <isobit/index.h>
 #include <isobit/matmul.h>
 #include <isobit/norm.h>
 #include <isobit/pow.h>

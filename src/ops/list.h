@@ -4,6 +4,7 @@
 #define ISO_FAMILIES(X)                                                                            \
     X(copy)                                                                                        \
     X(elementwise)                                                                                 \
+    X(index)                                                                                       \
     X(matmul)                                                                                      \
     X(norm)                                                                                        \
     X(pow)                                                                                         \

@@ -337,3 +337,29 @@ TEST(graph_replays_of_softmax_and_its_loss_read_their_inputs_anew)
     }
     undo_current(t);
 }
+
+TEST(graph_captures_index_add_only_with_a_status)
+{
+    make_current(t);
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    array x = vector_of(t, 2, (float[]){0, 0});
+    const array values = vector_of(t, 3, (float[]){1, 2, 4});
+    array index = dense_array_of(t, ISO_I32, 1, (int64_t[]){3}, 0);
+    array status = dense_array_of(t, ISO_I64, 0, NULL, 0);
+    OK(iso_stream_prepare(t->stream));
+    begin_capture(t);
+    REFUSED(iso_index_add(t->stream, &x.view, &index.view, &values.view, 0, NULL), ISO_ERR_CAPTURE,
+            "pass a status");
+    OK(iso_index_add(t->stream, &x.view, &index.view, &values.view, 0, &status.view));
+    void *graph = end_capture(t);
+    static const int32_t replays[][3] = {{1, 0, 1}, {0, 2, 0}, {0, 0, 0}};
+    for (size_t i = 0; i < COUNT(replays); i++) {
+        array_write(&index, replays[i]);
+        DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+               iso_stream_native(t->stream));
+        EXPECT(*(int64_t *)array_values(&status) == (i == 1 ? 2 : 0));
+    }
+    EXPECT_BITS(array_read(&x), ((float[]){9, 5}), 2);
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}
