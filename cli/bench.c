@@ -38,6 +38,7 @@ static const struct bench_case {
     {"layer_norm", "layer_norm", USUAL_COLUMNS, 1},
     {"layer_norm", "layer_norm", 64, 1},
     {"layer_norm", "layer_norm", 131072, 1},
+    {"index_add", "index_add", 768, 0},
     {"softmax", "softmax", USUAL_COLUMNS, 1},
     {"softmax", "softmax", 64, 1},
     {"softmax", "softmax", 131072, 1},
@@ -93,7 +94,18 @@ static call make_call(const bench *b, const operator_row *op, const struct bench
     for (int i = 0; i <= inputs; i++)
         made.arguments.views[i].data =
             i ? (float *)b->x + (i - 1) * made.shape[0] * made.shape[1] : b->y;
+    if (is_in_family(op, "index")) /* the output fills at most half of y */
+        made.arguments.views[1].data = (float *)b->y + b->count / 2;
     return made;
+}
+
+/* Draws the indices of a call that has them. */
+static iso_status prepare_call(const bench *b, const call *c)
+{
+    if (!is_in_family(c->op, "index"))
+        return ISO_OK;
+    return iso_random_integers(b->t->stream, c->arguments.views + 1, b->rng, 0, c->shape[0] - 1,
+                               NULL);
 }
 
 static iso_status run(const bench *b, const call *c)
@@ -123,7 +135,8 @@ static iso_status time_round(const bench *b, const call *c, int repeats, double 
 /* The seconds for one call in the fastest round, after a warm-up. */
 static iso_status measure(const bench *b, const call *c, double *best)
 {
-    iso_status status = run(b, c);
+    iso_status status = prepare_call(b, c);
+    status = status ? status : run(b, c);
     status = status ? status : time_round(b, c, 1, best);
     int repeats = 1;
     while (repeats < MOST_REPEATS && repeats * *best < round_seconds)
@@ -141,7 +154,7 @@ static iso_status measure(const bench *b, const call *c, double *best)
 /* The host's time to queue a call, in the fastest round. A CPU also does the work in it. */
 static iso_status measure_host(const bench *b, const call *c, double *best)
 {
-    iso_status status = ISO_OK;
+    iso_status status = prepare_call(b, c);
     *best = slow_seconds;
     for (int round = 0; !status && round < 4 * ROUNDS; round++) {
         struct timespec start;

@@ -137,6 +137,13 @@ void make_targets(const digest_case *c, int64_t *targets)
             (int64_t)(mix((c->seed + 1) << 32 | (uint64_t)i) % (uint64_t)(c->shape[1] + 1));
 }
 
+void make_indices(const digest_case *c, int64_t *indices)
+{
+    const uint64_t slots = c->b >= 1 && c->b < 0x1p63 ? (uint64_t)c->b : 1;
+    for (int64_t i = 0; i < c->shape[0]; i++)
+        indices[i] = (int64_t)(mix(c->seed << 32 | (uint64_t)i) % slots);
+}
+
 uint64_t digest_of(const void *values, size_t size, uint64_t count)
 {
     uint64_t digest = 0;

@@ -22,5 +22,8 @@ void make_input(const digest_case *c, int input, void *values, uint64_t count);
 /* Writes cross_entropy's targets, one for each row. Some lie just past the row's end. */
 void make_targets(const digest_case *c, int64_t *targets);
 
+/* Writes index_add's indices, one for each row. */
+void make_indices(const digest_case *c, int64_t *indices);
+
 /* Of `count` elements of `size` bytes. */
 uint64_t digest_of(const void *values, size_t size, uint64_t count);

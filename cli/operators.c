@@ -30,6 +30,7 @@
     ROW(random_keyed_normal, random, NONE, "m* Im Im", KEYED, REALS)                               \
     ROW(cumsum, scan, QUERY, "O* *", V2, a->axis, a->flags)                                        \
     ROW(powc, pow, NONE, "* *", V2, a->reals[0])                                                   \
+    ROW(powc_gradient, pow, NONE, "* * *", V3, a->reals[0], 1)                                     \
     ISO_ELEMENTWISE(ELEMENTWISE_ROW)                                                               \
     ISO_REDUCTIONS(REDUCTION_ROW)                                                                  \
     ROW(argmax, reduce, QUERY, "I- *", V2, a->axes)                                                \
@@ -48,6 +49,7 @@
     ROW(log_softmax_backward, softmax, QUERY, "O* * *", V3, a->axis)                               \
     ROW(cross_entropy_backward, softmax, QUERY, "O*k *k I* *", V1, a->views + 3, a->views + 1,     \
         a->views + 2, -1, a->min)                                                                  \
+    ROW(index_add, index, QUERY, "nk Im mk", V3, a->axis, NULL)                                    \
     ROW(matmul, matmul, QUERY, "O*mn *mk *kn", V3)
 // clang-format on
 

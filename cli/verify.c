@@ -79,7 +79,9 @@ static bool run_case(const target *t, const char *line, const digest_case *c)
     iso_status status = iso_malloc(&host, cpu, ISO_MEMORY_DEVICE, most_bytes);
     for (int i = 0; !status && i < views; i++) {
         iso_tensor *view = a.views + i;
-        if (i == 0) /* so that an element which is not written changes the digest */
+        if (i < 2 && is_in_family(c->op, "index"))
+            i ? make_indices(c, host) : make_input(c, 2, host, (uint64_t)element_count(view));
+        else if (i == 0) /* so that an element which is not written changes the digest */
             memset(host, 0xa5, byte_count(view));
         else if (view->dtype == ISO_I64 && is_in_family(c->op, "softmax"))
             make_targets(c, host);

@@ -6,6 +6,10 @@ const char *const engine_names[] = {
 tour tour_begin(const target *t, const char *engine, int64_t count)
 {
     float *values = host_floats(count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = float_of((uint32_t)__builtin_ctzll((uint64_t)i + 1) % TOUR_SLOTS);
+    iso_tensor index = vector_of(t, count, values).view;
+    index.dtype = ISO_I32;
     for (int64_t i = 0; i < count; i++) {
         const uint32_t mixed = (uint32_t)(i + 1) * 2654435761U;
         values[i] = float_of(i < SUBNORMALS ? mixed >> 12 : bits_of(0.5F) + (mixed >> 8));
@@ -14,6 +18,7 @@ tour tour_begin(const target *t, const char *engine, int64_t count)
                   .engine = engine,
                   .x = vector_of(t, count, values).view,
                   .y = vector_of(t, count, NULL).view,
+                  .index = index,
                   .seen = (uint32_t *)values,
                   .state = engine ? test_memory(cpu, MOST_STATE_BYTES) : NULL};
 }

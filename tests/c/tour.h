@@ -9,6 +9,8 @@ enum { ENGINES = 7, MOST_STOPS = 256, MOST_STATE_BYTES = (3 << 20) + 60, SUBNORM
 /* Values in a tour: the fewest, and enough for the CPU to share a call among its threads. */
 enum { SHORT_TOUR = 1 << 10, LONG_TOUR = 67 << 10 };
 
+enum { TOUR_SLOTS = 16 };
+
 extern const char *const engine_names[ENGINES];
 
 /* The stand-in takes seconds to seed rocRAND's engines. cuRAND's run the same code. */
@@ -20,9 +22,10 @@ static inline bool is_too_slow(const target *t, const char *engine)
 typedef struct tour {
     iso_stream *stream;
     const char *engine;
-    iso_rng *rng;    /* made by the first stop */
-    iso_tensor x, y; /* float32 vectors; the first SUBNORMALS of x are so */
-    uint32_t *seen;  /* y, as tour_look found it */
+    iso_rng *rng;     /* made by the first stop */
+    iso_tensor x, y;  /* float32 vectors; the first SUBNORMALS of x are so */
+    iso_tensor index; /* as long as x, of int32 values below TOUR_SLOTS */
+    uint32_t *seen;   /* y, as tour_look found it */
     void *state;
     size_t state_bytes;
 } tour;

@@ -151,6 +151,16 @@ static iso_status cross_entropy(tour *t, const draw_call *with)
                      : iso_cross_entropy(t->stream, &y, &x, &targets, 1, -1);
 }
 
+/* In rows of `min` columns. */
+static iso_status index_add(tour *t, const draw_call *with)
+{
+    iso_tensor index = t->index;
+    index.shape[0] /= with->min;
+    const iso_tensor values = matrix(&t->x, with->dtype, index.shape[0], with->min);
+    const iso_tensor x = matrix(&t->y, with->dtype, TOUR_SLOTS, with->min);
+    return iso_index_add(t->stream, &x, &index, &values, 0, NULL);
+}
+
 /* To the dtype in `min`, which is no wider. */
 static iso_status convert(tour *t, const draw_call *with)
 {
@@ -224,6 +234,8 @@ static const stop special_stops[] = {
     {"short matmul", matmul, {.dtype = ISO_BF16, .min = 3}},
     {"cross entropy", cross_entropy, {.dtype = ISO_F32}},
     {"its gradient", cross_entropy, {.dtype = ISO_F32, .min = 1}},
+    {"index_add", index_add, {.dtype = ISO_F32, .min = 1}},
+    {"index_add of rows", index_add, {.dtype = ISO_BF16, .min = 16}},
     {"keyed normals", keyed_normal, {.dtype = ISO_F32, .a = 0.7, 0.9}},
     {"copy", transpose, {.dtype = ISO_F32}},
     {"copy to float32", convert, {.dtype = ISO_F64, .min = ISO_F32}},
@@ -246,6 +258,8 @@ __attribute__((constructor)) static void list_operator_stops(void)
         errx(1, "the tour has more than MOST_STOPS stops");
     stop *next = mempcpy(operator_stops, special_stops, sizeof special_stops);
     for (size_t i = 0; i < operator_count; i++) {
+        if (is_in_family(operators + i, "index")) /* x holds no indices */
+            continue;
         for (size_t v = 0; v < COUNT(variants) && !is_in_family(operators + i, "random"); v++) {
             *next = (stop){operators[i].name, listed_operator, variants[v]};
             next++->with.min = (int64_t)i;

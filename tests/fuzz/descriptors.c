@@ -180,6 +180,8 @@ static void next_arguments(call *c, const struct routine *r)
     for (const char *at = r->patterns; at; at = strchr(at + 1, ' '))
         c->a.views[c->count++] = next_view(c, at + (*at == ' '));
     place_views(c->a.views, c->count);
+    if (r->op && is_in_family(r->op, "index"))
+        limit_indices(c->a.views + 1, c->n);
     c->a.axis = (int)usually(next_byte() % 5 - 2);
     c->alpha = next_scalar(c);
     c->beta = next_scalar(c);

@@ -78,6 +78,19 @@ static void excuse(const char *element, size_t size)
             memcpy(b->before + (element - b->start), element, size);
 }
 
+void limit_indices(const iso_tensor *index, int64_t limit)
+{
+    if (!index->data || index->dtype != ISO_I64 || index->ndim != 1 || limit < 1)
+        return;
+    const uint8_t choice = next_byte();
+    for (int64_t i = 0; i < index->shape[0]; i++) {
+        char *element = (char *)index->data + i * index->strides[0] * (int64_t)sizeof(int64_t);
+        const int64_t value = choice >= 240 && i == choice % 4 ? limit : i * (i + choice) % limit;
+        memcpy(element, &value, sizeof value);
+        excuse(element, sizeof value);
+    }
+}
+
 void expect_only_written(const iso_tensor *views, int written)
 {
     for (const iso_tensor *view = views; view < views + written; view++) {

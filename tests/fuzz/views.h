@@ -9,5 +9,8 @@
  * large to run gets null, which a call must refuse. */
 void place_views(iso_tensor *views, int count);
 
+/* Makes most elements of an int64 vector lie below `limit`. Call it after place_views. */
+void limit_indices(const iso_tensor *index, int64_t limit);
+
 /* That no byte has changed but in the elements of the first `written` views. */
 void expect_only_written(const iso_tensor *views, int written);

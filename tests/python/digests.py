@@ -12,6 +12,7 @@ import ml_dtypes
 import numpy as np
 
 import functions
+import index_reference
 import isobit
 import norm_reference
 import powers
@@ -155,13 +156,14 @@ def mixed_inputs(count, dtype, shape, seed, layout):
     return [np.broadcast_to(y, shape) for y in [*others, x.T if layout == 4 else x]]
 
 
-def power(dtype, shape, seed, exponent, shift):
+def near_one(dtype, shape, seed, shift):
     signed = f"i{np.dtype(dtype).itemsize}"
     steps = input_words(shape, seed).astype(signed) >> shift
-    x = (steps + np.ones(1, dtype).view(signed)).view(dtype)
-    y = isobit.powc(x, exponent)
-    powers.assert_power(y, x, exponent)
-    return y
+    return (steps + np.ones(1, dtype).view(signed)).view(dtype)
+
+
+def power(dtype, shape, seed, exponent, shift):
+    return powers.checked_power(near_one(dtype, shape, seed, shift), exponent)
 
 
 def working_dtype(dtype, out_dtype):
@@ -213,6 +215,12 @@ def checked_result(operator, dtypes, shape, seed, a, b):
         return draw(*operator.split("."), dtype, shape[0] * shape[1], seed, a, b)
     if operator == "powc":
         return power(dtype, shape, seed, a, int(b))
+    if operator == "powc_gradient":
+        return powers.gradient(*(near_one(dtype, shape, seed + j, int(b)) for j in (0, 1)), a)
+    if operator == "index_add":
+        index = (input_words(shape[:1], seed) % int(b)).astype(np.int64)
+        values, x = (moderate(dtype, shape, seed + j) for j in (1, 2))
+        return index_reference.index_add(x, index, values, int(a))
     if operator == "copy":
         return reference.astype(*mixed_inputs(1, dtype, shape, seed, int(a)), out_dtype)
     if operator in ELEMENTWISE:

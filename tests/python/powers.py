@@ -4,7 +4,8 @@ import ml_dtypes
 import mpmath
 import numpy as np
 
-from reference import assert_same_bits, bits_of
+import isobit
+from reference import assert_same_bits, astype, bits_of
 
 DTYPES = ["float16", "bfloat16", "float32", "float64"]
 
@@ -73,6 +74,30 @@ def assert_power(y, x, c):
         positive = x[x > 0]
         with np.errstate(all="ignore"):
             assert_same_bits(y[x > 0], {2: np.square, -1: np.reciprocal, 0.5: np.sqrt}[c](positive))
+
+
+def checked_power(x, c):
+    y = isobit.powc(x, c)
+    assert_power(y, x, c)
+    return y
+
+
+def gradient(dy, x, c):
+    """powc's gradient as docs/powc.md defines it, for a moderate c that is not 0 or a cube root."""
+    info, working = ml_dtypes.finfo(x.dtype), np.float64 if x.itemsize == 8 else np.float32
+    with np.errstate(all="ignore"):
+        power = checked_power(x, c - 1).astype(working)
+        slope = (power * working(c)).astype(x.dtype).astype(working)
+        least = np.minimum(abs(power), abs(slope))
+        in_range = np.isfinite(slope) & (least >= float(info.smallest_normal))
+        if x.itemsize == 8:
+            scale = 2.0 ** (int(np.frexp(c)[1]) // 4)
+            root = checked_power(abs(x), (c - 1) / 4) * scale
+            signed = np.where(np.isnan(power), power, np.copysign(root, power)) * (c / scale**4)
+            wide = dy * root * signed * root * root
+        else:
+            wide = checked_power(x.astype(float), c - 1) * c * dy.astype(float)
+        return astype(np.where(in_range, dy.astype(working) * slope, wide), x.dtype.name)
 
 
 def samples(dtype, c, count, seed):
