@@ -61,6 +61,10 @@ static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_te
     X(powc_gradient, like_input,                                                                   \
       iso_powc_gradient(OUTPUT, TENSOR(0), TENSOR(1), REAL(2), (int)INTEGER(3)),                   \
       {"dy", an_array}, {"x", an_array}, {"exponent", a_real}, {"order", an_int32})                \
+    X(index_add, like_input,                                                                       \
+      iso_index_add(OUTPUT, TENSOR(1), TENSOR(2), (int)INTEGER(3), TENSOR_OR_NULL(4)),             \
+      {"x", an_array}, {"index", an_array}, {"values", an_array}, {"axis", an_int32},              \
+      {"status", an_array_or_none})                                                                \
     X(matmul, multiplied, multiply_vectors_too(OUTPUT, TENSOR(0), TENSOR(1)),                      \
       {"a", an_array}, {"b", an_array})                                                            \
     X(argmax, reduced_to_index, iso_argmax(OUTPUT, AXES), REDUCED)                                 \

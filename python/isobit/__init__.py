@@ -9,6 +9,7 @@ from isobit._core import Error
 from isobit._core import version as __version__
 from isobit._devices import devices, get_num_threads, set_num_threads
 from isobit._generator import Generator
+from isobit._index import index_add
 from isobit._listed import *  # noqa: F403
 from isobit._norms import layer_norm, rms_norm
 from isobit._operators import astype, cumsum, matmul, powc
@@ -27,6 +28,7 @@ __all__ = [
     "cumsum",
     "devices",
     "get_num_threads",
+    "index_add",
     "keyed",
     "layer_norm",
     "log_softmax",

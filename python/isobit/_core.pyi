@@ -62,6 +62,16 @@ def powc(out: _Array, dtype: object, x: _Array, exponent: float, /) -> _Array: .
 def powc_gradient(
     out: _Array, dtype: object, dy: _Array, x: _Array, exponent: float, order: int, /
 ) -> _Array: ...
+def index_add(
+    out: _Array,
+    dtype: object,
+    x: _Array,
+    index: _Array,
+    values: _Array,
+    axis: int,
+    status: _Array,
+    /,
+) -> _Array: ...
 def matmul(out: _Array, dtype: object, a: _Array, b: _Array, /) -> _Array: ...
 def argmax(out: _Array, dtype: object, x: _Array, axis: object, keepdims: bool, /) -> _Array: ...
 def argmin(out: _Array, dtype: object, x: _Array, axis: object, keepdims: bool, /) -> _Array: ...

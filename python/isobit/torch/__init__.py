@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from isobit.torch._functions import LISTED, astype, cumsum, matmul, powc
+from isobit.torch._index import index_add
 from isobit.torch._shards import init_, init_flat_
 from isobit.torch._softmax import cross_entropy, log_softmax, logsumexp, softmax
 
-__all__ = ["astype", "cumsum", "init_", "init_flat_", "matmul", "powc"]
+__all__ = ["astype", "cumsum", "index_add", "init_", "init_flat_", "matmul", "powc"]
 __all__ += ["cross_entropy", "log_softmax", "logsumexp", "softmax"]
 
 if TYPE_CHECKING:

@@ -41,6 +41,8 @@ class Operator:
     """(index, dx, y, *arguments): what that argument's tangent adds to y's. y is a Like."""
     linear: bool = False
     """The two derivatives get a Like for each tensor, so no tensor is kept alive for them."""
+    kept: tuple[int, ...] = ()
+    """The places of arguments that stay tensors though the operator is linear."""
     keeps_result: bool = False
     """`gradient` gets y after dy, and `tangent` gets y itself in place of its Like."""
 
@@ -94,16 +96,19 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
         ctx.set_materialize_grads(False)
         ctx.y = _like(y)
         ctx.arguments = [_like(x) if isinstance(x, Tensor) else x for x in arguments]
-        if row.keeps_result or not row.linear:
+        if row.keeps_result or row.kept or not row.linear:
             tensors = [y if row.keeps_result else None]
-            tensors += [x if isinstance(x, Tensor) and not row.linear else None for x in arguments]
+            tensors += [
+                x if isinstance(x, Tensor) and (not row.linear or place in row.kept) else None
+                for place, x in enumerate(arguments)
+            ]
             ctx.save_for_backward(*tensors)
             ctx.save_for_forward(*tensors)
         return y
 
     def remembered(ctx: Context) -> list[Argument]:
         """y, and then the arguments."""
-        if row.linear and not row.keeps_result:
+        if row.linear and not (row.keeps_result or row.kept):
             return [ctx.y, *ctx.arguments]
         pairs = zip(ctx.saved_tensors, [ctx.y, *ctx.arguments], strict=True)
         return [other if tensor is None else tensor for tensor, other in pairs]
