@@ -135,9 +135,9 @@ TEST(index_add_takes_any_axis_of_any_view)
 
 TEST(index_add_takes_tables_of_any_width_and_indices_of_any_spread)
 {
-    static const int64_t sizes[][3] = {{5000, 3000, 1}, {70, 2100, 3}, {300, 600, 8},
-                                       {90, 140, 768},  {9, 70, 1101}, {5, 3, 20000},
-                                       {40, 34, 2056}};
+    static const int64_t sizes[][3] = {{5000, 3000, 1}, {70, 2100, 3},  {70, 2100, 5},
+                                       {300, 600, 8},   {90, 140, 768}, {9, 70, 1101},
+                                       {5, 3, 20000},   {40, 34, 2056}};
     for (size_t i = 0; i < COUNT(sizes); i++)
         for (int spread = 0; spread < SPREADS; spread++)
             for (size_t d = 0; d < COUNT(dtypes); d += d < 1 || !t->emulated ? 1 : 1 + (i + d) % 4)
@@ -149,16 +149,18 @@ TEST(index_add_sums_segments_that_end_beside_a_groups_end)
 {
     static const int64_t lengths[] = {31, 32, 33, 64, 65, 1, 96, 33, 1025, 32768, 3, 32769, 65600};
     const size_t slots = COUNT(lengths) - t->emulated;
-    int64_t count = 0;
-    int64_t *index = test_memory(cpu, 8 << 18);
-    for (size_t slot = 0; slot < slots; slot++) {
-        for (int64_t i = 0; i < lengths[slot]; i++, count++) {
-            const int64_t other = random_below(count + 1);
-            index[count] = other < count ? index[other] : 0;
-            index[other] = (int64_t)slot;
+    for (int64_t columns = 2; columns <= (t->emulated ? 2 : 8); columns += 3) {
+        int64_t count = 0;
+        int64_t *index = test_memory(cpu, 8 << 18);
+        for (size_t slot = 0; slot < slots; slot++) {
+            for (int64_t i = 0; i < lengths[slot]; i++, count++) {
+                const int64_t other = random_below(count + 1);
+                index[count] = other < count ? index[other] : 0;
+                index[other] = (int64_t)slot;
+            }
         }
+        expect_table(t, ISO_F32, (int64_t)slots, count, columns, index);
     }
-    expect_table(t, ISO_F32, (int64_t)slots, count, 2, index);
 }
 
 TEST(index_add_takes_many_indices_and_many_columns)
@@ -203,7 +205,7 @@ TEST(index_add_reports_the_first_index_out_of_range_and_adds_nothing)
     enum { N = 1500, SLOTS = 8 };
     static const int64_t faults[] = {SLOTS, -1, INT64_MIN, INT64_MAX, INT64_C(1) << 32};
     for (size_t i = 0; i < COUNT(faults); i++) {
-        const int64_t columns = (int64_t)i;
+        const int64_t columns = (int64_t)(i * i);
         const array x = dense_array(t, 2, (int64_t[]){SLOTS, columns}, 0);
         const array values = dense_array(t, 2, (int64_t[]){N, columns}, 0);
         array index = dense_array_of(t, ISO_I64, 1, (int64_t[]){N}, 0);

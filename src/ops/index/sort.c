@@ -35,14 +35,14 @@ static void search_part(void *context, int64_t part)
     s->statuses[part] = at < end ? at + 1 : 0;
 }
 
-iso_index_fault iso_index_find_fault(const iso_index_plan *plan)
+int64_t iso_index_check(const iso_index_plan *plan)
 {
     search s = {.plan = plan};
     iso_parallel(part_count(plan), search_part, &s);
     for (int64_t part = 0; part < part_count(plan); part++)
         if (s.statuses[part])
-            return (iso_index_fault){s.statuses[part], index_at(plan, s.statuses[part] - 1)};
-    return (iso_index_fault){0};
+            return s.statuses[part];
+    return 0;
 }
 
 typedef struct pass {

@@ -3,7 +3,8 @@
 
 #include "ops/index/plan.h"
 
-iso_index_fault iso_index_find_fault(const iso_index_plan *plan);
+/* Gives 1 + the position of the first index that is out of range, or 0. */
+int64_t iso_index_check(const iso_index_plan *plan);
 
 size_t iso_index_sort_bytes(const iso_index_plan *plan);
 

@@ -2,9 +2,18 @@
 
 #include "ops/index/cpu/work.h"
 #include "ops/index/sort.h"
-#include "runtime/sizes.h"
+#include "runtime/fpmode.h"
 
-enum { LEAST_ROW = 8, TASK_COLUMNS = 1024, LEAST_TASK_COLUMNS = 64 };
+enum { MOST_UNSORTED = 4, LEAST_ROW = 8, TASK_COLUMNS = 1024, LEAST_TASK_COLUMNS = 64 };
+
+static const index_kernels *kernels_for(const iso_index_plan *plan)
+{
+    static const index_kernels *const by_sum[] = {[ISO_F32] = &PER_ISA(iso_cpu_index_F32),
+                                                  [ISO_F64] = &PER_ISA(iso_cpu_index_F64),
+                                                  [ISO_U32] = &PER_ISA(iso_cpu_index_U32),
+                                                  [ISO_U64] = &PER_ISA(iso_cpu_index_U64)};
+    return by_sum[index_sum_dtype(plan->dtype)];
+}
 
 typedef struct work {
     const iso_index_plan *plan;
@@ -32,10 +41,6 @@ static int64_t next_segment(const work *w, int64_t at)
 
 static void add_share(void *context, int64_t task)
 {
-    static index_adder *const by_sum[] = {[ISO_F32] = PER_ISA(iso_cpu_index_add_F32),
-                                          [ISO_F64] = PER_ISA(iso_cpu_index_add_F64),
-                                          [ISO_U32] = PER_ISA(iso_cpu_index_add_U32),
-                                          [ISO_U64] = PER_ISA(iso_cpu_index_add_U64)};
     const work *w = context;
     const int64_t at = task % w->ranges * w->task_keys;
     const int64_t column = task / w->ranges * w->task_columns;
@@ -46,7 +51,7 @@ static void add_share(void *context, int64_t task)
                                min_i64(w->task_columns, w->plan->columns.count - column),
                                w->by_rows};
     if (share.begin < share.end)
-        by_sum[index_sum_dtype(w->plan->dtype)](w->plan, &share);
+        kernels_for(w->plan)->add_sorted(w->plan, &share);
 }
 
 /* One task sums all of a segment. So if one is long, the threads share its columns more finely. */
@@ -74,20 +79,53 @@ static void add_sorted(const iso_index_plan *plan, const uint64_t *keys)
     iso_parallel(w.ranges * ceil_div(columns, w.task_columns), add_share, &w);
 }
 
+static size_t slot_bytes(const iso_index_plan *plan)
+{
+    const int64_t sums = INDEX_BLOCK + index_pending_levels(plan);
+    return (size_t)(sums * dtype_bytes(index_sum_dtype(plan->dtype))) + sizeof(uint32_t);
+}
+
+/* A few columns are quicker without a sort, if that takes no more scratch. */
+static bool sorts(const iso_index_plan *plan)
+{
+    if (!plan->columns.count || plan->columns.count > MOST_UNSORTED)
+        return plan->columns.count > 0;
+    return iso_is_float(plan->dtype) &&
+           (size_t)plan->slots > iso_index_sort_bytes(plan) / slot_bytes(plan);
+}
+
 static size_t workspace(const iso_index_plan *plan)
 {
-    return plan->columns.count ? iso_index_sort_bytes(plan) : 0;
+    if (sorts(plan))
+        return iso_index_sort_bytes(plan);
+    return plan->columns.count && iso_is_float(plan->dtype) ? (size_t)plan->slots * slot_bytes(plan)
+                                                            : 0;
+}
+
+/* Gives the status. */
+static int64_t add(const iso_index_plan *plan, void *scratch)
+{
+    const bool checks_itself = !sorts(plan) && plan->columns.count && iso_is_float(plan->dtype);
+    const int64_t status = checks_itself ? 0 : iso_index_check(plan);
+    if (status)
+        return status;
+    if (!sorts(plan))
+        return kernels_for(plan)->add_unsorted(plan, scratch);
+    add_sorted(plan, iso_index_sort(plan, scratch));
+    return 0;
 }
 
 static iso_status run(iso_stream *stream, const iso_index_plan *plan, iso_index_fault *fault)
 {
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, workspace(plan)));
-    *fault = iso_index_find_fault(plan);
+    const iso_fpmode saved = iso_fpmode_standard();
+    const int64_t status = add(plan, hold.scratch);
+    iso_fpmode_set(saved);
     if (plan->status)
-        *plan->status = fault->status;
-    if (!fault->status && plan->columns.count)
-        add_sorted(plan, iso_index_sort(plan, hold.scratch));
+        *plan->status = status;
+    else if (status)
+        *fault = (iso_index_fault){status, index_at(plan, status - 1)};
     return iso_hold_end(&hold, ISO_OK);
 }
 

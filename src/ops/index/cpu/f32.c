@@ -1,4 +1,6 @@
 #define SUM_BITS 32
 #define SUM_FLOAT true
-#define INDEX_ADDER iso_cpu_index_add_F32
-#include "ops/index/cpu/add.h"
+#include "ops/index/cpu/sorted.h"
+#include "ops/index/cpu/unsorted.h"
+
+const index_kernels PER_ISA(iso_cpu_index_F32) = {add_sorted, add_unsorted};

@@ -1,4 +1,6 @@
 #define SUM_BITS 64
 #define SUM_FLOAT true
-#define INDEX_ADDER iso_cpu_index_add_F64
-#include "ops/index/cpu/add.h"
+#include "ops/index/cpu/sorted.h"
+#include "ops/index/cpu/unsorted.h"
+
+const index_kernels PER_ISA(iso_cpu_index_F64) = {add_sorted, add_unsorted};

@@ -67,7 +67,7 @@ DEVICE uint32_t count_less(const gpu_index_merge_args &args, uint64_t first_run,
 
 /* A key's new place is the number of keys that are less. A warp takes neighbouring keys, whose
  * searches read the same lines of cache. A key's team has one thread in each of several warps. */
-KERNEL(index_sort_merge, gpu_index_merge_args, 8)
+KERNEL(index_sort_merge, gpu_index_merge_args, 4)
 {
     SHARED uint32_t counts[GPU_THREADS];
     const uint32_t key_bits = GPU_THREAD_BITS - args.team_bits;

@@ -1,5 +1,4 @@
-/* Sums each segment and adds it to its slot. The includer defines what math/sum.h asks for, and
- * INDEX_ADDER as the function's name.
+/* Sums each segment and adds it to its slot. The includer defines what math/sum.h asks for.
  *
  * A pairwise sum is kept as a stack, with one entry for each set bit of the count so far. */
 #pragma once
@@ -7,45 +6,10 @@
 #include "cpu/cursor.h"
 #include "cpu/kernels/halves.h"
 #include "cpu/kernels/prefetch.h"
+#include "ops/index/cpu/elements.h"
 #include "ops/index/cpu/work.h"
 
-#include "math/sum.h"
-
 enum { LEVELS = 33, PIECE = 2048 / sizeof(sum), KEYS_AHEAD = 16 };
-
-#define IS_NARROW(dtype) (SUM_BITS == 32 && dtype_bytes(dtype) < 4)
-
-ISO_MATH sum canonical(sum value)
-{
-#if SUM_FLOAT
-    return value != value ? (sum)__builtin_nan("") : value;
-#else
-    return value;
-#endif
-}
-
-ISO_MATH sum element(iso_dtype dtype, const void *data, int64_t at)
-{
-    if (!IS_NARROW(dtype))
-        return ((const sum *)data)[at];
-    if (SUM_FLOAT)
-        return (sum)half_first(dtype, v_splat_u32(((const uint16_t *)data)[at]))[0];
-    return dtype == ISO_U8 ? ((const uint8_t *)data)[at] : ((const uint16_t *)data)[at];
-}
-
-ISO_MATH void add_to_element(iso_dtype dtype, void *data, int64_t at, sum total)
-{
-    total = canonical(element(dtype, data, at) + total);
-    if (!IS_NARROW(dtype))
-        ((sum *)data)[at] = total;
-    else if (SUM_FLOAT)
-        ((uint16_t *)data)[at] =
-            (uint16_t)half_pack(dtype, v_splat_f32((float)total), v_splat_f32(0))[0];
-    else if (dtype == ISO_U8)
-        ((uint8_t *)data)[at] = (uint8_t)total;
-    else
-        ((uint16_t *)data)[at] = (uint16_t)total;
-}
 
 ISO_MATH int64_t segment_end(const iso_index_plan *plan, const index_share *share, int64_t at)
 {
@@ -239,7 +203,7 @@ static void add_rows(const iso_index_plan *plan, const index_share *share)
     }
 }
 
-void PER_ISA(INDEX_ADDER)(const iso_index_plan *plan, const index_share *share)
+static void add_sorted(const iso_index_plan *plan, const index_share *share)
 {
     if (share->by_rows)
         add_rows(plan, share);
