@@ -1,29 +1,59 @@
-/* The Rows engine on the CPU. It reads tiles of rows into vectors, has the operator make their
- * terms, and adds those up. */
+/* The Rows engine on the CPU. It cuts rows into tiles, has the operator make the totals of each
+ * tile's blocks, and adds those up. */
 #pragma once
 
 #include "cpu/kernels/kernel.h"
 #include "cpu/rows.h"
 
 /* Vectors hold the bits of the operator's lanes, whatever their type. */
-typedef struct row_stats {
-    vf32 each[ROW_STATS];
-} row_stats;
+enum {
+    ROW_BLOCK = 8, /* vectors */
+    ROW_TILE_BYTES = 1 << 14,
+    ROW_TILE_VECTORS = ROW_TILE_BYTES / sizeof(vf32),
+    ROW_MOST_WIDTH = ROW_TILE_VECTORS / ROW_BLOCK /* vectors that have a lane for each row */
+};
 
-/* `height` steps along a row, each of `width` vectors. */
+/* Where a tile's vectors lie, with the bytes from one line to the next, and from one step. */
+typedef struct row_grid {
+    uintptr_t at;
+    int64_t line, step;
+} row_grid;
+
+typedef vf32 row_lanes[ROW_MOST_WIDTH];
+
+/* A tile is `lines` lines of `steps` vectors. If they lie `along`, each line is part of one row.
+ * Otherwise a line has a lane for each of several rows, and a step is one place in those. */
 typedef struct row_tile {
-    const char *x[2 + ROW_RECORD];
-    vf32 *terms[ROW_TOTALS];
-    const row_stats *stats; /* for each vector of a step */
-    int64_t height, width;
-    vf32 position,
-        step; /* unsigned lanes: the first step's places in the row, and what each adds */
+    bool along, streams;
+    int64_t lines, steps;
+    int last_words; /* of each line's last step if along; otherwise of the last line's steps */
+    row_grid x[2 + ROW_RECORD], y;
+    row_grid ahead[ROW_FIRST_EXTRA]; /* memory to prefetch for y and the inputs */
+    int64_t first;                   /* the place of the first step in its row */
+    const row_lanes *stats;
     const void *parameters;
+    vf32 *totals[ROW_TOTALS]; /* for each block of steps, a vector for each line */
 } row_tile;
 
 typedef struct cpu_row_operator {
     const iso_row_steps *steps;
     bool is_float;
-    void (*terms)(int pass, const row_tile *tile);
-    void (*finish)(int pass, row_stats *stats, const vf32 *totals, const void *parameters);
+    void (*run)(int pass, const row_tile *tile);
+    void (*finish)(int pass, row_lanes *stats, const row_lanes *totals, int64_t width,
+                   const void *parameters);
 } cpu_row_operator;
+
+/* Whether a pass needs x[k]. No values are kept between passes, so it needs the earlier ones' too.
+ */
+ISO_MATH bool row_pass_reads(const iso_row_steps *steps, int pass, int k)
+{
+    if (k < 2 || steps->extras[0] == ROW_RECORDS)
+        return k >= 2 || k < steps->inputs;
+    return k < 2 + ROW_EXTRAS && steps->extras[k - 2] == ROW_WEIGHTS &&
+           steps->weighted_passes % (2U << pass);
+}
+
+ISO_MATH int row_total_count(const iso_row_steps *steps, int pass)
+{
+    return pass == steps->passes ? 0 : steps->totals[pass][1] ? 2 : 1;
+}

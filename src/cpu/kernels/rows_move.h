@@ -2,16 +2,34 @@
 #pragma once
 
 #include "cpu/cursor.h"
-#include "cpu/kernels/rows_totals.h"
-#include "cpu/kernels/writer.h"
+#include "cpu/kernels/rows.h"
 
-enum { ROW_TILE_VECTORS = 8 * ROW_MOST_WIDTH };
+/* The elements of a tile: `count` places from the cursor on, in each of `rows` rows. */
+typedef struct row_patch {
+    const iso_rows *plan;
+    bool along;
+    const int64_t *origin; /* each operand's offset at the start of the first row */
+    cursor at;
+    int64_t rows, count;
+} row_patch;
 
-/* A line is `count` values of one operand, `stride` apart from `offset` on. In a tile they follow
- * each other, as the operator sees them. */
-void PER_ISA(iso_cpu_read_line)(const iso_rows *plan, int k, void *to, int64_t offset,
-                                int64_t stride, int64_t count);
+/* A tile's worth of values, and room to read a whole vector from the last one on. */
+typedef vf32 row_buffer[ROW_TILE_VECTORS + 1];
 
-/* Lines that follow each other in memory share the writer, which the caller closes. */
-void PER_ISA(iso_cpu_write_line)(const iso_rows *plan, int k, writer *w, void *from, int64_t offset,
-                                 int64_t stride, int64_t count);
+/* Where an operand's elements lie, if the patch has no break in them. It is in the manner of a tile
+ * whose vectors are as many elements. */
+row_grid PER_ISA(iso_cpu_locate_patch)(const row_patch *patch, int k);
+
+/* Gives an input as the operator sees it: where it lies if it can, or else in the buffer. `field`
+ * is the place in a record. */
+row_grid PER_ISA(iso_cpu_read_patch)(const row_patch *patch, int k, int field, vf32 *buffer);
+
+/* Gives the place for the operator to put y. If that is the buffer, iso_cpu_write_patch follows. */
+row_grid PER_ISA(iso_cpu_place_patch)(const row_patch *patch, vf32 *buffer);
+void PER_ISA(iso_cpu_write_patch)(const row_patch *patch, const vf32 *buffer);
+
+/* Between `count` lanes and an operand that has one value for each row, from `offset` on. */
+void PER_ISA(iso_cpu_read_stat)(const iso_rows *plan, int k, int64_t offset, int64_t count,
+                                vf32 *to);
+void PER_ISA(iso_cpu_write_stat)(const iso_rows *plan, int k, int64_t offset, int64_t count,
+                                 vf32 *from);

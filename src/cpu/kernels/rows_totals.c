@@ -1,154 +1,93 @@
 #include "cpu/kernels/rows_totals.h"
 
-#include "math/floats.h"
 #include "runtime/sizes.h"
 
-enum { BLOCK = 8 };
-
-ISO_MATH vf32 identity(total_kind kind)
-{
-    const float value = !kind.is_float ? 0 : kind.total == ROW_SUM ? -0.0F : -__builtin_inff();
-    return kind.size == 4 ? v_splat_f32(value) : (vf32)v_splat_f64(value);
-}
-
-/* In a maximum of floats, only a may be NaN. */
-ISO_MATH vf32 combine(total_kind kind, vf32 a, vf32 b)
-{
-    const bool adds = kind.total == ROW_SUM;
-    if (kind.is_float && kind.size == 4)
-        return adds ? a + b : v_at_least(a, b);
-    if (kind.is_float)
-        return (vf32)(adds ? (vf64)a + (vf64)b : v_at_least((vf64)a, (vf64)b));
-    if (kind.size == 4)
-        return (vf32)(adds ? (vu32)a + (vu32)b : v_max((vu32)a, (vu32)b));
-    return (vf32)(adds ? (vu64)a + (vu64)b : v_max((vu64)a, (vu64)b));
-}
-
-/* Combines neighbouring lanes: those of a, and then those of b. */
-ISO_MATH vf32 combine_pairs(total_kind kind, vf32 a, vf32 b)
-{
-    if (kind.is_float && kind.size == 4 && kind.total == ROW_SUM)
-        return v_pair_sums(a, b);
-    const uint32_t words = (uint32_t)kind.size / 4;
-    const vu32 word = v_lane_numbers();
-    const vmask odd = v_equal(word & words, words);
-    const vf32 mixed =
-        combine(kind, v_select(odd, b, a), v_pick(v_select(odd, a, b), word ^ words));
-    return v_pick(mixed,
-                  word / words * 2 * words % LANES + word / (LANES / 2) * words + word % words);
-}
-
-/* The totals of two blocks that follow each other. Only sums of floats have an order. */
-ISO_MATH vf32 join(total_kind kind, vf32 earlier, vf32 later)
-{
-    const bool ordered = kind.along && kind.is_float && kind.total == ROW_SUM;
-    return ordered ? combine_pairs(kind, earlier, later) : combine(kind, earlier, later);
-}
-
-ISO_MATH void push(total_kind kind, total_stack *stack, int64_t column, vf32 total)
-{
-    int level = 0;
-    for (; stack->count >> level & 1; level++)
-        total = join(kind, stack->levels[level][column], total);
-    stack->levels[level][column] = total;
-}
-
-/* Vector i of a block, of which only `count` values or steps exist. */
-ISO_MATH vf32 load_term(total_kind kind, const char *from, int64_t pitch, int i, int64_t count)
-{
-    const int64_t words =
-        kind.along ? count * (kind.size / 4) - (int64_t)i * LANES : (count - i) * LANES;
-    if (words <= 0)
-        return identity(kind);
-    vf32 term = v_load(from + i * pitch);
-    if (words < LANES)
-        term = v_select(v_less(v_lane_numbers(), (uint32_t)words), term, identity(kind));
-    return kind.total == ROW_MAX && kind.is_float ? combine(kind, term, identity(kind)) : term;
-}
-
-ISO_MATH void add_block(total_kind kind, total_stack *stack, const char *terms, int64_t count)
-{
-    const int64_t width = kind.along ? 1 : stack->width;
-    for (int64_t column = 0; column < width; column++) {
-        vf32 v[BLOCK];
-        UNROLL
-        for (int i = 0; i < BLOCK; i++)
-            v[i] = load_term(kind, terms + column * sizeof(vf32), width * (int64_t)sizeof(vf32), i,
-                             count);
-        push(kind, stack, column,
-             join(kind, join(kind, join(kind, v[0], v[1]), join(kind, v[2], v[3])),
-                  join(kind, join(kind, v[4], v[5]), join(kind, v[6], v[7]))));
-    }
-    stack->count++;
-}
-
-ISO_MATH void add_blocks(total_kind kind, total_stack *stack, const char *terms, int64_t count)
-{
-    const int64_t whole = kind.along ? BLOCK * (int64_t)sizeof(vf32) / kind.size : BLOCK;
-    for (; count >= whole; count -= whole, terms += BLOCK * stack->width * sizeof(vf32))
-        add_block(kind, stack, terms, whole);
-    if (count)
-        add_block(kind, stack, terms, count);
-}
-
 /* The blocks that a power of two lacks count as the identity. */
+ISO_MATH void join_blocks(total_kind kind, bool along, vf32 *totals, int64_t blocks, int64_t lines)
+{
+    for (; blocks > 1; blocks = (blocks + 1) / 2) {
+        for (int64_t line = 0; line < lines; line++) {
+            const vf32 *from = totals + line;
+            vf32 *to = totals + line;
+            for (int64_t i = 0; i < blocks / 2; i++, from += 2 * lines, to += lines)
+                *to = total_join(kind, along, from[0], from[lines]);
+            if (blocks % 2)
+                *to = total_join(kind, along, *from, total_identity(kind));
+        }
+    }
+}
+
+/* Each line's lanes become one. The last line fills those that are left over. */
+ISO_MATH void fold_lines(total_kind kind, vf32 *totals, int64_t lines)
+{
+    for (int lanes = sizeof(vf32) / kind.size; lanes > 1; lanes /= 2, lines = (lines + 1) / 2)
+        for (int64_t i = 0; i < lines; i += 2)
+            totals[i / 2] = total_pairs(kind, totals[i], totals[min_i64(i + 1, lines - 1)]);
+}
+
+ISO_MATH void collapse(total_kind kind, const row_tile *tile, vf32 *totals)
+{
+    const int64_t blocks = ceil_div(tile->steps, ROW_BLOCK);
+    if (tile->along) {
+        join_blocks(kind, true, totals, blocks, tile->lines);
+        fold_lines(kind, totals, tile->lines);
+    } else {
+        join_blocks(kind, false, totals, blocks, tile->lines);
+    }
+}
+
+ISO_MATH void push(total_kind kind, total_stack *stack, const vf32 *totals)
+{
+    const int64_t width = stack->width;
+    const int64_t full = __builtin_ctzll(~(uint64_t)stack->count++);
+    for (int64_t i = 0; i < width; i++) {
+        vf32 total = totals[i];
+        for (int64_t level = 0; level < full; level++)
+            total = total_combine(kind, stack->levels[level * width + i], total);
+        stack->levels[full * width + i] = total;
+    }
+}
+
 ISO_MATH void finish(total_kind kind, const total_stack *stack, vf32 *totals)
 {
-    const int64_t count = stack->count;
-    const int lowest = count ? __builtin_ctzll((uint64_t)count) : 0;
-    for (int64_t column = 0; column < stack->width; column++) {
-        vf32 total = count ? stack->levels[lowest][column] : identity(kind);
-        for (int level = lowest; count & (count - 1) && count >> level; level++)
-            total = level > lowest && count >> level & 1
-                        ? join(kind, stack->levels[level][column], total)
-                        : join(kind, total, identity(kind));
-        totals[column] = total;
+    for (int64_t i = 0; i < stack->width; i++) {
+        vf32 total = total_identity(kind);
+        for (int level = 0; stack->count >> level; level++)
+            if (stack->count >> level & 1)
+                total = total_combine(kind, stack->levels[level * stack->width + i], total);
+        totals[i] = total;
     }
 }
 
-ISO_MATH void fold(total_kind kind, vf32 *rows, int64_t count)
-{
-    for (int lanes = sizeof(vf32) / kind.size; lanes > 1; lanes /= 2, count = (count + 1) / 2)
-        for (int64_t i = 0; i < count; i += 2)
-            rows[i / 2] = combine_pairs(kind, rows[i], rows[min_i64(i + 1, count - 1)]);
-}
-
-/* Makes the call with `kind` as a constant. */
-#define KIND(total, is_float, size, along, ...)                                                    \
-    case (total) + 4 * (is_float) + 2 * (size) + 32 * (along): {                                   \
-        const total_kind kind = {total, is_float, size, along};                                    \
-        __VA_ARGS__;                                                                               \
-        break;                                                                                     \
-    }
+/* Makes the call with the kind as a constant. */
+#define KIND(total, is_float, size, function, ...)                                                 \
+    case (total) + 4 * (is_float) + 2 * (size):                                                    \
+        function((total_kind){total, is_float, size}, __VA_ARGS__);                                \
+        break;
 #define SIZES(total, is_float, ...)                                                                \
-    KIND(total, is_float, 4, false, __VA_ARGS__)                                                   \
-    KIND(total, is_float, 8, false, __VA_ARGS__) KIND(total, is_float, 4, true, __VA_ARGS__)       \
-        KIND(total, is_float, 8, true, __VA_ARGS__)
-#define WITH_KIND(given, ...)                                                                      \
-    switch ((given).total + 4 * (given).is_float + 2 * (given).size + 32 * (given).along) {        \
-        SIZES(ROW_SUM, true, __VA_ARGS__)                                                          \
-        SIZES(ROW_SUM, false, __VA_ARGS__) SIZES(ROW_MAX, true, __VA_ARGS__)                       \
-            SIZES(ROW_MAX, false, __VA_ARGS__) default : break;                                    \
-    }
+    KIND(total, is_float, 4, __VA_ARGS__) KIND(total, is_float, 8, __VA_ARGS__)
+#define LANE_TYPES(total, ...) SIZES(total, true, __VA_ARGS__) SIZES(total, false, __VA_ARGS__)
+#define WITH_KIND(kind, ...)                                                                       \
+    do {                                                                                           \
+        switch ((kind).total + 4 * (kind).is_float + 2 * (kind).size) {                            \
+            LANE_TYPES(ROW_SUM, __VA_ARGS__)                                                       \
+            LANE_TYPES(ROW_MAX, __VA_ARGS__)                                                       \
+        default:                                                                                   \
+            break;                                                                                 \
+        }                                                                                          \
+    } while (0)
 
-void PER_ISA(iso_cpu_total_add)(total_stack *stack, const char *terms, int64_t count)
+void PER_ISA(iso_cpu_total_collapse)(total_kind kind, const row_tile *tile, vf32 *totals)
 {
-    WITH_KIND(stack->kind, add_blocks(kind, stack, terms, count))
+    WITH_KIND(kind, collapse, tile, totals);
 }
 
 void PER_ISA(iso_cpu_total_push)(total_stack *stack, const vf32 *totals)
 {
-    for (int64_t column = 0; column < stack->width; column++)
-        push(stack->kind, stack, column, totals[column]);
-    stack->count++;
+    WITH_KIND(stack->kind, push, stack, totals);
 }
 
-void PER_ISA(iso_cpu_total_finish)(const total_stack *stack, vf32 *totals){
-    WITH_KIND(stack->kind, finish(kind, stack, totals))}
-
-vf32 PER_ISA(iso_cpu_total_fold)(total_kind given, vf32 *rows, int64_t count)
+void PER_ISA(iso_cpu_total_finish)(const total_stack *stack, vf32 *totals)
 {
-    given.along = true;
-    WITH_KIND(given, fold(kind, rows, count))
-    return rows[0];
+    WITH_KIND(stack->kind, finish, stack, totals);
 }

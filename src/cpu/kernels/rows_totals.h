@@ -3,36 +3,95 @@
 #pragma once
 
 #include "cpu/kernels/rows.h"
-
-/* The vectors across a tile of columns. */
-enum { ROW_MOST_WIDTH = 16 };
+#include "math/floats.h"
 
 typedef struct total_kind {
     iso_row_total total;
     bool is_float;
     int size; /* of a lane, in bytes */
-    bool
-        along; /* a vector's lanes follow each other along one row, or else lie in different rows */
 } total_kind;
 
-/* A binary counter of blocks: a level holds the totals of 2^level of them if that bit of `count` is
- * set. With lanes along a row, each lane has the total of its share of those blocks. */
+ISO_MATH vf32 total_identity(total_kind kind)
+{
+    const float value = !kind.is_float ? 0 : kind.total == ROW_SUM ? -0.0F : -__builtin_inff();
+    return kind.size == 4 ? v_splat_f32(value) : (vf32)v_splat_f64(value);
+}
+
+/* Lane by lane. In a maximum of floats, only a may be NaN. */
+ISO_MATH vf32 total_combine(total_kind kind, vf32 a, vf32 b)
+{
+    const bool adds = kind.total == ROW_SUM;
+    if (kind.is_float && kind.size == 4)
+        return adds ? a + b : v_at_least(a, b);
+    if (kind.is_float)
+        return (vf32)(adds ? (vf64)a + (vf64)b : v_at_least((vf64)a, (vf64)b));
+    if (kind.size == 4)
+        return (vf32)(adds ? (vu32)a + (vu32)b : v_max((vu32)a, (vu32)b));
+    return (vf32)(adds ? (vu64)a + (vu64)b : v_max((vu64)a, (vu64)b));
+}
+
+/* Combines neighbouring lanes: those of a, and then those of b. */
+ISO_MATH vf32 total_pairs(total_kind kind, vf32 a, vf32 b)
+{
+    if (kind.is_float && kind.size == 4 && kind.total == ROW_SUM)
+        return v_pair_sums(a, b);
+    const uint32_t words = (uint32_t)kind.size / 4;
+    const vu32 word = v_lane_numbers();
+    const vmask odd = v_equal(word & words, words);
+    const vf32 mixed =
+        total_combine(kind, v_select(odd, b, a), v_pick(v_select(odd, a, b), word ^ words));
+    return v_pick(mixed,
+                  word / words * 2 * words % LANES + word / (LANES / 2) * words + word % words);
+}
+
+ISO_MATH bool total_has_order(total_kind kind) { return kind.is_float && kind.total == ROW_SUM; }
+
+/* The totals of two equal stretches of a line, which follow each other. Along a row, each lane then
+ * has the total of its share of both. */
+ISO_MATH vf32 total_join(total_kind kind, bool along, vf32 earlier, vf32 later)
+{
+    return along && total_has_order(kind) ? total_pairs(kind, earlier, later)
+                                          : total_combine(kind, earlier, later);
+}
+
+/* Of 1, 2, 4 or 8 terms. */
+ISO_MATH vf32 total_of_terms(total_kind kind, bool along, const vf32 *terms, int count)
+{
+    vf32 v[ROW_BLOCK];
+    UNROLL
+    for (int i = 0; i < count; i++)
+        v[i] = terms[i];
+    if (kind.is_float && kind.total == ROW_MAX) {
+        vf32 total = total_identity(kind);
+        UNROLL
+        for (int i = 0; i < count; i++)
+            total = total_combine(kind, v[i], total);
+        return total;
+    }
+    UNROLL
+    for (int i = 0; i < count - 1; i++) {
+        const int span = i < count / 2 ? 1 : i < count / 2 + count / 4 ? 2 : 4;
+        const int first = (i - (count - count / span)) * 2 * span;
+        v[first] = total_join(kind, along, v[first], v[first + span]);
+    }
+    return v[0];
+}
+
+/* Room for the levels of a stack, times its width. */
+enum { TOTAL_STACK_VECTORS = 16 * ROW_MOST_WIDTH };
+
+/* A binary counter of tiles: a level holds the totals of 2^level of them if that bit of `count` is
+ * set. Each level has `width` vectors, with a lane for each row. */
 typedef struct total_stack {
     total_kind kind;
     int64_t width, count;
-    vf32 levels[ROW_LENGTH_BITS][ROW_MOST_WIDTH];
+    vf32 levels[TOTAL_STACK_VECTORS];
 } total_stack;
 
-/* Takes `count` values along a row, or `count` steps of columns. Only the last call for a stack may
- * have a count that is not a multiple of 8 vectors or steps. */
-void PER_ISA(iso_cpu_total_add)(total_stack *stack, const char *terms, int64_t count);
+/* Makes the totals of a tile's blocks into vectors with a lane for each row, at their start. */
+void PER_ISA(iso_cpu_total_collapse)(total_kind kind, const row_tile *tile, vf32 *totals);
 
-/* Takes the finished totals of a block that is as long as each one before it, or is the last. */
+/* Takes the totals of a stretch that is as long as each one before it, or is the last. */
 void PER_ISA(iso_cpu_total_push)(total_stack *stack, const vf32 *totals);
 
-/* Gives `width` vectors. With lanes along a row, they are still to be folded. */
 void PER_ISA(iso_cpu_total_finish)(const total_stack *stack, vf32 *totals);
-
-/* Folds the lanes of each of `count` vectors, which it overwrites. Lane r gets the total of vector
- * r. */
-vf32 PER_ISA(iso_cpu_total_fold)(total_kind kind, vf32 *rows, int64_t count);
