@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from isobit.torch import _pointwise
+from isobit.torch import _pointwise, _reduction_partials
 
 
 class Derivative(NamedTuple):
@@ -28,6 +28,8 @@ DERIVATIVES = {
     **{name: Derivative(each, linear=True) for name, each in _pointwise.LINEAR.items()},
     **{name: Derivative(each) for name, each in _pointwise.PARTIALS.items()},
     "sum": Derivative((lambda d, x, axes: d,), linear=True),
+    "mean": Derivative((_reduction_partials.of_mean,), linear=True),
+    **{name: Derivative((each,)) for name, each in _reduction_partials.PARTIALS.items()},
 }
 
 

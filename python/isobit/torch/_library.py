@@ -1,7 +1,7 @@
 """Registers an operator with PyTorch's dispatcher, from its row in the table."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -45,6 +45,8 @@ class Operator:
     """The places of arguments that stay tensors though the operator is linear."""
     keeps_result: bool = False
     """`gradient` gets y after dy, and `tangent` gets y itself in place of its Like."""
+    gradients: Callable[..., Sequence[Tensor] | None] | None = None
+    """(needed, dy, *arguments): those of all the leading tensors at once, or None to decline."""
 
 
 def _like(x: Tensor) -> Like:
@@ -115,8 +117,11 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
 
     def backward(ctx: Context, dy: Tensor | None) -> tuple[Tensor | None, ...]:
         arguments = remembered(ctx)[0 if row.keeps_result else 1 :]
+        if dy is None:
+            return (None,) * len(ctx.needs_input_grad)
+        fused = row.gradients and row.gradients(ctx.needs_input_grad, dy, *arguments)
         return tuple(
-            row.gradient(index, dy, *arguments) if needed and dy is not None else None
+            (fused[index] if fused else row.gradient(index, dy, *arguments)) if needed else None
             for index, needed in enumerate(ctx.needs_input_grad)
         )
 

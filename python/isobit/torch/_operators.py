@@ -129,24 +129,27 @@ def _batched_cumsum(op: Op, _: object, x: Tensor, dim: int, *rest: Argument) -> 
     return op(x, dim % ndim + 1, *rest) if x.ndim > 1 else op(x[:, None], 1, *rest)[:, 0]
 
 
-def _reduction(name: str) -> Operator:
-    function, by = getattr(isobit, name), derivative_of(name, 1)
-    (partial,) = by.partials
+def _reduction(name: str, by: Derivative, *reals: str) -> Operator:
+    """`reals` names any further parameters, which the partial takes too."""
+    function, (partial,) = getattr(isobit, name), by.partials
+    more = "".join(f", float {real}" for real in reals)
 
     def shape(x: Tensor | Like, axes: list[int], keepdim: bool) -> list[int]:
         return [1 if d in axes else n for d, n in enumerate(x.shape) if keepdim or d not in axes]
 
     def gradient(_: int, dy: Tensor, x: Tensor | Like, axes: list[int], *rest: object) -> Tensor:
         d = _converted(dy, x.dtype).reshape(shape(x, axes, True)).expand(x.shape)
-        return partial(d, x, axes)
+        return _converted(partial(d, x, axes, *rest[2:]), x.dtype)
 
     return Operator(
-        f"{name}(Tensor x, int[] axes, bool keepdim, ScalarType dtype) -> Tensor",
-        lambda x, axes, keepdim, dtype: x.new_empty(shape(x, axes, keepdim), dtype=dtype),
-        lambda y, x, axes, keepdim, dtype: function(x, axes, keepdims=keepdim, out=y),
+        f"{name}(Tensor x, int[] axes, bool keepdim, ScalarType dtype{more}) -> Tensor",
+        lambda x, axes, keepdim, dtype, *_: x.new_empty(shape(x, axes, keepdim), dtype=dtype),
+        lambda y, x, axes, keepdim, dtype, *values: function(
+            x, axes, keepdims=keepdim, out=y, **dict(zip(reals, values, strict=True))
+        ),
         lambda op, _, x, axes, *rest: op(x, [axis + 1 for axis in axes], *rest),
         gradient,
-        lambda _, dx, y, x, axes, *rest: ops.sum(partial(dx, x, axes), axes, *rest),
+        lambda _, dx, y, x, axes, *rest: ops.sum(partial(dx, x, axes, *rest[2:]), axes, *rest[:2]),
         by.linear,
     )
 
@@ -189,7 +192,7 @@ def _matmul_gradient(index: int, dc: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 OPERATORS = [
     *(_elementwise(name, count) for name, count in _core.elementwise.items()),
-    *(_reduction(name) for name in _core.reductions),
+    *(_reduction(name, derivative_of(name, 1)) for name in _core.reductions),
     Operator(
         "astype(Tensor x, ScalarType dtype) -> Tensor",
         result=lambda x, dtype: torch.empty_like(x, dtype=dtype),

@@ -175,7 +175,7 @@ static void write_results(group *g)
         const int64_t offset = g->at.strides[k];
         if (steps->extras[e] == ROW_OUTPUT)
             PER_ISA(iso_cpu_write_stat)
-            (plan, k, offset, g->rows, g->stats[ROW_STATS - ROW_EXTRAS + e]);
+        (plan, k, offset, g->rows, g->stats[ROW_STATS - ROW_EXTRAS + e]);
         for (int i = 0; steps->extras[e] == ROW_RECORD_OUTPUT && i < ROW_RECORD; i++)
             PER_ISA(iso_cpu_write_stat)(plan, k, offset + i, g->rows, g->stats[i]);
     }
@@ -201,7 +201,7 @@ static void run_group(const job *j, int64_t number, worker *w)
     for (int e = 0, k = ROW_FIRST_EXTRA; e < ROW_EXTRAS; e++, k++)
         if (steps->extras[e] == ROW_INPUT)
             PER_ISA(iso_cpu_read_stat)
-            (plan, k, g.at.strides[k], g.rows, g.stats[ROW_STATS - ROW_EXTRAS + e]);
+    (plan, k, g.at.strides[k], g.rows, g.stats[ROW_STATS - ROW_EXTRAS + e]);
     for (g.pass = 0; g.pass < steps->passes + steps->maps; g.pass++) {
         row_lanes totals[ROW_TOTALS];
         if (w) {
