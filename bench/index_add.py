@@ -1,6 +1,7 @@
 """index_add: an embedding's gradient, a histogram, and other layouts."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,7 +39,7 @@ def _case(s: Setting, case: str, x: torch.Tensor, axis: int, count: int, spread:
     if s.gpu:
         contenders["waiting"] = ours
     elif x.dtype != torch.bfloat16:
-        where = (*[slice(None)] * axis, index.numpy())
+        where: Any = (*[slice(None)] * axis, index.numpy())
         contenders["NumPy"] = partial(np.add.at, x.numpy(), where, values.numpy())
     touched = x.nbytes // x.shape[axis] * len(index.unique())
     moved = index.nbytes + values.nbytes + 2 * touched

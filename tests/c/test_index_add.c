@@ -59,10 +59,11 @@ static int64_t *indices(int64_t count, int64_t slots, enum spread spread)
 {
     int64_t *index = test_memory(cpu, (size_t)(count + 1) * 8);
     for (int64_t j = 0; j < count; j++)
-        index[j] = spread == EVEN       ? random_below(slots)
-                   : spread == EQUAL    ? slots - 1
-                   : spread == DISTINCT ? (count - j) % slots
-                                        : __builtin_ctzll(test_random() | 1ULL << 40) * 7 % slots;
+        index[j] = spread == EVEN    ? random_below(slots)
+                   : spread == EQUAL ? slots - 1
+                   : spread == DISTINCT
+                       ? (count - j) % slots
+                       : __builtin_ctzll(test_random() | 1ULL << 40) * INT64_C(7) % slots;
     return index;
 }
 

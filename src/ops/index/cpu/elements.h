@@ -6,7 +6,7 @@
 
 #include "math/sum.h"
 
-#define IS_NARROW(dtype) (SUM_BITS == 32 && dtype_bytes(dtype) < 4)
+ISO_MATH bool is_narrow(iso_dtype dtype) { return SUM_BITS == 32 && dtype_bytes(dtype) < 4; }
 
 ISO_MATH sum canonical(sum value)
 {
@@ -19,17 +19,17 @@ ISO_MATH sum canonical(sum value)
 
 ISO_MATH sum element(iso_dtype dtype, const void *data, int64_t at)
 {
-    if (!IS_NARROW(dtype))
+    if (!is_narrow(dtype))
         return ((const sum *)data)[at];
     if (SUM_FLOAT)
         return (sum)half_first(dtype, v_splat_u32(((const uint16_t *)data)[at]))[0];
-    return dtype == ISO_U8 ? ((const uint8_t *)data)[at] : ((const uint16_t *)data)[at];
+    return (sum)(dtype == ISO_U8 ? ((const uint8_t *)data)[at] : ((const uint16_t *)data)[at]);
 }
 
 ISO_MATH void add_to_element(iso_dtype dtype, void *data, int64_t at, sum total)
 {
     total = canonical(element(dtype, data, at) + total);
-    if (!IS_NARROW(dtype))
+    if (!is_narrow(dtype))
         ((sum *)data)[at] = total;
     else if (SUM_FLOAT)
         ((uint16_t *)data)[at] =

@@ -113,11 +113,11 @@ static sum *read_piece(const piece *p, int operand, uint64_t key, sum *buffer)
     sum gathered[PIECE];
     char *from = piece_address(p, operand, key);
     if (!p->dense[operand]) {
-        char *to = (char *)(IS_NARROW(dtype) ? gathered : buffer);
+        char *to = (char *)(is_narrow(dtype) ? gathered : buffer);
         move_piece(p, operand, from, to, false);
         from = to;
     }
-    if (!IS_NARROW(dtype))
+    if (!is_narrow(dtype))
         return (sum *)from;
     if (SUM_FLOAT && dtype == ISO_BF16)
         for (int64_t i = 0; i < width; i++)
@@ -140,12 +140,12 @@ static void add_to_piece(const piece *p, uint64_t key, const sum *totals)
         row[i] = canonical(row[i] + totals[i]);
     char *x = piece_address(p, 0, key);
     char *narrow = p->dense[0] ? x : (char *)buffer;
-    if (IS_NARROW(dtype) && SUM_FLOAT)
+    if (is_narrow(dtype) && SUM_FLOAT)
         convert_halves(narrow, (const char *)buffer, dtype, false, width);
-    else if (IS_NARROW(dtype) && dtype == ISO_U8)
+    else if (is_narrow(dtype) && dtype == ISO_U8)
         for (int64_t i = 0; i < width; i++)
             ((uint8_t *)narrow)[i] = (uint8_t)buffer[i];
-    else if (IS_NARROW(dtype))
+    else if (is_narrow(dtype))
         for (int64_t i = 0; i < width; i++)
             ((uint16_t *)narrow)[i] = (uint16_t)buffer[i];
     if (!p->dense[0])
@@ -207,7 +207,7 @@ static void add_sorted(const iso_index_plan *plan, const index_share *share)
 {
     if (share->by_rows)
         add_rows(plan, share);
-    else if (IS_NARROW(plan->dtype))
+    else if (is_narrow(plan->dtype))
         add_columns(plan->dtype, plan, share);
     else
         add_columns(iso_unsigned_of(sizeof(sum)), plan, share);

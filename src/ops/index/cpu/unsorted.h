@@ -77,7 +77,7 @@ static int64_t add_unsorted(const iso_index_plan *given, void *scratch)
         const iso_dim at = iso_layout_offsets(&given->columns, 2, column);
         char *x = (char *)plan.columns.y + at.y * size;
         const char *values = (const char *)plan.columns.x + at.x * size;
-        status = IS_NARROW(plan.dtype)
+        status = is_narrow(plan.dtype)
                      ? add_column(plan.dtype, &plan, x, values, scratch)
                      : add_column(iso_unsigned_of(sizeof(sum)), &plan, x, values, scratch);
     }

@@ -84,8 +84,8 @@ DEVICE share share_of(const gpu_index_add_args &args, uint32_t width, uint32_t m
     const auto block = (uint64_t)(args.first + block_id());
     const uint64_t rows = args.tiles == 1 ? block : block / args.tiles;
     const uint32_t step = width << args.lane_bits;
-    const int64_t column = (int64_t)(block - rows * args.tiles) * (step * most_steps) +
-                           thread_id() % (1U << args.lane_bits) * width;
+    const int64_t column = (int64_t)(block - rows * args.tiles) * step * most_steps +
+                           (int64_t)(thread_id() % (1U << args.lane_bits)) * width;
     const auto left = (uint32_t)v_min_u64(column < args.columns ? args.columns - column : 0,
                                           (uint64_t)step * most_steps);
     return {(uint32_t)(rows << (GPU_THREAD_BITS - args.lane_bits)) +
@@ -147,14 +147,14 @@ template <iso_dtype DTYPE, class Element, class Sum, int WIDTH> struct first_lev
             UNROLL
             for (uint32_t i = 0; i < ALONE_BATCH; i++) {
                 if (done + i < own.steps) {
-                    before[i] = vector::load(x + x_stride * ((done + i) * own.step));
-                    more[i] = vector::load(values + value_stride * ((done + i) * own.step));
+                    before[i] = vector::load(x + x_stride * own.step * (done + i));
+                    more[i] = vector::load(values + value_stride * own.step * (done + i));
                 }
             }
             UNROLL
             for (uint32_t i = 0; i < ALONE_BATCH; i++)
                 if (done + i < own.steps)
-                    before[i].store_sum(x + x_stride * ((done + i) * own.step), more[i]);
+                    before[i].store_sum(x + x_stride * own.step * (done + i), more[i]);
         }
     }
 
@@ -264,9 +264,10 @@ DEVICE Sum sum_scratch(const row_group &group, const Sum *rows, uint32_t columns
         Sum terms[BATCH];
         UNROLL
         for (uint32_t i = 0; i < BATCH; i++) {
+            const uint32_t offset = (!i && !done && group.is_first ? 1 : 2 * i) * columns;
             terms[i] = sum_identity<Sum>;
             if (done + i < group.size)
-                terms[i] = rows[(!i && !done && group.is_first ? 1 : 2 * i) * columns];
+                terms[i] = rows[offset];
         }
         rows += (size_t)2 * BATCH * columns;
         Sum total = pairwise<BATCH>(terms);
@@ -294,8 +295,9 @@ DEVICE bool find_group(const gpu_index_add_args &args, uint32_t row, row_group *
     const uint32_t window = row / 2 * unit;
     const uint32_t probe = row % 2 ? window + unit - 1 : window;
     const uint64_t slot = sorted.slot(probe);
-    const bool may_be_long =
-        (sorted.slot(probe - unit / 2) == slot) | (sorted.slot(probe + unit / 2) == slot);
+    const uint64_t before = sorted.slot(probe - unit / 2);
+    const uint64_t after = sorted.slot(probe + unit / 2);
+    const bool may_be_long = before == slot || after == slot;
     if (has_fault(args, sorted) || probe >= sorted.count || !may_be_long)
         return false;
     const uint32_t start = sorted.start(slot, probe);
