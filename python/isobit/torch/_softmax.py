@@ -177,9 +177,10 @@ def _loss_curvature(
 def _loss_backward_gradient(
     index: int, g: Tensor, dloss: Tensor, logits: Tensor, *rest: Argument
 ) -> Tensor:
+    targets, dim, ignore_index, _ = rest
     if index == 0:
-        return _loss_tangent(g, logits, *rest[:-1], dloss.dtype)  # type: ignore[call-arg]
-    return _converted(_loss_curvature(g, dloss, logits, *rest[:-1]), logits.dtype)
+        return _loss_tangent(g, logits, targets, dim, ignore_index, dloss.dtype)
+    return _converted(_loss_curvature(g, dloss, logits, targets, dim, ignore_index), logits.dtype)
 
 
 def _loss_backward_tangent(
