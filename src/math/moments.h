@@ -18,15 +18,6 @@ enum {
     MOMENT_FRACTION /* iso_rows_fraction(n) */
 };
 
-ISO_MATH vreal magnitude(vreal x)
-{
-#if LANES == 1
-    return SUM_BITS == 32 ? __builtin_fabsf((float)x) : (real)__builtin_fabs(x);
-#else
-    return v_float(v_bits(x) & ~REAL(SIGN));
-#endif
-}
-
 /* 1 / x, for a normal power of two whose reciprocal is normal. */
 ISO_MATH vreal inverse_power(vreal x) { return v_float(2 * REAL(ONE) - v_bits(x)); }
 
@@ -38,22 +29,25 @@ ISO_MATH vreal scale_for(vreal top)
     return inverse_power(v_float(v_min(v_max(exponent, least), 2 * REAL(ONE) - least)));
 }
 
-/* For squares about zero. Most rows get 1, so their sum need not wait for their maximum. */
-ISO_MATH vreal scale_for_squares(vreal top)
-{
-    const vreal scale = scale_for(top);
-    return v_select(v_less(v_max(scale, inverse_power(scale)), 0x1p32F), v_real(1), scale);
-}
-
-/* Pass 0 has a ROW_MAX, for scale_for_squares. Pass 1 scales x, and has a ROW_SUM of squares. */
+/* For squares about zero. Each of two passes has a ROW_SUM of them, and pass 1 first scales x. */
 ISO_MATH void square_terms(int pass, vsum *terms, vsum *x, const vsum *stats)
 {
-    if (pass == 0) {
-        terms[0] = magnitude(*x);
-    } else {
+    if (pass == 1)
         *x *= stats[MOMENT_SCALE];
-        terms[0] = *x * *x;
-    }
+    terms[0] = *x * *x;
+}
+
+/* From the unscaled sum. It is 1 unless that is near an end of the range, so most rows can skip
+ * pass 1. A scaled sum of up to 2^40 squares is finite, and even a subnormal's square is normal. */
+ISO_MATH vreal scale_for_squares(vreal squares)
+{
+#if SUM_BITS == 32
+    const float least = 0x1p-76F, up = 0x1p100F, most = 0x1p100F, down = 0x1p-86F;
+#else
+    const double least = 0x1p-800, up = 0x1p600, most = 0x1p900, down = 0x1p-534;
+#endif
+    return v_select(v_less(squares, least), v_real(up),
+                    v_select(v_greater(squares, most), v_real(down), 1));
 }
 
 /* For squares about the mean. Pass 0 has a ROW_SUM and a ROW_MAX, and pass 1 two ROW_SUMs. Pass 1
@@ -62,7 +56,7 @@ ISO_MATH void moment_terms(int pass, vsum *terms, vsum *x, const vsum *stats, co
 {
     if (pass == 0) {
         terms[0] = *x * parameters[MOMENT_FRACTION];
-        terms[1] = magnitude(*x);
+        terms[1] = v_abs(*x);
     } else {
         terms[0] = *x = v_fma(*x, stats[MOMENT_SCALE], stats[MOMENT_SHIFT]);
         terms[1] = *x * *x;

@@ -41,7 +41,7 @@ typedef enum iso_row_extra {
 typedef struct iso_row_steps {
     int inputs, passes;
     bool maps;
-    bool sums_x; /* the first pass's only term is x[0], so the CPU need not make it */
+    bool may_skip; /* where pass 0 leaves stats[0] as 1, pass 1 changes no x, and has its totals */
     iso_row_total totals[ROW_PASSES][ROW_TOTALS];
     iso_row_extra extras[ROW_EXTRAS];
     unsigned weighted_passes; /* a bit for each pass that reads weights, the map included */

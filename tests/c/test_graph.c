@@ -304,6 +304,46 @@ static void softmax_step(const array *x, const array *label, const array *loss)
     OK(iso_softmax(x->stream, &x->view, &x->view, 0));
 }
 
+static void norm_step(const array *x, const array *y, const array *dx, const array *row)
+{
+    iso_stream *s = x->stream;
+    OK(iso_var(s, &row->view, &x->view, 1, 0));
+    OK(iso_rms_norm(s, &y->view, &x->view, &row->view, 1e-6));
+    OK(iso_layer_norm_backward(s, &dx->view, &row->view, NULL, &y->view, &x->view, NULL, 1e-5));
+}
+
+TEST(graph_replays_of_norms_read_their_inputs_anew)
+{
+    static const int64_t shapes[][2] = {{700, 9}, {2, 9000}};
+    const target both[] = {*t, {.device = cpu, .stream = test_stream(cpu)}};
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    make_current(t);
+    OK(iso_stream_prepare(t->stream));
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        array a[2][4];
+        for (int k = 0; k < 8; k++)
+            a[k / 4][k % 4] =
+                dense_array(both + k / 4, 1 + (k % 4 < 3), shapes[i] + (k % 4 == 3), 0);
+        begin_capture(t);
+        norm_step(a[0], a[0] + 1, a[0] + 2, a[0] + 3);
+        void *graph = end_capture(t);
+        for (int replay = 0; replay < 2; replay++) {
+            float *values = host_floats(a[0]->count);
+            for (int64_t j = 0; j < a[0]->count; j++)
+                values[j] = (float)random_below(1000) / 100;
+            array_write(a[0], values);
+            array_write(a[1], values);
+            DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+                   iso_stream_native(t->stream));
+            norm_step(a[1], a[1] + 1, a[1] + 2, a[1] + 3);
+            for (int k = 2; k < 4; k++)
+                EXPECT_BITS(array_read(a[0] + k), array_read(a[1] + k), a[0][k].count);
+        }
+        DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    }
+    undo_current(t);
+}
+
 /* The rows take one block, a few that wait for each other, and several launches. */
 TEST(graph_replays_of_softmax_and_its_loss_read_their_inputs_anew)
 {

@@ -252,12 +252,13 @@ TEST(norms_survive_a_large_mean_and_squares_that_overflow_or_vanish)
         iso_dtype dtype;
         double center, width, eps;
     } cases[] = {
-        {ISO_F32, 0x1p20, 1, 1e-5},   {ISO_F32, 1e7, 0.6, 0},    {ISO_F32, 0, 3e38, 1e-5},
-        {ISO_F32, -3e38, 1e33, 1e-5}, {ISO_F32, 3e38, 0, 1e-5},  {ISO_F32, 0, 1e-30, 0},
-        {ISO_F32, 1e-30, 1e-36, 0},   {ISO_F32, 0, 1e-30, 1e-5}, {ISO_F32, 0, 1e-22, 0x1p-140},
-        {ISO_F32, 0, 0, 1e-5},        {ISO_F32, 0, 1e19, 1e38},  {ISO_BF16, 0, 1e38, 1e-5},
-        {ISO_F16, 6e4, 4e3, 1e-5},    {ISO_F64, 1e15, 1, 1e-5},  {ISO_F64, 0, 1e308, 1e-5},
-        {ISO_F64, 1e308, 0, 1e-5},    {ISO_F64, 0, 1e-300, 0}};
+        {ISO_F32, 0x1p20, 1, 1e-5},    {ISO_F32, 1e7, 0.6, 0},       {ISO_F32, 0, 3e38, 1e-5},
+        {ISO_F32, 0, 1e14, 1e-5},      {ISO_F32, 0, 4e-13, 0},       {ISO_F64, 0, 3e134, 0},
+        {ISO_F64, 0, 4e-122, 0},       {ISO_F32, -3e38, 1e33, 1e-5}, {ISO_F32, 3e38, 0, 1e-5},
+        {ISO_F32, 0, 1e-30, 0},        {ISO_F32, 1e-30, 1e-36, 0},   {ISO_F32, 0, 1e-30, 1e-5},
+        {ISO_F32, 0, 1e-22, 0x1p-140}, {ISO_F32, 0, 0, 1e-5},        {ISO_F32, 0, 1e19, 1e38},
+        {ISO_BF16, 0, 1e38, 1e-5},     {ISO_F16, 6e4, 4e3, 1e-5},    {ISO_F64, 1e15, 1, 1e-5},
+        {ISO_F64, 0, 1e308, 1e-5},     {ISO_F64, 1e308, 0, 1e-5},    {ISO_F64, 0, 1e-300, 0}};
     for (size_t i = 0; i < 2 * COUNT(cases); i++) {
         problem p = random_problem(i % 2, cases[i / 2].dtype, 2, (int64_t[]){3, 300}, false);
         p.values[X] = spread(p.dtypes[X], 900, cases[i / 2].center, cases[i / 2].width);

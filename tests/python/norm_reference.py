@@ -20,9 +20,11 @@ def _scale(x, least=0):
     return np.ldexp(x.dtype.type(1), 1 - np.frexp(top.clip(1 / limit, limit))[1])
 
 
-def _scale_for_squares(x, least=0):
-    scale = _scale(x, least)
-    return np.where((scale > 2.0**-32) & (scale < 2.0**32), 1, scale)
+def _scale_for_squares(x, eps=0):
+    exponents = (-76, 100, 100, -86) if x.itemsize == 4 else (-800, 600, 900, -534)
+    least, up, most, down = np.ldexp(x.dtype.type(1), exponents)
+    squares = fma(np.array(eps, x.dtype), _count(x), _total(x * x))
+    return np.where(squares < least, up, np.where(squares > most, down, 1))
 
 
 def _deviations(x, least=0):
@@ -85,7 +87,7 @@ def _layer(x, eps):
 
 def _rms(x, eps):
     """The scale, the scaled rows, their sums of squares with eps, and their factors."""
-    scale = _scale_for_squares(x, np.sqrt(x.dtype.type(eps)))
+    scale = _scale_for_squares(x, eps)
     d = x * scale
     squares = _with_eps(_total(d * d), scale, eps, _count(x))
     return scale, d, squares, np.sqrt(_count(x) / squares)

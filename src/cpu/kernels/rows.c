@@ -70,12 +70,14 @@ static row_grid memory_ahead(const group *g, const row_patch *patch, int k, int6
     const int64_t next = patch->count < plan->row.count ? patch->count * along : g->rows * across;
     if (!j->along || j->chunk || along != size || across != plan->row.count * size)
         return (row_grid){here.at + (uintptr_t)next, here.line, here.step};
-    const int passes = j->op->steps->passes + j->op->steps->maps;
+    const iso_row_steps *steps = j->op->steps;
+    const int passes = steps->passes + steps->maps - steps->may_skip;
+    const int pass = g->pass - (steps->may_skip && g->pass);
     const int64_t bytes = g->rows * across;
     const int share = 1024 / passes + 1; /* of 1024 */
-    return (row_grid){here.at + (uintptr_t)(bytes - first * size +
-                                            ((g->pass * bytes + first * size) * share >> 10)),
-                      here.line * share >> 10, (here.step * share + 1020) >> 10};
+    return (row_grid){
+        here.at + (uintptr_t)(bytes - first * size + ((pass * bytes + first * size) * share >> 10)),
+        here.line * share >> 10, (here.step * share + 1020) >> 10};
 }
 
 static void read_tile(const group *g, worker *w, const row_patch *patch, bool is_whole)
@@ -183,6 +185,29 @@ static void write_results(group *g)
         PER_ISA(iso_cpu_write_stat)(plan, 0, g->at.y, g->rows, g->stats[0]);
 }
 
+static bool skips_pass(const group *g)
+{
+    const size_t size = (size_t)g->job->size;
+    const char *first = (const char *)g->stats[0];
+    const void *one = size == 4 ? (const void *)&(float){1} : &(double){1};
+    return g->job->op->steps->may_skip && g->pass == 1 && memcmp(first, one, size) == 0 &&
+           memcmp(first, first + size, (size_t)(g->rows - 1) * size) == 0;
+}
+
+/* Leaves the totals as they are if the pass would only repeat them. */
+static void run_pass(group *g, worker *w, row_lanes *totals)
+{
+    const job *j = g->job;
+    if (skips_pass(g))
+        return;
+    if (w) {
+        run_range(g, w, 0, j->plan->row.count, totals[0], ROW_MOST_WIDTH);
+    } else {
+        iso_parallel(ceil_div(j->plan->row.count, j->chunk), run_chunk, g);
+        merge_chunks(g, ceil_div(j->plan->row.count, j->chunk), totals);
+    }
+}
+
 /* With no worker, threads share the group. */
 static void run_group(const job *j, int64_t number, worker *w)
 {
@@ -202,14 +227,9 @@ static void run_group(const job *j, int64_t number, worker *w)
         if (steps->extras[e] == ROW_INPUT)
             PER_ISA(iso_cpu_read_stat)
     (plan, k, g.at.strides[k], g.rows, g.stats[ROW_STATS - ROW_EXTRAS + e]);
+    row_lanes totals[ROW_TOTALS];
     for (g.pass = 0; g.pass < steps->passes + steps->maps; g.pass++) {
-        row_lanes totals[ROW_TOTALS];
-        if (w) {
-            run_range(&g, w, 0, plan->row.count, totals[0], ROW_MOST_WIDTH);
-        } else {
-            iso_parallel(ceil_div(plan->row.count, j->chunk), run_chunk, &g);
-            merge_chunks(&g, ceil_div(plan->row.count, j->chunk), totals);
-        }
+        run_pass(&g, w, totals);
         if (g.pass < steps->passes)
             j->op->finish(g.pass, g.stats, totals, g.width, &plan->parameters);
     }

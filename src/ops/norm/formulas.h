@@ -85,7 +85,8 @@ ROW_TERMS(rms)
 ROW_FINISH(rms)
 {
     if (pass == 0)
-        stats[MOMENT_SCALE] = scale_for_squares(v_at_least(totals[0], parameters[NORM_ROOT_EPS]));
+        stats[MOMENT_SCALE] = scale_for_squares(
+            v_fma(v_real(parameters[NORM_EPS]), parameters[MOMENT_COUNT], totals[0]));
     else
         find_factor(stats, with_eps(totals[0], stats, parameters), parameters);
 }

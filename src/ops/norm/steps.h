@@ -25,13 +25,13 @@ ISO_CONSTANT iso_row_steps layer_steps = {
     1, 2, true, false, {{ROW_SUM, ROW_MAX}, {ROW_SUM, ROW_SUM}},
     {ROW_WEIGHTS, ROW_WEIGHTS}, 1 << 2, 3 << 2};
 ISO_CONSTANT iso_row_steps rms_steps = {
-    1, 2, true, false, {{ROW_MAX}, {ROW_SUM}},
+    1, 2, true, true, {{ROW_SUM}, {ROW_SUM}},
     {ROW_WEIGHTS}, 1 << 2, 1 << NORM_FACTOR};
 ISO_CONSTANT iso_row_steps layer_gradient_steps = {
     2, 3, true, false, {{ROW_SUM, ROW_MAX}, {ROW_SUM, ROW_SUM}, {ROW_SUM, ROW_SUM}},
     {ROW_WEIGHTS, ROW_RECORD_OUTPUT}, 1 << 2, 7 << NORM_SLOPE};
 ISO_CONSTANT iso_row_steps rms_gradient_steps = {
-    2, 2, true, false, {{ROW_MAX}, {ROW_SUM, ROW_SUM}},
+    2, 2, true, false, {{ROW_SUM}, {ROW_SUM, ROW_SUM}},
     {ROW_WEIGHTS, ROW_RECORD_OUTPUT}, 1 << 1, 3 << NORM_SLOPE};
 ISO_CONSTANT iso_row_steps weight_gradient_steps = {
     2, 1, false, false, {{ROW_SUM, ROW_SUM}},
