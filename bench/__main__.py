@@ -16,6 +16,7 @@ from bench import (
     engines,
     index_add,
     matmul,
+    norm,
     plots,
     pow,
     random,
@@ -38,7 +39,8 @@ FAMILIES = {
     "pow": {"pow": pow.exponents, "pow-views": pow.views},
     "copy": {"copy": elementwise.copies},
     "elementwise": {"elementwise": elementwise.functions, "add-views": elementwise.layouts},
-    "reduce": {"reduce": reduce.run},
+    "reduce": {"reduce": reduce.run, "reduce-sweep": reduce.sweep},
+    "norm": {"norm": norm.rows, "norm-gradients": norm.gradients, "norm-row": norm.one_row},
     "softmax": {
         "softmax": softmax.rows,
         "softmax-gradients": softmax.gradients,
@@ -65,7 +67,7 @@ def main() -> None:
     choice.add_argument(
         "--function",
         nargs="+",
-        choices=[*_core.elementwise, *_core.reductions],
+        choices=[*_core.elementwise, *reduce.IN_TORCH],
         default=[],
         help="these elementwise functions and reductions",
     )
