@@ -124,11 +124,20 @@ static bool torch_is_eager(void)
     return !may_have_tangents;
 }
 
+static bool is_empty(const iso_tensor *tensor)
+{
+    for (int d = 0; d < tensor->ndim; d++)
+        if (!tensor->shape[d])
+            return true;
+    return false;
+}
+
 /* DLPack shows neither a gradient nor a lazy sign. A tensor of lazy zeros has no data. */
 static bool read_torch(argument *a)
 {
     PyObject *tensor = a->object;
-    return read_exchanged(torch.exchange, tensor, &a->tensor) && a->tensor.data &&
+    return read_exchanged(torch.exchange, tensor, &a->tensor) &&
+           (a->tensor.data || is_empty(&a->tensor)) &&
            (is_false(PyObject_GetAttr(tensor, INTERNED("requires_grad"))) ||
             is_false(PyObject_CallNoArgs(torch.is_grad_enabled))) &&
            is_false(PyObject_CallMethodObjArgs(tensor, INTERNED("is_neg"), NULL)) &&

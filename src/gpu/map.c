@@ -45,6 +45,7 @@ static bool plan_operand(gpu_map_operand *operand, const iso_map *map, int k)
     for (int d = 1; d < layout->ndim; d++) {
         operand->strides[d] = layout->dims[d].strides[k] * size;
         addresses |= (uintptr_t)operand->strides[d];
+        operand->is_shared |= !operand->strides[d];
     }
     operand->access = map->on_cpu[k]                   ? GPU_MAP_SCALAR
                       : !stride                        ? GPU_MAP_REPEAT
@@ -68,10 +69,15 @@ static int64_t plan_vectors(gpu_map_vectors_args *args, const iso_map *map)
     args->ndim = (uint32_t)layout->ndim;
     for (int d = 0; d < layout->ndim; d++)
         args->extents[d] = (uint32_t)(layout->dims[d].size / (d ? 1 : width));
-    for (int k = 0; k < layout->operands; k++)
+    const int64_t block = (int64_t)GPU_THREADS * GPU_MAP_VECTORS(layout->operands - 1);
+    bool direct = block == (int64_t)GPU_THREADS * GPU_MAP_MOST_VECTORS;
+    for (int k = 0; k < layout->operands; k++) {
         if (!plan_operand(&args->operands[k], map, k))
             return 0;
-    return ceil_div(vectors, (int64_t)GPU_THREADS * GPU_MAP_VECTORS(layout->operands - 1));
+        direct &= args->operands[k].access == GPU_MAP_DIRECT;
+    }
+    args->direct_blocks = direct ? (uint32_t)min_i64(layout->count / width / block, UINT32_MAX) : 0;
+    return ceil_div(vectors, block);
 }
 
 iso_status iso_gpu_map(iso_stream *stream, const iso_map *map, const gpu_map_kernels *kernels,

@@ -39,11 +39,13 @@ typedef struct gpu_map_operand {
     char *data;
     int64_t strides[GPU_MAP_DIMS]; /* in bytes; the first is from one vector to the next */
     gpu_map_access access;
+    uint32_t is_shared; /* it is broadcast along some axis */
 } gpu_map_operand;
 
 typedef struct gpu_map_vectors_args {
     gpu_map_common common;
-    int64_t count; /* of values */
+    int64_t count;          /* of values */
+    uint32_t direct_blocks; /* the first so many are full, and have only GPU_MAP_DIRECT operands */
     uint32_t ndim;
     uint32_t extents[GPU_MAP_DIMS]; /* the first counts vectors */
     gpu_map_operand operands[ISO_MAX_OPERANDS];

@@ -6,6 +6,11 @@
 #include "gpu/memory.h"
 #include "gpu/rows_args.h"
 
+#include <stdlib.h>
+
+/* For each multiprocessor: about two microseconds of reading, and a small part of the L2 cache. */
+enum { PREFETCH_KIB = 32 };
+
 static int64_t lane_bytes(const iso_rows *plan) { return dtype_bytes(plan->as[1]); }
 
 static uint32_t bits_for(int64_t count)
@@ -19,43 +24,112 @@ static void shape_teams(gpu_rows_args *args, int64_t length, int64_t run)
     const iso_rows *plan = &args->plan;
     const bool columns = iso_rows_are_columns(plan);
     const uint32_t across =
-        columns ? bits_for(min_i64(plan->rows.count, max_i64(32, 128 / max_i64(2, args->sizes[1]))))
+        columns ? bits_for(min_i64(plan->rows.count,
+                                   max_i64(32, 128 / max_i64(2, dtype_bytes(plan->dtypes[1])))))
                 : 0;
     args->team_bits = (uint32_t)min_i64(bits_for(ceil_div(length, run)), GPU_THREAD_BITS - across);
     args->team_shift = columns ? GPU_THREAD_BITS - args->team_bits : 0;
-    args->length = length;
-    args->segments = max_i64(1, ceil_div(length, run << args->team_bits));
-    args->row_groups = ceil_div(plan->rows.count, GPU_THREADS >> args->team_bits);
+    args->members = (1U << args->team_bits) - 1;
+    args->block_rows = GPU_THREADS >> args->team_bits;
+    args->block_length = (uint32_t)run << args->team_bits;
+    const int64_t line = plan->rows.dims[0].size;
+    const int64_t segments = max_i64(1, ceil_div(length, args->block_length));
+    const int64_t line_groups = ceil_div(line, args->block_rows);
+    const int64_t groups = line_groups * (plan->rows.count / line);
+    args->last_rows = (int32_t)(line - (line_groups - 1) * args->block_rows);
+    args->last_length = (int32_t)(length - (segments - 1) * args->block_length);
+    args->segments = (uint32_t)segments;
+    args->line_groups = (uint32_t)line_groups;
+    args->groups = groups > UINT32_MAX / segments ? 0 : (uint32_t)groups;
 }
 
-static gpu_row_access access_of(const gpu_rows_args *args, int k, int64_t run)
+/* Whether each group of `width` values lies together, and is aligned. */
+static bool has_groups(const iso_rows *plan, int k, int64_t width)
 {
-    const iso_rows *plan = &args->plan;
     const iso_layout *row = &plan->row;
-    if (row->dims[0].strides[k] != 1 || (row->ndim > 1 && row->dims[0].size % run) ||
-        (args->team_shift && k < ROW_FIRST_EXTRA))
-        return GPU_ROW_OWN;
-    const int64_t width = 16 / lane_bytes(plan);
-    uint64_t offsets = 0;
+    const uint64_t size = (uint64_t)dtype_bytes(plan->dtypes[k]);
+    uint64_t offsets = row->ndim > 1 ? (uint64_t)row->dims[0].size : 0;
     for (int d = 0; plan->rows.count > 1 && d < plan->rows.ndim; d++)
         offsets |= (uint64_t)plan->rows.dims[d].strides[k];
     for (int d = 1; d < row->ndim; d++)
         offsets |= (uint64_t)row->dims[d].strides[k];
-    const uint64_t bytes = (uint64_t)width * args->sizes[k];
-    if (bytes >= 4 && ((uintptr_t)plan->rows.data[k] | offsets * args->sizes[k]) % bytes == 0)
-        return GPU_ROW_VECTORS;
-    return row->count > width ? GPU_ROW_ELEMENTS : GPU_ROW_OWN;
+    return row->dims[0].strides[k] == 1 &&
+           ((uintptr_t)plan->rows.data[k] | offsets * size) % ((uint64_t)width * size) == 0;
+}
+
+static gpu_row_operand describe_operand(const gpu_rows_args *args, int k)
+{
+    const iso_rows *plan = &args->plan;
+    const iso_layout *row = &plan->row;
+    const int64_t size = dtype_bytes(plan->dtypes[k]);
+    const int64_t width = 16 / lane_bytes(plan);
+    const bool groups = has_groups(plan, k, width);
+    gpu_row_operand operand = {plan->rows.dims[0].strides[k] * size,
+                               row->dims[0].strides[k] * size,
+                               (uint32_t)size,
+                               GPU_ROW_ANY,
+                               false,
+                               groups ? (uint32_t)width : 1};
+    if (row->ndim > 1 || size == 1 || (lane_bytes(plan) == 8 && k < ROW_FIRST_EXTRA))
+        return operand;
+    const bool in_stretches = !args->team_shift && operand.step == size &&
+                              (args->team_bits >= 5 || llabs(operand.pitch) < 1 << 25);
+    operand.is_linear =
+        in_stretches && (args->team_bits >= 5 ||
+                         (row->count == args->block_length && operand.pitch == row->count * size));
+    const bool needs_no_slots = plan->dtypes[k] == plan->as[k] || iso_is_half(plan->dtypes[k]);
+    if (groups && (in_stretches || k >= ROW_FIRST_EXTRA))
+        operand.access = GPU_ROW_VECTORS;
+    else if (operand.is_linear)
+        operand.access = GPU_ROW_ELEMENTS;
+    else if (k > 0 && needs_no_slots &&
+             (args->team_shift || !args->team_bits || operand.step != size) &&
+             llabs(operand.step) <= INT32_MAX)
+        operand.access = GPU_ROW_COLUMNS;
+    if (operand.access != GPU_ROW_ANY)
+        operand.slow_width = operand.access == GPU_ROW_VECTORS && row->count % width;
+    return operand;
 }
 
 static void describe(gpu_rows_args *args, const iso_rows *plan, const iso_row_steps *steps)
 {
     *args = (gpu_rows_args){.plan = *plan};
-    const int64_t run = GPU_ROW_RUN(lane_bytes(plan), steps->inputs);
+    shape_teams(args, plan->row.count, GPU_ROW_RUN(lane_bytes(plan), steps->inputs));
     for (int k = 0; k < ISO_MAX_OPERANDS; k++)
-        args->sizes[k] = (uint32_t)dtype_bytes(plan->dtypes[k]);
-    shape_teams(args, plan->row.count, run);
-    for (int k = 0; k < ISO_MAX_OPERANDS; k++)
-        args->accesses[k] = access_of(args, k, run);
+        args->operands[k] = describe_operand(args, k);
+    args->weights_like_y = true;
+    for (int k = ROW_FIRST_EXTRA; k < ISO_MAX_OPERANDS; k++)
+        if (steps->extras[k - ROW_FIRST_EXTRA] == ROW_WEIGHTS && plan->dtypes[k])
+            args->weights_like_y &=
+                plan->dtypes[k] == plan->dtypes[0] && args->operands[k].access == GPU_ROW_VECTORS;
+}
+
+/* Blocks go through a dense input from end to end, a band of rows at a time if they take columns.
+ */
+static void plan_prefetch(gpu_rows_args *args, const iso_stream *stream, const iso_row_steps *steps)
+{
+    const iso_rows *plan = &args->plan;
+    const int64_t distance = (int64_t)iso_gpu_device(stream->device)->processors * PREFETCH_KIB
+                             << 10;
+    const iso_dim *inner = args->team_shift ? plan->rows.dims : plan->row.dims;
+    const iso_dim *outer = args->team_shift ? plan->row.dims : plan->rows.dims;
+    const int64_t size = args->operands[1].size;
+    const int64_t bytes = plan->rows.count * plan->row.count * size;
+    /* Other blocks keep memory busy by themselves, and a prefetch costs them a tenth. */
+    const bool is_slow = size < lane_bytes(plan) || args->ticket;
+    if (!is_slow || bytes < 4 * distance ||
+        (args->team_shift && bytes / args->segments > distance / 2) || plan->rows.ndim > 1 ||
+        plan->row.ndim > 1)
+        return;
+    const int64_t share = ceil_div(bytes, (int64_t)args->groups * args->segments);
+    for (int k = 1; k <= steps->inputs; k++) {
+        if (inner->strides[k] != 1 || (outer->size > 1 && outer->strides[k] != inner->size) ||
+            args->operands[k].size != size)
+            return;
+        args->ahead[k - 1] = (const char *)plan->rows.data[k] + distance / steps->inputs;
+        args->block_bytes = (uint32_t)share;
+        args->ahead_bytes = (uint64_t)(bytes - distance);
+    }
 }
 
 /* Blocks start in the order of their tickets, and every multiprocessor has room for one. So all of
@@ -65,7 +139,7 @@ static bool waits(const iso_stream *stream, const gpu_rows_args *args, const iso
     const gpu_device *device = iso_gpu_device(stream->device);
     return !args->team_shift && steps->passes + steps->maps > 1 &&
            args->segments <= min_i64(GPU_ROW_MOST_TOGETHER, device->processors) &&
-           args->segments * args->row_groups <= device->most_blocks;
+           (int64_t)args->segments * args->groups <= device->most_blocks;
 }
 
 static int64_t partial_bytes(const gpu_rows_args *args, int64_t segments)
@@ -96,7 +170,7 @@ size_t iso_gpu_rows_workspace(const iso_stream *stream, const iso_rows *plan,
 
 static iso_status launch(iso_stream *stream, gpu_kernel *kernel, gpu_rows_args *args)
 {
-    return iso_gpu_launch_all(stream, kernel, args->segments * args->row_groups, args,
+    return iso_gpu_launch_all(stream, kernel, (int64_t)args->segments * args->groups, args,
                               &args->first);
 }
 
@@ -112,6 +186,7 @@ static iso_status run_pass(iso_stream *stream, void *scratch, gpu_kernel *kernel
         if (args.segments == 1)
             return ISO_OK;
         args.in = args.out;
+        args.block_bytes = 0;
         shape_teams(&args, args.segments, GPU_ROW_PARTIALS);
     }
 }
@@ -121,11 +196,14 @@ iso_status iso_gpu_rows(iso_stream *stream, const iso_rows *plan, const iso_row_
 {
     gpu_rows_args args;
     describe(&args, plan, steps);
+    if (!args.groups)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "x is too large for a GPU: it takes 2^32 blocks or more");
+    args.ticket = args.segments > 1 && waits(stream, &args, steps) ? scratch : NULL;
+    plan_prefetch(&args, stream, steps);
     if (args.segments == 1)
         return launch(stream, kernel, &args);
     const size_t bytes = scratch_bytes(stream, &args, steps);
-    if (waits(stream, &args, steps)) {
-        args.ticket = scratch;
+    if (args.ticket) {
         ISO_TRY(iso_gpu_fill(stream, scratch, 0, bytes / 4));
         return launch(stream, kernel, &args);
     }

@@ -13,11 +13,21 @@ enum {
     GPU_ROW_MOST_TOGETHER = 32 /* blocks that may wait for each other */
 };
 
+/* The quick ways need lanes of 32 bits, values of 16 or 32, and a row with one axis. */
 typedef enum gpu_row_access {
     GPU_ROW_VECTORS,  /* a warp moves its runs together, in aligned groups of values */
-    GPU_ROW_ELEMENTS, /* likewise, a value at a time */
-    GPU_ROW_OWN       /* each thread moves its own */
+    GPU_ROW_ELEMENTS, /* likewise, a value at a time, if they are linear */
+    GPU_ROW_COLUMNS,  /* each thread loads its own run, straight into registers */
+    GPU_ROW_ANY
 } gpu_row_access;
+
+typedef struct gpu_row_operand {
+    int64_t pitch, step; /* in bytes: to the next row, and to the next value of a row */
+    uint32_t size;
+    gpu_row_access access;
+    uint32_t is_linear;  /* a warp's values follow each other in memory, even from row to row */
+    uint32_t slow_width; /* the values in each move of the slow way; 0 if it has nothing to move */
+} gpu_row_operand;
 
 /* Totals in scratch memory, as pack<Sum, ROW_TOTALS>, for each row and segment. */
 typedef struct gpu_partials {
@@ -27,15 +37,26 @@ typedef struct gpu_partials {
 
 typedef struct gpu_rows_args {
     iso_rows plan;
-    gpu_row_access accesses[ISO_MAX_OPERANDS];
-    uint32_t sizes[ISO_MAX_OPERANDS]; /* in bytes */
-    int64_t first;                    /* the number of this launch's first block */
+    gpu_row_operand operands[ISO_MAX_OPERANDS];
+    uint32_t weights_like_y; /* all weights are absent, or in vectors of y's dtype */
+    int64_t first;           /* the number of this launch's first block */
 
     /* A team shares one segment of a row. Its members differ in `team_bits` bits of their threads'
      * numbers, from `team_shift` up. */
     uint32_t team_bits, team_shift;
-    int64_t length; /* of a row: in values, or in partials if `in` has them */
-    int64_t segments, row_groups;
+    uint32_t members; /* 2^team_bits - 1 */
+    uint32_t segments;
+    /* A block takes a group of rows that follow each other along their fastest axis, a line. */
+    uint32_t groups, line_groups;
+    /* A block's rows and its length along them, and those of the last block. The length counts
+     * values, or partials if `in` has them. */
+    uint32_t block_rows, block_length;
+    int32_t last_rows, last_length;
+
+    /* Each block prefetches its share of these parts of the inputs. */
+    const char *ahead[2];
+    uint64_t ahead_bytes;
+    uint32_t block_bytes;
 
     /* Where blocks wait for each other: a counter, and then a slot for each total. */
     uint64_t *ticket;

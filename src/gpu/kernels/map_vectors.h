@@ -70,6 +70,8 @@ DEVICE void fetch_input(const vector_range<Word> &range, uint32_t k, bytes16 *sl
         if (i == range.whole || bytes < 4) {
             slots[i] = both_halves(0);
             copy_bytes(slots + i, from, bytes);
+        } else if (bytes == 16 && x.is_shared) {
+            fetch<16, true>(slots + i, from);
         } else if (bytes == 16) {
             fetch<16>(slots + i, from);
         } else if (bytes == 8) {
@@ -117,64 +119,87 @@ DEVICE void store_output(const vector_range<typename Formula::Word> &range, byte
     }
 }
 
-template <class Formula> DEVICE void map_vectors(const gpu_map_vectors_args &args)
+/* Brings in inputs of any kind. */
+template <class Formula, class Fetch>
+DEVICE void stage_inputs(const vector_range<typename Formula::Word> &range, uint32_t inputs,
+                         bytes16 *slots, Fetch fetch_whole)
 {
-    using Word = typename Formula::Word;
-    constexpr uint32_t MOST_INPUTS = Formula::MOST_INPUTS;
-    constexpr uint32_t ROOM = GPU_MAP_MOST_VECTORS * GPU_THREADS * (MOST_INPUTS > 1 ? 2 : 1);
-    SHARED bytes16 slots[ROOM];
-    const gpu_map_common &common = args.common;
-    const uint32_t inputs = MOST_INPUTS == 1 ? 1 : common.operands - 1;
-    const uint32_t most = GPU_THREADS * GPU_MAP_VECTORS(inputs);
-    const vector_range<Word> range(args, most);
+    const gpu_map_common &common = range.args.common;
     const auto each_input = [&](auto visit) {
         NO_UNROLL
         for (uint32_t k = 1; k <= inputs; k++)
-            visit(k, args.operands[k], slots + (size_t)(k - 1) * most);
+            visit(k, range.args.operands[k].access,
+                  slots + (size_t)(k - 1) * GPU_THREADS * GPU_MAP_VECTORS(inputs));
     };
-
-    each_input([&](uint32_t k, const gpu_map_operand &x, bytes16 *own) {
-        if (x.access == GPU_MAP_DIRECT && range.whole == GPU_MAP_MOST_VECTORS * GPU_THREADS) {
-            const bytes16 *from = (const bytes16 *)x.data + range.start + thread_id();
-            UNROLL
-            for (uint32_t i = 0; i < GPU_MAP_MOST_VECTORS * GPU_THREADS; i += GPU_THREADS)
-                fetch<16>(own + thread_id() + i, from + i);
-        } else if (x.access != GPU_MAP_REPEAT && x.access != GPU_MAP_SCALAR) {
+    each_input([&](uint32_t k, gpu_map_access access, bytes16 *own) {
+        if (access == GPU_MAP_DIRECT && range.whole == GPU_MAP_MOST_VECTORS * GPU_THREADS)
+            fetch_whole(k);
+        else if (access != GPU_MAP_REPEAT && access != GPU_MAP_SCALAR)
             fetch_input(range, k, own);
-        }
     });
-    const Formula formula(common);
-    each_input([&](uint32_t k, const gpu_map_operand &x, bytes16 *own) {
-        if (x.access == GPU_MAP_REPEAT || x.access == GPU_MAP_SCALAR)
+    each_input([&](uint32_t k, gpu_map_access access, bytes16 *own) {
+        if (access == GPU_MAP_REPEAT || access == GPU_MAP_SCALAR)
             repeat_input(range, k, own);
     });
-    fetch_wait();
-    if (Formula::HAS_TABLES)
-        barrier();
     if constexpr (Formula::CONVERTS) {
-        each_input([&](uint32_t k, const gpu_map_operand & /*x*/, bytes16 *own) {
+        fetch_wait();
+        each_input([&](uint32_t k, gpu_map_access /*access*/, bytes16 *own) {
             if (common.dtypes[k] == common.dtype)
                 return;
             NO_UNROLL
             for (uint32_t i = thread_id(); i < range.count; i += GPU_THREADS)
-                convert_slot<Word>(own + i, common.dtype, common.dtypes[k]);
+                convert_slot<typename Formula::Word>(own + i, common.dtype, common.dtypes[k]);
         });
     }
+}
 
-    const bool direct = args.operands[0].access == GPU_MAP_DIRECT && range.whole == range.count;
+template <class Formula> DEVICE void map_vectors(const gpu_map_vectors_args &args)
+{
+    using range_type = vector_range<typename Formula::Word>;
+    constexpr uint32_t MOST_INPUTS = Formula::MOST_INPUTS;
+    constexpr uint32_t WHOLE = GPU_MAP_MOST_VECTORS * GPU_THREADS;
+    SHARED bytes16 slots[WHOLE * (MOST_INPUTS > 1 ? 2 : 1)];
+    const gpu_map_common &common = args.common;
+    const uint32_t inputs = MOST_INPUTS == 1 ? 1 : common.operands - 1;
+    const uint32_t most = GPU_THREADS * GPU_MAP_VECTORS(inputs);
+    const int64_t block = common.first + block_id();
+    const int64_t first = block * most + thread_id();
+    const auto fetch_whole = [&](uint32_t k) {
+        const bytes16 *from = (const bytes16 *)args.operands[k].data + first;
+        UNROLL
+        for (uint32_t i = 0; i < WHOLE; i += GPU_THREADS)
+            fetch<16>(slots + (size_t)(k - 1) * WHOLE + thread_id() + i, from + i);
+    };
+
+    const Formula formula(common);
+    uint32_t count = WHOLE;
+    bool direct = true; /* results go straight to y */
+    if (block < args.direct_blocks) {
+        fetch_whole(1);
+        if (inputs > 1)
+            fetch_whole(2);
+    } else {
+        const range_type range(args, most);
+        stage_inputs<Formula>(range, inputs, slots, fetch_whole);
+        count = range.count;
+        direct = args.operands[0].access == GPU_MAP_DIRECT && range.whole == count;
+    }
+    fetch_wait();
+    if (Formula::HAS_TABLES)
+        barrier();
     formula.run(common, [&](auto compute) {
-        char *y = args.operands[0].data + (direct ? (range.start + thread_id()) * 16 : 0);
+        bytes16 *y = (bytes16 *)args.operands[0].data + (direct ? first : 0);
         NO_UNROLL
-        for (bytes16 *slot = slots + thread_id(); slot < slots + range.count;
-             slot += GPU_THREADS, y += sizeof(bytes16) * GPU_THREADS) {
+        for (bytes16 *slot = slots + thread_id(); slot < slots + count;
+             slot += GPU_THREADS, y += GPU_THREADS) {
             const bytes16 result =
                 compute([&](uint32_t input) { return slot[(size_t)input * most]; });
             if (direct)
-                store_global((bytes16 *)y, result);
+                store_global(y, result);
             else
                 *slot = result;
         }
     });
     if (!direct)
-        store_output<Formula>(range, slots);
+        store_output<Formula>(range_type(args, most), slots);
 }

@@ -10,8 +10,11 @@
  *   fence                         orders memory across the device; slow, so only for locks
  *   fence_acquire                 only keeps later accesses after earlier atomic reads; quicker
  *   fetch<BYTES>                  4, 8 or 16 from global to shared memory, done by fetch_wait
+ *   fetch<16, true>               the same through the L1 cache, for data that many threads read
+ *   fetch_if<BYTES>               the same, with no branch around it
  *   fetch_group, fetch_wait_but   ends a group of them; waits for all but the latest groups
  *   load_global, store_global     any aligned struct of up to 16 bytes, in one access
+ *   in_global                     the same pointer, known to be to global memory
  *   prefetch                      128 bytes into the L2 cache, if the GPU can
  *   store_quad                    16 aligned bytes that will not be used again soon
  *   either                        ?: between two elements of an array that is in registers */

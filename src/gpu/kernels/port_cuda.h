@@ -52,10 +52,10 @@ DEVICE void fence_acquire() { asm volatile("fence.acquire.gpu;" : : : "memory");
 DEVICE void fence_acquire() { asm volatile("fence.acq_rel.gpu;" : : : "memory"); }
 #endif
 
-template <int BYTES> DEVICE void fetch(void *to, const void *from)
+template <int BYTES, bool CACHED = false> DEVICE void fetch(void *to, const void *from)
 {
     const auto shared = (uint32_t)__cvta_generic_to_shared(to);
-    if (BYTES == 16)
+    if (BYTES == 16 && !CACHED)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
                      :
                      : "r"(shared), "l"(from)
@@ -64,6 +64,24 @@ template <int BYTES> DEVICE void fetch(void *to, const void *from)
         asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2;"
                      :
                      : "r"(shared), "l"(from), "n"(BYTES)
+                     : "memory");
+}
+
+/* Under an `if`, nvcc works out both addresses anew for each fetch. */
+template <int BYTES> DEVICE void fetch_if(bool wanted, void *to, const void *from)
+{
+    const auto shared = (uint32_t)__cvta_generic_to_shared(to);
+    if (BYTES == 16)
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }"
+            :
+            : "r"(shared), "l"(from), "r"((uint32_t)wanted)
+            : "memory");
+    else
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global.L2::128B "
+                     "[%0], [%1], %3; }"
+                     :
+                     : "r"(shared), "l"(from), "r"((uint32_t)wanted), "n"(BYTES)
                      : "memory");
 }
 
@@ -83,6 +101,12 @@ template <class T> DEVICE void store_global(T *to, T value)
     word_of<sizeof(T)> word;
     __builtin_memcpy(&word, &value, sizeof value);
     __stcg((decltype(word) *)to, word);
+}
+
+DEVICE char *in_global(char *pointer)
+{
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
 }
 
 DEVICE void prefetch(const void *from) { asm volatile("prefetch.global.L2 [%0];" : : "l"(from)); }

@@ -11,7 +11,7 @@ template <class T> DEVICE void store_global(T *to, T value)
     asm volatile("");
 }
 
-template <int BYTES> DEVICE void fetch(void *to, const void *from)
+template <int BYTES, bool CACHED = false> DEVICE void fetch(void *to, const void *from)
 {
     struct alignas(BYTES) [[gnu::may_alias]] words {
         uint32_t each[BYTES / 4];
@@ -19,9 +19,16 @@ template <int BYTES> DEVICE void fetch(void *to, const void *from)
     *(words *)to = *(const words *)from;
 }
 
+template <int BYTES> DEVICE void fetch_if(bool wanted, void *to, const void *from)
+{
+    if (wanted)
+        fetch<BYTES>(to, from);
+}
+
 /* By value, or clang picks between the addresses, and the array has to go to memory. */
 template <class T> DEVICE T either(bool first, T a, T b) { return first ? a : b; }
 
+DEVICE char *in_global(char *pointer) { return pointer; }
 DEVICE void prefetch(const void * /*from*/) {}
 DEVICE void fetch_wait() {}
 DEVICE void fetch_group() {}

@@ -37,25 +37,27 @@ template <class Operator> struct row_worker {
     static constexpr int WIDTH = run_type::WIDTH;
 
     struct memory {
-        bytes16 slots[INPUTS][GPU_THREADS * run_type::SLOTS];
-        stored totals[PASSES][GPU_THREADS];
-        uint32_t ticket;
+        bytes16 slots[INPUTS * GPU_THREADS * run_type::PITCH];
+        row_block block;
     };
 
     const gpu_rows_args &args;
     memory &shared;
     run_type run;
-    int64_t segment;
     Sum values[INPUTS][RUN];
     Sum stats[ROW_STATS];
 
-    MEMBER const Sum *parameters() const { return (const Sum *)&args.plan.parameters; }
-    MEMBER bool exists() const { return run.row < args.plan.rows.count; }
-    MEMBER uint32_t member() const
+    MEMBER bytes16 *slots_of(int input) const
     {
-        return thread_id() >> args.team_shift & ((1U << args.team_bits) - 1);
+        return shared.slots + (size_t)input * GPU_THREADS * run_type::PITCH;
     }
-    MEMBER bool leads() const { return exists() && member() == 0; }
+    MEMBER const Sum *parameters() const { return (const Sum *)&args.plan.parameters; }
+
+    MEMBER row_worker(const gpu_rows_args &given, memory &room)
+        : args(given), shared(room),
+          run(given, room.block, given.in.data ? (int)GPU_ROW_PARTIALS : RUN)
+    {
+    }
 
     template <class Visit> MEMBER static void each_extra(iso_row_extra role, Visit visit)
     {
@@ -65,42 +67,15 @@ template <class Operator> struct row_worker {
             visit(1, ROW_FIRST_EXTRA + 1);
     }
 
-    /* Blocks go along memory: along a row's segments, or else across columns. */
-    MEMBER void find_run()
-    {
-        int64_t block = args.first + block_id();
-        if (args.ticket) {
-            if (thread_id() == 0)
-                shared.ticket = (uint32_t)atomic_add(args.ticket, 1);
-            barrier();
-            block = shared.ticket;
-        }
-        int64_t row_group = block;
-        segment = 0;
-        if (args.segments > 1) {
-            const int64_t inner = args.team_shift ? args.row_groups : args.segments;
-            const int64_t outer = block / inner;
-            row_group = args.team_shift ? block - outer * inner : outer;
-            segment = args.team_shift ? outer : block - outer * inner;
-        }
-        const uint32_t row_bits = GPU_THREAD_BITS - args.team_bits;
-        run.row = (row_group << row_bits) + (args.team_shift ? thread_id() & ((1U << row_bits) - 1)
-                                                             : thread_id() >> args.team_bits);
-        const int most = args.in.data ? (int)GPU_ROW_PARTIALS : RUN;
-        run.position = ((segment << args.team_bits) + member()) * most;
-        const int64_t left = exists() ? args.length - run.position : 0;
-        run.count = left < 0 ? 0 : left < most ? (int)left : most;
-    }
-
     MEMBER void load()
     {
         UNROLL
         for (Sum &stat : stats)
             stat = 0;
         each_extra(ROW_INPUT, [&](int e, int k) {
-            if (!exists())
+            if (!run.exists())
                 return;
-            const uint64_t bits = load_bits(run.address(k, 0), args.sizes[k]);
+            const uint64_t bits = load_bits(run.row_start(k, run.row), args.operands[k].size);
             stats[ROW_STATS - ROW_EXTRAS + e] = same_bits<Sum>(
                 (Position)converted_quickly(args.plan.as[k], args.plan.dtypes[k], bits));
         });
@@ -108,23 +83,23 @@ template <class Operator> struct row_worker {
             return;
         NO_UNROLL
         for (int k = 0; k < INPUTS; k++)
-            run.stage(1 + k, shared.slots[k]);
+            run.stage(1 + k, slots_of(k));
         fetch_wait();
         warp_barrier();
         UNROLL
         for (int k = 0; k < INPUTS; k++)
-            run.take(1 + k, shared.slots[k], values[k]);
+            run.take(1 + k, slots_of(k), values[k]);
     }
 
     /* Calls visit(i, terms) for a group of values, which start at `along` in their row. */
-    template <class Visit>
+    template <class Weights, class Visit>
     MEMBER void each_term(int pass, group *x, const Sum *row_stats, int64_t along, int left,
-                          Visit visit) const
+                          Weights weights_of, Visit visit) const
     {
         group weights[ROW_EXTRAS] = {};
         each_extra(ROW_WEIGHTS, [&](int e, int k) {
             if (WEIGHTED_PASSES >> pass & 1)
-                weights[e] = run.weights(k, along, left);
+                weights[e] = weights_of(k);
         });
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
@@ -154,11 +129,13 @@ template <class Operator> struct row_worker {
             UNROLL
             for (int i = 0; i < INPUTS * WIDTH; i++)
                 x[i / WIDTH].v[i % WIDTH] = values[i / WIDTH][first + i % WIDTH];
-            each_term(PASS, x, stats, run.position + first, run.count - first,
-                      [&](int i, const Sum *terms) {
-                          found[i] =
-                              Totals::of_terms(terms).unless(PARTLY && first + i >= run.count);
-                      });
+            const int64_t along = run.position(run.start + first);
+            const int left = run.count - first;
+            each_term(
+                PASS, x, stats, along, left, [&](int k) { return run.weights(k, along, left); },
+                [&](int i, const Sum *terms) {
+                    found[i] = Totals::of_terms(terms).unless(PARTLY && first + i >= run.count);
+                });
             UNROLL
             for (int i = 0; i < INPUTS * WIDTH; i++)
                 values[i / WIDTH][first + i % WIDTH] = x[i / WIDTH].v[i % WIDTH];
@@ -169,23 +146,23 @@ template <class Operator> struct row_worker {
 
     MEMBER stored *partial(const gpu_partials &array, int64_t index) const
     {
-        return (stored *)array.data + run.row * array.row_step + index * array.segment_step;
+        return (stored *)array.data + run.number() * array.row_step + index * array.segment_step;
     }
 
     template <class Totals, int PASS> MEMBER Totals own_totals()
     {
         if (args.in.data) {
             Totals found[GPU_ROW_PARTIALS];
+            const stored *next = partial(args.in, run.position(run.start));
             UNROLL
-            for (int i = 0; i < GPU_ROW_PARTIALS; i++)
-                found[i] = i < run.count && PASS == args.pass
-                               ? Totals::from(*partial(args.in, run.position + i))
-                               : Totals::identity();
+            for (int i = 0; i < GPU_ROW_PARTIALS; i++, next += args.in.segment_step)
+                found[i] =
+                    i < run.count && PASS == args.pass ? Totals::from(*next) : Totals::identity();
             return pairwise<GPU_ROW_PARTIALS>(found);
         }
         if (!run.count)
             return Totals::identity();
-        if (v_any(run.count < RUN))
+        if (!run_type::QUICK || v_any(run.count < RUN))
             return totals_of_run<Totals, PASS, true>();
         return totals_of_run<Totals, PASS, false>();
     }
@@ -197,21 +174,24 @@ template <class Operator> struct row_worker {
             row_totals<Sum, Operator::STEPS.totals[PASS][0], Operator::STEPS.totals[PASS][1]>;
         Totals totals = own_totals<Totals, PASS>();
         const auto known = [&] {
-            return (stored *)args.known + PASS * args.plan.rows.count + run.row;
+            return (stored *)args.known + PASS * args.plan.rows.count + run.number();
         };
         if (PASS < args.pass) {
-            if (exists())
+            if (run.exists())
                 totals = Totals::from(*known());
         } else {
-            totals = totals.across_team(args, shared.totals[PASS]);
+            totals = totals.template across_team<(PASS > 0)>(args, [&](uint32_t thread) {
+                return (stored *)(shared.slots + thread * run_type::PITCH + run_type::SLOTS);
+            });
             if (args.ticket) {
                 uint64_t *slots =
                     args.ticket + GPU_ROW_TICKET_WORDS +
-                    (run.row * PASSES + PASS) * args.segments * ROW_TOTALS * sum_words<Sum>;
-                totals = totals.across_blocks(slots, (uint32_t)segment, (uint32_t)args.segments);
+                    (run.number() * PASSES + PASS) * args.segments * ROW_TOTALS * sum_words<Sum>;
+                totals = totals.across_blocks(slots, run.segment, args.segments);
             } else if (args.segments > 1 || (args.in.data && (MAPS || PASS + 1 < PASSES))) {
-                if (leads())
-                    *(args.segments > 1 ? partial(args.out, segment) : known()) = totals.to_store();
+                if (run.leads())
+                    *(args.segments > 1 ? partial(args.out, run.segment) : known()) =
+                        totals.to_store();
                 return false;
             }
         }
@@ -226,65 +206,151 @@ template <class Operator> struct row_worker {
     {
         const uint64_t bits = same_bits<Position>(stat);
         const iso_dtype dtype = args.plan.dtypes[k];
-        if (dtype && leads() && segment == 0)
-            store_bits(run.address(k, 0) + place * sizeof stat, args.sizes[k],
+        if (dtype && run.leads() && run.segment == 0)
+            store_bits(run.row_start(k, run.row) + place * sizeof stat, args.operands[k].size,
                        converted_quickly(dtype, args.plan.as[k], bits));
+    }
+
+    /* Maps the group at an index of the warp, if `left` says that it exists. The whole warp calls
+     * it, and `shares` says whether that has several rows. */
+    template <class Weights, class Store>
+    MEMBER void map_group(uint32_t index, bytes16 *slot, int64_t along, int left, iso_dtype half,
+                          bool shares, Weights weights_of, Store store) const
+    {
+        Sum row_stats[ROW_STATS];
+        UNROLL
+        for (int i = 0; i < ROW_STATS; i++)
+            row_stats[i] = stats[i];
+        if (shares) {
+            UNROLL
+            for (int i = 0; i < ROW_STATS; i++)
+                if (MAPPED_STATS >> i & 1)
+                    row_stats[i] = shuffled(stats[i], index / RUN ^ lane_id());
+        }
+        group x[INPUTS];
+        UNROLL
+        for (int k = 0; k < INPUTS; k++)
+            x[k] = same_bits<group>(slot[k * GPU_THREADS * run_type::PITCH]);
+        group results;
+        each_term(PASSES, x, row_stats, along, left, weights_of,
+                  [&](int i, const Sum *terms) { results.v[i] = terms[0]; });
+        const bytes16 bits = run.narrowed(results, half);
+        if (left > 0)
+            store(bits);
+    }
+
+    template <bool NARROW> MEMBER static void store_group(char *to, bytes16 bits)
+    {
+        if constexpr (NARROW)
+            store_global((pack<uint32_t, 2> *)to, {{bits.v[0], bits.v[1]}});
+        else
+            store_global((bytes16 *)to, bits);
+    }
+
+    /* For a linear view of whole groups. Each address is a constant step from the first. */
+    template <iso_dtype HALF, bool SHARES>
+    MEMBER void map_quickly(const typename run_type::warp_view &view)
+    {
+        constexpr bool NARROW = HALF != NO_HALF;
+        constexpr int SIZE = NARROW ? 2 : sizeof(Sum);
+        const uint32_t first = lane_id() * WIDTH;
+        bytes16 *slots = run.slot(shared.slots, first);
+        char *y = view.first + (size_t)first * SIZE;
+        const int end = view.end() - (int)first;
+        const int64_t start = run.position(run.warp_start() + first);
+        const bool direct = args.operands[0].access == GPU_ROW_VECTORS;
+        const char *weights[ROW_EXTRAS] = {};
+        each_extra(ROW_WEIGHTS, [&](int e, int k) {
+            if (args.plan.dtypes[k])
+                weights[e] =
+                    in_global((char *)args.plan.rows.data[k]) + (SHARES ? 0 : start * SIZE);
+        });
+        const auto step = [&](int apart) {
+            bytes16 *slot = run.later(slots, apart);
+            const int64_t along = SHARES ? view.along(first + apart) : start + apart;
+            map_group(
+                first + apart, slot, along, end - apart, HALF, SHARES,
+                [&](int k) {
+                    return run.template weights_like_y<HALF>(
+                        k, weights[k - ROW_FIRST_EXTRA], SHARES ? (int)along : apart, apart < end);
+                },
+                [&](bytes16 bits) {
+                    if (direct)
+                        store_group<NARROW>(y + (size_t)apart * SIZE, bits);
+                    else
+                        *slot = bits;
+                });
+        };
+        if constexpr (SHARES) {
+            NO_UNROLL
+            for (int apart = 0; apart < 32 * RUN; apart += 32 * WIDTH)
+                step(apart);
+        } else {
+            UNROLL_LONG
+            for (int apart = 0; apart < 32 * RUN; apart += 32 * WIDTH)
+                step(apart);
+        }
+    }
+
+    template <bool SHARES> MEMBER void map_by_dtype(const typename run_type::warp_view &view)
+    {
+        if (args.plan.dtypes[0] == ISO_BF16)
+            return map_quickly<ISO_BF16, SHARES>(view);
+        if (args.plan.dtypes[0] == ISO_F16)
+            return map_quickly<ISO_F16, SHARES>(view);
+        map_quickly<NO_HALF, SHARES>(view);
+    }
+
+    MEMBER void map_any(typename run_type::warp_view view)
+    {
+        const bool narrow = run.is_narrow(0);
+        int64_t start = run.position(run.warp_start());
+        uint32_t index = lane_id() * WIDTH;
+        if (args.team_shift) { /* each thread maps its own run */
+            index = lane_id() * RUN;
+            start = run.position(run.start);
+            view = {nullptr, 0, __builtin_ctz(RUN), 32, run.count, false};
+        }
+        NO_UNROLL
+        for (int step = 0; step < RUN / WIDTH;
+             step++, index += args.team_shift ? WIDTH : 32 * WIDTH) {
+            bytes16 *slot = run.slot(shared.slots, index);
+            const int64_t along = start + view.along(index);
+            const int left = view.left(index);
+            map_group(
+                index, slot, along, left, narrow ? args.plan.dtypes[0] : NO_HALF,
+                !args.team_shift && args.team_bits < 5,
+                [&](int k) { return run.weights(k, along, left); },
+                [&](bytes16 bits) {
+                    if (args.operands[0].access != GPU_ROW_VECTORS || left < WIDTH)
+                        *slot = bits;
+                    else if (narrow)
+                        store_group<true>(view.at(index, 2), bits);
+                    else
+                        store_group<false>(view.at(index, sizeof(Sum)), bits);
+                });
+        }
     }
 
     /* The values go back to their slots, and are mapped in the order that y is best stored in. */
     MEMBER void map()
     {
-        const uint32_t lane = lane_id();
         UNROLL
         for (int i = 0; i < INPUTS * RUN; i += WIDTH) {
             group x;
             UNROLL
             for (int j = 0; j < WIDTH; j++)
                 x.v[j] = values[i / RUN][i % RUN + j];
-            *run.slot(shared.slots[i / RUN], lane * RUN + i % RUN) = same_bits<bytes16>(x);
+            run.slot(slots_of(i / RUN), lane_id() * RUN)[i % RUN / WIDTH] = same_bits<bytes16>(x);
         }
         warp_barrier();
-        const bool own = args.accesses[0] == GPU_ROW_OWN;
-        const bool direct = args.accesses[0] == GPU_ROW_VECTORS;
-        const uint32_t members = v_min_u32(1U << args.team_bits, 32) - 1;
-        run.with_spots(0, [&](auto find) {
-            NO_UNROLL
-            for (uint32_t step = 0; step < RUN / WIDTH; step++) {
-                const uint32_t index = own ? lane * RUN + step * WIDTH : (step * 32 + lane) * WIDTH;
-                const uint32_t owner = index / RUN;
-                const spot to = own ? spot{nullptr, run.count - (int)step * WIDTH} : find(index);
-                Sum row_stats[ROW_STATS];
-                UNROLL
-                for (int i = 0; i < ROW_STATS; i++)
-                    row_stats[i] = stats[i];
-                if (!own && members < 31) {
-                    UNROLL
-                    for (int i = 0; i < ROW_STATS; i++)
-                        if (MAPPED_STATS >> i & 1)
-                            row_stats[i] = shuffled(stats[i], owner ^ lane);
-                }
-                if (to.left <= 0)
-                    continue;
-                group x[INPUTS];
-                UNROLL
-                for (int k = 0; k < INPUTS; k++)
-                    x[k] = same_bits<group>(*run.slot(shared.slots[k], index));
-                const int apart =
-                    ((int)(owner & members) - (int)(lane & members)) * RUN + (int)(index % RUN);
-                group results;
-                each_term(PASSES, x, row_stats, run.position + apart, to.left,
-                          [&](int i, const Sum *terms) { results.v[i] = terms[0]; });
-                const bytes16 bits = run.narrowed(results);
-                if (!direct || to.left < WIDTH)
-                    *run.slot(shared.slots[0], index) = bits;
-                else if (run.is_half(0))
-                    store_global((pack<uint32_t, 2> *)to.at, {{bits.v[0], bits.v[1]}});
-                else
-                    store_global((bytes16 *)to.at, bits);
-            }
-        });
+        const auto view = run.view(0);
+        if (!run_type::QUICK || !view.is_linear || !args.weights_like_y || view.length % WIDTH)
+            map_any(view);
+        else if constexpr (run_type::QUICK)
+            args.team_bits < 5 ? map_by_dtype<true>(view) : map_by_dtype<false>(view);
         warp_barrier();
-        run.store_rest(shared.slots[0]);
+        run.store_rest(shared.slots);
     }
 };
 
@@ -292,8 +358,7 @@ template <class Operator> DEVICE void run_rows(const gpu_rows_args &args)
 {
     using worker = row_worker<Operator>;
     SHARED typename worker::memory shared;
-    worker w = {args, shared, {args, 0, 0, 0}, 0, {}, {}};
-    w.find_run();
+    worker w(args, shared);
     w.load();
     if (!w.template run_passes<0>())
         return;

@@ -3,54 +3,32 @@
  * A thread works on a run of consecutive values, so the order of a sum is simple. But memory is
  * quickest when neighbouring threads move neighbouring values. So a warp's runs pass through shared
  * memory, in slots of 16 bytes. A slot holds WIDTH values, packed at its start if they are narrower
- * than the lanes. */
+ * than the lanes. A spare slot after each run spreads the runs over the banks.
+ *
+ * An index counts the values of a warp's 32 runs. */
 #pragma once
 
 #include "gpu/kernels/elements.h"
+#include "gpu/kernels/rows_place.h"
 #include "gpu/kernels/sums.h"
-#include "gpu/rows_args.h"
 
-DEVICE uint32_t lane_id() { return thread_id() % 32; }
+/* In place of y's 16-bit dtype, if y has the lanes' own. */
+constexpr iso_dtype NO_HALF = ISO_F32;
 
-DEVICE int64_t offset_of(const iso_layout &layout, int operand, int64_t index)
-{
-    int64_t offset = 0;
-    NO_UNROLL
-    for (int d = 0; d + 1 < layout.ndim; d++) {
-        const int64_t outer = index / layout.dims[d].size;
-        offset += (index - outer * layout.dims[d].size) * layout.dims[d].strides[operand];
-        index = outer;
-    }
-    return offset + index * layout.dims[layout.ndim - 1].strides[operand];
-}
-
-/* A value of some run in a warp, and how many of that run's follow from there. */
-struct spot {
-    char *at;
-    int left;
-};
-
-template <class Sum, int RUN> struct row_run {
-    static constexpr int WIDTH = 16 / sizeof(Sum), SLOTS = RUN / WIDTH;
+template <class Sum, int RUN> struct row_run : row_place {
+    static constexpr int WIDTH = 16 / sizeof(Sum), SLOTS = RUN / WIDTH, PITCH = SLOTS + 1;
     using group = pack<Sum, WIDTH>;
+    using row_place::row_place;
 
-    const gpu_rows_args &args;
-    int64_t row, position;
-    int count; /* of the run's values that exist */
-
-    MEMBER char *address(int k, int64_t along) const
-    {
-        const iso_rows &plan = args.plan;
-        return (char *)plan.rows.data[k] +
-               (offset_of(plan.rows, k, row) + offset_of(plan.row, k, along)) * args.sizes[k];
-    }
-
-    /* The slot of value `index` of the warp. The bits that are flipped spread both a run's slots
-     * and the runs' first slots over the banks. */
     MEMBER static bytes16 *slot(bytes16 *slots, uint32_t index)
     {
-        const uint32_t number = index / WIDTH;
-        return slots + thread_id() / 32 * 32 * SLOTS + (number ^ (number >> 3 & 7));
+        return slots + thread_id() / 32 * 32 * PITCH + index / WIDTH + index / RUN;
+    }
+
+    /* The slot of index + apart, where `apart` is whole runs, or index starts a run. */
+    MEMBER static bytes16 *later(bytes16 *slot, int apart)
+    {
+        return slot + apart / WIDTH + apart / RUN;
     }
 
     MEMBER static char *element(bytes16 *slots, uint32_t index, uint32_t size)
@@ -58,189 +36,262 @@ template <class Sum, int RUN> struct row_run {
         return (char *)slot(slots, index) + (size_t)(index % WIDTH * size);
     }
 
-    /* Calls use(find), where find(index) gives that value's spot in an operand. The whole warp must
-     * call it together. */
-    template <class Use> MEMBER void with_spots(int k, Use use) const
+    /* A warp's values, where each row is one stretch of memory. The team is along the row. */
+    struct warp_view {
+        char *first;
+        int pitch;
+        uint32_t row_bits; /* of an index, that count along a row */
+        int rows, length;  /* that exist */
+        bool is_linear;
+
+        MEMBER uint32_t along(uint32_t index) const { return index & ((1U << row_bits) - 1); }
+        MEMBER int left(uint32_t index) const
+        {
+            return (int)(index >> row_bits) < rows ? length - (int)along(index) : 0;
+        }
+        MEMBER char *at(uint32_t index, uint32_t size) const
+        {
+            return first + ((int)(index >> row_bits) * pitch + (int)(along(index) * size));
+        }
+
+        /* If it is linear, the indices below this exist. */
+        MEMBER int end() const { return rows * length; }
+
+        /* If it is linear, calls visit(i, address, whether `need` values exist there) for each
+         * index
+         * + i STEP. */
+        template <int COUNT, int STEP, class Visit>
+        MEMBER void each(uint32_t index, int need, uint32_t size, Visit visit) const
+        {
+            char *start = first + (size_t)index * size;
+            const int most = end() - (int)index - need;
+            UNROLL
+            for (int i = 0; i < COUNT; i++)
+                visit(i, start + (size_t)i * STEP * size, i * STEP <= most);
+        }
+    };
+
+    MEMBER uint32_t warp_start() const { return start & ~(32U * RUN - 1); }
+
+    MEMBER warp_view view(int k) const
     {
-        char *own = address(k, position);
-        const int64_t size = args.sizes[k];
-        if (args.team_bits >= 5 && args.plan.row.ndim == 1) {
-            const int before = (int)lane_id() * RUN;
-            const int64_t rest = row < args.plan.rows.count ? args.length - position + before : 0;
-            constexpr int MOST = 32 * RUN;
-            const int left = rest < 0 ? 0 : rest < MOST ? (int)rest : MOST;
-            char *first = own - before * size;
-            use([&](uint32_t index) { return spot{first + index * size, left - (int)index}; });
+        const gpu_row_operand &operand = args.operands[k];
+        const uint32_t first_row = (thread_id() & ~31U) >> args.team_bits;
+        return {row_start(k, first_row) + position(warp_start()) * operand.size,
+                (int)operand.pitch,
+                args.team_bits + __builtin_ctz(RUN),
+                within(rows - (int)first_row, (int)(31 >> args.team_bits) + 1),
+                within(length - (int)warp_start(), 32 * RUN),
+                operand.is_linear != 0};
+    }
+
+    /* Calls move(in shared memory, in global memory, bytes) for what the quicker ways leave: the
+     * run's last values, or all. This takes any layout. */
+    template <class Move> MEMBER void move_rest(int k, bytes16 *slots, Move move) const
+    {
+        const gpu_row_operand &operand = args.operands[k];
+        NO_UNROLL
+        for (uint32_t width = operand.slow_width;; width = 1) {
+            /* After whole groups, each thread moves the end of its own run. */
+            const bool ends = width != operand.slow_width || operand.access == GPU_ROW_VECTORS;
+            const bool own = ends || args.team_shift;
+            NO_UNROLL
+            for (uint32_t i = ends ? count / WIDTH * WIDTH : 0; i < (own ? (uint32_t)count : RUN);
+                 i += width) {
+                const uint32_t index = own ? lane_id() * RUN + i : i * 32 + lane_id() * width;
+                const uint32_t owner = index / RUN;
+                const uint32_t its_row =
+                    row + (owner >> args.team_bits) - (lane_id() >> args.team_bits);
+                const uint32_t place = start +
+                                       ((owner & args.members) - (lane_id() & args.members)) * RUN +
+                                       index % RUN;
+                if ((int)its_row < rows && (int)(place + width) <= length)
+                    move(element(slots, index, operand.size),
+                         row_start(k, its_row) +
+                             offset_of(args.plan.row, 0, k, position(place)) * operand.size,
+                         width * operand.size);
+            }
+            if (width == 1)
+                return;
+        }
+    }
+
+    template <class Raw> MEMBER void fetch_vectors(const warp_view &x, bytes16 *slots) const
+    {
+        bytes16 *own = slot(slots, lane_id() * WIDTH);
+        if (!x.is_linear) {
+            NO_UNROLL
+            for (uint32_t index = lane_id() * WIDTH; index < 32 * RUN;
+                 index += 32 * WIDTH, own = later(own, 32 * WIDTH))
+                fetch_if<WIDTH * sizeof(Raw)>(x.left(index) >= WIDTH, own,
+                                              x.at(index, sizeof(Raw)));
             return;
         }
-        use([&](uint32_t index) {
-            const uint32_t owner = index / RUN ^ lane_id();
-            return spot{shuffled(own, owner) + index % RUN * size,
-                        shuffled(count, owner) - (int)(index % RUN)};
-        });
+        x.template each<SLOTS, 32 * WIDTH>(
+            lane_id() * WIDTH, WIDTH, sizeof(Raw), [&](int i, const char *from, bool exists) {
+                fetch_if<WIDTH * sizeof(Raw)>(exists, later(own, i * 32 * WIDTH), from);
+            });
     }
 
-    /* Calls visit(index, address) for the run's values from `first` on. */
-    template <class Visit> MEMBER void each_own(int k, int first, Visit visit) const
+    /* Calls visit(index, its place in the slots) for the first of each COUNT values that a lane
+     * moves. */
+    template <class Raw, int COUNT, class Visit>
+    MEMBER static void each_batch(bytes16 *slots, Visit visit)
     {
-        const iso_dim &inner = args.plan.row.dims[0];
-        char *at = nullptr;
-        int64_t left = 0;
         NO_UNROLL
-        for (int i = first; i < count; i++, left--, at += inner.strides[k] * args.sizes[k]) {
-            if (!left) {
-                at = address(k, position + i);
-                left = args.plan.row.ndim == 1 ? RUN : inner.size - (position + i) % inner.size;
-            }
-            visit(lane_id() * RUN + i, at);
-        }
-    }
-
-    template <int BYTES, class Find> MEMBER static void fetch_vectors(bytes16 *slots, Find find)
-    {
-        UNROLL
-        for (int i = 0; i < SLOTS; i++) {
-            const uint32_t index = (i * 32 + lane_id()) * WIDTH;
-            const spot from = find(index);
-            if (from.left >= WIDTH)
-                fetch<BYTES>(slot(slots, index), from.at);
-        }
+        for (uint32_t index = lane_id(); index < 32 * RUN; index += 32 * COUNT)
+            visit(index, (bytes16 *)element(slots, index, sizeof(Raw)));
     }
 
     /* Values under 4 bytes cannot be fetched, so a batch of them goes through registers. */
-    template <class Raw, class Find> MEMBER static void fetch_elements(bytes16 *slots, Find find)
+    template <class Raw> MEMBER void fetch_elements(const warp_view &x, bytes16 *slots) const
     {
-        constexpr int BATCH = BATCH_LONG(sizeof(Raw) == 2 && RUN > 8 ? 16 : 4);
-        NO_UNROLL
-        for (uint32_t first = lane_id(); first < 32 * RUN; first += 32 * BATCH) {
-            [[maybe_unused]] Raw raw[BATCH];
-            UNROLL
-            for (int i = 0; i < BATCH; i++) {
-                const spot from = find(first + 32 * i);
-                if constexpr (sizeof(Raw) < 4)
-                    raw[i] = from.left > 0 ? *(const Raw *)from.at : 0;
-                else if (from.left > 0)
-                    fetch<sizeof(Raw)>(element(slots, first + 32 * i, sizeof(Raw)), from.at);
-            }
+        constexpr int BATCH = BATCH_LONG(sizeof(Raw) == 2 ? 16 : 8);
+        each_batch<Raw, BATCH>(slots, [&](uint32_t index, bytes16 *own) {
+            [[maybe_unused]] uint32_t raw[BATCH];
+            x.template each<BATCH, 32>(
+                index, 1, sizeof(Raw), [&](int i, const char *from, bool exists) {
+                    if constexpr (sizeof(Raw) < 4)
+                        raw[i] = exists ? *(const Raw *)from : 0;
+                    else
+                        fetch_if<sizeof(Raw)>(exists, later(own, 32 * i), from);
+                });
             if constexpr (sizeof(Raw) < 4) {
                 UNROLL
                 for (int i = 0; i < BATCH; i++)
-                    *(Raw *)element(slots, first + 32 * i, sizeof(Raw)) = raw[i];
+                    *(Raw *)later(own, 32 * i) = (Raw)raw[i];
             }
-        }
+        });
     }
 
-    /* Whether `take` loads an input straight into registers. */
-    MEMBER bool is_strided(int k) const
+    template <class Raw> MEMBER void store_elements(const warp_view &y, bytes16 *slots) const
     {
-        return args.accesses[k] == GPU_ROW_OWN && args.plan.row.ndim == 1 &&
-               (is_half(k) || args.plan.dtypes[k] == args.plan.as[k]);
+        constexpr int BATCH = BATCH_LONG(8);
+        each_batch<Raw, BATCH>(slots, [&](uint32_t index, bytes16 *own) {
+            y.template each<BATCH, 32>(index, 1, sizeof(Raw), [&](int i, char *to, bool exists) {
+                const Raw raw = *(const Raw *)later(own, 32 * i);
+                if (exists)
+                    *(Raw *)to = raw;
+            });
+        });
     }
 
-    MEMBER bool is_half(int k) const
-    {
-        return sizeof(Sum) == 4 && iso_is_half(args.plan.dtypes[k]);
-    }
+    /* Wider lanes go without the quick ways, which take long to build. */
+    static constexpr bool QUICK = sizeof(Sum) == 4;
+
+    MEMBER bool is_narrow(int k) const { return args.operands[k].size < sizeof(Sum); }
 
     /* Starts to bring an input into its slots. */
     MEMBER void stage(int k, bytes16 *slots) const
     {
-        const uint32_t size = args.sizes[k];
-        const gpu_row_access access = args.accesses[k];
-        if (is_strided(k))
+        const gpu_row_operand &operand = args.operands[k];
+        if constexpr (QUICK) {
+            if (operand.access == GPU_ROW_VECTORS)
+                is_narrow(k) ? fetch_vectors<uint16_t>(view(k), slots)
+                             : fetch_vectors<uint32_t>(view(k), slots);
+            else if (operand.access == GPU_ROW_ELEMENTS)
+                is_narrow(k) ? fetch_elements<uint16_t>(view(k), slots)
+                             : fetch_elements<uint32_t>(view(k), slots);
+        }
+        if (operand.slow_width)
+            move_rest(k, slots, [](void *to, const void *from, uint32_t bytes) {
+                if (bytes == 16)
+                    fetch<16>(to, from);
+                else if (bytes == 8)
+                    fetch<8>(to, from);
+                else if (bytes == 4)
+                    fetch<4>(to, from);
+                else
+                    store_bits(to, bytes == 2 ? 2 : 1, load_bits(from, bytes == 2 ? 2 : 1));
+            });
+    }
+
+    /* Stores what the map left in the slots. */
+    MEMBER void store_rest(bytes16 *slots) const
+    {
+        const gpu_row_operand &operand = args.operands[0];
+        if constexpr (QUICK) {
+            if (operand.access == GPU_ROW_ELEMENTS)
+                is_narrow(0) ? store_elements<uint16_t>(view(0), slots)
+                             : store_elements<uint32_t>(view(0), slots);
+        }
+        if (operand.slow_width)
+            move_rest(0, slots, [](const void *from, void *to, uint32_t bytes) {
+                if (bytes == 16)
+                    *(bytes16 *)to = *(const bytes16 *)from;
+                else
+                    store_bits(to, bytes, load_bits(from, bytes));
+            });
+    }
+
+    template <class Raw, class Visit> MEMBER void load_column(int k, Visit visit) const
+    {
+        const auto step = (int)args.operands[k].step;
+        const char *first = row_start(k, row) + position(start) * step;
+        if (count == RUN) {
+            UNROLL
+            for (int i = 0; i < RUN; i++)
+                visit(i, *(const Raw *)(first + (int64_t)i * step));
             return;
-        int staged = 0;
-        if (access == GPU_ROW_VECTORS) {
-            with_spots(k, [&](auto find) {
-                if (size == sizeof(Sum))
-                    fetch_vectors<16>(slots, find);
-                else if (size == sizeof(Sum) / 2)
-                    fetch_vectors<8>(slots, find);
-                else
-                    fetch_vectors<4>(slots, find);
-            });
-            staged = count / WIDTH * WIDTH;
-        } else if (access == GPU_ROW_ELEMENTS) {
-            with_spots(k, [&](auto find) {
-                if (size == sizeof(Sum))
-                    fetch_elements<Sum>(slots, find);
-                else if (size == sizeof(Sum) / 2)
-                    fetch_elements<unsigned_of<sizeof(Sum) / 2>>(slots, find);
-                else if (size == 2)
-                    fetch_elements<uint16_t>(slots, find);
-                else
-                    fetch_elements<uint8_t>(slots, find);
-            });
-            staged = count;
         }
-        each_own(k, staged, [&](uint32_t index, const char *from) {
-            store_bits(element(slots, index, size), size, load_bits(from, size));
-        });
-    }
-
-    MEMBER static group widened(iso_dtype dtype, pack<uint32_t, 2> pairs)
-    {
-        group values = {};
-        if constexpr (sizeof(Sum) == 4) {
-            const auto both = [&](iso_dtype known) {
-                return pack<float, 4>{
-                    {half_first(known, pairs.v[0]), half_second(known, pairs.v[0]),
-                     half_first(known, pairs.v[1]), half_second(known, pairs.v[1])}};
-            };
-            values = same_bits<group>(dtype == ISO_F16 ? both(ISO_F16) : both(ISO_BF16));
-        }
-        return values;
-    }
-
-    template <class Raw> MEMBER void load_strided(int k, Sum *values) const
-    {
-        const char *at = address(k, position);
-        const int64_t step = args.plan.row.dims[0].strides[k] * (int64_t)sizeof(Raw);
+        if (!count)
+            return;
         UNROLL
-        for (int i = 0; i < RUN; i++, at += step)
-            values[i] =
-                same_bits<Sum>((unsigned_of<sizeof(Sum)>)(i < count ? *(const Raw *)at : 0));
+        for (int i = 0; i < RUN; i++) /* the last value stands in for those past it */
+            visit(i, *(const Raw *)(first + (int64_t)(i < count ? i : count - 1) * step));
     }
 
     /* Gives the thread its run of an input, once that is staged. */
     MEMBER void take(int k, bytes16 *slots, Sum *values) const
     {
         const iso_dtype dtype = args.plan.dtypes[k];
-        const auto each_slot = [&](auto read) {
-            UNROLL
-            for (int i = 0; i < RUN; i += WIDTH) {
-                const group found = read(slot(slots, lane_id() * RUN + i), i);
-                UNROLL
-                for (int j = 0; j < WIDTH; j++)
-                    values[i + j] = found.v[j];
-            }
-        };
-        if constexpr (sizeof(Sum) == 4) {
-            const auto take_halves = [&](iso_dtype known) {
-                if (!is_strided(k)) {
-                    each_slot([&](const bytes16 *from, int) {
-                        return widened(known, *(const pack<uint32_t, 2> *)from);
+        bytes16 *own = slot(slots, lane_id() * RUN);
+        if constexpr (QUICK) {
+            const bool is_column = args.operands[k].access == GPU_ROW_COLUMNS;
+            if (iso_is_half(dtype)) {
+                pack<uint32_t, 2> pairs[SLOTS] = {};
+                if (is_column) {
+                    load_column<uint16_t>(k, [&](int i, uint32_t bits) {
+                        uint32_t &pair = pairs[i / 4].v[i / 2 % 2];
+                        pair = i % 2 ? pair | bits << 16 : bits;
                     });
-                    return;
+                } else {
+                    UNROLL
+                    for (int i = 0; i < SLOTS; i++)
+                        pairs[i] = *(const pack<uint32_t, 2> *)(own + i);
                 }
-                load_strided<uint16_t>(k, values);
-                UNROLL
-                for (int i = 0; i < RUN; i++)
-                    values[i] = same_bits<Sum>(half_first(known, same_bits<uint32_t>(values[i])));
-            };
-            if (is_half(k)) {
-                dtype == ISO_F16 ? take_halves(ISO_F16) : take_halves(ISO_BF16);
+                widen<SLOTS>(dtype, pairs, values);
+                return;
+            }
+            if (is_column) {
+                load_column<uint32_t>(
+                    k, [&](int i, uint32_t bits) { values[i] = same_bits<Sum>(bits); });
                 return;
             }
         }
-        if (is_strided(k)) {
-            load_strided<unsigned_of<sizeof(Sum)>>(k, values);
-            return;
-        }
         NO_UNROLL
-        for (int i = 0; dtype != args.plan.as[k] && i < count; i += WIDTH)
-            convert_each<Sum>(slot(slots, lane_id() * RUN + i), args.plan.as[k], dtype);
-        each_slot([&](const bytes16 *from, int) { return same_bits<group>(*from); });
+        for (int i = 0; dtype != args.plan.as[k] && i * WIDTH < count; i++)
+            convert_each<Sum>(own + i, args.plan.as[k], dtype);
+        UNROLL
+        for (int i = 0; i < SLOTS; i++) {
+            const auto found = same_bits<group>(own[i]);
+            UNROLL
+            for (int j = 0; j < WIDTH; j++)
+                values[i * WIDTH + j] = found.v[j];
+        }
+    }
+
+    template <int GROUPS>
+    MEMBER static void widen(iso_dtype dtype, const pack<uint32_t, 2> *pairs, Sum *values)
+    {
+        const auto widen_as = [&](iso_dtype known) {
+            UNROLL
+            for (int i = 0; i < 2 * GROUPS; i++) {
+                values[2 * i] = same_bits<Sum>(half_first(known, pairs[i / 2].v[i % 2]));
+                values[2 * i + 1] = same_bits<Sum>(half_second(known, pairs[i / 2].v[i % 2]));
+            }
+        };
+        dtype == ISO_F16 ? widen_as(ISO_F16) : widen_as(ISO_BF16);
     }
 
     MEMBER static Sum weight_of(iso_dtype dtype, uint64_t bits)
@@ -256,15 +307,18 @@ template <class Sum, int RUN> struct row_run {
     MEMBER group weights(int k, int64_t along, int left) const
     {
         const iso_dtype dtype = args.plan.dtypes[k];
-        const int64_t step = args.plan.row.dims[0].strides[k] * args.sizes[k];
-        const char *from = (const char *)args.plan.rows.data[k] + along * step;
-        if (args.accesses[k] == GPU_ROW_VECTORS && left >= WIDTH) {
-            if (args.sizes[k] == sizeof(Sum))
-                return *(const group *)from;
-            if (sizeof(Sum) == 4)
-                return widened(dtype, *(const pack<uint32_t, 2> *)from);
-        }
+        const gpu_row_operand &operand = args.operands[k];
+        const char *from = (const char *)args.plan.rows.data[k] + along * operand.step;
         group values;
+        if (operand.access == GPU_ROW_VECTORS && left >= WIDTH) {
+            if (!is_narrow(k))
+                return *(const group *)from;
+            if constexpr (sizeof(Sum) == 4) {
+                const auto pairs = *(const pack<uint32_t, 2> *)from;
+                widen<1>(dtype, &pairs, values.v);
+                return values;
+            }
+        }
         UNROLL
         for (int i = 0; i < WIDTH; i++)
             values.v[i] = k == ROW_FIRST_EXTRA ? Sum(1) : sum_identity<Sum>;
@@ -274,56 +328,47 @@ template <class Sum, int RUN> struct row_run {
             for (int j = 1; j < WIDTH; j++)
                 values.v[j - 1] = values.v[j];
             values.v[WIDTH - 1] =
-                i < left ? weight_of(dtype, load_bits(from + i * step, args.sizes[k])) : 0;
+                i < left ? weight_of(dtype, load_bits(from + i * operand.step, operand.size)) : 0;
+        }
+        return values;
+    }
+
+    /* The same for a whole group of y's dtype. `first` is null if the weights are absent. */
+    template <iso_dtype HALF>
+    MEMBER static group weights_like_y(int k, const char *first, int apart, bool exists)
+    {
+        const Sum absent = k == ROW_FIRST_EXTRA ? Sum(1) : sum_identity<Sum>;
+        group values = {{absent, absent, absent, absent}};
+        if constexpr (HALF != NO_HALF) {
+            const uint32_t pair = (k != ROW_FIRST_EXTRA ? 0x8000U
+                                   : HALF == ISO_F16    ? 0x3c00
+                                                        : F32_ONE >> 16) *
+                                  0x10001;
+            pack<uint32_t, 2> pairs = {{pair, pair}};
+            if (first && exists)
+                pairs = *(const pack<uint32_t, 2> *)((const uint16_t *)first + apart);
+            widen<1>(HALF, &pairs, values.v);
+        } else if (first && exists) {
+            values = *(const group *)((const Sum *)first + apart);
         }
         return values;
     }
 
     /* Results as y's dtype, packed as in a slot. y is the lanes' own dtype, or a 16-bit float. */
-    MEMBER bytes16 narrowed(group results) const
+    MEMBER bytes16 narrowed(group results, iso_dtype half) const
     {
         if constexpr (sizeof(Sum) == 4) {
-            const auto both = [&](iso_dtype known) {
-                return bytes16{{half_pack_canonical(known, results.v[0], results.v[1]),
-                                half_pack_canonical(known, results.v[2], results.v[3]), 0, 0}};
-            };
-            if (is_half(0))
-                return args.plan.dtypes[0] == ISO_F16 ? both(ISO_F16) : both(ISO_BF16);
+            const float *v = results.v;
+            if (half != NO_HALF &&
+                v_rare(v_is_nan(v[0]) | v_is_nan(v[1]) | v_is_nan(v[2]) | v_is_nan(v[3])))
+                return {{half_pack_canonical(half, v[0], v[1]),
+                         half_pack_canonical(half, v[2], v[3]), 0, 0}};
+            if (half != NO_HALF)
+                return {{half_pack(half, v[0], v[1]), half_pack(half, v[2], v[3]), 0, 0}};
         }
         UNROLL
         for (int i = 0; i < WIDTH; i++)
             results.v[i] = v_canonical(results.v[i]);
         return same_bits<bytes16>(results);
-    }
-
-    /* Stores what is left in the slots: all results, unless whole groups were stored at once. */
-    MEMBER void store_rest(bytes16 *slots) const
-    {
-        const uint32_t size = args.sizes[0];
-        const gpu_row_access access = args.accesses[0];
-        if (access != GPU_ROW_ELEMENTS) {
-            each_own(0, access == GPU_ROW_VECTORS ? count / WIDTH * WIDTH : 0,
-                     [&](uint32_t index, char *to) {
-                         store_bits(to, size, load_bits(element(slots, index, size), size));
-                     });
-            return;
-        }
-        with_spots(0, [&](auto find) {
-            const auto store_as = [&](auto raw) {
-                using Raw = decltype(raw);
-                constexpr int BATCH = BATCH_LONG(8);
-                NO_UNROLL
-                for (uint32_t first = lane_id(); first < 32 * RUN; first += 32 * BATCH) {
-                    UNROLL
-                    for (int i = 0; i < BATCH; i++) {
-                        const spot to = find(first + 32 * i);
-                        if (to.left > 0)
-                            *(Raw *)to.at =
-                                *(const Raw *)element(slots, first + 32 * i, sizeof raw);
-                    }
-                }
-            };
-            is_half(0) ? store_as(uint16_t()) : store_as(Sum());
-        });
     }
 };

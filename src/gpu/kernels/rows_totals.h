@@ -63,36 +63,41 @@ template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_total
                                                                            : found;
     }
 
-    MEMBER row_totals across_lanes(uint32_t first_bit, uint32_t end_bit) const
+    /* Among the lanes whose numbers differ only in these bits. */
+    MEMBER row_totals across_lanes(uint32_t bits) const
     {
         row_totals totals = *this;
         UNROLL
-        for (uint32_t bit = 0; bit < 5; bit++)
-            if (bit >= first_bit && bit < end_bit)
-                totals = totals + each([&](int i, iso_row_total) {
-                             return shuffled(totals.v[i], 1U << bit);
-                         });
+        for (uint32_t bit = 1; bit < 32; bit *= 2)
+            if (bits & bit)
+                totals =
+                    totals + each([&](int i, iso_row_total) { return shuffled(totals.v[i], bit); });
         return totals;
     }
 
-    /* Gives every member the team's totals. `room` is in shared memory, and used only once. */
-    MEMBER row_totals across_team(const gpu_rows_args &args, stored *room) const
+    /* Gives every member the team's totals. room(thread) is that thread's place in shared memory.
+     */
+    template <bool AGAIN, class Room>
+    MEMBER row_totals across_team(const gpu_rows_args &args, Room room) const
     {
-        const uint32_t end = args.team_shift + args.team_bits;
-        const row_totals own = across_lanes(args.team_shift, end);
-        const uint32_t low = args.team_shift > 5 ? args.team_shift : 5;
-        if (end <= low)
+        const uint32_t members = args.members << args.team_shift;
+        const row_totals own = members % 32 == 31 ? across_lanes(31) : across_lanes(members);
+        if (members < 32)
             return own;
-        room[thread_id()] = own.to_store();
+        if (AGAIN)
+            barrier();
+        *room(thread_id()) = own.to_store();
         barrier();
-        const uint32_t warps = 1U << (end - low);
-        const stored *first = room + (thread_id() & ~((warps - 1) << low));
+        const uint32_t warps = members & ~31U;
         if (!args.team_shift) /* a warp's lanes are alike, so they share the work */
-            return from(first[thread_id() % warps << 5]).across_lanes(0, end - low);
+            return from(*room((thread_id() & ~warps) | (thread_id() << 5 & warps)))
+                .across_lanes(warps >> 5);
+        const uint32_t apart = warps & -warps;
         row_totals found[GPU_THREADS / 32];
         UNROLL
         for (uint32_t i = 0; i < GPU_THREADS / 32; i++)
-            found[i] = from(first[i % warps << low]).unless(i >= warps);
+            found[i] =
+                from(*room((thread_id() & ~warps) | (i * apart & warps))).unless(i * apart > warps);
         return pairwise<GPU_THREADS / 32>(found);
     }
 
@@ -117,6 +122,6 @@ template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_total
             if (!ready)
                 nap();
         }
-        return found.unless(lane >= segments).across_lanes(0, 5);
+        return found.unless(lane >= segments).across_lanes(31);
     }
 };
