@@ -42,9 +42,15 @@ ISO_MATH void square_terms(int pass, vsum *terms, vsum *x, const vsum *stats)
 ISO_MATH vreal scale_for_squares(vreal squares)
 {
 #if SUM_BITS == 32
-    const float least = 0x1p-76F, up = 0x1p100F, most = 0x1p100F, down = 0x1p-86F;
+    const float least = 0x1p-76F;
+    const float up = 0x1p100F;
+    const float most = 0x1p100F;
+    const float down = 0x1p-86F;
 #else
-    const double least = 0x1p-800, up = 0x1p600, most = 0x1p900, down = 0x1p-534;
+    const double least = 0x1p-800;
+    const double up = 0x1p600;
+    const double most = 0x1p900;
+    const double down = 0x1p-534;
 #endif
     return v_select(v_less(squares, least), v_real(up),
                     v_select(v_greater(squares, most), v_real(down), 1));

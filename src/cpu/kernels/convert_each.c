@@ -9,8 +9,9 @@ enum { PIECE = 256 };
 
 #define INTEGER_DTYPES(X)                                                                          \
     X(ISO_BOOL, 8)                                                                                 \
-    X(ISO_I8, 8) X(ISO_U8, 8) X(ISO_I16, 16) X(ISO_U16, 16) X(ISO_I32, 32) X(ISO_U32, 32)          \
-        X(ISO_I64, 64) X(ISO_U64, 64)
+    X(ISO_I8, 8)                                                                                   \
+    X(ISO_U8, 8)                                                                                   \
+    X(ISO_I16, 16) X(ISO_U16, 16) X(ISO_I32, 32) X(ISO_U32, 32) X(ISO_I64, 64) X(ISO_U64, 64)
 #define FLOAT_DTYPES(X) X(ISO_F16, 16) X(ISO_BF16, 16) X(ISO_F32, 32) X(ISO_F64, 64)
 
 #define EACH(dtype, statement)                                                                     \
@@ -37,7 +38,7 @@ enum { PIECE = 256 };
             INTEGER_DTYPES(INTEGER)                                                                \
             FLOAT_DTYPES(FLOAT)                                                                    \
         default:                                                                                   \
-            break;                                                                                 \
+            __builtin_unreachable();                                                               \
         }                                                                                          \
     }
 

@@ -160,8 +160,8 @@ static void map_elements(const job *j, const iso_layout *layout, int64_t first, 
     w.at = cursor_at(layout, first);
     w.streaming = streaming;
     w.y = writer_open(NULL, false);
-    for (int k = 0; k < layout->operands; k++) {
-        w.flat[k] = iso_layout_is_flat(layout, k);
+    for (int k = 0; k < ISO_MAX_OPERANDS; k++) {
+        w.flat[k] = k < layout->operands && iso_layout_is_flat(layout, k);
         w.repeated[k] = NULL;
     }
     while (left) {

@@ -18,7 +18,7 @@ template <class Word> struct vector_range {
     {
         start = (args.common.first + block_id()) * most;
         const int64_t left = args.count - start * WIDTH;
-        values = left < most * WIDTH ? (uint32_t)left : most * WIDTH;
+        values = left < (int64_t)most * WIDTH ? (uint32_t)left : most * WIDTH;
         whole = values / WIDTH;
         count = (values + WIDTH - 1) / WIDTH;
     }

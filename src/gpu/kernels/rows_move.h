@@ -22,7 +22,7 @@ template <class Sum, int RUN> struct row_run : row_place {
 
     MEMBER static bytes16 *slot(bytes16 *slots, uint32_t index)
     {
-        return slots + thread_id() / 32 * 32 * PITCH + index / WIDTH + index / RUN;
+        return slots + (size_t)(thread_id() / 32 * 32 * PITCH + index / WIDTH + index / RUN);
     }
 
     /* The slot of index + apart, where `apart` is whole runs, or index starts a run. */
@@ -286,7 +286,7 @@ template <class Sum, int RUN> struct row_run : row_place {
     {
         const auto widen_as = [&](iso_dtype known) {
             UNROLL
-            for (int i = 0; i < 2 * GROUPS; i++) {
+            for (size_t i = 0; i < size_t{2} * GROUPS; i++) {
                 values[2 * i] = same_bits<Sum>(half_first(known, pairs[i / 2].v[i % 2]));
                 values[2 * i + 1] = same_bits<Sum>(half_second(known, pairs[i / 2].v[i % 2]));
             }
