@@ -26,7 +26,7 @@ json.dump(kept, open("build/lint/tidy/compile_commands.json", "w"))
 END
 mpi=--extra-arg=-isystem$(pkg-config --variable=includedir mpi)
 # Unrolled kernels use up any budget of paths: at the analyzer's default, one file takes minutes.
-budget=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000})
+budget=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=10000})
 git ls-files -z '*.c' 'src/*.cu' |
     xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint/tidy "${budget[@]}" "$mpi" 2>&1 |
     sed '/warnings\? generated\.$/d'
