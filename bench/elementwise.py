@@ -23,6 +23,24 @@ CONVERSIONS = [
 
 Input: TypeAlias = torch.Tensor | float
 
+aten = torch.ops.aten
+
+# torch's functions that have another name, or take `out` only as operators.
+PEERS: dict[str, Callable[..., torch.Tensor]] = {
+    "fma": lambda a, b, c, out: torch.addcmul(c, a, b, out=out),
+    "power": torch.pow,
+    "silu": aten.silu.out,
+    "softplus": aten.softplus.out,
+    "gelu": aten.gelu.out,
+    "gelu_tanh": partial(aten.gelu.out, approximate="tanh"),
+    "silu_gradient": lambda dy, x, out: aten.silu_backward(dy, x, grad_input=out),
+    "softplus_gradient": lambda dy, x, out: aten.softplus_backward(dy, x, 1, 20, grad_input=out),
+    "gelu_gradient": lambda dy, x, out: aten.gelu_backward(dy, x, grad_input=out),
+    "gelu_tanh_gradient": lambda dy, x, out: aten.gelu_backward(
+        dy, x, approximate="tanh", grad_input=out
+    ),
+}
+
 
 def _matrix(s: Setting, dtype: torch.dtype, widest: torch.dtype | None = None) -> torch.Tensor:
     return s.uniform((s.operand_bytes // (widest or dtype).itemsize // COLUMNS, COLUMNS), dtype)
@@ -44,15 +62,15 @@ def _moved_bytes(*operands: Input) -> int:
 
 
 def _case(s: Setting, name: str, layout: str, y: torch.Tensor, *inputs: Input) -> None:
-    """A peer takes part if it has a function of the same name."""
+    """A peer takes part if it has the function."""
     contenders: dict[str, Work] = {"isobit": partial(getattr(isobit, name), *inputs, out=y)}
-    with_out = getattr(torch, name, None)
-    if peer := with_out or getattr(torch.nn.functional, name, None):
+    if peer := PEERS.get(name) or getattr(torch, name, None):
         contenders["isobit"]()
         some = [torch.as_tensor(x, device=y.device).expand(y.shape)[::499].double() for x in inputs]
         eps = torch.finfo(y.dtype).eps
-        torch.testing.assert_close(y[::499].double(), peer(*some), rtol=4 * eps, atol=eps)
-        contenders["torch"] = partial(peer, *inputs, **({"out": y} if with_out else {}))
+        want = peer(*some, out=torch.empty_like(y[::499], dtype=torch.float64))
+        torch.testing.assert_close(y[::499].double(), want, rtol=4 * eps, atol=eps)
+        contenders["torch"] = partial(peer, *inputs, out=y)
     if _has_numpy(s, y, *inputs) and isinstance(getattr(np, name, None), np.ufunc):
         contenders["NumPy"] = _numpy(s, getattr(np, name), y, *inputs)
     s.against_bytes(f"{name} {name_of(y)} {layout}", contenders, _moved_bytes(y, *inputs))

@@ -90,6 +90,8 @@ ISO_API iso_status iso_tanh(iso_stream *stream, const iso_tensor *y, const iso_t
 /** The error function of x. */
 ISO_API iso_status iso_erf(iso_stream *stream, const iso_tensor *y, const iso_tensor *x);
 
+/* ---- Activations. The same, but under 2 ulp in float32. ---- */
+
 /** 1 / (1 + exp(-x)). */
 ISO_API iso_status iso_sigmoid(iso_stream *stream, const iso_tensor *y, const iso_tensor *x);
 

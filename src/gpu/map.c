@@ -57,7 +57,7 @@ static bool plan_operand(gpu_map_operand *operand, const iso_map *map, int k)
 }
 
 /* Gives the number of blocks, or 0 if the views do not suit this kernel. */
-static int64_t plan_vectors(gpu_map_vectors_args *args, const iso_map *map)
+static int64_t plan_vectors(gpu_map_vectors_args *args, const iso_map *map, bool is_long)
 {
     const iso_layout *layout = &map->layout;
     const int64_t width = 16 / dtype_bytes(map->dtype);
@@ -69,8 +69,8 @@ static int64_t plan_vectors(gpu_map_vectors_args *args, const iso_map *map)
     args->ndim = (uint32_t)layout->ndim;
     for (int d = 0; d < layout->ndim; d++)
         args->extents[d] = (uint32_t)(layout->dims[d].size / (d ? 1 : width));
-    const int64_t block = (int64_t)GPU_THREADS * GPU_MAP_VECTORS(layout->operands - 1);
-    bool direct = block == (int64_t)GPU_THREADS * GPU_MAP_MOST_VECTORS;
+    const int64_t block = (int64_t)GPU_THREADS * GPU_MAP_VECTORS(layout->operands - 1, is_long);
+    bool direct = block == (int64_t)GPU_THREADS * GPU_MAP_VECTORS(1, is_long);
     for (int k = 0; k < layout->operands; k++) {
         if (!plan_operand(&args->operands[k], map, k))
             return 0;
@@ -91,7 +91,7 @@ iso_status iso_gpu_map(iso_stream *stream, const iso_map *map, const gpu_map_ker
     if (parameters && parameter_bytes > room)
         memcpy(&vectors.more, (const char *)parameters + room, parameter_bytes - room);
     describe(&vectors.common, map);
-    const int64_t blocks = plan_vectors(&vectors, map);
+    const int64_t blocks = plan_vectors(&vectors, map, kernels->is_long);
     if (blocks)
         return iso_gpu_launch_all(stream, kernels->vectors, blocks, &vectors,
                                   &vectors.common.first);

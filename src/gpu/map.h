@@ -8,12 +8,13 @@
 typedef struct gpu_map_kernels {
     gpu_kernel *vectors, *tiles;
     int most_inputs;
+    bool is_long;
 } gpu_map_kernels;
 
 #define GPU_MAP_KERNEL_LIST(X, module, name) X(module, name##_vectors) X(module, name##_tiles)
-#define GPU_MAP_KERNELS(name, most_inputs)                                                         \
+#define GPU_MAP_KERNELS(name, ...)                                                                 \
     {                                                                                              \
-        &iso_kernel_##name##_vectors, &iso_kernel_##name##_tiles, most_inputs                      \
+        &iso_kernel_##name##_vectors, &iso_kernel_##name##_tiles, .most_inputs = __VA_ARGS__       \
     }
 
 /* The plan's dtypes are real. The formula gets a copy of the parameters, of up to 160 bytes.

@@ -24,8 +24,11 @@ typedef struct gpu_map_more {
 
 enum { GPU_MAP_DIMS = 4, GPU_MAP_MOST_VECTORS = 4 };
 
-/* For each thread. */
-#define GPU_MAP_VECTORS(inputs) ((inputs) <= 2 ? GPU_MAP_MOST_VECTORS : GPU_MAP_MOST_VECTORS / 2)
+/* For each thread. A long formula takes one input, and spreads its start over more vectors. */
+#define GPU_MAP_VECTORS(inputs, is_long)                                                           \
+    ((is_long)       ? 2 * GPU_MAP_MOST_VECTORS                                                    \
+     : (inputs) <= 2 ? GPU_MAP_MOST_VECTORS                                                        \
+                     : GPU_MAP_MOST_VECTORS / 2)
 
 typedef enum gpu_map_access {
     GPU_MAP_DIRECT, /* without gaps, and in the formula's dtype */

@@ -12,6 +12,7 @@
  * - v_at_most(x, top) and v_at_least(x, bottom) are quicker on a GPU. The bound is never NaN, and a
  *   NaN x gives it. A top of zero must be -0, and a bottom +0.
  * - v_sqrt_normal takes a finite value from 2^-100, or 2^-200 in float64.
+ * - v_reciprocal_normal is 1 / a for a float32 from 2^-100 to 2^100, or a NaN.
  * - v_bits and v_float give the same bits, as the other type.
  * - v_from_uint gives an integer's value, and so does v_from_digits if the float can hold it.
  * - v_any(mask) and v_rare(mask) are true if this lane's is set, and may be if another's is.

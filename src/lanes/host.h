@@ -12,6 +12,7 @@
 
 ISO_MATH vf32 v_sqrt_f32(vf32 a) { return __builtin_sqrtf(a); }
 ISO_MATH vf32 v_sqrt_normal_f32(vf32 a) { return __builtin_sqrtf(a); }
+ISO_MATH vf32 v_reciprocal_normal(vf32 a) { return 1 / a; }
 ISO_MATH vf64 v_sqrt_f64(vf64 a) { return __builtin_sqrt(a); }
 ISO_MATH vf64 v_sqrt_normal_f64(vf64 a) { return __builtin_sqrt(a); }
 ISO_MATH vu64 v_mul_wide(vword a, uint32_t b) { return (uint64_t)a * b; }

@@ -29,6 +29,7 @@ ISO_MATH vf32 v_at_least_f32(vf32 x, vf32 bottom) { return v_max_f32(x, bottom);
 ISO_MATH vf64 v_at_most_f64(vf64 x, vf64 top) { return v_min_f64(x, top); }
 ISO_MATH vf64 v_at_least_f64(vf64 x, vf64 bottom) { return v_max_f64(x, bottom); }
 ISO_MATH vmask64 v_equal_u64(vu64 a, vu64 b) { return v_less_u64(a ^ b, v_splat_u64(1)); }
+ISO_MATH vf32 v_reciprocal_normal(vf32 a) { return 1 / a; }
 ISO_MATH vf32 v_sqrt_normal_f32(vf32 a) { return v_sqrt_f32(a); }
 ISO_MATH vf64 v_sqrt_normal_f64(vf64 a) { return v_sqrt_f64(a); }
 ISO_MATH bool v_rare_f32(vmask mask) { return __builtin_expect(v_any_f32(mask), 0); }

@@ -21,12 +21,13 @@
 ISO_TABLE float exp2_estimate_terms_f32[] = {0x1.62e43p-1F,  0x1.ebfbdep-3F,  0x1.c6af6ep-5F,
                                              0x1.3b2ba4p-7F, 0x1.5f07d6p-10F, 0x1.4304eep-13F};
 
-/* 2 atanh(s) / s in s^2, from 0 to 0.02944, relative; error 1.2e-07. */
-ISO_TABLE float log_estimate_terms_f32[] = {0x1.000002p+1F, 0x1.554268p-1F, 0x1.a6dff6p-2F};
+/* 2 atanh(s) / s in s^2, from 0 to 0.02944, relative; error 6.9e-10. */
+ISO_TABLE float log_estimate_terms_f32[] = {0x1p+1F, 0x1.555588p-1F, 0x1.995786p-2F,
+                                            0x1.32705cp-2F};
 
-/* 2 atanh(s) / s in s^2, from 0 to 0.1111, relative; error 1.6e-07. */
-ISO_TABLE float softplus_estimate_terms_f32[] = {0x1.fffffap+0F, 0x1.55618ep-1F, 0x1.956638p-2F,
-                                                 0x1.5e749ap-2F};
+/* 2 atanh(s) / s in s^2, from 0 to 0.1111, relative; error 4.0e-09. */
+ISO_TABLE float softplus_estimate_terms_f32[] = {0x1p+1F, 0x1.5554ep-1F, 0x1.99dad6p-2F,
+                                                 0x1.1e5206p-2F, 0x1.20876cp-2F};
 
 /* sin(r) / r in r^2, from 0 to 2.5, relative; error 5.7e-09. */
 ISO_TABLE float sin_estimate_terms_f32[] = {0x1p+0F, -0x1.555548p-3F, 0x1.110e6p-7F,
@@ -38,11 +39,11 @@ ISO_TABLE float tanh_estimate_terms_f32[] = {0x1.fffffep-1F, 0x1.00fd66p-3F, 0x1
 ISO_TABLE float below_tanh_estimate_terms_f32[] = {0x1p+0F, 0x1.d5d3ep-2F, 0x1.6a56f2p-6F,
                                                    0x1.628704p-13F};
 
-/* erf(x) / x in x^2, from 0 to 9, relative; error 1.6e-07. */
-ISO_TABLE float erf_estimate_terms_f32[] = {0x1.20dd78p+0F,   0x1.affa62p-4F, 0x1.2c5ea4p-5F,
-                                            -0x1.208f9cp-12F, 0x1.48598p-15F, -0x1.e36ce2p-21F};
-ISO_TABLE float below_erf_estimate_terms_f32[] = {0x1p+0F, 0x1.b50bb2p-2F, 0x1.3222eep-4F,
-                                                  0x1.7ead52p-8F};
+/* erf(x) / x in x^2, from 0 to 9, relative; error 1.0e-08. */
+ISO_TABLE float erf_estimate_terms_f32[] = {0x1.20dd74p+0F, 0x1.8f45e6p-3F, 0x1.9c47f6p-5F,
+                                            0x1.cd195cp-9F, 0x1.64c474p-13F};
+ISO_TABLE float below_erf_estimate_terms_f32[] = {0x1p+0F,        0x1.0320ccp-1F,  0x1.d01adap-4F,
+                                                  0x1.cd5daep-7F, 0x1.ed2d88p-11F, 0x1.abb54ap-17F};
 
 /* Phi(-a) e^(a^2 / 2), from 0 to 15, relative; error 6.3e-09. */
 ISO_TABLE float tail_estimate_terms_f32[] = {0x1p-1F, 0x1.c1cbcp-2F, 0x1.78b836p-3F, 0x1.4ed3a6p-5F,
@@ -97,19 +98,18 @@ ISO_TERMS double below_tanh_estimate_terms_f64[] = {0x1p+0,
                                                     0x1.bdfd55e99a231p-19,
                                                     0x1.67276a072439ep-28};
 
-/* erf(x) / x in x^2, from 0 to 16, relative; error 5.7e-13. */
+/* erf(x) / x in x^2, from 0 to 15.44, relative; error 5.8e-12. */
 ISO_TERMS double erf_estimate_terms_f64[] = {
-    0x1.20dd75042a693p+0,  0x1.9a9285177ab2ep-3,  0x1.e7761dee848a9p-5,  0x1.548600ac471f3p-8,
-    0x1.30af045dfbbdfp-11, 0x1.c1dd4801c33a8p-16, 0x1.599651e0c66c7p-20, 0x1.bd854b7faa7c5p-27};
+    0x1.20dd750422b73p+0,  0x1.94f1d40ee12c3p-3,  0x1.d8de7c38e0c12p-5,  0x1.3d53db275ecb7p-8,
+    0x1.092599e23f398p-11, 0x1.60afce906f722p-16, 0x1.92c3925195bc3p-21, 0x1.a9266d0678053p-29};
 ISO_TERMS double below_erf_estimate_terms_f64[] = {0x1p+0,
-                                                   0x1.05a1b941f8ef2p-1,
-                                                   0x1.f815d7f34b144p-4,
-                                                   0x1.2c6ec86bcad9p-6,
-                                                   0x1.e6f4d28bdd959p-10,
-                                                   0x1.135540fb56844p-13,
-                                                   0x1.a42e3da8772bap-18,
-                                                   0x1.744702b46011ap-23,
-                                                   0x1.c27f2c7d4c683p-32};
+                                                   0x1.04628759922cdp-1,
+                                                   0x1.ee4b59fb78d6bp-4,
+                                                   0x1.1e3a895f16f29p-6,
+                                                   0x1.b9264c54a8ccap-10,
+                                                   0x1.c8f062720961p-14,
+                                                   0x1.27c48ea66a38bp-18,
+                                                   0x1.3f80f5f9ee226p-24};
 
 /* Phi(-a) e^(a^2 / 2), from 0 to 15, relative; error 1.2e-12. */
 ISO_TERMS double tail_estimate_terms_f64[] = {
@@ -123,6 +123,24 @@ ISO_TERMS double below_tail_estimate_terms_f64[] = {0x1p+0,
                                                     0x1.df68f05e26a26p-5,
                                                     0x1.e3668be7fa3a9p-8,
                                                     0x1.d2570572363aap-12};
+
+/* (2 atanh(s) - 2 s) / s^3 in s^2, from 0 to 0.1111, relative; error 1.0e-08. */
+ISO_TABLE float softplus_terms[] = {0x1.555556p-1F, 0x1.9998d2p-2F, 0x1.24c976p-2F, 0x1.bc83f8p-3F,
+                                    0x1.dbcb18p-3F};
+
+/* w, where 2 + (2.5 - w) a = e^(-a^2 / 2) / Phi(-a), from 0 to 15, relative; error 8.2e-08. */
+ISO_TABLE float hazard_terms_f32[] = {0x1.cef758p-1F, 0x1.09e0bcp-1F, 0x1.1d9482p-3F,
+                                      0x1.02adb8p-6F, -0x1.c46c1ap-15F};
+ISO_TABLE float below_hazard_terms_f32[] = {0x1p+0F, 0x1.c0c06p-1F, 0x1.76d804p-2F, 0x1.4be6f6p-4F,
+                                            0x1.0bac1cp-7F};
+
+/* (2^f - 1) / f, from -0.5001 to 0.5001, relative; error 1.5e-05. */
+ISO_TABLE float exp2_short_terms[] = {0x1.62e2d6p-1F, 0x1.ebff2p-3F, 0x1.c96b8p-5F, 0x1.3b228p-7F};
+
+/* Phi(-a) e^(a^2 / 2), from 0 to 15.5, relative; error 2.6e-05. */
+ISO_TABLE float tail_short_terms_f32[] = {0x1.0001bap-1F, 0x1.1f39bap-2F, 0x1.0401fp-4F};
+ISO_TABLE float below_tail_short_terms_f32[] = {0x1p+0F, 0x1.5c14dep+0F, 0x1.6a663ap-1F,
+                                                0x1.458d8ep-3F};
 
 /* (e^r - 1 - r - r^2 / 2) / r^3, from -0.3467 to 0.3467, relative; error 5.8e-19. */
 ISO_TERMS double exp_terms[] = {0x1.5555555555555p-3,  0x1.5555555555556p-5,  0x1.111111111111p-7,

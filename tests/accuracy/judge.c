@@ -36,7 +36,7 @@ static void true_value(mpfr_t y, const reference *f, const double *x, mpfr_prec_
         mpfr_clear(variables[k]);
 }
 
-/* 192 bits tell silu(2^-149) from a tie, and 3,200 hold any fma of float64 exactly. */
+/* 192 bits tell silu(2^-133) from a tie, and 3,200 hold any fma of float64 exactly. */
 uint64_t correct_bits(const reference *f, iso_dtype dtype, const double *x)
 {
     mpfr_t y;

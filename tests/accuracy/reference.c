@@ -198,3 +198,9 @@ const reference *reference_named(const char *name)
             return &references[i];
     return NULL;
 }
+
+bool is_activation(const reference *f)
+{
+#define OR_IS(name, inputs) || f->exact == name##_of
+    return false ISO_ACTIVATIONS(OR_IS);
+}

@@ -17,5 +17,8 @@ typedef struct reference {
 extern const reference references[];
 extern const int reference_count;
 
+/* These need not be correctly rounded in float32. */
+bool is_activation(const reference *f);
+
 /* Null if there is none. */
 const reference *reference_named(const char *name);

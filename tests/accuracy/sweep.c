@@ -1,9 +1,10 @@
-/* Checks that every float32 input of each function gives the correctly rounded result.
+/* Checks that every float32 input of each function gives the correctly rounded result. An
+ * activation must be within 2 ulp, with the same bits on each device.
  *
  *     isobit_sweep [--stride N] [--only FUNCTION] DEVICE...
  *
  * libm's double result decides, unless it is too near a tie. Then MPFR does. The lines that start
- * with "hard" have the inputs nearest to a tie, as tests/vectors/near-ties.txt keeps them. */
+ * with "hard" have the inputs nearest to a tie, in the form of tests/vectors/near-ties.txt. */
 #include "judge.h"
 
 #include <pthread.h>
@@ -22,6 +23,7 @@ typedef struct sweep {
     int64_t stride, count;
     atomic_llong next, settled, wrong[MOST_DEVICES];
     pthread_mutex_t lock;
+    double worst; /* of an activation, in ulps */
     uint32_t hardest[BANDS];
     double from_tie[BANDS]; /* in ulps */
 } sweep;
@@ -39,8 +41,6 @@ static uint32_t settle(sweep *s, uint32_t input)
     const double x = float_of(input);
     const uint64_t bits = correct_bits(s->f, ISO_F32, &x);
     s->settled++;
-    if (fabs(x) < 0x1p-100) /* x / 2 is a tie for millions of these */
-        return (uint32_t)bits;
     const double from_tie = 0.5 - ulp_error(s->f, ISO_F32, &x, bits, 0);
     pthread_mutex_lock(&s->lock);
     if (from_tie < s->from_tie[input >> BAND_SHIFT]) {
@@ -49,6 +49,39 @@ static uint32_t settle(sweep *s, uint32_t input)
     }
     pthread_mutex_unlock(&s->lock);
     return (uint32_t)bits;
+}
+
+static void want_rounded(sweep *s, int64_t count, uint32_t (*values)[CHUNK])
+{
+    screen *const rough = screen_of(s->f);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        const bool passes = rough && passes_screen(ISO_F32, rough(float_of(values[0][i])), &bits);
+        values[1][i] = passes ? (uint32_t)bits : settle(s, values[0][i]);
+    }
+}
+
+/* Wants what the first device gave, if that is within the bound. */
+static void want_near(sweep *s, int64_t count, uint32_t (*values)[CHUNK])
+{
+    screen *const rough = screen_of(s->f);
+    double worst = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double value = rough(float_of(values[0][i]));
+        const uint32_t nearest = (uint32_t)nearest_bits(ISO_F32, value);
+        const uint32_t got = values[1][i] = values[2][i];
+        if (got == nearest)
+            continue;
+        const double ulp = ldexp(1, (int)fmax(logb(value), -126) - 23);
+        const double error = fabs(float_of(got) - value) / ulp;
+        if (error < 2 - 0x1p24 * SCREEN_ERROR && (got ^ nearest) >> 31 == 0)
+            worst = fmax(worst, error);
+        else
+            values[1][i] = nearest;
+    }
+    pthread_mutex_lock(&s->lock);
+    s->worst = fmax(s->worst, worst);
+    pthread_mutex_unlock(&s->lock);
 }
 
 static void compare(sweep *s, int device, int64_t count, uint32_t (*values)[CHUNK])
@@ -62,7 +95,6 @@ static void compare(sweep *s, int device, int64_t count, uint32_t (*values)[CHUN
 static void *check_chunks(void *context)
 {
     sweep *s = context;
-    screen *const rough = screen_of(s->f);
     uint32_t(*values)[CHUNK] = malloc(3 * sizeof *values); /* inputs, wanted and got */
     iso_stream *streams[MOST_DEVICES] = {0};
     iso_tensor work[MOST_DEVICES] = {0};
@@ -76,14 +108,12 @@ static void *check_chunks(void *context)
     }
     for (int64_t first; (first = atomic_fetch_add(&s->next, CHUNK)) < s->count;) {
         const int64_t count = s->count - first < CHUNK ? s->count - first : CHUNK;
-        for (int64_t i = 0; i < count; i++) {
-            const uint32_t x = values[0][i] = (uint32_t)((first + i) * s->stride);
-            uint64_t bits = 0;
-            const bool passes = rough && passes_screen(ISO_F32, rough(float_of(x)), &bits);
-            values[1][i] = passes ? (uint32_t)bits : settle(s, x);
-        }
+        for (int64_t i = 0; i < count; i++)
+            values[0][i] = (uint32_t)((first + i) * s->stride);
         for (int d = 0; d < devices; d++) {
             require(evaluate(s->f, streams[d], work[d], count, values[0], values[2]));
+            if (d == 0)
+                (is_activation(s->f) ? want_near : want_rounded)(s, count, values);
             if (memcmp(values[1], values[2], (size_t)count * sizeof **values) != 0)
                 compare(s, d, count, values);
         }
@@ -112,17 +142,21 @@ static long long check_function(sweep s, char **device_names)
     while (started)
         pthread_join(threads[--started], NULL);
 
-    printf("hard %s", s.f->name);
-    for (int band = 0; band < BANDS; band++)
-        if (s.hardest[band])
-            printf(" %08x", s.hardest[band]);
-    printf("\n%-10s %" PRId64 " inputs, %lld settled by MPFR", s.f->name, s.count,
-           (long long)s.settled);
+    printf("%-10s %" PRId64 " inputs, ", s.f->name, s.count);
+    if (is_activation(s.f))
+        printf("at worst %.3f ulp", s.worst);
+    else
+        printf("%lld settled by MPFR", (long long)s.settled);
     long long wrong = 0;
     for (int d = 0; d < s.device_count; d++) {
         printf(", %lld wrong on %s", (long long)s.wrong[d], device_names[d]);
         wrong += s.wrong[d];
     }
+    if (s.settled)
+        printf("\nhard %s", s.f->name);
+    for (int band = 0; band < BANDS; band++)
+        if (s.hardest[band])
+            printf(" %08x", s.hardest[band]);
     printf("\n");
     (void)fflush(stdout);
     return wrong;

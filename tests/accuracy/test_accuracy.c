@@ -27,9 +27,11 @@ static bool is_gradient(const reference *f) { return strstr(f->name, "_gradient"
 static double bound_of(const reference *f, iso_dtype dtype)
 {
     if (is_gradient(f))
-        return iso_dtype_size(dtype) == 2 ? 0.51 : 8;
+        return iso_dtype_size(dtype) == 2 ? 1 : 8;
     if (!strcmp(f->name, "power"))
         return 1;
+    if (dtype == ISO_F32 && is_activation(f))
+        return 2;
     if (dtype != ISO_F64 || f->inputs > 1 || !strcmp(f->name, "sqrt") ||
         !strcmp(f->name, "reciprocal"))
         return 0;
@@ -129,7 +131,7 @@ static void random_inputs(const reference *f, iso_dtype dtype, double *x)
     for (int k = 0; k < f->inputs; k++)
         x[k] = value_of(dtype, nearest_bits(dtype, random_value(dtype)));
     if (is_gradient(f))
-        x[0] = 1;
+        x[0] = iso_dtype_size(dtype) == 2 ? 8 * uniform() - 4 : 1;
     if (!strcmp(f->name, "power") && random_below(4)) { /* a result in range, or nearly */
         x[1] = (2.2 * uniform() - 1.1) * exponent_bias(dtype) / log2(fabs(x[0]));
         x[1] = x[0] < 0 ? rint(x[1]) : x[1];

@@ -172,16 +172,14 @@ def working_dtype(dtype, out_dtype):
     return "float64" if "float64" in (dtype, out_dtype) else "float32"
 
 
-def gradient(name, dy, x):
-    slope = getattr(isobit, name)(1, x)
-    functions.assert_slope(name.removesuffix("_gradient"), slope, x)
-    return dy * slope
-
-
 def elementwise(name, inputs, out_dtype):
     """Where the reference allows an error, gives isobit's result if that is near enough."""
-    is_gradient = name.endswith("_gradient")
-    function, ulps = (partial(gradient, name), {}) if is_gradient else functions.ELEMENTWISE[name]
+    if name.endswith("_gradient"):
+        y = getattr(isobit, name)(*inputs, out=np.empty(inputs[0].shape, out_dtype))
+        with np.errstate(all="ignore"):
+            functions.assert_gradient(name.removesuffix("_gradient"), y, *inputs)
+        return y
+    function, ulps = functions.ELEMENTWISE[name]
     dtype = inputs[0].dtype.name
     working = working_dtype(dtype, out_dtype)
     with np.errstate(all="ignore"):

@@ -3,6 +3,7 @@
 import ctypes
 from fractions import Fraction
 
+import ml_dtypes
 import numpy as np
 
 WIDE = np.longdouble
@@ -72,6 +73,9 @@ ROUNDED = {
     **{name: getattr(np, name) for name in ("exp", "exp2", "expm1", "log", "log2", "log1p")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tanh")},
     "erf": lambda x: _from_libm("erfl", x),
+}
+
+ACTIVATIONS = {
     "sigmoid": sigmoid,
     "silu": _gated(sigmoid),
     "softplus": lambda x: np.logaddexp(x, 0),
@@ -89,12 +93,18 @@ SLOPES = {
 }
 
 
-def assert_slope(name, got, x):
-    """Within the bound of docs/elementwise.md."""
-    exact, info = SLOPES[name](x.astype(WIDE).clip(-1e4, 1e4)), np.finfo(got.dtype)
+def assert_gradient(name, got, dy, x):
+    """Within the bound of docs/elementwise.md. The slope's own rounding counts too."""
+    info, working = ml_dtypes.finfo(got.dtype), np.finfo("f8" if got.itemsize == 8 else "f4")
+    got, dy, x = (v.astype(float).astype(WIDE) for v in (got, dy, x))
+    slope = SLOPES[name](x.clip(-1e4, 1e4))
     crosses_zero = (x > -2) & (x < 0) & (name in ("silu", "gelu", "gelu_tanh"))
-    size = np.maximum(abs(exact), np.where(crosses_zero, 0.25, info.tiny))
-    assert np.where(np.isnan(x), np.isnan(got), abs(got - exact) < 8 * info.eps * size).all()
+    size = np.maximum(abs(slope), np.where(crosses_zero, 0.25, working.tiny))
+    ulps = 1 if info.bits == 16 else 8.5
+    bound = ulps * float(info.eps) * np.maximum(abs(dy) * size, float(info.tiny))
+    is_finite = abs(dy * slope) + bound < float(info.max)
+    assert (abs(got - dy * slope) < bound)[is_finite].all()
+    assert np.isnan(got[np.isnan(dy) | np.isnan(x)]).all()
 
 
 # Each takes float32 or float64 arrays. It gives its result in that type or a wider one, which is
@@ -108,4 +118,5 @@ ELEMENTWISE = {
     "maximum": (lambda a, b: -minimum(-a, -b), {}),
     "power": (_wide(np.power), dict.fromkeys(("float16", "bfloat16", "float32", "float64"), 1)),
     **{name: (_wide(function), {"float64": 1}) for name, function in ROUNDED.items()},
+    **{name: (_wide(f), {"float32": 2, "float64": 1}) for name, f in ACTIVATIONS.items()},
 }

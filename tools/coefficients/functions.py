@@ -58,8 +58,8 @@ def print_estimates(double: bool) -> None:
             (-0.5001, 0.5001),
             (8 if double else 6, 1),
         ),
-        ("log", "2 atanh(s) / s in s^2", twice_atanh, (0, 0.02944), (5 if double else 3, 1)),
-        ("softplus", "2 atanh(s) / s in s^2", twice_atanh, (0, 1 / 9), (7 if double else 4, 1)),
+        ("log", "2 atanh(s) / s in s^2", twice_atanh, (0, 0.02944), (5 if double else 4, 1)),
+        ("softplus", "2 atanh(s) / s in s^2", twice_atanh, (0, 1 / 9), (7 if double else 5, 1)),
         ("sin", "sin(r) / r in r^2", odd(mp.sin), (0, 2.5), (7 if double else 5, 1)),
         (
             "tanh",
@@ -72,14 +72,38 @@ def print_estimates(double: bool) -> None:
             "erf",
             "erf(x) / x in x^2",
             odd(mp.erf),
-            (0, 16 if double else 9),
-            (8, 9) if double else (6, 4),
+            (0, 3.9296875**2 if double else 9),
+            (8, 8) if double else (5, 6),
         ),
         ("tail", "Phi(-a) e^(a^2 / 2)", normal_tail, (0, 15), (7, 8) if double else (5, 6)),
     ]
     for name, about, target, span, terms in fits:
         array = f"{name}_estimate_terms_f{64 if double else 32}"
         print_fit(array, about, target, span, terms, double=double)
+
+
+def print_float32_formulas() -> None:
+    """For the float32 activations, and for the slopes that give 16 bits."""
+    fits: list[tuple[str, str, Function, tuple[float, float], tuple[int, int]]] = [
+        (
+            "softplus_terms",
+            "(2 atanh(s) - 2 s) / s^3 in s^2",
+            lambda z: 2 * (odd(mp.atanh)(z) - 1) / z,
+            (0, 1 / 9),
+            (5, 1),
+        ),
+        (
+            "hazard_terms_f32",
+            "w, where 2 + (2.5 - w) a = e^(-a^2 / 2) / Phi(-a)",
+            lambda a: 2.5 - (1 / normal_tail(a) - 2) / a,
+            (0, 15),
+            (5, 5),
+        ),
+        ("exp2_short_terms", "(2^f - 1) / f", lambda f: (2**f - 1) / f, (-0.5001, 0.5001), (4, 1)),
+        ("tail_short_terms_f32", "Phi(-a) e^(a^2 / 2)", normal_tail, (0, 15.5), (3, 4)),
+    ]
+    for name, about, target, span, terms in fits:
+        print_fit(name, about, target, span, terms, double=False)
 
 
 def print_double_double() -> None:
@@ -150,5 +174,6 @@ if __name__ == "__main__":
     for is_double in (False, True):
         print_constants(is_double)
         print_estimates(is_double)
+    print_float32_formulas()
     print_double_double()
     print_two_over_pi()

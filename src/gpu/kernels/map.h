@@ -11,6 +11,8 @@
  *   Formula(common)           for each thread, before any input is read
  *   run(common, each)         calls each(f) once, where f(input) gives 16 bytes of results, and
  *                             input(i) the same 16 bytes of input i. It may choose among several f
+ *
+ * A formula of one input that spends many instructions on each value may set IS_LONG<Formula>.
  */
 #pragma once
 

@@ -5,6 +5,8 @@
 #include "gpu/kernels/elements.h"
 #include "gpu/map_args.h"
 
+template <class Formula> constexpr bool IS_LONG = false;
+
 /* One block's share of the vectors. */
 template <class Word> struct vector_range {
     static constexpr uint32_t WIDTH = 16 / sizeof(Word);
@@ -129,10 +131,12 @@ DEVICE void stage_inputs(const vector_range<typename Formula::Word> &range, uint
         NO_UNROLL
         for (uint32_t k = 1; k <= inputs; k++)
             visit(k, range.args.operands[k].access,
-                  slots + (size_t)(k - 1) * GPU_THREADS * GPU_MAP_VECTORS(inputs));
+                  slots +
+                      (size_t)(k - 1) * GPU_THREADS * GPU_MAP_VECTORS(inputs, IS_LONG<Formula>));
     };
     each_input([&](uint32_t k, gpu_map_access access, bytes16 *own) {
-        if (access == GPU_MAP_DIRECT && range.whole == GPU_MAP_MOST_VECTORS * GPU_THREADS)
+        if (access == GPU_MAP_DIRECT &&
+            range.whole == GPU_MAP_VECTORS(1, IS_LONG<Formula>) * GPU_THREADS)
             fetch_whole(k);
         else if (access != GPU_MAP_REPEAT && access != GPU_MAP_SCALAR)
             fetch_input(range, k, own);
@@ -157,11 +161,11 @@ template <class Formula> DEVICE void map_vectors(const gpu_map_vectors_args &arg
 {
     using range_type = vector_range<typename Formula::Word>;
     constexpr uint32_t MOST_INPUTS = Formula::MOST_INPUTS;
-    constexpr uint32_t WHOLE = GPU_MAP_MOST_VECTORS * GPU_THREADS;
+    constexpr uint32_t WHOLE = GPU_MAP_VECTORS(1, IS_LONG<Formula>) * GPU_THREADS;
     SHARED bytes16 slots[WHOLE * (MOST_INPUTS > 1 ? 2 : 1)];
     const gpu_map_common &common = args.common;
     const uint32_t inputs = MOST_INPUTS == 1 ? 1 : common.operands - 1;
-    const uint32_t most = GPU_THREADS * GPU_MAP_VECTORS(inputs);
+    const uint32_t most = GPU_THREADS * GPU_MAP_VECTORS(inputs, IS_LONG<Formula>);
     const int64_t block = common.first + block_id();
     const int64_t first = block * most + thread_id();
     const auto fetch_whole = [&](uint32_t k) {

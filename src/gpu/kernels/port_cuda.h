@@ -217,6 +217,13 @@ DEVICE float v_reciprocal_estimate_f32(float a)
     return a;
 }
 
+/* The steps of nvcc's own 1 / a, without its branch for the ends of the range. */
+DEVICE float v_reciprocal_normal(float a)
+{
+    const float rough = v_reciprocal_estimate_f32(a);
+    return fmaf(rough, fmaf(-a, rough, 1), rough);
+}
+
 DEVICE float v_rsqrt_estimate_f32(float a)
 {
     asm("rsqrt.approx.f32 %0, %0;" : "+f"(a));

@@ -42,3 +42,4 @@ DEVICE double v_sqrt_f64(double a) { return __builtin_sqrt(a); }
 DEVICE double v_sqrt_normal_f64(double a) { return __builtin_sqrt(a); }
 DEVICE float v_sqrt_f32(float a) { return __builtin_sqrtf(a); }
 DEVICE float v_sqrt_normal_f32(float a) { return __builtin_sqrtf(a); }
+DEVICE float v_reciprocal_normal(float a) { return 1 / a; }

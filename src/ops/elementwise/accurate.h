@@ -111,6 +111,7 @@ ISO_MATH vdd accurate_value(iso_function function, vf64 x)
         return name##_accurate(x);
     switch (function) {
         ISO_ROUNDED_FUNCTIONS(ACCURATE_CASE)
+        ISO_ACTIVATIONS(ACCURATE_CASE)
     default:
         return dd_from(x);
     }

@@ -1,9 +1,17 @@
 /* Applies a formula to lanes of words, for the CPU and GPUs alike. A word is one value, or a pair
- * of 16-bit floats. The includer defines REAL_BITS. */
+ * of 16-bit floats. The includer defines REAL_BITS, and FOR_FLOAT32 if that is its dtype. */
 #pragma once
 
 #include "ops/elementwise/formulas.h"
 #include "ops/elementwise/plan.h"
+
+#ifdef FOR_FLOAT32
+#define OWN_FORMULAS(X) ISO_FORMULAS(X) ISO_ACTIVATIONS(X)
+#define OWN_ROUNDED_FUNCTIONS(X) ISO_ROUNDED_FUNCTIONS(X)
+#else
+#define OWN_FORMULAS(X) ISO_FORMULAS(X)
+#define OWN_ROUNDED_FUNCTIONS(X) ISO_ROUNDED_FUNCTIONS(X) ISO_ACTIVATIONS(X)
+#endif
 
 #define ARGUMENTS_1(x) (x)[0]
 #define ARGUMENTS_2(x) ARGUMENTS_1(x), (x)[1]
@@ -11,8 +19,8 @@
 #define ARGUMENTS_4(x) ARGUMENTS_3(x), (x)[3]
 
 /* The first or second value of each input's word. */
-ISO_MATH void unpack(vreal *values, const vreal *words, int inputs, iso_dtype dtype, bool second,
-                     const iso_elementwise_plan *plan)
+ISO_MATH void unpack(vreal *values, const vreal *words, int inputs, iso_dtype dtype,
+                     iso_dtype precision, bool second, const iso_elementwise_plan *plan)
 {
     UNROLL
     for (int k = 0; k < inputs; k++) {
@@ -22,11 +30,11 @@ ISO_MATH void unpack(vreal *values, const vreal *words, int inputs, iso_dtype dt
             continue;
         values[k] =
             second ? half_second(dtype, v_bits(words[k])) : half_first(dtype, v_bits(words[k]));
-        if (inputs > 1 && plan->is_scalar >> k & 1)
+        if (precision == ISO_F32 && plan->is_scalar >> k & 1)
             values[k] = v_real(plan->scalars[k]);
 #endif
     }
-    (void)dtype, (void)second, (void)plan;
+    (void)dtype, (void)precision, (void)second, (void)plan;
 }
 
 ISO_MATH vreal repack(iso_dtype dtype, vreal first, vreal second)
@@ -39,20 +47,20 @@ ISO_MATH vreal repack(iso_dtype dtype, vreal first, vreal second)
     return v_canonical(first);
 }
 
-/* Defines name##_words, which takes a word of each input. */
+/* Defines name##_words, which takes a word of each input. Beside a scalar, the precision of a
+ * 16-bit dtype is float32. */
 #define DEFINE_WORDS(name, inputs)                                                                 \
-    ISO_MATH vreal name##_words(iso_dtype dtype, const vreal *words,                               \
+    ISO_MATH vreal name##_words(iso_dtype dtype, iso_dtype precision, const vreal *words,          \
                                 const iso_elementwise_plan *plan)                                  \
     {                                                                                              \
-        const iso_dtype precision = (inputs) > 1 && iso_is_half(dtype) ? plan->precision : dtype;  \
         vreal results[2] = {0};                                                                    \
         UNROLL                                                                                     \
         for (int i = 0; i < 1 + iso_is_half(dtype); i++) {                                         \
             vreal values[inputs];                                                                  \
-            unpack(values, words, inputs, dtype, i, plan);                                         \
+            unpack(values, words, inputs, dtype, precision, i, plan);                              \
             results[i] = name##_formula(precision, ARGUMENTS_##inputs(values));                    \
         }                                                                                          \
         return repack(dtype, results[0], results[1]);                                              \
     }
 
-ISO_FORMULAS(DEFINE_WORDS)
+OWN_FORMULAS(DEFINE_WORDS)

@@ -35,11 +35,14 @@
     X(sin, 1)                                                                                      \
     X(cos, 1)                                                                                      \
     X(tanh, 1)                                                                                     \
-    X(erf, 1)                                                                                      \
+    X(erf, 1)
+
+/* As the rounded functions, but a float32 result comes from name##_formula, in activations.h. */
+#define ISO_ACTIVATIONS(X)                                                                         \
     X(sigmoid, 1)                                                                                  \
     X(silu, 1)                                                                                     \
     X(softplus, 1)                                                                                 \
     X(gelu, 1)                                                                                     \
     X(gelu_tanh, 1)
 
-#define ISO_ELEMENTWISE(X) ISO_FORMULAS(X) ISO_ROUNDED_FUNCTIONS(X)
+#define ISO_ELEMENTWISE(X) ISO_FORMULAS(X) ISO_ROUNDED_FUNCTIONS(X) ISO_ACTIVATIONS(X)

@@ -11,17 +11,20 @@
 
 /* power_of_size takes a finite x > 0, and a finite y. */
 #if REAL_BITS == 32
-#define DEFINE_POWER(f, F)                                                                         \
+#define DEFINE_POWER(f, F, OVER)                                                                   \
     ISO_MATH v##f power_##f(v##f normal_x, v##f shift, v##f y)                                     \
     {                                                                                              \
         v##f k;                                                                                    \
         const v##f m = v_split_exponent(normal_x, &k);                                             \
-        const v##f t = y * v_fma(log_series_##f(m / (m + 2)), F##_LOG2E, k + shift);               \
+        const v##f t = y * v_fma(log_series_##f(OVER(m, m + 2)), F##_LOG2E, k + shift);            \
         return exp_of_##f(exponent_of_exp2_##f(v_clamp(t, -160, 160)), 0);                         \
     }
 
-DEFINE_POWER(f32, F32)
-DEFINE_POWER(f64, F64)
+#define TIMES_RECIPROCAL(a, b) ((a)*v_reciprocal_normal(b))
+#define QUOTIENT(a, b) ((a) / (b))
+
+DEFINE_POWER(f32, F32, TIMES_RECIPROCAL)
+DEFINE_POWER(f64, F64, QUOTIENT)
 
 ISO_MATH vf32 power_of_size(iso_dtype precision, vf32 x, vf32 y)
 {

@@ -14,21 +14,20 @@
 
 /* 2^(k + f), for an integer k and |f| <= 1/2. */
 typedef struct R(exponent) {
-    vreal k, f;
+    vreal rounded, f; /* k + REAL_ROUNDER, and f */
 } R(exponent);
 
 ISO_MATH R(exponent) R(exponent_of_exp2)(vreal x)
 {
-    const vreal k = (x + REAL_ROUNDER) - REAL_ROUNDER;
-    const R(exponent) e = {k, x - k};
+    const R(exponent) e = {x + REAL_ROUNDER, x - ((x + REAL_ROUNDER) - REAL_ROUNDER)};
     return e;
 }
 
 /* Of e^(x + rest), where the rest is tiny. */
 ISO_MATH R(exponent) R(exponent_of_exp)(vreal x, vreal rest)
 {
-    const vreal k = v_fma(x, REAL(LOG2E), REAL_ROUNDER) - REAL_ROUNDER;
-    R(exponent) e = {k, v_fma(x, REAL(LOG2E), -k)};
+    const vreal rounded = v_fma(x, REAL(LOG2E), REAL_ROUNDER);
+    R(exponent) e = {rounded, v_fma(x, REAL(LOG2E), -(rounded - REAL_ROUNDER))};
     if (REAL_BITS == 32)
         e.f = v_fma(x, REAL(LOG2E_LOW), e.f) + rest * REAL(LOG2E);
     return e;
@@ -39,24 +38,36 @@ ISO_MATH vreal R(exp2_series)(vreal f)
     return v_fma(POLYNOMIAL(R(exp2_estimate_terms), f), f, 1);
 }
 
-/* 2^(k + f + lift), for |k| <= 250. With a lift, the result must be normal. */
+/* y 2^(k + lift), for |k| <= 250. With a lift, that power of two must be normal. */
+ISO_MATH vreal R(scaled_by)(vreal y, R(exponent) e, int lift)
+{
+    const vreal k = e.rounded - REAL_ROUNDER;
+    if (REAL_BITS == 32 && !lift)
+        return v_scale(y, k);
+#ifdef LANES_SCALE
+    return v_scale(y, lift ? k + (real)lift : k);
+#else
+    return y * v_float((v_bits(e.rounded) << (REAL_DIGITS - 1)) +
+                       (REAL(ONE) + lift * (REAL(FRACTION) + 1)));
+#endif
+}
+
 ISO_MATH vreal R(exp_of)(R(exponent) e, int lift)
 {
-    if (REAL_BITS == 32 && !lift)
-        return v_scale(R(exp2_series)(e.f), e.k);
-#ifdef LANES_SCALE
-    return v_scale(R(exp2_series)(e.f), lift ? e.k + (real)lift : e.k);
-#else
-    const vuint field = v_bits(e.k + (REAL_ROUNDER + (real)lift)) << (REAL_DIGITS - 1);
-    return R(exp2_series)(e.f) * v_float(field + REAL(ONE));
-#endif
+    return R(scaled_by)(R(exp2_series)(e.f), e, lift);
+}
+
+/* x F(x) = max(x, 0) - a F(-a), where a = |x|. The tail is a F(-a), lifted. */
+ISO_MATH vreal R(gated_by_tail)(vreal x, vreal tail)
+{
+    return v_copy_sign(v_fma(tail, -TAIL_DROP, v_at_least(x, 0)), x);
 }
 
 /* ln(1 + m), given s = m / (2 + m), for 1 + m between sqrt(1/2) and sqrt(2). */
 ISO_MATH vreal R(log_series)(vreal s) { return s * POLYNOMIAL(R(log_estimate_terms), s * s); }
 
 /* As gelu_tanh_logit. In float32, *rest is what the result leaves out. */
-ISO_MATH vreal R(gelu_tanh_logit)(vreal a, vreal *rest)
+ISO_MATH vreal R(gelu_tanh_logit)(vreal a, bool exact_square, vreal *rest)
 {
     const vreal square = a * a;
     const vreal factor = v_fma(square, REAL(GELU_CUBIC), REAL(GELU_LINEAR));
@@ -68,7 +79,8 @@ ISO_MATH vreal R(gelu_tanh_logit)(vreal a, vreal *rest)
         const real linear_rest = (real)(F64_GELU_LINEAR - 1.59375);
         vreal low = v_fma(square, REAL(GELU_CUBIC), linear - factor);
         low += v_fma(square, REAL(GELU_CUBIC_LOW), linear_rest);
-        low = v_fma(v_fma(a, a, -square), REAL(GELU_CUBIC), low);
+        if (!exact_square)
+            low = v_fma(v_fma(a, a, -square), REAL(GELU_CUBIC), low);
         *rest = v_fma(a, low, v_fma(a, factor, -logit));
     }
     return logit;

@@ -4,7 +4,6 @@
 
 #include "cpu/kernels/map.h"
 #include "ops/elementwise/apply.h"
-#include "ops/elementwise/cpu/settle.h"
 #include "ops/elementwise/rounding.h"
 
 #define OWN_DTYPE ISA_PASTE(ISO, DTYPE)
@@ -13,6 +12,8 @@
     static void name##_run(map_run *run, const void *parameters)                                   \
     {                                                                                              \
         const iso_elementwise_plan plan = *(const iso_elementwise_plan *)parameters;               \
+        const bool has_scalar = (inputs) > 1 && iso_is_half(OWN_DTYPE) && plan.is_scalar;          \
+        const iso_dtype precision = has_scalar ? ISO_F32 : OWN_DTYPE;                              \
         map_run r = *run;                                                                          \
         for (; r.steps; r.steps--) {                                                               \
             vf32 x[inputs][MAP_VECTORS];                                                           \
@@ -25,7 +26,7 @@
                 UNROLL                                                                             \
                 for (int k = 0; k < (inputs); k++)                                                 \
                     words[k] = (vreal)x[k][i];                                                     \
-                x[0][i] = (vf32)name##_words(OWN_DTYPE, words, &plan);                             \
+                x[0][i] = (vf32)name##_words(OWN_DTYPE, precision, words, &plan);                  \
             }                                                                                      \
             writer_put(&r.y, x[0], MAP_VECTORS);                                                   \
         }                                                                                          \
@@ -33,31 +34,34 @@
     }
 
 #if REAL_BITS == 32
-/* Settles the values of a step's words that are in doubt. */
-ISO_MATH void settle_step(iso_function function, vf32 *words, const rounded_word *results)
+#include "ops/elementwise/cpu/settle.h"
+
+ISO_MATH void round_step(iso_function function, vf32 *words, const word_estimates *estimates)
 {
-    vmask any = results[0].doubts[0] | results[0].doubts[1];
-    UNROLL
-    for (int i = 1; i < MAP_VECTORS; i++)
-        any |= results[i].doubts[0] | results[i].doubts[1];
-    const bool in_doubt = v_rare(any);
-    UNROLL
-    for (int i = 0; i < MAP_VECTORS; i++) {
-        vu32 bits = v_bits(results[i].word);
+    if (any_in_doubt(OWN_DTYPE, estimates, MAP_VECTORS)) {
+        doubtful_step step; /* a copy, so that the others stay in registers */
         UNROLL
-        for (int half = 0; half < 1 + iso_is_half(OWN_DTYPE); half++)
-            if (in_doubt && v_any(results[i].doubts[half]))
-                bits = PER_ISA(iso_cpu_settled)(function, OWN_DTYPE, v_bits(words[i]), bits, half);
-        words[i] = v_float(bits);
+        for (int i = 0; i < MAP_VECTORS; i++) {
+            step.words[i] = v_bits(words[i]);
+            step.estimates[i] = estimates[i];
+        }
+        PER_ISA(iso_cpu_settle)(function, OWN_DTYPE, &step);
+        UNROLL
+        for (int i = 0; i < MAP_VECTORS; i++)
+            words[i] = v_float(step.words[i]);
+        return;
     }
+    UNROLL
+    for (int i = 0; i < MAP_VECTORS; i++)
+        words[i] = v_float(rounded_word(OWN_DTYPE, estimates[i]));
 }
 
 #define ROUNDED_STEP(name, words)                                                                  \
-    rounded_word results[MAP_VECTORS];                                                             \
+    word_estimates estimates[MAP_VECTORS];                                                         \
     UNROLL_LONG                                                                                    \
     for (int i = 0; i < MAP_VECTORS; i++)                                                          \
-        results[i] = name##_rounded(OWN_DTYPE, (words)[i]);                                        \
-    settle_step(FUNCTION_##name, words, results)
+        estimates[i] = name##_estimates(OWN_DTYPE, (words)[i]);                                    \
+    round_step(FUNCTION_##name, words, estimates)
 #else
 #define ROUNDED_STEP(name, words)                                                                  \
     UNROLL_LONG                                                                                    \
@@ -81,7 +85,7 @@ ISO_MATH void settle_step(iso_function function, vf32 *words, const rounded_word
 
 #define RUN_ROW(name, inputs) name##_run,
 
-ISO_FORMULAS(DEFINE_RUN)
-ISO_ROUNDED_FUNCTIONS(DEFINE_ROUNDED_RUN)
+OWN_FORMULAS(DEFINE_RUN)
+OWN_ROUNDED_FUNCTIONS(DEFINE_ROUNDED_RUN)
 
 map_formula *const PER_ISA(ISA_PASTE(iso_cpu_functions, DTYPE))[] = {ISO_ELEMENTWISE(RUN_ROW)};

@@ -1,9 +1,15 @@
 #define REAL_BITS 32
 #include "ops/elementwise/cpu/settle.h"
 
-#include "ops/elementwise/rounding.h"
-
-vu32 PER_ISA(iso_cpu_settled)(iso_function function, iso_dtype dtype, vu32 x, vu32 y, bool second)
+void PER_ISA(iso_cpu_settle)(iso_function function, iso_dtype dtype, doubtful_step *step)
 {
-    return settled_word(function, dtype, x, y, second);
+    for (int i = 0; i < MAP_VECTORS; i++) {
+        vu32 y = rounded_word(dtype, step->estimates[i]);
+        for (int second = 0; second <= iso_is_half(dtype); second++) {
+            const vmask doubt = in_doubt(dtype, step->estimates[i], second);
+            if (v_any(doubt))
+                y = settled_word(function, dtype, step->words[i], y, second, doubt);
+        }
+        step->words[i] = y;
+    }
 }

@@ -1,7 +1,13 @@
-/* settled_word of rounding.h, compiled once for all dtypes. */
+/* Rounds a step of which some values are in doubt. One copy of the accurate formulas serves all
+ * functions and dtypes. The includer defines REAL_BITS as 32. */
 #pragma once
 
-#include "cpu/kernels/kernel.h"
-#include "ops/elementwise/plan.h"
+#include "cpu/kernels/map.h"
+#include "ops/elementwise/rounding.h"
 
-vu32 PER_ISA(iso_cpu_settled)(iso_function function, iso_dtype dtype, vu32 x, vu32 y, bool second);
+typedef struct doubtful_step {
+    vu32 words[MAP_VECTORS]; /* the inputs, and then the results */
+    word_estimates estimates[MAP_VECTORS];
+} doubtful_step;
+
+void PER_ISA(iso_cpu_settle)(iso_function function, iso_dtype dtype, doubtful_step *step);

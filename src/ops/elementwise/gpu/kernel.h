@@ -1,19 +1,27 @@
-/* The functions of ISO_FORMULAS as one formula of the Map engine, so that they share its code for
- * moving data. The includer defines REAL_BITS. */
+/* The functions that have formulas, as one formula of the Map engine, so that they share its code
+ * for moving data. The includer defines REAL_BITS. */
 #pragma once
 
 #include "gpu/kernels/map.h"
 #include "ops/elementwise/apply.h"
 
+#define WITH_PRECISION(name, inputs, precision)                                                    \
+    each([&](auto input) {                                                                         \
+        return each_word<inputs, (precision) == DTYPE>(input, [&](const real *words) {             \
+            return name##_words(DTYPE, precision, words, &plan);                                   \
+        });                                                                                        \
+    })
+
 #define CASE(name, inputs)                                                                         \
     case FUNCTION_##name:                                                                          \
-        each([&](auto input) {                                                                     \
-            return each_word<inputs>(                                                              \
-                input, [&](const real *words) { return name##_words(DTYPE, words, &plan); });      \
-        });                                                                                        \
+        if (HALF && (inputs) > 1 && plan.is_scalar)                                                \
+            WITH_PRECISION(name, inputs, ISO_F32);                                                 \
+        else                                                                                       \
+            WITH_PRECISION(name, inputs, DTYPE);                                                   \
         break;
 
-template <int INPUTS, class Input, class Function>
+/* Only the usual precision is unrolled, which saves build time. */
+template <int INPUTS, bool UNROLLED, class Input, class Function>
 DEVICE bytes16 each_word(Input input, Function function)
 {
     constexpr int COUNT = 16 / sizeof(real);
@@ -21,13 +29,21 @@ DEVICE bytes16 each_word(Input input, Function function)
     UNROLL
     for (int k = 0; k < INPUTS; k++)
         x[k] = same_bits<pack<real, COUNT>>(input(k));
-    UNROLL_LONG
-    for (int i = 0; i < COUNT; i++) {
+    const auto next = [&] {
         real words[INPUTS];
         UNROLL
         for (int k = 0; k < INPUTS; k++)
             words[k] = shift_in(x[k], (real)0);
         x[0].v[COUNT - 1] = function(words);
+    };
+    if constexpr (UNROLLED) { // NOLINT(bugprone-branch-clone): the pragmas differ
+        UNROLL_LONG
+        for (int i = 0; i < COUNT; i++)
+            next();
+    } else {
+        NO_UNROLL
+        for (int i = 0; i < COUNT; i++)
+            next();
     }
     return same_bits<bytes16>(x[0]);
 }
@@ -44,7 +60,7 @@ template <iso_dtype DTYPE> struct any_function {
     {
         const auto &plan = *(const iso_elementwise_plan *)common.parameters;
         switch (plan.function) {
-            ISO_FORMULAS(CASE)
+            OWN_FORMULAS(CASE)
         default:
             break;
         }

@@ -15,12 +15,14 @@ GPU_DEFINE_KERNELS(elementwise, KERNELS);
 static iso_status run(iso_stream *stream, const iso_map *map, const iso_elementwise_plan *plan)
 {
 #define FORMULAS(dtype) [ISO_##dtype] = GPU_MAP_KERNELS(elementwise_##dtype, ISO_MAX_INPUTS),
-#define ROUNDED(dtype) [ISO_##dtype] = GPU_MAP_KERNELS(rounded_##dtype, 1),
-#define IS_ROUNDED(name, inputs) [FUNCTION_##name] = true,
+#define ROUNDED(dtype) [ISO_##dtype] = GPU_MAP_KERNELS(rounded_##dtype, 1, .is_long = true),
+#define SET(name, inputs) [FUNCTION_##name] = true,
     static const gpu_map_kernels formulas[] = {ISO_FLOAT_DTYPES(FORMULAS)};
     static const gpu_map_kernels rounded[] = {ISO_FLOAT_DTYPES(ROUNDED)};
-    static const bool is_rounded[FUNCTION_COUNT] = {ISO_ROUNDED_FUNCTIONS(IS_ROUNDED)};
-    const gpu_map_kernels *by_dtype = is_rounded[plan->function] ? rounded : formulas;
+    static const bool has_formula[FUNCTION_COUNT] = {ISO_FORMULAS(SET)};
+    static const bool has_f32_formula[FUNCTION_COUNT] = {ISO_FORMULAS(SET) ISO_ACTIVATIONS(SET)};
+    const bool by_formula = (map->dtype == ISO_F32 ? has_f32_formula : has_formula)[plan->function];
+    const gpu_map_kernels *by_dtype = by_formula ? formulas : rounded;
     return iso_gpu_map(stream, map, &by_dtype[map->dtype], plan, sizeof *plan);
 }
 

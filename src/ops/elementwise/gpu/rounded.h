@@ -1,4 +1,4 @@
-/* The functions of ISO_ROUNDED_FUNCTIONS as one formula of the Map engine. The includer defines
+/* The functions that rounding.h rounds, as one formula of the Map engine. The includer defines
  * REAL_BITS. */
 #pragma once
 
@@ -6,21 +6,7 @@
 #include "ops/elementwise/rounding.h"
 
 #if REAL_BITS == 32
-/* Gives a bit for each 16 bits of the results, which is set where a value in doubt starts. */
-template <iso_dtype DTYPE, class Function> DEVICE uint32_t round_words(bytes16 &words, Function f)
-{
-    uint32_t doubts = 0;
-    UNROLL_LONG
-    for (uint32_t i = 0; i < 4; i++) {
-        const rounded_word result = f(DTYPE, v_float(words.v[0]));
-        shift_in(words, v_bits(result.word));
-        if (result.doubts[0])
-            doubts |= 1U << 2 * i;
-        if (DTYPE != ISO_F32 && result.doubts[1])
-            doubts |= 2U << 2 * i;
-    }
-    return doubts;
-}
+using vector_estimates = pack<word_estimates, 4>;
 
 DEVICE uint32_t word_at(bytes16 words, uint32_t i)
 {
@@ -29,13 +15,13 @@ DEVICE uint32_t word_at(bytes16 words, uint32_t i)
 }
 
 /* Each thread goes straight to its own doubts, so a warp makes few rounds. */
-ISO_MATH_COLD bytes16 settled_vector(iso_function function, iso_dtype dtype, bytes16 x, bytes16 y,
-                                     uint32_t doubts)
+DEVICE bytes16 settled_vector(iso_function function, iso_dtype dtype, bytes16 x, bytes16 y,
+                              uint32_t doubts)
 {
     for (; doubts; doubts &= doubts - 1) {
         const auto place = (uint32_t)count_trailing_zeros(doubts);
-        const uint32_t word =
-            settled_word(function, dtype, word_at(x, place / 2), word_at(y, place / 2), place % 2);
+        const uint32_t word = settled_word(function, dtype, word_at(x, place / 2),
+                                           word_at(y, place / 2), place % 2, 1);
         UNROLL
         for (uint32_t i = 0; i < 4; i++)
             y.v[i] = either(i == place / 2, word, y.v[i]);
@@ -43,22 +29,52 @@ ISO_MATH_COLD bytes16 settled_vector(iso_function function, iso_dtype dtype, byt
     return y;
 }
 
+/* A bit for each 16 bits of the results, which is set where a value in doubt starts. */
+template <iso_dtype DTYPE> DEVICE uint32_t doubts_of(const vector_estimates &estimates)
+{
+    uint32_t doubts = 0;
+    UNROLL
+    for (uint32_t i = 0; i < 4; i++) {
+        doubts |= (uint32_t)in_doubt(DTYPE, estimates.v[i], false) << 2 * i;
+        if (DTYPE != ISO_F32)
+            doubts |= (uint32_t)in_doubt(DTYPE, estimates.v[i], true) << (2 * i + 1);
+    }
+    return doubts;
+}
+
+#define ESTIMATE_EACH(name)                                                                        \
+    UNROLL_LONG                                                                                    \
+    for (int i = 0; i < 4; i++)                                                                    \
+    shift_in(estimates, name##_estimates(DTYPE, v_float(shift_in(y, 0U))))
+
 #define CASE(name, inputs)                                                                         \
     case FUNCTION_##name:                                                                          \
-        doubts = round_words<DTYPE>(                                                               \
-            y, [](iso_dtype dtype, float word) { return name##_rounded(dtype, word); });           \
+        ESTIMATE_EACH(name);                                                                       \
+        break;
+
+#define HALF_CASE(name, inputs)                                                                    \
+    case FUNCTION_##name:                                                                          \
+        if constexpr (DTYPE != ISO_F32) {                                                          \
+            ESTIMATE_EACH(name);                                                                   \
+        }                                                                                          \
         break;
 
 template <iso_dtype DTYPE> DEVICE bytes16 round_vector(iso_function function, bytes16 x)
 {
     bytes16 y = x;
-    uint32_t doubts = 0;
+    vector_estimates estimates = {};
     switch (function) {
         ISO_ROUNDED_FUNCTIONS(CASE)
+        ISO_ACTIVATIONS(HALF_CASE)
     default:
-        break;
+        __builtin_unreachable();
     }
-    return v_rare(doubts != 0) ? settled_vector(function, DTYPE, x, y, doubts) : y;
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        y.v[i] = rounded_word(DTYPE, estimates.v[i]);
+    if (any_in_doubt(DTYPE, estimates.v, 4))
+        return settled_vector(function, DTYPE, x, y, doubts_of<DTYPE>(estimates));
+    return y;
 }
 #else
 template <iso_dtype DTYPE> DEVICE bytes16 round_vector(iso_function function, bytes16 x)
@@ -85,3 +101,5 @@ template <iso_dtype DTYPE> struct rounded_function {
         each([&](auto input) { return round_vector<DTYPE>(plan.function, input(0)); });
     }
 };
+
+template <iso_dtype DTYPE> constexpr bool IS_LONG<rounded_function<DTYPE>> = true;
