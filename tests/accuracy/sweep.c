@@ -152,11 +152,12 @@ static long long check_function(sweep s, char **device_names)
         printf(", %lld wrong on %s", (long long)s.wrong[d], device_names[d]);
         wrong += s.wrong[d];
     }
-    if (s.settled)
-        printf("\nhard %s", s.f->name);
-    for (int band = 0; band < BANDS; band++)
+    for (int band = 0, shown = 0; band < BANDS; band++) {
+        if (s.hardest[band] && !shown++)
+            printf("\nhard %s", s.f->name);
         if (s.hardest[band])
             printf(" %08x", s.hardest[band]);
+    }
     printf("\n");
     (void)fflush(stdout);
     return wrong;

@@ -5,7 +5,7 @@
 #include "gpu/kernels/elements.h"
 #include "gpu/map_args.h"
 
-template <class Formula> constexpr bool IS_LONG = false;
+template <class Formula> inline constexpr bool IS_LONG = false;
 
 /* One block's share of the vectors. */
 template <class Word> struct vector_range {

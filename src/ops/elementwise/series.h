@@ -41,11 +41,10 @@ ISO_MATH vreal R(exp2_series)(vreal f)
 /* y 2^(k + lift), for |k| <= 250. With a lift, that power of two must be normal. */
 ISO_MATH vreal R(scaled_by)(vreal y, R(exponent) e, int lift)
 {
-    const vreal k = e.rounded - REAL_ROUNDER;
     if (REAL_BITS == 32 && !lift)
-        return v_scale(y, k);
+        return v_scale(y, e.rounded - REAL_ROUNDER);
 #ifdef LANES_SCALE
-    return v_scale(y, lift ? k + (real)lift : k);
+    return v_scale(y, e.rounded - (REAL_ROUNDER - (real)lift));
 #else
     return y * v_float((v_bits(e.rounded) << (REAL_DIGITS - 1)) +
                        (REAL(ONE) + lift * (REAL(FRACTION) + 1)));

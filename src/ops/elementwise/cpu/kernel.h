@@ -85,7 +85,7 @@ ISO_MATH void round_step(iso_function function, vf32 *words, const word_estimate
 
 #define RUN_ROW(name, inputs) name##_run,
 
-OWN_FORMULAS(DEFINE_RUN)
+OWN_FORMULAS(DEFINE_RUN) // NOLINT(bugprone-branch-clone): in float32, both precisions are one
 OWN_ROUNDED_FUNCTIONS(DEFINE_ROUNDED_RUN)
 
 map_formula *const PER_ISA(ISA_PASTE(iso_cpu_functions, DTYPE))[] = {ISO_ELEMENTWISE(RUN_ROW)};

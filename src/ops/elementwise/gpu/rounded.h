@@ -65,7 +65,7 @@ template <iso_dtype DTYPE> DEVICE bytes16 round_vector(iso_function function, by
     vector_estimates estimates = {};
     switch (function) {
         ISO_ROUNDED_FUNCTIONS(CASE)
-        ISO_ACTIVATIONS(HALF_CASE)
+        ISO_ACTIVATIONS(HALF_CASE) // NOLINT(bugprone-branch-clone): all are empty for float32
     default:
         __builtin_unreachable();
     }
@@ -102,4 +102,4 @@ template <iso_dtype DTYPE> struct rounded_function {
     }
 };
 
-template <iso_dtype DTYPE> constexpr bool IS_LONG<rounded_function<DTYPE>> = true;
+template <iso_dtype DTYPE> inline constexpr bool IS_LONG<rounded_function<DTYPE>> = true;
