@@ -11,6 +11,9 @@ enum { SHARED_BYTES = 1 << 19, MOST_CHUNKS = 64 };
 /* Where tiles lie along the rows: the rows in a group, and a length that each is longer than. */
 enum { MOST_LINES = 64, SHORT_ROW = 16 };
 
+/* How far a single pass along dense rows prefetches. */
+enum { NEAR_BYTES = 4096 };
+
 typedef struct job {
     const iso_rows *plan;
     const cpu_row_operator *op;
@@ -68,16 +71,18 @@ static row_grid memory_ahead(const group *g, const row_patch *patch, int k, int6
     const int64_t along = plan->row.dims[0].strides[k] * size;
     const row_grid here = PER_ISA(iso_cpu_locate_patch)(patch, k);
     const int64_t next = patch->count < plan->row.count ? patch->count * along : g->rows * across;
-    if (!j->along || j->chunk || along != size || across != plan->row.count * size)
+    if (j->chunk || along != size || across != plan->row.count * size)
         return (row_grid){here.at + (uintptr_t)next, here.line, here.step};
     const iso_row_steps *steps = j->op->steps;
     const int passes = steps->passes + steps->maps - steps->may_skip;
+    if (passes == 1 && j->along)
+        return (row_grid){here.at + NEAR_BYTES, here.line, here.step};
     const int pass = g->pass - (steps->may_skip && g->pass);
     const int64_t bytes = g->rows * across;
     const int share = 1024 / passes + 1; /* of 1024 */
     return (row_grid){
         here.at + (uintptr_t)(bytes - first * size + ((pass * bytes + first * size) * share >> 10)),
-        here.line * share >> 10, (here.step * share + 1020) >> 10};
+        here.line * share >> 10, (j->lanes * size * share + 1020) >> 10};
 }
 
 static void read_tile(const group *g, worker *w, const row_patch *patch, bool is_whole)
@@ -278,7 +283,9 @@ static job plan_job(const iso_rows *plan)
         j.group_rows = min_i64(min_i64(line, MOST_LINES), max_i64(1, j.tile_places / length));
     } else {
         const int64_t width =
-            min_i64(ROW_MOST_WIDTH, TOTAL_STACK_VECTORS / bit_length(length / ROW_BLOCK + 1));
+            length <= SHORT_ROW
+                ? ROW_TILE_VECTORS / SHORT_ROW /* so that a group is one tile */
+                : min_i64(ROW_MOST_WIDTH, TOTAL_STACK_VECTORS / bit_length(length / ROW_BLOCK + 1));
         j.group_rows = min_i64(line, width * j.lanes);
         j.tile_places = INT64_C(1)
                         << (bit_length(ROW_TILE_VECTORS / ceil_div(j.group_rows, j.lanes)) - 1);

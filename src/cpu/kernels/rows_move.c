@@ -113,32 +113,24 @@ static void move_strips(const row_patch *p, int k, strips s, char *buffer, bool 
         move_elements(p, k, s, (char *)elements, true);
 }
 
-static vf32 repeated(const void *value, int64_t size)
-{
-    uint64_t bits = 0;
-    memcpy(&bits, value, sizeof bits);
-    return size == 4 ? (vf32)v_splat_u32((uint32_t)bits) : (vf32)v_splat_u64(bits);
-}
-
-/* All rows share weights, so the buffer has them once. Across rows, each fills a vector. */
+/* All rows share weights, so a tile has them once. Across rows, a step reads only one. */
 static row_grid read_weights(const row_patch *patch, int k, strips s, vf32 *buffer)
 {
     const iso_rows *plan = patch->plan;
     const int64_t size = lane_bytes(plan);
-    const int64_t count = patch->count;
-    const float absent = k == ROW_FIRST_EXTRA ? 1 : -0.0F;
-    if (!plan->dtypes[k]) {
-        for (int64_t i = 0; i < (patch->along ? ceil_div(count * size, sizeof(vf32)) : 1); i++)
-            buffer[i] = size == 4 ? v_splat_f32(absent) : (vf32)v_splat_f64(absent);
-        return (row_grid){(uintptr_t)buffer, 0, 0};
+    const int64_t stride = plan->row.dims[0].strides[k];
+    if (plan->dtypes[k] == plan->as[k] && s.whole && (stride == 1 || !patch->along))
+        return (row_grid){(uintptr_t)s.at, 0, stride * size};
+    if (plan->dtypes[k]) {
+        row_patch one = *patch;
+        one.along = true;
+        move_strips(&one, k, (strips){s.at, patch->count, 1, stride, 0, s.whole}, (char *)buffer,
+                    false);
     }
-    row_patch one = *patch;
-    one.along = true;
-    move_strips(&one, k, (strips){s.at, count, 1, plan->row.dims[0].strides[k], 0, s.whole},
-                (char *)buffer, false);
-    for (int64_t i = count - 1; !patch->along && i >= 0; i--)
-        buffer[i] = repeated((char *)buffer + i * size, size);
-    return (row_grid){(uintptr_t)buffer, 0, sizeof(vf32)};
+    const float absent = k == ROW_FIRST_EXTRA ? 1 : -0.0F;
+    for (int64_t i = 0; !plan->dtypes[k] && i < ceil_div(patch->count * size, sizeof(vf32)); i++)
+        buffer[i] = size == 4 ? v_splat_f32(absent) : (vf32)v_splat_f64(absent);
+    return (row_grid){(uintptr_t)buffer, 0, size};
 }
 
 row_grid PER_ISA(iso_cpu_read_patch)(const row_patch *patch, int k, int field, vf32 *buffer)
@@ -148,12 +140,12 @@ row_grid PER_ISA(iso_cpu_read_patch)(const row_patch *patch, int k, int field, v
     strips s = strips_of(patch, k);
     if (field)
         s.at += field * size;
+    if (k >= ROW_FIRST_EXTRA)
+        return read_weights(patch, k, s, buffer);
     /* Across rows, the operator reads whole vectors. */
     if (plan->dtypes[k] == plan->as[k] && is_unit(s) &&
         (patch->along || s.length * size % (int64_t)sizeof(vf32) == 0))
         return grid_of(patch, s.at, sizeof(vf32), s.pitch * size);
-    if (k >= ROW_FIRST_EXTRA)
-        return read_weights(patch, k, s, buffer);
     move_strips(patch, k, s, (char *)buffer, false);
     v_store((char *)buffer + s.length * s.count * size, v_splat_f32(0));
     return grid_of(patch, buffer, sizeof(vf32), s.length * size);

@@ -15,15 +15,22 @@ typedef struct row_pass {
 
 /* A walk down one line of a tile. */
 typedef struct row_walk {
-    uintptr_t x[2 + ROW_RECORD], ahead[ROW_FIRST_EXTRA];
     vposition position;
     vsum stats[ROW_STATS];
+    uintptr_t x[2 + ROW_RECORD], ahead[ROW_FIRST_EXTRA];
     sum parameters[ROW_PARAMETERS];
 } row_walk;
 
 ISO_MATH uintptr_t line_start(row_grid grid, int64_t line)
 {
     return grid.at + (uintptr_t)(line * grid.line);
+}
+
+ISO_MATH vsum repeated(const void *from)
+{
+    sum value = 0;
+    memcpy(&value, from, sizeof value);
+    return v_like((vsum){0}, value);
 }
 
 ISO_MATH row_walk start_walk(row_pass p, const row_tile *tile, int64_t line)
@@ -36,11 +43,9 @@ ISO_MATH row_walk start_walk(row_pass p, const row_tile *tile, int64_t line)
     for (int k = 0; k < ROW_FIRST_EXTRA; k++)
         walk.ahead[k] = line_start(tile->ahead[k], line);
     UNROLL
-    for (int i = 0; i < ROW_STATS; i++) {
-        sum own = 0;
-        memcpy(&own, (const sum *)tile->stats[i] + line, sizeof own);
-        walk.stats[i] = p.along ? v_like(walk.stats[i], own) : (vsum)tile->stats[i][line];
-    }
+    for (int i = 0; i < ROW_STATS; i++)
+        walk.stats[i] =
+            p.along ? repeated((const sum *)tile->stats[i] + line) : (vsum)tile->stats[i][line];
     memcpy(walk.parameters, tile->parameters, sizeof walk.parameters);
     walk.position = v_uint(tile->first);
     if (p.along)
@@ -55,7 +60,9 @@ ISO_MATH vposition take_step(row_pass p, const row_tile *tile, row_walk *walk, v
     for (int k = 0; k < 2 + ROW_RECORD; k++) {
         const float *from = (const float *)walk->x[k];
         x[k] = (vsum){0};
-        if (row_pass_reads(p.steps, p.pass, k))
+        if (row_pass_reads(p.steps, p.pass, k) && k >= 2 && !p.along)
+            x[k] = repeated(from);
+        else if (row_pass_reads(p.steps, p.pass, k))
             x[k] = (vsum)(words < LANES ? v_load_part(from, words) : v_load(from));
         walk->x[k] += p.along ? sizeof(vsum) : (uintptr_t)tile->x[k].step;
     }

@@ -20,7 +20,7 @@ ISO_MATH void join_blocks(total_kind kind, bool along, vf32 *totals, int64_t blo
 /* Each line's lanes become one. The last line fills those that are left over. */
 ISO_MATH void fold_lines(total_kind kind, vf32 *totals, int64_t lines)
 {
-    for (int lanes = sizeof(vf32) / kind.size; lanes > 1; lanes /= 2, lines = (lines + 1) / 2)
+    for (int lanes = 4 * LANES / kind.size; lanes > 1; lanes /= 2, lines = (lines + 1) / 2)
         for (int64_t i = 0; i < lines; i += 2)
             totals[i / 2] = total_pairs(kind, totals[i], totals[min_i64(i + 1, lines - 1)]);
 }

@@ -27,6 +27,9 @@ static iso_status check_tensor(const iso_stream *stream, const call *c, int k)
 {
     const iso_tensor *x = c->tensors[X];
     const iso_tensor *tensor = c->tensors[k];
+    const bool is_required = c->backward ? k == DX || k == DY : k == Y;
+    if (!tensor)
+        return is_required ? ISO_FAIL(ISO_ERR_ARGUMENT, "%s is null", names[k]) : ISO_OK;
     ISO_TRY(iso_check_view(stream, names[k], tensor));
     ISO_TRY(iso_check_real_float(names[k], tensor));
     const bool one_row = k == DWEIGHT || k == DBIAS || k == WEIGHT || k == BIAS;
@@ -54,8 +57,7 @@ static iso_status check_descriptors(const iso_stream *stream, const call *c)
     if (!x->ndim)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "x has no axes; it needs a last axis to normalize");
     for (int k = 0; k < TENSORS; k++)
-        if (c->tensors[k] || (c->backward ? k == DX || k == DY : k == Y))
-            ISO_TRY(check_tensor(stream, c, k));
+        ISO_TRY(check_tensor(stream, c, k));
     if (has_columns(c))
         ISO_TRY(iso_check_rows(x, last_axis(x) - 1));
     if (!(c->eps >= 0 && c->eps <= format_of(iso_working_dtype(x->dtype)).max))
