@@ -31,7 +31,7 @@ static array array_for(const target *t, const problem *p, int k, layout how)
     const int ndim = is_one_row(k) ? 1 : p->ndim;
     const int64_t *shape = p->shape + p->ndim - ndim;
     if (how == TANGLED)
-        return random_array_of(t, p->dtypes[k], ndim, shape, false);
+        return random_array_of(t, p->dtypes[k], ndim, shape, k < Y);
     array a = dense_array_of(t, p->dtypes[k], ndim, shape, how == UNALIGNED);
     for (int d = 0; how == TRANSPOSED && d < ndim; d++)
         a.view.strides[d] = d ? a.view.strides[d - 1] * shape[d - 1] : 1;
@@ -43,7 +43,8 @@ static void give_workspace(const target *t, size_t bytes)
     OK(iso_stream_set_workspace(t->stream, test_memory(t->device, bytes + 1), bytes));
 }
 
-/* Fills in the outputs' values. Each call has only the scratch that it asked for. */
+/* Reads all values back, since an input may be broadcast. A call has only the scratch it asks for.
+ */
 static void solve(const target *t, problem *p, layout how)
 {
     array arrays[TENSORS];
@@ -73,7 +74,7 @@ static void solve(const target *t, problem *p, layout how)
     OK(p->centers
            ? iso_layer_norm_backward(s, v[DX], v[DWEIGHT], v[DBIAS], v[DY], v[X], v[WEIGHT], p->eps)
            : iso_rms_norm_backward(s, v[DX], v[DWEIGHT], v[DY], v[X], v[WEIGHT], p->eps));
-    for (int k = Y; k < TENSORS; k++)
+    for (int k = 0; k < TENSORS; k++)
         if (v[k])
             p->values[k] = array_values(&arrays[k]);
     OK(iso_stream_set_allocator(s, NULL));
@@ -109,9 +110,9 @@ static problem random_problem(bool centers, iso_dtype dtype, int ndim, const int
 
 static void expect_bits_of_dense_cpu(const target *t, problem p, layout how)
 {
+    solve(t, &p, how);
     problem want = p;
     solve(&(target){cpu, test_stream(cpu), false}, &want, DENSE);
-    solve(t, &p, how);
     for (int k = Y; k < TENSORS; k++)
         if (p.dtypes[k])
             EXPECT_SAME(p.values[k], want.values[k], count_of(&p, k), iso_dtype_size(p.dtypes[k]));
