@@ -11,7 +11,7 @@
 /* Modulo 2^64. */
 ISO_MATH uint64_t integer_of(iso_dtype dtype, uint64_t bits)
 {
-    const uint64_t sign = (uint64_t)iso_is_signed(dtype) << (8 * dtype_bytes(dtype) - 1);
+    const uint64_t sign = (uint64_t)iso_is_signed(dtype) << (8 * dtype_bytes(dtype) - 1) % 64;
     return dtype == ISO_BOOL ? bits != 0 : (bits ^ sign) - sign;
 }
 

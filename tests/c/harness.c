@@ -35,6 +35,7 @@ void test_register(const char *name, void (*run)(const target *))
     tests[test_count++].run = run;
 }
 
+// NOLINTBEGIN(clang-analyzer-valist.Uninitialized): it misses va_start in a file's second build
 void test_fail(const char *file, int line, const char *format, ...)
 {
     printf("FAILED %s at %s:%d [%s]: ", running, file, line, case_name);
@@ -66,6 +67,7 @@ void test_case(const char *format, ...)
     vsnprintf(case_name, sizeof case_name, format, arguments);
     va_end(arguments);
 }
+// NOLINTEND(clang-analyzer-valist.Uninitialized)
 
 void test_status(const char *file, int line, iso_status got, iso_status want, const char *words)
 {

@@ -128,7 +128,7 @@ ISO_MATH void map_line(row_step *step, row_pass p, const row_tile *tile, int64_t
         step(p, tile, &walk, terms, LANES);
         store_result(tile, to, terms[0], LANES);
     }
-    for (int64_t i = whole; i < tile->steps; i++, to += (uintptr_t)tile->y.step) {
+    for (int64_t left = tile->steps - whole; left > 0; left--, to += (uintptr_t)tile->y.step) {
         step(p, tile, &walk, terms, tile->last_words);
         store_result(tile, to, terms[0], tile->last_words);
     }

@@ -163,7 +163,7 @@ ISO_MATH bool pow_values(vreal *values, int count, bool half, const pow_exponent
 {
     if (pow_all_direct(values, count, half, e->method))
         return true;
-    vreal powers[8];
+    vreal powers[8] = {values[0]};
     UNROLL
     for (int i = 0; i < count; i++)
         powers[i] = v_float(v_bits(values[i]) & e->base_mask);

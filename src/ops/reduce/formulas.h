@@ -4,7 +4,7 @@
 #include "math/sum.h"
 #include "ops/reduce/steps.h"
 
-ROW_TERMS(total) { terms[0] = x[0]; }
+ROW_TERMS(total) { terms[0] = x[0]; } // NOLINT(readability-non-const-parameter)
 
 ROW_FINISH(total)
 {

@@ -88,6 +88,7 @@ ROW_FINISH(cross_entropy)
 
 /* In these two, x[0] is y and x[1] is dy. */
 
+// NOLINTNEXTLINE(readability-non-const-parameter)
 ROW_TERMS(softmax_backward) { terms[0] = x[0] * (pass == 0 ? x[1] : x[1] - stats[STAT_RESULT]); }
 ROW_FINISH(softmax_backward) { stats[STAT_RESULT] = totals[0]; }
 

@@ -20,8 +20,7 @@ template <class Sum> DEVICE unsigned_of<sizeof(Sum)> narrowed(iso_dtype dtype, S
     else if constexpr (sizeof(Sum) == 8)
         return v_bits(v_canonical(value));
     else
-        return dtype == ISO_F32 ? v_bits(v_canonical(value))
-                                : half_pack(dtype, v_canonical(value), 0);
+        return dtype == ISO_F32 ? v_bits(v_canonical(value)) : half_pack_canonical(dtype, value, 0);
 }
 
 /* WIDTH neighbouring elements, which move in one access. 16-bit floats stay in pairs. */
@@ -62,8 +61,8 @@ template <iso_dtype DTYPE, class Element, class Sum, int WIDTH> struct elements 
         UNROLL
         for (int i = 0; i < WIDTH; i += PER_WORD) {
             if constexpr (PER_WORD == 2)
-                result.v[i / 2] = half_pack(DTYPE, v_canonical((*this)[i] + more[i]),
-                                            v_canonical((*this)[i + 1] + more[i + 1]));
+                result.v[i / 2] =
+                    half_pack_canonical(DTYPE, (*this)[i] + more[i], (*this)[i + 1] + more[i + 1]);
             else
                 result.v[i] = (Word)narrowed<Sum>(DTYPE, (*this)[i] + more[i]);
         }
