@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+/* With _FORTIFY_SOURCE=3, as on Ubuntu, a plain memcpy would be a call for each element. */
 static inline __attribute__((always_inline)) void copy_each(char *restrict y, int64_t y_stride,
                                                             const char *restrict x,
                                                             int64_t x_stride, int64_t count,
@@ -11,11 +12,11 @@ static inline __attribute__((always_inline)) void copy_each(char *restrict y, in
 {
     if (y_stride == 1 && x_stride == -1) { /* on its own, this loop is vectorized */
         for (int64_t i = 0; i < count; i++)
-            memcpy(y + i * size, x - i * size, (size_t)size);
+            __builtin_memcpy(y + i * size, x - i * size, (size_t)size);
         return;
     }
     for (int64_t i = 0; i < count; i++)
-        memcpy(y + i * y_stride * size, x + i * x_stride * size, (size_t)size);
+        __builtin_memcpy(y + i * y_stride * size, x + i * x_stride * size, (size_t)size);
 }
 
 /* Strides count elements of `size` bytes. A constant size makes each memcpy one move. */

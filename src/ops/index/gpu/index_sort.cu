@@ -3,7 +3,7 @@
 #include "ops/index/gpu/arguments.h"
 
 /* A bitonic sort, in which each thread compares one pair in each step. */
-KERNEL(index_sort_tiles, gpu_index_tiles_args, 8)
+KERNEL(index_sort_tiles, gpu_index_tiles_args, 6)
 {
     constexpr uint32_t TILE = 1U << INDEX_TILE_BITS;
     SHARED uint64_t keys[TILE];
