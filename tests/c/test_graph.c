@@ -138,6 +138,8 @@ TEST(graph_is_captured_from_a_per_thread_stream_that_another_thread_has_used)
     EXPECT(array_read(&y)[N - 1] == N);
     DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
     OK(iso_stream_destroy(capturing.stream));
+    if (t->device.kind == ISO_HIP)
+        DRIVER(none, hipSetDevice, (int), 0);
     undo_current(t);
 }
 

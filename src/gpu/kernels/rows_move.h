@@ -312,7 +312,7 @@ template <class Sum, int RUN> struct row_run : row_place {
         group values;
         if (operand.access == GPU_ROW_VECTORS && left >= WIDTH) {
             if (!is_narrow(k))
-                return *(const group *)from;
+                return same_bits<group>(*(const bytes16 *)from);
             if constexpr (sizeof(Sum) == 4) {
                 const auto pairs = *(const pack<uint32_t, 2> *)from;
                 widen<1>(dtype, &pairs, values.v);
