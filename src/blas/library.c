@@ -59,10 +59,10 @@ static iso_status detach(iso_stream *stream)
 
 static iso_status attach(iso_stream *stream)
 {
-    stream->close_library = detach;
     const iso_blas_vendor *vendor = slots[stream->device.kind].vendor;
     if (!vendor->attach || stream->library_handle)
         return ISO_OK;
+    stream->close_library = detach;
     gpu_scope scope;
     ISO_TRY(enter(stream, &scope));
     return leave(&scope, vendor->attach(stream));

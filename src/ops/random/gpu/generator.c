@@ -58,6 +58,19 @@ iso_status iso_gpu_xorwow_seed(iso_stream *stream, const iso_rng *rng)
                           &args);
 }
 
+/* Waits even after a failure, since the transfer uses memory that the caller then gives up. */
+static iso_status finish_transfer(iso_stream *stream, iso_status status)
+{
+    const iso_status waited = stream->backend->stream_synchronize(stream);
+    return status != ISO_OK ? status : waited;
+}
+
+static iso_status start_engines(iso_stream *stream, iso_rng *rng)
+{
+    ISO_TRY(iso_gpu_fill(stream, rng->xorwow.head, 0, sizeof(iso_xorwow_head) / 4));
+    return iso_gpu_xorwow_seed(stream, rng);
+}
+
 /* On a stream that is kept for this, so that it waits for nobody's work. */
 iso_status iso_gpu_rng_open(iso_rng *rng, iso_rng_state state)
 {
@@ -69,11 +82,7 @@ iso_status iso_gpu_rng_open(iso_rng *rng, iso_rng_state state)
     ISO_TRY(status);
     const iso_rng_cell cell = {state, 0};
     ISO_TRY(iso_gpu_transfer(stream, rng->cell, &cell, sizeof cell));
-    if (rng->xorwow.engines) {
-        ISO_TRY(iso_gpu_fill(stream, rng->xorwow.head, 0, sizeof(iso_xorwow_head) / 4));
-        ISO_TRY(iso_gpu_xorwow_seed(stream, rng));
-    }
-    return stream->backend->stream_synchronize(stream);
+    return finish_transfer(stream, rng->xorwow.engines ? start_engines(stream, rng) : ISO_OK);
 }
 
 iso_status iso_gpu_rng_close(iso_rng *rng)
@@ -104,8 +113,7 @@ iso_status iso_gpu_rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_ch
     iso_status status = launch_change(stream, cell, change, hold.scratch);
     if (status == ISO_OK)
         status = iso_gpu_transfer(stream, before, hold.scratch, sizeof *before);
-    ISO_TRY(iso_hold_end(&hold, status));
-    return stream->backend->stream_synchronize(stream);
+    return finish_transfer(stream, iso_hold_end(&hold, status));
 }
 
 static iso_status copy_words(iso_stream *stream, void *to, const void *from, size_t bytes)
