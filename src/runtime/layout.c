@@ -25,15 +25,18 @@ static bool continues(const iso_dim *dim, const iso_dim *next, int operands)
     return true;
 }
 
+/* It may wrap, since an empty view's extents can have any product until its 0 is reached. */
+static int64_t times(int64_t a, int64_t b) { return (int64_t)((uint64_t)a * (uint64_t)b); }
+
 static void merge(iso_layout *layout)
 {
     int kept = 0;
     layout->count = 1;
     for (int d = 0; d < layout->ndim; d++) {
         const iso_dim *dim = &layout->dims[d];
-        layout->count *= dim->size;
+        layout->count = times(layout->count, dim->size);
         if (kept && continues(&layout->dims[kept - 1], dim, layout->operands))
-            layout->dims[kept - 1].size *= dim->size;
+            layout->dims[kept - 1].size = times(layout->dims[kept - 1].size, dim->size);
         else if (dim->size != 1)
             layout->dims[kept++] = *dim;
     }

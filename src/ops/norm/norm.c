@@ -165,6 +165,8 @@ static iso_status run(iso_stream *stream, const call *c, size_t *bytes)
         *bytes = needed;
         return ISO_OK;
     }
+    if (walks[1].op && stream->device.kind != ISO_CPU) /* so that a failure leaves dx as it was */
+        ISO_TRY(iso_gpu_load(stream, walks[1].op->gpu, NULL));
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, needed));
     if (walks[1].op && needed)
