@@ -134,6 +134,15 @@ TEST(sum_of_nothing_is_plus_zero_and_of_minus_zeros_is_minus_zero)
     EXPECT_BITS(array_read(&y), ((float[]){-0.0F, 0}), 2);
 }
 
+TEST(sum_of_an_empty_view_with_vast_extents_is_zero)
+{
+    array y = vector_of(t, 1, (float[]){7});
+    const iso_tensor total = {y.view.data, t->device, ISO_F32, 0, {0}, {0}};
+    const iso_tensor empty = {NULL, t->device, ISO_F32, 3, {0, INT64_C(1) << 62, 3}, {0}};
+    OK(iso_sum(t->stream, &total, &empty, 7));
+    EXPECT_BITS(array_read(&y), ((float[]){0}), 1);
+}
+
 TEST(sum_down_columns_does_not_stick_at_2_to_the_24)
 {
     if (t->emulated)
