@@ -25,6 +25,45 @@ ISO_API iso_status iso_matmul_workspace_size(iso_stream *stream, const iso_tenso
                                              const iso_tensor *a, const iso_tensor *b,
                                              size_t *bytes);
 
+/** The order in which products are added. Each gives the same bits on every device. */
+typedef enum iso_order {
+    ISO_ORDER_FMA = 0,        /**< Chains of fused multiply-adds, as in iso_matmul. */
+    ISO_ORDER_TENSOR_CORE = 1 /**< As the tensor cores of an H100 add. Only for 16-bit floats. */
+} iso_order;
+
+/** Zeros are the defaults, as is a null pointer. */
+typedef struct iso_matmul_options {
+    size_t size; /**< sizeof(iso_matmul_options) */
+    iso_order order;
+
+    /** A power of two that divides k; 0 means 1. k is cut into this many equal parts. Each is a
+     * product of its own, and their unrounded sums are added pairwise. */
+    int32_t parts;
+
+    /** It broadcasts to c, and has the dtype of a or of c. It is added to the finished sum, before
+     * the one rounding to c's dtype. It may not overlap c. */
+    const iso_tensor *bias;
+
+    /** An int32 or int64 vector on the stream's device, with the end of each group. A group starts
+     * where the one before it ends. An end below its group's start, or past the axis, is moved to
+     * that bound. The call does not wait for these values. The shapes say which axis is cut:
+     *
+     *   a (m, k), b (groups, k, n), c (m, n)   The rows. Those after the last group become +0.
+     *   a (m, k), b (k, n), c (groups, m, n)   k. `parts` must be 1.
+     *
+     * Each group has the bits of a product of its own. There is no bias. */
+    const iso_tensor *group_ends;
+} iso_matmul_options;
+
+/** iso_matmul, with options. */
+ISO_API iso_status iso_matmul_with(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,
+                                   const iso_tensor *b, const iso_matmul_options *options);
+
+/** The scratch that iso_matmul_with takes. Only the alignment of `data` matters. */
+ISO_API iso_status iso_matmul_with_workspace_size(iso_stream *stream, const iso_tensor *c,
+                                                  const iso_tensor *a, const iso_tensor *b,
+                                                  const iso_matmul_options *options, size_t *bytes);
+
 #ifdef __cplusplus
 }
 #endif

@@ -67,10 +67,11 @@ static iso_matmul_plan make_plan(const iso_tensor *c, const iso_tensor *a, const
     iso_matmul_plan plan = {
         .c = c->data,
         .a = {k ? a->data : c->data, shape[0], shape[0] > 1 && k ? a_strides[0] : 0,
-              k > 1 ? a_strides[1] : 0, shape[0] > 1 ? c_strides[0] : 0},
+              k > 1 ? a_strides[1] : 0, shape[0] > 1 ? c_strides[0] : 0, 0},
         .b = {k ? b->data : c->data, shape[1], shape[1] > 1 && k ? b_strides[1] : 0,
-              k > 1 ? b_strides[0] : 0, shape[1] > 1 ? c_strides[1] : 0},
+              k > 1 ? b_strides[0] : 0, shape[1] > 1 ? c_strides[1] : 0, 0},
         .k = k,
+        .parts = 1,
         .dtype = a->dtype,
         .c_dtype = c->dtype,
         .batch = iso_product_batch(c, a, b)};

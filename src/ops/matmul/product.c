@@ -26,5 +26,5 @@ iso_status iso_check_product_shapes(const iso_tensor *c, const iso_tensor *a, co
 iso_layout iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b)
 {
     const iso_tensor *const views[] = {[BATCH_C] = c, [BATCH_A] = a, [BATCH_B] = b};
-    return iso_layout_by_index(BATCH_OPERANDS, views, (1U << (c->ndim - 2)) - 1);
+    return iso_layout_by_index(ISO_COUNT(views), views, (1U << (c->ndim - 2)) - 1);
 }
