@@ -27,6 +27,7 @@ target_include_directories(find_targets PRIVATE ../include ../src)
 file(GLOB test_sources CONFIGURE_DEPENDS c/*.c)
 add_executable(isobit_tests ${test_sources} ../cli/digests.c ../cli/operators.c)
 target_compile_definitions(isobit_tests PRIVATE VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
+set_source_files_properties(c/test_tensor_core.c PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(isobit_tests PRIVATE isobit ${system_libraries})
 
 add_subdirectory(accuracy)
