@@ -2,6 +2,7 @@
 #ifndef ISOBIT_ISOBIT_H
 #define ISOBIT_ISOBIT_H
 
+#include <isobit/attention.h>
 #include <isobit/blas.h>
 #include <isobit/blas_table.h>
 #include <isobit/elementwise.h>

@@ -73,6 +73,18 @@ bool a_real(const char *name, argument *a)
     return true;
 }
 
+bool a_real_or_none(const char *name, argument *a)
+{
+    return a->object == Py_None || a_real(name, a);
+}
+
+bool an_order(const char *Py_UNUSED(name), argument *a)
+{
+    a->integer = -1;
+    return a->object == Py_None ||
+           take_integer(PyObject_CallMethod(checks, "order", "(O)", a->object), a);
+}
+
 /* A number becomes a tensor without dimensions, in the argument's own memory. */
 bool an_array_or_number(const char *name, argument *a)
 {

@@ -7,7 +7,7 @@
 
 #include "extension.h"
 
-enum { MAX_ARGUMENTS = 12 };
+enum { MAX_ARGUMENTS = 18 };
 
 typedef struct argument {
     PyObject *object;  /* borrowed from the caller */
@@ -60,6 +60,9 @@ PyObject *call_operator(PyObject *self, PyObject *const *args, Py_ssize_t count)
 /* The readers of arrays only mark them. call.c reads all of a call's arrays together. */
 reader an_array, an_array_or_none, an_array_or_number;
 reader an_int32, an_int64, a_real, a_flag, a_generator, a_shard;
+reader a_real_or_none;
+/* The name of an iso_order. None gives -1. */
+reader an_order;
 /* Into the tensor's shape. None gives ndim -1. */
 reader a_shape;
 /* Leaves the object to the result's rule. */
@@ -75,6 +78,7 @@ PyObject *shape_of(const iso_tensor *tensor);
 
 result_rule like_input, scanned, promoted, reduced, multiplied;
 result_rule reduced_alike, reduced_to_index, reduced_to_float, like_targets;
+result_rule attended;
 result_rule drawn_words, drawn_floats, drawn_integers, drawn_mask;
 
 /* The dtype of a reduction of `input`, when the caller asks for none. */

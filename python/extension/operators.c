@@ -3,6 +3,9 @@
 
 #include "ops/elementwise/list.h"
 #include "ops/reduce/list.h"
+#include "runtime/dtype.h"
+
+#include <math.h>
 
 /* What a row's call passes to the library. The number is an argument's place in the row. */
 #define OUTPUT c->stream, &c->out.tensor
@@ -36,7 +39,39 @@ static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_te
     return iso_matmul(stream, c, a, b);
 }
 
+/* Both of attention's rows start with the parameters in ATTENDING. */
+static iso_status attend(call *c, bool backward)
+{
+    const iso_tensor *q = TENSOR(0);
+    const iso_order usual = iso_is_half(q->dtype) ? ISO_ORDER_TENSOR_CORE : ISO_ORDER_FMA;
+    const iso_attention_options options = {.size = sizeof options,
+                                           .mask = TENSOR_OR_NULL(3),
+                                           .causal = (int32_t)INTEGER(4),
+                                           .window = INTEGER(5),
+                                           .starts = TENSOR_OR_NULL(7),
+                                           .lengths = TENSOR_OR_NULL(8),
+                                           .pages = TENSOR_OR_NULL(9),
+                                           .order = INTEGER(10) < 0 ? usual : INTEGER(10)};
+    const double size = q->ndim == 4 ? (double)q->shape[3] : 1;
+    const double scale = c->arguments[6].object == Py_None ? 1 / sqrt(size) : REAL(6);
+    if (!backward)
+        return iso_attention(OUTPUT, TENSOR_OR_NULL(11), q, TENSOR(1), TENSOR(2), scale, &options);
+    const iso_attention_gradients gradients = {.size = sizeof gradients,
+                                               .dy = TENSOR(13),
+                                               .dlse = TENSOR_OR_NULL(14),
+                                               .dq = &c->out.tensor,
+                                               .dk = TENSOR_OR_NULL(15),
+                                               .dv = TENSOR_OR_NULL(16),
+                                               .dmask = TENSOR_OR_NULL(17)};
+    return iso_attention_backward(c->stream, &gradients, TENSOR(12), TENSOR_OR_NULL(11), q,
+                                  TENSOR(1), TENSOR(2), scale, &options);
+}
+
 // clang-format off
+#define ATTENDING {"q", an_array}, {"k", an_array}, {"v", an_array}, {"mask", an_array_or_none},   \
+    {"causal", a_flag}, {"window", an_int64}, {"scale", a_real_or_none},                           \
+    {"starts", an_array_or_none}, {"lengths", an_array_or_none}, {"pages", an_array_or_none},      \
+    {"order", an_order}, {"lse", an_array_or_none}
 /* A generator's draw has an empty array of its device as a model for the result. */
 #define DRAW {"shape", a_shape}, {"model", an_array_or_none}, {"rng", a_generator}, {"shard", a_shard}
 #define RNG c->arguments[2].rng
@@ -67,6 +102,10 @@ static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_te
       {"status", an_array_or_none})                                                                \
     X(matmul, multiplied, multiply_vectors_too(OUTPUT, TENSOR(0), TENSOR(1)),                      \
       {"a", an_array}, {"b", an_array})                                                            \
+    X(attention, attended, attend(c, false), ATTENDING)                                            \
+    X(attention_backward, like_input, attend(c, true), ATTENDING, {"y", an_array},                 \
+      {"dy", an_array}, {"dlse", an_array_or_none}, {"dk", an_array_or_none},                      \
+      {"dv", an_array_or_none}, {"dmask", an_array_or_none})                                       \
     X(argmax, reduced_to_index, iso_argmax(OUTPUT, AXES), REDUCED)                                 \
     X(argmin, reduced_to_index, iso_argmin(OUTPUT, AXES), REDUCED)                                 \
     X(var, reduced_to_float, iso_var(OUTPUT, AXES, REAL(3)), REDUCED, {"ddof", a_real})            \

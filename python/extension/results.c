@@ -182,6 +182,19 @@ bool multiplied(call *c)
     return default_to(c, a->dtype);
 }
 
+/* For the arguments q, k and v. The library checks their shapes. */
+bool attended(call *c)
+{
+    const iso_tensor *q = &c->arguments[0].tensor;
+    const iso_tensor *v = &c->arguments[2].tensor;
+    if (q->ndim != 4 || v->ndim != 4)
+        return refuse_shapes(c, "have q, k and v as (batch, heads, length, size)");
+    like_input(c);
+    c->same_order = v->shape[3] == q->shape[3];
+    c->result.shape[3] = v->shape[3];
+    return true;
+}
+
 /* A draw's first argument is its shape, which `out` may stand in for. */
 static bool drawn(call *c, iso_dtype dtype)
 {

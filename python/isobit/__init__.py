@@ -5,6 +5,7 @@ framework's current stream. `isobit.torch` has them with gradients.
 """
 
 from isobit import _listed, blas, keyed
+from isobit._attention import attention
 from isobit._core import Error
 from isobit._core import version as __version__
 from isobit._devices import devices, get_num_threads, set_num_threads
@@ -23,6 +24,7 @@ __all__ = [
     "argmax",
     "argmin",
     "astype",
+    "attention",
     "blas",
     "cross_entropy",
     "cumsum",

@@ -75,6 +75,14 @@ def gelu_form(approximate: object) -> str:
     return "gelu_tanh" if approximate == "tanh" else "gelu"
 
 
+def order(name: object) -> int:
+    """The iso_order of a name."""
+    names = ("fma", "tensor-core")
+    if not isinstance(name, str) or name.lower() not in names:
+        raise ValueError(f"order is {name!r}; it must be 'fma' or 'tensor-core'")
+    return names.index(name.lower())
+
+
 def real(name: str, value: object) -> float:
     if type(value) is float:
         return value

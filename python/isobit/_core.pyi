@@ -73,6 +73,46 @@ def index_add(
     /,
 ) -> _Array: ...
 def matmul(out: _Array, dtype: object, a: _Array, b: _Array, /) -> _Array: ...
+def attention(
+    out: _Array,
+    dtype: object,
+    q: _Array,
+    k: _Array,
+    v: _Array,
+    mask: _Array,
+    causal: bool,
+    window: int,
+    scale: float | None,
+    starts: _Array,
+    lengths: _Array,
+    pages: _Array,
+    order: str | None,
+    lse: _Array,
+    /,
+) -> _Array: ...
+def attention_backward(
+    out: _Array,
+    dtype: object,
+    q: _Array,
+    k: _Array,
+    v: _Array,
+    mask: _Array,
+    causal: bool,
+    window: int,
+    scale: float | None,
+    starts: _Array,
+    lengths: _Array,
+    pages: _Array,
+    order: str | None,
+    lse: _Array,
+    y: _Array,
+    dy: _Array,
+    dlse: _Array,
+    dk: _Array,
+    dv: _Array,
+    dmask: _Array,
+    /,
+) -> _Array: ...
 def argmax(out: _Array, dtype: object, x: _Array, axis: object, keepdims: bool, /) -> _Array: ...
 def argmin(out: _Array, dtype: object, x: _Array, axis: object, keepdims: bool, /) -> _Array: ...
 def var(

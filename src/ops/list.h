@@ -2,6 +2,7 @@
 #pragma once
 
 #define ISO_FAMILIES(X)                                                                            \
+    X(attention)                                                                                   \
     X(copy)                                                                                        \
     X(elementwise)                                                                                 \
     X(index)                                                                                       \
