@@ -36,8 +36,8 @@ typedef struct iso_matmul_options {
     size_t size; /**< sizeof(iso_matmul_options) */
     iso_order order;
 
-    /** A power of two that divides k; 0 means 1. k is cut into this many equal parts. Each is a
-     * product of its own, and their unrounded sums are added pairwise. */
+    /** A power of two, up to 65,536, that divides k; 0 means 1. k is cut into this many equal
+     * parts. Each is a product of its own, and their unrounded sums are added pairwise. */
     int32_t parts;
 
     /** It broadcasts to c, and has the dtype of a or of c. It is added to the finished sum, before

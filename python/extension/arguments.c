@@ -48,6 +48,8 @@ bool an_int32(const char *name, argument *a) { return read_integer(name, a, INT3
 
 bool an_int64(const char *name, argument *a) { return read_integer(name, a, INT64_MIN, INT64_MAX); }
 
+bool a_count(const char *name, argument *a) { return read_integer(name, a, 1, INT32_MAX); }
+
 bool a_flag(const char *name, argument *a)
 {
     a->integer = a->object == Py_True;
@@ -80,7 +82,12 @@ bool a_real_or_none(const char *name, argument *a)
 
 bool an_order(const char *Py_UNUSED(name), argument *a)
 {
-    a->integer = -1;
+    static const char *const names[] = {
+        [ISO_ORDER_FMA] = "fma", [ISO_ORDER_TENSOR_CORE] = "tensor-core"};
+    for (a->integer = ISO_ORDER_TENSOR_CORE; a->integer >= 0; a->integer--)
+        if (PyUnicode_CheckExact(a->object) &&
+            !PyUnicode_CompareWithASCIIString(a->object, names[a->integer]))
+            return true;
     return a->object == Py_None ||
            take_integer(PyObject_CallMethod(checks, "order", "(O)", a->object), a);
 }

@@ -61,6 +61,8 @@ PyObject *call_operator(PyObject *self, PyObject *const *args, Py_ssize_t count)
 reader an_array, an_array_or_none, an_array_or_number;
 reader an_int32, an_int64, a_real, a_flag, a_generator, a_shard;
 reader a_real_or_none;
+/* An int32 from 1 up. */
+reader a_count;
 /* The name of an iso_order. None gives -1. */
 reader an_order;
 /* Into the tensor's shape. None gives ndim -1. */

@@ -25,18 +25,30 @@ static void insert_axis(iso_tensor *tensor, int axis)
 }
 
 /* The library multiplies matrices. A vector is a row on the left, and a column on the right. */
-static iso_status multiply_vectors_too(iso_stream *stream, iso_tensor *c, iso_tensor *a,
-                                       iso_tensor *b)
+static iso_status multiply_vectors_too(call *c)
 {
+    iso_tensor *a = TENSOR(0);
+    iso_tensor *b = TENSOR(1);
+    iso_tensor *bias = TENSOR_OR_NULL(2);
+    iso_tensor *out = &c->out.tensor;
     if (b->ndim == 1) {
         insert_axis(b, 1);
-        insert_axis(c, c->ndim);
+        insert_axis(out, out->ndim);
+        if (bias)
+            insert_axis(bias, bias->ndim);
     }
     if (a->ndim == 1) {
         insert_axis(a, 0);
-        insert_axis(c, c->ndim - 1);
+        insert_axis(out, out->ndim - 1);
+        if (bias && bias->ndim)
+            insert_axis(bias, bias->ndim - 1);
     }
-    return iso_matmul(stream, c, a, b);
+    const iso_matmul_options options = {.size = sizeof options,
+                                        .order = INTEGER(4) < 0 ? ISO_ORDER_FMA : INTEGER(4),
+                                        .parts = (int32_t)INTEGER(5),
+                                        .bias = bias,
+                                        .group_ends = TENSOR_OR_NULL(3)};
+    return iso_matmul_with(OUTPUT, a, b, &options);
 }
 
 /* Both of attention's rows start with the parameters in ATTENDING. */
@@ -100,12 +112,13 @@ static iso_status attend(call *c, bool backward)
       iso_index_add(OUTPUT, TENSOR(1), TENSOR(2), (int)INTEGER(3), TENSOR_OR_NULL(4)),             \
       {"x", an_array}, {"index", an_array}, {"values", an_array}, {"axis", an_int32},              \
       {"status", an_array_or_none})                                                                \
-    X(matmul, multiplied, multiply_vectors_too(OUTPUT, TENSOR(0), TENSOR(1)),                      \
-      {"a", an_array}, {"b", an_array})                                                            \
     X(attention, attended, attend(c, false), ATTENDING)                                            \
     X(attention_backward, like_input, attend(c, true), ATTENDING, {"y", an_array},                 \
       {"dy", an_array}, {"dlse", an_array_or_none}, {"dk", an_array_or_none},                      \
       {"dv", an_array_or_none}, {"dmask", an_array_or_none})                                       \
+    X(matmul, multiplied, multiply_vectors_too(c), {"a", an_array}, {"b", an_array},               \
+      {"bias", an_array_or_none}, {"group_ends", an_array_or_none}, {"order", an_order},           \
+      {"parts", a_count})                                                                          \
     X(argmax, reduced_to_index, iso_argmax(OUTPUT, AXES), REDUCED)                                 \
     X(argmin, reduced_to_index, iso_argmin(OUTPUT, AXES), REDUCED)                                 \
     X(var, reduced_to_float, iso_var(OUTPUT, AXES, REAL(3)), REDUCED, {"ddof", a_real})            \

@@ -163,9 +163,38 @@ bool like_targets(call *c)
     return default_to(c, c->arguments[0].tensor.dtype);
 }
 
-/* As for NumPy's a @ b: a vector adds no axis to the result. */
+/* The groups cut the rows of a if b has a matrix for each, and otherwise k. */
+static bool multiplied_in_groups(call *c)
+{
+    const iso_tensor *a = &c->arguments[0].tensor;
+    const iso_tensor *b = &c->arguments[1].tensor;
+    const iso_tensor *ends = &c->arguments[3].tensor;
+    if (a->ndim != 2 || ends->ndim != 1 ||
+        (b->ndim != 2 && (b->ndim != 3 || b->shape[0] != ends->shape[0])) ||
+        a->shape[1] != b->shape[b->ndim - 2])
+        return refuse_shapes(c, "be (m, k), then (groups, k, n) or (k, n), and (groups,)");
+    iso_tensor *result = &c->result;
+    result->ndim = 0;
+    if (b->ndim == 2)
+        result->shape[result->ndim++] = ends->shape[0];
+    result->shape[result->ndim++] = a->shape[0];
+    result->shape[result->ndim++] = b->shape[b->ndim - 1];
+    return default_to(c, a->dtype);
+}
+
+static bool broadcasts_to(const iso_tensor *x, const iso_tensor *y)
+{
+    bool fits = x->ndim <= y->ndim;
+    for (int d = 0; fits && d < x->ndim; d++)
+        fits = x->shape[d] == 1 || x->shape[d] == y->shape[y->ndim - x->ndim + d];
+    return fits;
+}
+
+/* For the arguments a, b, bias and group_ends. As in NumPy, a vector adds no axis to the result. */
 bool multiplied(call *c)
 {
+    if (c->arguments[3].is_array)
+        return multiplied_in_groups(c);
     const iso_tensor *a = &c->arguments[0].tensor;
     const iso_tensor *b = &c->arguments[1].tensor;
     const int a_batch = a->ndim > 2 ? a->ndim - 2 : 0;
@@ -179,6 +208,8 @@ bool multiplied(call *c)
         result->shape[result->ndim++] = a->shape[a_batch];
     if (b->ndim > 1)
         result->shape[result->ndim++] = b->shape[b_batch + 1];
+    if (c->arguments[2].is_array && !broadcasts_to(&c->arguments[2].tensor, result))
+        return refuse_shapes(c, "give a product that the bias broadcasts to");
     return default_to(c, a->dtype);
 }
 

@@ -72,7 +72,6 @@ def index_add(
     status: _Array,
     /,
 ) -> _Array: ...
-def matmul(out: _Array, dtype: object, a: _Array, b: _Array, /) -> _Array: ...
 def attention(
     out: _Array,
     dtype: object,
@@ -111,6 +110,17 @@ def attention_backward(
     dk: _Array,
     dv: _Array,
     dmask: _Array,
+    /,
+) -> _Array: ...
+def matmul(
+    out: _Array,
+    dtype: object,
+    a: _Array,
+    b: _Array,
+    bias: _Array,
+    group_ends: _Array,
+    order: str,
+    parts: int,
     /,
 ) -> _Array: ...
 def argmax(out: _Array, dtype: object, x: _Array, axis: object, keepdims: bool, /) -> _Array: ...

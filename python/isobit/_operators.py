@@ -44,10 +44,28 @@ def powc(x: Array, exponent: float, *, out: Array | None = None) -> Array:
     return _core.powc(out, None, x, exponent)
 
 
-def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
-    """a @ b, where each element has the same bits on every device, alone or in any batch.
+def matmul(
+    a: Array,
+    b: Array,
+    *,
+    bias: Array | None = None,
+    order: str = "fma",
+    parts: int = 1,
+    group_ends: Array | None = None,
+    dtype: object = None,
+    out: Array | None = None,
+) -> Array:
+    """a @ b + bias, where each element has the same bits on every device, alone or in any batch.
 
-    Vectors and batches are treated as in NumPy. `a` and `b` have one real float dtype, and so
-    has `out`, which may be float32 if they have 16 bits.
+    Vectors and batches are treated as in NumPy. `a` and `b` have one real float dtype. So has the
+    result, but for 16-bit floats `dtype` or `out` may ask for float32. `bias` has the dtype of `a`
+    or of the result, and is added before the one rounding.
+
+    `order` is "fma", or "tensor-core" for 16-bit floats. `parts` is a power of two that divides k.
+    It cuts k into equal parts, as the ranks of a row-parallel layer do, and adds them pairwise.
+
+    `group_ends` is an int32 or int64 vector on the device, with the end of each of g groups. For
+    `a` (m, k) and `b` (g, k, n), the groups cut the rows, and the result is (m, n). For `b` (k, n),
+    they cut k, and the result is (g, m, n).
     """
-    return _core.matmul(out, None, a, b)
+    return _core.matmul(out, dtype, a, b, bias, group_ends, order, parts)

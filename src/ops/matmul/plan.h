@@ -12,6 +12,9 @@ enum {
     MATMUL_LEVELS = 24                             /* of the pairwise sum of panels */
 };
 
+/* With so many, the panels of all parts together still need no more than MATMUL_LEVELS. */
+enum { MATMUL_MAX_PARTS = 1 << 16 };
+
 enum { MATMUL_THIN = 32 }; /* a side up to this size is always a */
 
 #define MATMUL_MAX_K ((int64_t)MATMUL_RUN * MATMUL_PANEL_RUNS << (MATMUL_LEVELS - 1))

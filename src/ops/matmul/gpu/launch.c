@@ -38,6 +38,8 @@ static iso_status make_work(work *w, const iso_stream *stream, const iso_matmul_
         [ISO_BF16] = {GPU_MATMUL_KERNELS(GPU_KERNEL_ENTRY, BF16)},
         [ISO_F32] = {GPU_MATMUL_KERNELS(GPU_KERNEL_ENTRY, F32)},
         [ISO_F64] = {GPU_MATMUL_KERNELS(GPU_KERNEL_ENTRY, F64)}};
+    if (plan->order || plan->bias || plan->parts > 1 || plan->groups.cut)
+        return ISO_FAIL(ISO_ERR_UNSUPPORTED, "the GPU kernels do not take these options yet");
     const int64_t size = plan->dtype == ISO_F64 ? 8 : 4;
     const bool thin = plan->a.size <= MATMUL_THIN;
     const int64_t down = ceil_div(plan->a.size, thin ? GPU_THIN_ROWS : GPU_SQUARE_ROWS);
