@@ -31,6 +31,9 @@ add_compile_definitions(_GNU_SOURCE)
 
 # A file's folder says how it is built: see docs/architecture.md.
 file(GLOB_RECURSE gpu_kernels CONFIGURE_DEPENDS src/*.cu)
+file(GLOB_RECURSE mma_kernels src/*_mma.cu)
+file(GLOB_RECURSE sm90_kernels src/*_sm90.cu)
+list(REMOVE_ITEM gpu_kernels ${mma_kernels} ${sm90_kernels})
 file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c src/ops/*/cpu/*.c src/blas/cpu/*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM sources ${cpu_kernels})

@@ -1,6 +1,6 @@
 /* iso_stream_prepare, which is the one call that knows every family. */
 #include "blas/library.h"
-#include "gpu/launch.h"
+#include "gpu/level.h"
 #include "ops/list.h"
 
 #define EACH_LIST(X) ISO_FAMILIES(X) X(blas)
@@ -10,12 +10,22 @@
 EACH_LIST(DECLARE)
 static gpu_kernel *const *const lists[] = {EACH_LIST(NAME)};
 
+static iso_status load_kernels(iso_stream *stream)
+{
+    gpu_level level = GPU_PORTABLE;
+    ISO_TRY(iso_gpu_level(stream->device, &level));
+    for (size_t i = 0; i < ISO_COUNT(lists); i++)
+        for (gpu_kernel *const *kernel = lists[i]; *kernel; kernel++)
+            if (iso_gpu_level_of(*kernel) <= level)
+                ISO_TRY(iso_gpu_load(stream, *kernel, NULL));
+    return ISO_OK;
+}
+
 iso_status iso_stream_prepare(iso_stream *stream)
 {
     iso_begin(__func__);
     ISO_REQUIRE(stream);
-    for (size_t i = 0; stream->device.kind != ISO_CPU && i < ISO_COUNT(lists); i++)
-        for (gpu_kernel *const *kernel = lists[i]; *kernel; kernel++)
-            ISO_TRY(iso_gpu_load(stream, *kernel, NULL));
+    if (stream->device.kind != ISO_CPU)
+        ISO_TRY(load_kernels(stream));
     return iso_blas_prepare(stream);
 }

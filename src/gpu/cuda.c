@@ -21,6 +21,10 @@ static struct table {
 static const iso_symbol symbols[] = {
     {"cuMemcpyAsync", offsetof(gpu_driver, transfer)},
     {"cuCtxGetId", offsetof(gpu_driver, context_id)},
+    {"cuFuncSetAttribute", offsetof(gpu_driver, function_attribute)},
+    {"cuLaunchKernelEx", offsetof(gpu_driver, launch_with)},
+    {"cuOccupancyMaxActiveClusters", offsetof(gpu_driver, cluster_occupancy)},
+    {"cuTensorMapEncodeTiled", offsetof(gpu_driver, encode_map)},
     {"cuDriverGetVersion", offsetof(struct table, version)},
     {"cuInit", offsetof(struct table, init)},
     {"cuDeviceGetCount", offsetof(struct table, device_count)},

@@ -21,6 +21,8 @@ typedef struct gpu_device {
     void *context;
     unsigned long long context_id;
     struct gpu_module *modules;
+    atomic_int level; /* a gpu_level, or 0 until it is known */
+    uint32_t *probe_failed;
     struct gpu_buffer *_Atomic retired; /* scratch of graphs that are gone */
 } gpu_device;
 

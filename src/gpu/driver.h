@@ -63,6 +63,8 @@ enum {
 
 enum { GPU_TARGET_BYTES = 32 };
 
+struct cuda_launch;
+
 typedef struct gpu_driver {
     const iso_library *library;
     const iso_symbol *adapters; /* the calls behind those that differ, up to a NULL name */
@@ -85,6 +87,15 @@ typedef struct gpu_driver {
     void (*leave)(int saved);
     int (*transfer)(void *to, const void *from, size_t bytes, void *stream);
     const char *(*error_text)(int code);
+
+    /* Only CUDA has these, and cuda.h their structs. */
+    int (*function_attribute)(void *function, int attribute, int value);
+    int (*launch_with)(const struct cuda_launch *launch, void *function, void **arguments,
+                       void **extra);
+    int (*cluster_occupancy)(int *clusters, void *function, const struct cuda_launch *launch);
+    int (*encode_map)(void *map, int type, uint32_t rank, const void *data, const uint64_t *sizes,
+                      const uint64_t *strides, const uint32_t *box, const uint32_t *steps,
+                      int interleave, int swizzle, int promotion, int fill);
 } gpu_driver;
 
 /* Each gives its vendor's driver, or NULL and the reason. Neither is called again once its driver

@@ -1,5 +1,6 @@
 #include "gpu/launch.h"
 
+#include "gpu/cuda.h"
 #include "gpu/images.h"
 
 #include <stdlib.h>
@@ -11,17 +12,23 @@ typedef struct gpu_module {
     struct gpu_module *next;
 } gpu_module;
 
-/* It never changes once it is in a kernel's list, so it is read without a lock. */
+/* Once it is in a kernel's list, it is read without a lock. */
 typedef struct gpu_loaded {
     const gpu_device *device;
     void *function;
     uint32_t resident;
     struct gpu_loaded *next;
+    atomic_uint resident_in_clusters[GPU_MOST_CLUSTER]; /* 0 until it is asked for */
 } gpu_loaded;
 
-static const gpu_loaded *find(gpu_kernel *kernel, const gpu_device *device)
+static uint32_t threads_of(const gpu_kernel *kernel)
 {
-    const gpu_loaded *loaded = kernel->loaded;
+    return kernel->threads ? kernel->threads : GPU_THREADS;
+}
+
+static gpu_loaded *find(gpu_kernel *kernel, const gpu_device *device)
+{
+    gpu_loaded *loaded = kernel->loaded;
     while (loaded && loaded->device != device)
         loaded = loaded->next;
     return loaded;
@@ -70,14 +77,20 @@ static iso_status load_kernel(gpu_device *device, gpu_kernel *kernel)
     ISO_TRY(load_module(device, kernel->module, &module));
     ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, module_function),
                            device->driver->module_function(&function, module, kernel->name)));
-    ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, occupancy),
-                           device->driver->occupancy(&per_processor, function, GPU_THREADS, 0)));
+    if (kernel->shared_bytes)
+        ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, function_attribute),
+                               device->driver->function_attribute(
+                                   function, CUDA_MOST_DYNAMIC_SHARED, (int)kernel->shared_bytes)));
+    ISO_TRY(
+        iso_gpu_status(device, offsetof(gpu_driver, occupancy),
+                       device->driver->occupancy(&per_processor, function, (int)threads_of(kernel),
+                                                 kernel->shared_bytes)));
     gpu_loaded *loaded = malloc(sizeof *loaded);
     if (!loaded)
         return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for the table of kernels");
     const int64_t resident = max_i64(per_processor, 1) * device->processors;
-    *loaded = (gpu_loaded){device, function, (uint32_t)min_i64(resident, device->most_blocks),
-                           kernel->loaded};
+    *loaded = (gpu_loaded){
+        device, function, (uint32_t)min_i64(resident, device->most_blocks), kernel->loaded, {0}};
     while (!atomic_compare_exchange_weak(&kernel->loaded, &loaded->next, loaded)) {
     }
     return ISO_OK;
@@ -110,8 +123,9 @@ iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel *kernel, uint32_t block
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     gpu_device *device = iso_gpu_device(stream->device);
     void *arguments[] = {(void *)args};
-    return GPU_CALL(device, launch, find(kernel, device)->function, blocks, 1, 1, GPU_THREADS, 1, 1,
-                    0, stream->native, arguments, NULL);
+    return GPU_CALL(device, launch, find(kernel, device)->function, blocks, 1, 1,
+                    threads_of(kernel), 1, 1, kernel->shared_bytes, stream->native, arguments,
+                    NULL);
 }
 
 iso_status iso_gpu_launch_all(iso_stream *stream, gpu_kernel *kernel, int64_t blocks,
@@ -122,5 +136,41 @@ iso_status iso_gpu_launch_all(iso_stream *stream, gpu_kernel *kernel, int64_t bl
         ISO_TRY(iso_gpu_launch(stream, kernel, grid, args));
         *first += grid;
     }
+    return ISO_OK;
+}
+
+iso_status iso_gpu_launch_clusters(iso_stream *stream, gpu_kernel *kernel, gpu_cluster_launch shape,
+                                   const void *args)
+{
+    ISO_TRY(iso_gpu_load(stream, kernel, NULL));
+    gpu_device *device = iso_gpu_device(stream->device);
+    const cuda_attribute attributes[] = {{CUDA_START_EARLY, {shape.early}},
+                                         {CUDA_CLUSTER, {shape.cluster, 1, 1}}};
+    const cuda_launch launch = {
+        {shape.blocks, 1, 1}, {shape.threads ? shape.threads : threads_of(kernel), 1, 1},
+        shape.shared_bytes,   stream->native,
+        attributes,           shape.cluster > 1 ? 2 : 1};
+    void *arguments[] = {(void *)args};
+    return GPU_CALL(device, launch_with, &launch, find(kernel, device)->function, arguments, NULL);
+}
+
+iso_status iso_gpu_load_clusters(iso_stream *stream, gpu_kernel *kernel, uint32_t cluster,
+                                 uint32_t *resident)
+{
+    ISO_TRY(iso_gpu_load(stream, kernel, resident));
+    if (cluster == 1)
+        return ISO_OK;
+    gpu_device *device = iso_gpu_device(stream->device);
+    gpu_loaded *loaded = find(kernel, device);
+    atomic_uint *known = &loaded->resident_in_clusters[cluster - 1];
+    if (!*known) {
+        const cuda_attribute attribute = {CUDA_CLUSTER, {cluster, 1, 1}};
+        const cuda_launch launch = {
+            {cluster, 1, 1}, {threads_of(kernel), 1, 1}, kernel->shared_bytes, NULL, &attribute, 1};
+        int clusters = 0;
+        ISO_TRY(GPU_CALL(device, cluster_occupancy, &clusters, loaded->function, &launch));
+        *known = (uint32_t)max_i64(clusters, 1) * cluster;
+    }
+    *resident = *known;
     return ISO_OK;
 }

@@ -32,6 +32,11 @@ static bool has_image(iso_device_kind kind, const char *target)
     return false;
 }
 
+int iso_gpu_sm(const gpu_device *device)
+{
+    return (int)strtol(device->target + strlen("sm_"), NULL, 10);
+}
+
 /* A cubin runs on its own card, and on later ones of the same major version. */
 static bool has_cubin(int sm)
 {
@@ -44,7 +49,7 @@ static bool has_cubin(int sm)
 /* A cubin needs a driver of nvcc's major version. PTX needs one that is as new as nvcc. */
 static bool supports_nvidia(const gpu_device *device, char why[GPU_REASON_BYTES])
 {
-    const int sm = (int)strtol(device->target + strlen("sm_"), NULL, 10);
+    const int sm = iso_gpu_sm(device);
     if (sm < OLDEST_SM)
         return refuse(device, why, NO_KERNELS "it needs sm_%d or later", OLDEST_SM);
     if (!has_image(ISO_CUDA, NULL))
@@ -60,6 +65,11 @@ static bool supports_nvidia(const gpu_device *device, char why[GPU_REASON_BYTES]
                   needed / CUDA_MAJOR, needed % CUDA_MAJOR / CUDA_MINOR,
                   needed == 13 * CUDA_MAJOR ? " (580 or later)" : "", found / CUDA_MAJOR,
                   found % CUDA_MAJOR / CUDA_MINOR);
+}
+
+bool iso_gpu_has_sm90(const gpu_device *device)
+{
+    return iso_gpu_sm(device) == 90 && has_cubin(90);
 }
 
 bool iso_gpu_is_supported(const gpu_device *device, char why[GPU_REASON_BYTES])

@@ -2,6 +2,8 @@
 #include "fibers.h"
 #include "queue.h"
 
+#include "gpu/probe_args.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -74,3 +76,11 @@ static int launch_kernel(const standin_kernel *kernel, unsigned gx, unsigned gy,
     return standin_submit(stream, run_launch, &l, offsetof(launch, args) + kernel->args_bytes);
 }
 EXPORT(launch_kernel, cuLaunchKernel, hipModuleLaunchKernel);
+
+/* The stand-in has no tensor cores. It fails the probe, so the calls after that are never made. */
+static void fail_probe(const void *args) { *((const gpu_probe_args *)args)->failed = 1; }
+STANDIN_API const standin_kernel standin_probe = {fail_probe, sizeof(gpu_probe_args)};
+
+static int unreached(void) { return INVALID_VALUE; }
+EXPORT(unreached, cuFuncSetAttribute, cuLaunchKernelEx);
+EXPORT(unreached, cuOccupancyMaxActiveClusters, cuTensorMapEncodeTiled);

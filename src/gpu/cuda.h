@@ -1,0 +1,25 @@
+/* The structs and constants of the calls that only NVIDIA's driver has. */
+#pragma once
+
+#include <stdint.h>
+
+enum { CUDA_MOST_DYNAMIC_SHARED = 8 }; /* of CUfunction_attribute */
+
+enum { CUDA_CLUSTER = 4, CUDA_START_EARLY = 6 }; /* of CUlaunchAttributeID */
+
+/* CUlaunchAttribute */
+typedef struct cuda_attribute {
+    uint32_t id;
+    _Alignas(8) uint32_t value[16];
+} cuda_attribute;
+
+/* CUlaunchConfig */
+typedef struct cuda_launch {
+    uint32_t grid[3], block[3], shared_bytes;
+    void *stream;
+    const cuda_attribute *attributes;
+    uint32_t attribute_count;
+} cuda_launch;
+
+/* For cuTensorMapEncodeTiled. */
+enum { CUDA_MAP_U16 = 1, CUDA_MAP_U32 = 2, CUDA_PROMOTE_256 = 3 };
