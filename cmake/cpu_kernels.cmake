@@ -32,6 +32,9 @@ foreach(isa ${isobit_isas})
   list(APPEND isobit_objects $<TARGET_OBJECTS:isobit_${isa}>)
 endforeach()
 
+set_source_files_properties(src/cpu/kernels/tensor_core.c PROPERTIES COMPILE_OPTIONS
+                            "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,isobit_avx512>:-mavx512bw>")
+
 # These kernels are long chains of dependent operations. Left alone, gcc neither interleaves
 # the chains nor keeps Philox's key off the critical path, which costs a third on AVX2.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)

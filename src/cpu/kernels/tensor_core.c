@@ -1,0 +1,194 @@
+/* The quick way of math/tensor_core.h, with a column in each lane. Exponents here are biased as a
+ * float32's are: b's by 127, and a's not at all, so that their sum is too. */
+#include "cpu/kernels/tensor_core.h"
+
+#include "cpu/kernels/matrix.h"
+#include "lanes/shorts.h"
+#include "runtime/dtype.h"
+#include "runtime/sizes.h"
+
+#include <stdlib.h>
+
+enum {
+    STEP = TENSOR_CORE_STEP,
+    BIAS = 127,
+    LEAST = TENSOR_CORE_LEAST_ORDINARY + BIAS,
+    MOST = TENSOR_CORE_MOST_ORDINARY + BIAS,
+    STEP_VECTORS = STEP / LANES, /* of a row */
+    BUFFERED = 256,              /* vectors that are read before they are packed */
+    ROWS = 8                     /* whose chains take turns, so that none waits for itself */
+};
+
+/* The exponents of two vectors, in the low and the high halves of the lanes. */
+ISO_MATH vi16 biased_exponents(iso_dtype dtype, vf32 low, vf32 high)
+{
+    const vi16 sizes = (vi16)((v_bits(low) >> 16 | (v_bits(high) & 0xffff0000U)) & 0x7fff7fffU);
+    const vi16 field = sizes >> 7;
+    vi16 exponents = v_max_i16(field, v_splat_i16(dtype == ISO_F16 ? BIAS - 14 : 1));
+    exponents =
+        v_where_equal_i16(field, v_splat_i16(255), v_splat_i16(TENSOR_CORE_SPECIAL), exponents);
+    return v_where_equal_i16(sizes, v_splat_i16(0), v_splat_i16(TENSOR_CORE_ZERO), exponents);
+}
+
+ISO_MATH void pack_row(tensor_core_row *to, iso_dtype dtype, const vf32 *values)
+{
+    typedef int16_t half_vector __attribute__((vector_size(2 * LANES)));
+    UNROLL
+    for (int64_t v = 0; v < STEP_VECTORS; v++) {
+        const vi16 exponents = biased_exponents(dtype, values[v], values[v]) - BIAS;
+        const half_vector low = __builtin_convertvector((vi32)exponents, half_vector);
+        v_store(to->values + v * LANES, values[v]);
+        memcpy(to->exponents + v * LANES, &low, sizeof low);
+    }
+}
+
+ISO_MATH void pack_columns(tensor_core_columns *to, iso_dtype dtype, const vf32 *values)
+{
+    UNROLL
+    for (int k = 0; k < STEP; k += 2) {
+        const vf32 low = values[k];
+        const vf32 high = values[k + 1];
+        to->values[k] = low;
+        to->values[k + 1] = high;
+        to->exponents[k / 2] = (vu32)biased_exponents(dtype, low, high);
+    }
+}
+
+void PER_ISA(iso_tensor_core_pack_rows)(tensor_core_row *to, iso_dtype dtype, iso_dtype stored,
+                                        const void *from, int64_t stride, int64_t k_stride,
+                                        int64_t rows, int64_t depth)
+{
+    enum { HEIGHT = 2 * LANES, PITCH = BUFFERED / HEIGHT, DEPTH = PITCH * LANES };
+    const int64_t steps = ceil_div(depth, STEP);
+    vf32 buffer[HEIGHT][PITCH];
+    for (int64_t row = 0; row < rows; row += HEIGHT) {
+        for (int64_t k = 0; k < depth; k += DEPTH) {
+            const strided_matrix x = {(const char *)from +
+                                          (row * stride + k * k_stride) * dtype_bytes(stored),
+                                      stored,
+                                      stride,
+                                      k_stride,
+                                      min_i64(HEIGHT, rows - row),
+                                      min_i64(DEPTH, depth - k)};
+            PER_ISA(iso_cpu_read_matrix)(buffer[0], PITCH, 1, &x);
+            for (int64_t i = 0; i < x.rows; i++) {
+                for (int64_t v = ceil_div(x.columns, LANES); v % STEP_VECTORS; v++)
+                    buffer[i][v] = v_splat_f32(0);
+                for (int64_t at = 0; at < x.columns; at += STEP)
+                    pack_row(to + (row + i) * steps + (k + at) / STEP, dtype,
+                             buffer[i] + at / LANES);
+            }
+        }
+    }
+}
+
+void PER_ISA(iso_tensor_core_pack_columns)(tensor_core_columns *to, iso_dtype dtype,
+                                           iso_dtype stored, const void *from, int64_t stride,
+                                           int64_t k_stride, int64_t columns, int64_t depth)
+{
+    const int64_t steps = ceil_div(depth, STEP);
+    /* The buffer is long in the direction of memory. */
+    const bool deep = llabs(k_stride) < llabs(stride) || columns <= LANES;
+    const int64_t height = deep ? BUFFERED : STEP;
+    const int64_t width = deep ? LANES : BUFFERED / STEP * LANES;
+    vf32 buffer[BUFFERED];
+    for (int64_t column = 0; column < columns; column += width) {
+        for (int64_t k = 0; k < depth; k += height) {
+            const strided_matrix x = {(const char *)from +
+                                          (column * stride + k * k_stride) * dtype_bytes(stored),
+                                      stored,
+                                      k_stride,
+                                      stride,
+                                      min_i64(height, depth - k),
+                                      min_i64(width, columns - column)};
+            PER_ISA(iso_cpu_read_matrix)(buffer, 1, height, &x);
+            for (int64_t j = 0; j < x.columns; j += LANES) {
+                vf32 *values = buffer + j / LANES * height;
+                for (int64_t at = x.rows; at % STEP; at++)
+                    values[at] = v_splat_f32(0);
+                for (int64_t at = 0; at < x.rows; at += STEP)
+                    pack_columns(to + (column + j) / LANES * steps + (k + at) / STEP, dtype,
+                                 values + at);
+            }
+        }
+    }
+}
+
+/* Puts the exact step in the lanes of `sums` where `wanted` is negative. */
+ISO_MATH_COLD vf32 step_exactly(iso_dtype dtype, const tensor_core_row *a,
+                                const tensor_core_columns *b, vf32 c, vi32 wanted, vf32 sums)
+{
+    sums = v_select(v_is_nan(c), v_canonical(c), sums);
+    wanted = (vi32)v_select(v_is_nan(c), v_splat_u32(0), (vu32)wanted);
+    if (!v_any(v_is_negative_i32(wanted)))
+        return sums;
+    uint16_t row[2 * STEP];
+    uint16_t columns[STEP][2 * LANES];
+    for (int64_t k = 0; k < STEP; k += LANES)
+        v_store(row + 2 * k, v_float(half_pack_canonical(dtype, v_load(a->values + k), c)));
+    for (int k = 0; k < STEP; k++)
+        v_store(columns[k], v_float(half_pack_canonical(dtype, b->values[k], c)));
+    for (int64_t j = 0; j < LANES; j++)
+        if (wanted[j] < 0)
+            sums[j] =
+                tensor_core_step(dtype, row, 2, (const uint16_t *)columns + 2 * j, 2 * LANES, c[j]);
+    return sums;
+}
+
+/* The largest exponent of the products. */
+ISO_MATH vi32 top_of_products(const tensor_core_row *a, const tensor_core_columns *b)
+{
+    vi16 most;
+    UNROLL
+    for (int k = 0; k < STEP; k += 2) {
+        uint32_t pair = 0;
+        memcpy(&pair, a->exponents + k, sizeof pair);
+        const vi16 sums = (vi16)v_splat_u32(pair) + (vi16)b->exponents[k / 2];
+        most = k ? v_max_i16(most, sums) : sums;
+    }
+    return (vi32)v_max_i16(most, (vi16)((vu32)most << 16)) >> 16;
+}
+
+ISO_MATH vu32 cut(vf32 x) { return (vu32) __builtin_convertvector(x, vi32); }
+
+ISO_MATH vf32 step(iso_dtype dtype, const tensor_core_row *a, const tensor_core_columns *b, vf32 c)
+{
+    const vi32 most = top_of_products(a, b);
+    const vu32 c_size = v_bits(c) << 1;
+    const vi32 top = v_max_i32(most, (vi32)(c_size >> 24));
+    const vu32 power = (vu32)v_max_i32(top, (vi32)v_splat_u32(LEAST)) << 23;
+    const vf32 scale = v_float((uint32_t)(2 * BIAS + TENSOR_CORE_KEPT) * (1U << 23) - power);
+    const vf32 unit = v_float(power - (TENSOR_CORE_KEPT << 23));
+
+    vu32 products = {0};
+    UNROLL
+    for (int k = 0; k < STEP; k++)
+        products += cut(a->values[k] * b->values[k] * scale);
+    const vu32 addend = cut(c * scale);
+    const vu32 sum = products + addend;
+    const vf32 result = v_from_i32_toward_zero((vi32)sum) * unit;
+
+    /* Each of these is negative where it holds. With c, the sum can just pass 2^31. */
+    const vi32 wrapped = (vi32)((sum ^ products) & (sum ^ addend));
+    const vi32 tiny = top - LEAST;
+    const vi32 huge = MOST - top;
+    if (!v_rare(v_is_negative_i32(wrapped | tiny | huge)))
+        return result;
+    const vi32 not_all_zeros = (TENSOR_CORE_ZERO / 2 - most) | (vi32)(0 - (c_size >> 1));
+    const vi32 wanted = wrapped | (tiny & not_all_zeros) | huge;
+    return v_rare(v_is_negative_i32(wanted)) ? step_exactly(dtype, a, b, c, wanted, result)
+                                             : result;
+}
+
+void PER_ISA(iso_tensor_core_multiply)(float *sums, int64_t pitch, iso_dtype dtype,
+                                       const tensor_core_row *a, int64_t rows,
+                                       const tensor_core_columns *b, int64_t columns, int64_t steps)
+{
+    for (int64_t j = 0; j < columns; j += LANES, b += steps)
+        for (int64_t first = 0; first < rows; first += ROWS)
+            for (int64_t at = 0; at < steps; at++)
+                for (int64_t i = first; i < min_i64(first + ROWS, rows); i++) {
+                    float *sum = sums + i * pitch + j;
+                    v_store(sum, step(dtype, a + i * steps + at, b + at, v_load(sum)));
+                }
+}
