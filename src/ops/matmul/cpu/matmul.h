@@ -6,7 +6,6 @@
  * registers, and added to the panel's sums in memory. */
 #include "cpu/cursor.h"
 #include "cpu/kernels/kernel.h"
-#include "cpu/kernels/fma_tile.h"
 #include "cpu/kernels/halves.h"
 #include "cpu/kernels/prefetch.h"
 #include "ops/matmul/cpu/work.h"
@@ -17,6 +16,10 @@
 #include <stdlib.h>
 
 enum {
+    WIDTH = sizeof(vreal) / sizeof(real),
+    VECTORS = 2,
+    COLUMNS = VECTORS * WIDTH,
+    ROWS = REGISTERS == 32 ? 12 : 6,
     A_PITCH = MATMUL_RUN + 64 / sizeof(real), /* so that rows differ in their cache sets */
     MOST_COLUMNS = MATMUL_BLOCK_BYTES / sizeof(real)
 };
@@ -118,7 +121,16 @@ ISO_MATH void multiply(int height, sums to, real a[ROWS][A_PITCH], const real *b
         prefetch_bytes(to.data, i * to.pitch * (int64_t)sizeof(real), COLUMNS * sizeof(real) + 1);
         run[i][0] = run[i][1] = v_real(0);
     }
-    continue_chains(height, run, (const real *)a, A_PITCH, 1, b, depth);
+    _Pragma("GCC unroll 4") for (int64_t k = 0; k < depth; k++, b += COLUMNS)
+    {
+        const vreal left = (vreal)v_load(b);
+        const vreal right = (vreal)v_load(b + WIDTH);
+        UNROLL
+        for (int i = 0; i < height; i++) {
+            run[i][0] = v_fma(v_real(a[i][k]), left, run[i][0]);
+            run[i][1] = v_fma(v_real(a[i][k]), right, run[i][1]);
+        }
+    }
     UNROLL
     for (int i = 0; i < height; i++) {
         if (i < to.rows) {
