@@ -26,6 +26,12 @@ static uint32_t threads_of(const gpu_kernel *kernel)
     return kernel->threads ? kernel->threads : GPU_THREADS;
 }
 
+/* AMD's kernels declare all of their shared memory. */
+static uint32_t shared_bytes_of(const gpu_kernel *kernel, const gpu_device *device)
+{
+    return device->id.kind == ISO_CUDA ? kernel->shared_bytes : 0;
+}
+
 static gpu_loaded *find(gpu_kernel *kernel, const gpu_device *device)
 {
     gpu_loaded *loaded = kernel->loaded;
@@ -77,14 +83,14 @@ static iso_status load_kernel(gpu_device *device, gpu_kernel *kernel)
     ISO_TRY(load_module(device, kernel->module, &module));
     ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, module_function),
                            device->driver->module_function(&function, module, kernel->name)));
-    if (kernel->shared_bytes)
+    if (shared_bytes_of(kernel, device))
         ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, function_attribute),
                                device->driver->function_attribute(
                                    function, CUDA_MOST_DYNAMIC_SHARED, (int)kernel->shared_bytes)));
     ISO_TRY(
         iso_gpu_status(device, offsetof(gpu_driver, occupancy),
                        device->driver->occupancy(&per_processor, function, (int)threads_of(kernel),
-                                                 kernel->shared_bytes)));
+                                                 shared_bytes_of(kernel, device))));
     gpu_loaded *loaded = malloc(sizeof *loaded);
     if (!loaded)
         return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for the table of kernels");
@@ -124,8 +130,8 @@ iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel *kernel, uint32_t block
     gpu_device *device = iso_gpu_device(stream->device);
     void *arguments[] = {(void *)args};
     return GPU_CALL(device, launch, find(kernel, device)->function, blocks, 1, 1,
-                    threads_of(kernel), 1, 1, kernel->shared_bytes, stream->native, arguments,
-                    NULL);
+                    threads_of(kernel), 1, 1, shared_bytes_of(kernel, device), stream->native,
+                    arguments, NULL);
 }
 
 iso_status iso_gpu_launch_all(iso_stream *stream, gpu_kernel *kernel, int64_t blocks,

@@ -10,9 +10,8 @@ typedef struct gpu_kernel {
     const char *name;
     struct gpu_loaded *_Atomic loaded; /* a record for each device that has it */
 
-    /* Only for the kernels that are NVIDIA's alone: see level.h. */
-    uint32_t threads;      /* 0 for GPU_THREADS */
-    uint32_t shared_bytes; /* of dynamic shared memory */
+    uint32_t threads;      /* 0 for GPU_THREADS; only for the kernels that are NVIDIA's alone */
+    uint32_t shared_bytes; /* of dynamic shared memory, on NVIDIA's cards */
 } gpu_kernel;
 
 /* A family lists its kernels in a macro, as X(module, name) for each. These make an object

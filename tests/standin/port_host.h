@@ -9,6 +9,7 @@
 #define ISO_TERMS static const
 #define ISO_MATH_COLD static inline
 #define SHARED static thread_local /* one system thread runs one block at a time */
+#define FETCH_AHEAD(stages) (stages)
 #define KERNEL(name, Args, resident)                                                               \
     static void name(const Args &args);                                                            \
     extern "C" STANDIN_API const standin_kernel standin_##name = {                                 \

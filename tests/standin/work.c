@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_ARGUMENT_BYTES = 4096 };
+enum { MAX_ARGUMENT_BYTES = 4096, MAX_SHARED_BYTES = 99 << 10 /* as on sm_86 */ };
 
 /* The image is only checked for its kind. What runs is the host build of the same source. */
 static int load(void **module, const void *image, const char *magic)
@@ -46,10 +46,16 @@ static int occupancy(int *blocks, const void *function, int threads, size_t shar
 {
     MAY_FAIL("hipModuleOccupancyMaxActiveBlocksPerMultiprocessor");
     *blocks = 2;
-    return function && threads == STANDIN_THREADS && !shared ? 0 : INVALID_VALUE;
+    return function && threads == STANDIN_THREADS && shared <= MAX_SHARED_BYTES ? 0 : INVALID_VALUE;
 }
 EXPORT(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor,
        hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
+
+/* Only the limit of dynamic shared memory is ever set. */
+STANDIN_API int cuFuncSetAttribute(const void *function, int attribute, int value)
+{
+    return function && attribute == 8 && value <= MAX_SHARED_BYTES ? 0 : INVALID_VALUE;
+}
 
 typedef struct launch {
     const standin_kernel *kernel;
@@ -69,7 +75,7 @@ static int launch_kernel(const standin_kernel *kernel, unsigned gx, unsigned gy,
 {
     MAY_FAIL("hipModuleLaunchKernel");
     if (!gx || (uint64_t)gx * bx >> 32 || bx != STANDIN_THREADS || gy * gz * by * bz != 1 ||
-        shared || extra || kernel->args_bytes > MAX_ARGUMENT_BYTES)
+        shared > MAX_SHARED_BYTES || extra || kernel->args_bytes > MAX_ARGUMENT_BYTES)
         return INVALID_VALUE;
     launch l = {kernel, gx, standin_wave(), {0}};
     memcpy(l.args, arguments[0], kernel->args_bytes);
@@ -82,5 +88,5 @@ static void fail_probe(const void *args) { *((const gpu_probe_args *)args)->fail
 STANDIN_API const standin_kernel standin_probe = {fail_probe, sizeof(gpu_probe_args)};
 
 static int unreached(void) { return INVALID_VALUE; }
-EXPORT(unreached, cuFuncSetAttribute, cuLaunchKernelEx);
+STANDIN_API int cuLaunchKernelEx(void) { return unreached(); }
 EXPORT(unreached, cuOccupancyMaxActiveClusters, cuTensorMapEncodeTiled);

@@ -7,6 +7,7 @@
 #define ISO_TERMS ISO_TABLE
 #define ISO_MATH_COLD DEVICE /* a call may save registers in scratch memory */
 #define SHARED __attribute__((shared))
+#define FETCH_AHEAD(stages) 1
 
 /* The body reads its argument where the driver put it. As a parameter, the struct would be copied
  * to each thread's scratch memory wherever the optimizer loses track of its uses. */

@@ -7,6 +7,10 @@
 #define ISO_TERMS [[maybe_unused]] static __constant__ /* one instruction loads a double */
 #define ISO_MATH_COLD [[maybe_unused]] static __device__ __noinline__
 #define SHARED __shared__
+#define SHARED_POOL(T, name, count)                                                                \
+    extern __shared__ __align__(16) char shared_pool[];                                            \
+    T *const name = (T *)shared_pool
+#define FETCH_AHEAD(stages) (stages)
 #define KERNEL(name, Args, resident)                                                               \
     extern "C" __global__ __launch_bounds__(GPU_THREADS, resident) void name(                      \
         const __grid_constant__ Args args)

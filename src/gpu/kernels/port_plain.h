@@ -1,6 +1,8 @@
 /* The parts of port.h that plain C++ can supply, where there is nothing faster. */
 #pragma once
 
+#define SHARED_POOL(T, name, count) SHARED __attribute__((aligned(16))) T name[count]
+
 DEVICE void store_quad(float *to, quad q) { *(quad *)to = q; }
 template <class T> DEVICE T load_global(const T *from) { return *from; }
 

@@ -1,17 +1,43 @@
-/* What the kernels of matmul.cu take. Shared by host and device. */
+/* What the kernels of the fma order and the gather take. Shared by host and device. */
 #pragma once
 
 #include "gpu/geometry.h"
 #include "ops/matmul/plan.h"
 
-/* A tile is square, for float32 sums, or else thin and GPU_THREADS wide. */
-enum { GPU_SQUARE_ROWS = 128, GPU_SQUARE_BYTES = 512, GPU_THIN_ROWS = 8 };
+/* The tile of matmul.cu: 128 columns of float32 sums, or 64 of float64. */
+enum { GPU_SQUARE_ROWS = 128, GPU_SQUARE_BYTES = 512 };
 
+/* The tile of matmul_f64_sm90.cu, and its shared memory: the panel's sums, and three stages. */
+enum { GPU_LARGE_SIDE = 128, GPU_LARGE_SHARED = 224 << 10 };
+
+/* The tiles of matmul_narrow.cu, as X(type of the sums, rows, columns, more). */
+#define GPU_NARROW_TILES(X, more)                                                                  \
+    X(F32, 4, 8, more)                                                                             \
+    X(F32, 8, 32, more) X(F32, 16, 32, more) X(F32, 32, 32, more) X(F32, 64, 32, more)             \
+        X(F64, 4, 8, more) X(F64, 16, 32, more)
+enum { GPU_NARROW_WARPS = GPU_THREADS / 32, GPU_NARROW_SHARED = 96 << 10 };
+
+/* A task is one tile of one matrix, for one piece of k. A piece is a panel or a run of one part. */
 typedef struct gpu_matmul_args {
     iso_matmul_plan plan;
-    void *sums;    /* dense, by part, matrix, row and column; if null, they go to c */
+    void *sums;    /* as gather.h says; if null, there is one piece, and it goes to c */
     int64_t first; /* the number of this launch's first block */
-    uint32_t tiles_down, tiles_across;
-    uint32_t parts, part_runs; /* 1 or MATMUL_PANEL_RUNS in each */
-    uint32_t blocks;           /* that gather */
+    int64_t part_depth;
+    uint32_t tasks, tiles_down, tiles_across, matrices;
+    uint32_t pieces, piece_depth; /* in each part, and the most steps of k in each */
+
+    /* For the kernels whose blocks take several tasks. `ways` of a task's runs go at once. */
+    uint32_t block_tasks, ways;
 } gpu_matmul_args;
+
+enum { GPU_GATHER_BATCH = 8 }; /* panels that a thread loads at once */
+
+typedef struct gpu_gather_args {
+    iso_matmul_plan plan;
+    void *sums;
+    int64_t first;                 /* the number of this launch's first block */
+    int64_t count;                 /* of the sums in a piece */
+    uint32_t pieces, panel_pieces; /* in a part, and in a whole panel */
+    uint32_t panel_bits;           /* a part is padded to 2^panel_bits panels */
+    uint32_t slice_bits, leaves;   /* an element has 2^slice_bits threads, with `leaves` each */
+} gpu_gather_args;

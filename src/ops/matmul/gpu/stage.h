@@ -1,4 +1,4 @@
-/* Brings DEPTH steps of k of one side of a product into shared memory, as sums. */
+/* Brings DEPTH steps of k of one side of matmul.cu's tile into shared memory, as sums. */
 #pragma once
 
 #include "gpu/kernels/sums.h"
@@ -10,14 +10,11 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
     static constexpr bool CONVERTS = sizeof(Element) == 2;
     static constexpr int ACCESSES = (EXTENT * DEPTH + GPU_THREADS - 1) / GPU_THREADS;
     static constexpr int QUAD = 16 / sizeof(Sum);
+    static constexpr int SLOTS = DEPTH * PITCH;
 
-    /* A warp's lanes follow memory: along k or along the side, by elements or by 16 bytes. A stage
-     * has PITCH slots for each step of k, but for K_QUADS it has K_PITCH for each of the side. */
-    enum order { ALONG_K, ALONG_SIDE, BY_QUADS, K_QUADS };
+    /* A warp's lanes follow memory: along k, or along the side by elements or by 16 bytes. */
+    enum order { ALONG_K, ALONG_SIDE, BY_QUADS };
     static constexpr bool HAS_QUADS = !CONVERTS && ACCESSES >= QUAD;
-    static constexpr bool HAS_K_QUADS = !CONVERTS && EXTENT == GPU_THREADS;
-    static constexpr int K_PITCH = DEPTH + QUAD;
-    static constexpr int SLOTS = HAS_K_QUADS ? EXTENT * K_PITCH : DEPTH * PITCH;
 
     const Element *from; /* this thread's first */
     int left;            /* of the side, within the tile */
@@ -28,40 +25,31 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
         int side, k;
     };
 
-    MEMBER static constexpr int width(order o) { return o >= BY_QUADS ? QUAD : 1; }
-    MEMBER static int slot_of(order o, spot at)
-    {
-        return o == K_QUADS ? at.side * K_PITCH + at.k : at.k * PITCH + at.side;
-    }
+    MEMBER static constexpr int width(order o) { return o == BY_QUADS ? QUAD : 1; }
+    MEMBER static int slot_of(spot at) { return at.k * PITCH + at.side; }
 
     /* Where a thread's first access lies, and how far it is to the next. */
     MEMBER static spot first(order o)
     {
         const int t = (int)thread_id() * width(o);
-        return o == ALONG_K || o == K_QUADS ? spot{t / DEPTH, t % DEPTH}
-                                            : spot{t % EXTENT, t / EXTENT};
+        return o == ALONG_K ? spot{t / DEPTH, t % DEPTH} : spot{t % EXTENT, t / EXTENT};
     }
 
     MEMBER static spot next(order o)
     {
         const int count = GPU_THREADS * width(o);
-        return o == ALONG_K || o == K_QUADS ? spot{count / DEPTH, 0} : spot{0, count / EXTENT};
+        return o == ALONG_K ? spot{count / DEPTH, 0} : spot{0, count / EXTENT};
     }
 
-    MEMBER stager(const iso_matmul_side &s, int64_t offset, int64_t start, int64_t k, int depth)
+    MEMBER stager(const iso_matmul_side &s, int64_t offset, int count) : left(count)
     {
-        const Element *corner =
-            (const Element *)s.data + offset + start * s.stride + k * s.k_stride;
-        left = s.size - start < EXTENT ? (int)(s.size - start) : EXTENT;
+        const Element *corner = (const Element *)s.data + offset;
         lanes = (s.stride < 0 ? -s.stride : s.stride) > (s.k_stride < 0 ? -s.k_stride : s.k_stride)
                     ? ALONG_K
                     : ALONG_SIDE;
         if (HAS_QUADS && left == EXTENT && s.stride == 1 && s.k_stride % QUAD == 0 &&
             (uintptr_t)corner % 16 == 0)
             lanes = BY_QUADS;
-        if (HAS_K_QUADS && s.k_stride == 1 && (s.stride | depth) % QUAD == 0 &&
-            (uintptr_t)corner % 16 == 0)
-            lanes = K_QUADS;
         from = corner + first(lanes).side * s.stride + first(lanes).k * s.k_stride;
     }
 
@@ -72,12 +60,10 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
         const spot at = first(ORDER);
         const spot step = next(ORDER);
         const int64_t stride = step.side * s.stride + step.k * s.k_stride;
-        if (EXTENT * DEPTH < GPU_THREADS && thread_id() >= EXTENT * DEPTH)
-            return;
         const Element *element = from;
         UNROLL
         for (int i = 0; i < (ACCESSES + width(ORDER) - 1) / width(ORDER); i++, element += stride)
-            visit(i, stage + slot_of(ORDER, at) + i * slot_of(ORDER, step), element,
+            visit(i, stage + slot_of(at) + i * slot_of(step), element,
                   at.side + i * step.side < left && at.k + i * step.k < k_left);
     }
 
@@ -108,9 +94,7 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
      * fetch_wait and a barrier. */
     MEMBER void start(const iso_matmul_side &s, Sum *stage, int k_left, Sum padding)
     {
-        if (HAS_K_QUADS && lanes == K_QUADS)
-            start_as<K_QUADS>(s, stage, k_left, padding);
-        else if (HAS_QUADS && lanes == BY_QUADS)
+        if (HAS_QUADS && lanes == BY_QUADS)
             start_as<BY_QUADS>(s, stage, k_left, padding);
         else if (lanes == ALONG_K)
             start_as<ALONG_K>(s, stage, k_left, padding);

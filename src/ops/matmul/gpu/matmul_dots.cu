@@ -1,0 +1,81 @@
+/* The fma order for matrices too small for a tile, such as dot products.
+ *
+ * A task is one element. A thread makes one of its runs at a time, straight from global memory, and
+ * the first thread of the task adds them up. */
+#include "ops/matmul/gpu/task.h"
+
+template <class Sum> DEVICE Sum widened(iso_dtype /*dtype*/, Sum x) { return x; }
+DEVICE float widened(iso_dtype dtype, uint16_t x) { return half_first(dtype, x); }
+
+template <int COUNT, class Element>
+DEVICE void load_steps(Element (&to)[COUNT], const Element *from, int64_t stride)
+{
+    constexpr int GROUP = 16 / sizeof(Element);
+    if (COUNT >= GROUP && stride == 1 && (uintptr_t)from % 16 == 0) {
+        UNROLL
+        for (int i = 0; i + GROUP <= COUNT; i += GROUP) {
+            const auto group = *(const pack<Element, GROUP> *)(from + i);
+            __builtin_memcpy(to + i, &group, sizeof group);
+        }
+    } else {
+        UNROLL
+        for (int i = 0; i < COUNT; i++, from += stride)
+            to[i] = *from;
+    }
+}
+
+/* Goes on with a run, COUNT steps at a time, while so many are left. */
+template <int COUNT, class Sum, class Element>
+DEVICE void take_steps(const iso_matmul_plan &plan, Sum &sum, const Element *&a, const Element *&b,
+                       int &left)
+{
+    NO_UNROLL
+    for (; left >= COUNT;
+         left -= COUNT, a += COUNT * plan.a.k_stride, b += COUNT * plan.b.k_stride) {
+        Element x[COUNT];
+        Element y[COUNT];
+        load_steps(x, a, plan.a.k_stride);
+        load_steps(y, b, plan.b.k_stride);
+        UNROLL
+        for (int i = 0; i < COUNT; i++)
+            sum = v_fma(widened(plan.dtype, x[i]), widened(plan.dtype, y[i]), sum);
+    }
+}
+
+template <class Sum, class Element> DEVICE void dots(const gpu_matmul_args &args)
+{
+    SHARED Sum runs[GPU_THREADS];
+    const iso_matmul_plan &plan = args.plan;
+    uint32_t way = thread_id();
+    const uint32_t place = take_digit(way, args.block_tasks);
+    const task t =
+        find_task<1, 1, 1>(args, ((uint32_t)args.first + block_id()) * args.block_tasks + place);
+    Sum panel = t.depth ? sum_identity<Sum> : 0;
+    for (int done = 0; done < greatest_depth(args); done += (int)args.ways * MATMUL_RUN) {
+        const int k = done + (int)way * MATMUL_RUN;
+        int left = length_within(k, t.depth, MATMUL_RUN);
+        Sum sum = sum_identity<Sum>;
+        if (left) {
+            const Element *a = (const Element *)plan.a.data + t.a + k * plan.a.k_stride;
+            const Element *b = (const Element *)plan.b.data + t.b + k * plan.b.k_stride;
+            sum = 0;
+            take_steps<BATCH_LONG(8) * 16 / sizeof(Sum)>(plan, sum, a, b, left);
+            take_steps<16 / sizeof(Element)>(plan, sum, a, b, left);
+            take_steps<1>(plan, sum, a, b, left);
+        }
+        panel += sum;
+        if (args.ways == 1)
+            continue;
+        barrier();
+        runs[thread_id()] = sum;
+        barrier();
+        for (uint32_t other = 1; !way && other < args.ways; other++)
+            panel += runs[other * args.block_tasks + place];
+    }
+    if (t.rows && !way)
+        store_sum(args, t, 0, 0, panel);
+}
+
+KERNEL(matmul_dots_halves, gpu_matmul_args, 2) { dots<float, uint16_t>(args); }
+KERNEL(matmul_dots_F32, gpu_matmul_args, 2) { dots<float, float>(args); }
+KERNEL(matmul_dots_F64, gpu_matmul_args, 2) { dots<double, double>(args); }
