@@ -123,19 +123,6 @@ static int64_t stride_of(const iso_tensor *x, int back)
     return d >= 0 && x->shape[d] > 1 && iso_element_count(x) ? x->strides[d] : 0;
 }
 
-/* To the plan for c' = b' a', which has the same bits. */
-static void transpose(iso_matmul_plan *plan)
-{
-    const iso_matmul_side a = plan->a;
-    plan->a = plan->b;
-    plan->b = a;
-    for (iso_dim *dim = plan->batch.dims; dim < plan->batch.dims + plan->batch.ndim; dim++) {
-        const int64_t stride = dim->strides[BATCH_A];
-        dim->strides[BATCH_A] = dim->strides[BATCH_B];
-        dim->strides[BATCH_B] = stride;
-    }
-}
-
 /* Matrices of one factor that share the other, and follow each other evenly, are one larger matrix.
  * Lengthens the side by this axis of the batch, if it can. */
 static bool extend(iso_matmul_side *side, const iso_dim *dim, int own, int other)
@@ -223,7 +210,7 @@ static iso_matmul_plan make_plan(const call *x)
     const bool thin = plan.a.size <= MATMUL_THIN || plan.b.size <= MATMUL_THIN;
     if (plan.groups.cut != MATMUL_CUTS_ROWS &&
         (thin ? plan.b.size < plan.a.size : llabs(plan.a.c_stride) < llabs(plan.b.c_stride)))
-        transpose(&plan);
+        iso_matmul_transpose(&plan);
     return plan;
 }
 

@@ -28,3 +28,15 @@ iso_layout iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso
     const iso_tensor *const views[] = {[BATCH_C] = c, [BATCH_A] = a, [BATCH_B] = b};
     return iso_layout_by_index(ISO_COUNT(views), views, (1U << (c->ndim - 2)) - 1);
 }
+
+void iso_matmul_transpose(iso_matmul_plan *plan)
+{
+    const iso_matmul_side a = plan->a;
+    plan->a = plan->b;
+    plan->b = a;
+    for (iso_dim *dim = plan->batch.dims; dim < plan->batch.dims + plan->batch.ndim; dim++) {
+        const int64_t stride = dim->strides[BATCH_A];
+        dim->strides[BATCH_A] = dim->strides[BATCH_B];
+        dim->strides[BATCH_B] = stride;
+    }
+}

@@ -12,3 +12,6 @@ bool iso_broadcasts(const iso_tensor *x, const iso_tensor *c);
 
 /* For shapes that have passed. The layout of their leading axes. */
 iso_layout iso_product_batch(const iso_tensor *c, const iso_tensor *a, const iso_tensor *b);
+
+/* To the plan for c' = b' a', which has the same bits. */
+void iso_matmul_transpose(iso_matmul_plan *plan);

@@ -1,3 +1,3 @@
 #define REAL_BITS 64
 #define MATMUL_ENTRY iso_cpu_matmul_f64
-#include "ops/matmul/cpu/matmul.h"
+#include "ops/matmul/cpu/tasks.h"

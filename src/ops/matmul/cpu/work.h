@@ -4,23 +4,66 @@
 #include "cpu/kernels/kernel.h"
 #include "ops/matmul/plan.h"
 
-/* On each instruction set, the rows of a tile divide this, and its bytes across divide 128. */
-enum { MATMUL_TILE_ROWS = 12 };
+enum {
+    /* On each instruction set, the rows of a tile divide this, and its bytes across divide 128. */
+    MATMUL_TILE_ROWS = 12,
 
-/* Across a block of a product. A run of it fills half of the smallest second-level cache that
- * comes with the instruction set. */
-enum { MATMUL_BLOCK_BYTES = LANES == 16 ? 2048 : 1024 };
+    /* Across a block that is packed. A run of it fills half of the smallest second-level cache that
+     * comes with the instruction set. */
+    MATMUL_BLOCK_BYTES = LANES == 16 ? 2048 : 1024,
+
+    /* A block of so few rows reads b where it lies, and packs this much of each row of a. */
+    MATMUL_FEW_ROWS = 12,
+    MATMUL_FEW_ROWS_DEPTH = 16 * MATMUL_RUN,
+
+    /* Small matrices go side by side, one in each lane. Their rows and columns number at most this
+     * together, and are read this deep at a time. */
+    MATMUL_SMALL_LINES = 16,
+    MATMUL_SMALL_DEPTH = 64,
+
+    /* In the tensor-core order: the columns of a block, the steps of b that are packed at a time,
+     * and the steps of a, over all its rows. */
+    MATMUL_STEP_COLUMNS = 256,
+    MATMUL_B_STEPS = 8,
+    MATMUL_A_STEPS = 2048
+};
 
 /* A task is a block of c, of up to `rows` by `columns`. */
 typedef struct iso_cpu_matmul_work {
-    const iso_matmul_plan *plan;
+    iso_matmul_plan plan;
+
+    /* If `small`, a block has a row for each element of a matrix, and a column for each matrix
+     * along one axis, which has left the plan's batch. */
+    bool small;
+    iso_dim axis; /* of the columns, with the batch's operands */
     int64_t rows, columns, down, across;
+    int64_t panels; /* of each part */
     int64_t workers;
-    int levels; /* blocks of sums that each worker keeps; 0 if they lie in c itself */
-    char *scratch;
-    size_t worker_bytes; /* one run of b's columns, those blocks, and room to align them */
-    _Atomic int64_t claimed;
+    int64_t grain; /* tasks that are claimed at once */
+    int levels;    /* blocks of sums that each worker keeps; 0 if they lie in c itself */
+
+    /* If there are too few blocks, each panel is first a task of its own, which leaves its sums in
+     * `shared`. Then a second round of tasks adds them up. */
+    size_t shared_bytes;
+    bool first_round;
+
+    size_t room_bytes, worker_bytes; /* for packing; and that with the blocks of sums */
+    char *shared, *scratch;
+    _Alignas(64) _Atomic int64_t claimed;
 } iso_cpu_matmul_work;
+
+/* One panel of a block. A kernel puts its sums in sums[i * pitch + j], with canonical NaNs. */
+typedef struct matmul_panel {
+    const iso_cpu_matmul_work *work;
+    const char *a, *b;
+    int64_t rows, columns, depth; /* none is 0 */
+    void *sums;
+    int64_t pitch;
+    void *room;
+} matmul_panel;
+
+/* The kernel for the tensor-core order. It writes whole vectors. */
+void PER_ISA(iso_cpu_matmul_steps)(const matmul_panel *panel);
 
 /* A worker of an iso_cpu_matmul_work, for each type of the sums. */
 void PER_ISA(iso_cpu_matmul_f32)(void *context, int64_t worker);
