@@ -86,10 +86,15 @@ def cupy():
     return pytest.importorskip("cupy")
 
 
+@pytest.fixture
+def home_of(request):
+    def made(name):
+        torch = None if name == "numpy" else request.getfixturevalue(name)
+        return Home(torch, "cuda" if name == "cuda" else "cpu")
+
+    return made
+
+
 @pytest.fixture(params=["numpy", "torch", "cuda"])
-def home(request):
-    if request.param == "numpy":
-        return Home(None, "cpu")
-    return Home(
-        request.getfixturevalue(request.param), "cuda" if request.param == "cuda" else "cpu"
-    )
+def home(request, home_of):
+    return home_of(request.param)

@@ -1,0 +1,257 @@
+/* Attention's two kinds of matrix product, in either order.
+ *
+ * A score is a chain along a head's size. A weighted sum is a chain across the rows of a matrix. */
+#pragma once
+
+#include "cpu/kernels/tensor_core.h"
+#include "ops/attention/cpu/lines.h"
+
+enum {
+    STEP = TENSOR_CORE_STEP,
+    ROWS = REGISTERS == 32 ? 12 : 6 /* of a tile of sums, which fills the registers */
+};
+
+ISO_MATH bool uses_tensor_cores(const iso_attention_plan *plan)
+{
+    return REAL_BITS == 32 && plan->tensor_core;
+}
+
+/* The keys from `from` up to `to`, in a block. `from` is a multiple of GRAIN. */
+typedef struct span {
+    int from, to;
+} span;
+
+/* ---- The fma order ---- */
+
+/* sums = a b, or that chain continued. The rows of a, or if it is transposed its columns, are PITCH
+ * apart. b is packed by pack_strips. */
+typedef struct product {
+    real *sums;
+    int64_t pitch;
+    const real *a;
+    const vreal *b;
+    int64_t strip;
+    int64_t rows, columns, depth;
+    bool continues;
+} product;
+
+/* A strip is one vector wide, and has each row of m. Gives the vectors from one to the next. */
+static int64_t strip_of(int64_t rows) { return rows + 1; }
+
+static void pack_strips(void *to, strided_matrix m)
+{
+    PER_ISA(iso_cpu_read_matrix)(to, 1, strip_of(m.rows), &m);
+}
+
+ISO_MATH void multiply_tile(int height, const product *p, int64_t column, bool is_transposed)
+{
+    const vreal *left = p->b + column / WIDTH * p->strip;
+    const vreal *right = left + (column + WIDTH < p->columns ? p->strip : 0);
+    const real *a = p->a;
+    real *sums = p->sums + column;
+    const int64_t pitch = p->pitch;
+    const int64_t depth = p->depth;
+    vreal run[ROWS][2];
+    UNROLL
+    for (int i = 0; i < height; i++) {
+        run[i][0] = p->continues ? load(sums + i * pitch) : v_real(0);
+        run[i][1] = p->continues ? load(sums + i * pitch + WIDTH) : v_real(0);
+    }
+    _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; k++, a += is_transposed ? PITCH : 1)
+    {
+        UNROLL
+        for (int64_t i = 0; i < height; i++) {
+            const vreal x = v_real(a[is_transposed ? i : i * PITCH]);
+            run[i][0] = v_fma(x, left[k], run[i][0]);
+            run[i][1] = v_fma(x, right[k], run[i][1]);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < height; i++) {
+        store(sums + i * pitch, run[i][0]);
+        store(sums + i * pitch + WIDTH, run[i][1]);
+    }
+}
+
+/* Takes as many rows as make whole tiles of this height. */
+ISO_MATH void multiply_tiles(int height, product *p, bool is_transposed)
+{
+    for (; p->rows >= height; p->rows -= height) {
+        for (int64_t j = 0; j < p->columns; j += COLUMNS)
+            multiply_tile(height, p, j, is_transposed);
+        p->sums += height * p->pitch;
+        p->a += is_transposed ? height : height * PITCH;
+    }
+}
+
+static __attribute__((noinline)) void multiply(product p)
+{
+    multiply_tiles(ROWS, &p, false);
+    multiply_tiles(4, &p, false);
+    multiply_tiles(2, &p, false);
+    multiply_tiles(1, &p, false);
+}
+
+static __attribute__((noinline)) void multiply_transposed(product p)
+{
+    multiply_tiles(ROWS, &p, true);
+    multiply_tiles(4, &p, true);
+    multiply_tiles(1, &p, true);
+}
+
+/* ---- Scores ---- */
+
+/* For each row of the first factor. */
+static size_t left_bytes(const iso_attention_plan *plan, int width)
+{
+    return uses_tensor_cores(plan) ? (size_t)ceil_div(width, STEP) * sizeof(tensor_core_row)
+                                   : PITCH * sizeof(real);
+}
+
+/* For `count` rows of the second factor, of either kind of product. */
+static size_t right_bytes(const iso_attention_plan *plan, int count, int width)
+{
+    const int64_t columns = round_up(width, GRAIN);
+    return uses_tensor_cores(plan)
+               ? (size_t)(count * columns / LANES / STEP) * sizeof(tensor_core_columns)
+               : (size_t)round_up(strip_of(count) * strip_of(columns), WIDTH) * sizeof(real);
+}
+
+static void pack_left(const iso_attention_plan *plan, void *to, strided_matrix m)
+{
+    if (uses_tensor_cores(plan))
+        PER_ISA(iso_tensor_core_pack_rows)
+    (to, plan->q.dtype, m.dtype, m.data, m.down, m.across, m.rows, m.columns);
+    else read_matrix(to, PITCH, m);
+}
+
+/* For a product with m itself. */
+static void pack_right(const iso_attention_plan *plan, void *to, strided_matrix m)
+{
+    if (uses_tensor_cores(plan))
+        PER_ISA(iso_tensor_core_pack_columns)
+    (to, plan->q.dtype, m.dtype, m.data, m.across, m.down, m.columns, m.rows);
+    else pack_strips(to, m);
+}
+
+/* scores[i * PITCH + j] = the chain of row i of `left` and column j of `right`, for j in the span.
+ */
+static void score(const iso_attention_plan *plan, real *scores, const char *left, int rows,
+                  const void *right, span keys, int width)
+{
+    const int columns = keys.to - keys.from;
+    if (!uses_tensor_cores(plan)) {
+        multiply((product){scores + keys.from, PITCH, (const real *)left,
+                           (const vreal *)right + keys.from / WIDTH * strip_of(width),
+                           strip_of(width), rows, columns, width, false});
+        return;
+    }
+    const int64_t steps = ceil_div(width, STEP);
+    for (int64_t i = 0; i < rows; i++)
+        clear(scores + i * PITCH + keys.from, columns);
+    PER_ISA(iso_tensor_core_multiply)
+    ((float *)(scores + keys.from), PITCH, plan->q.dtype, (const tensor_core_row *)left, rows,
+     (const tensor_core_columns *)right + keys.from / LANES * steps, columns, steps);
+}
+
+/* ---- Weighted sums ---- */
+
+/* The rows that a weighted sum adds up. */
+typedef struct terms {
+    strided_matrix rows;
+    void *packed;
+    bool checked, finite;
+} terms;
+
+/* In the tensor-core order, each run of GRAIN rows is packed on its own. */
+static tensor_core_columns *run_of(const terms *t, int row)
+{
+    return (tensor_core_columns *)t->packed + row / STEP * ceil_div(t->rows.columns, LANES);
+}
+
+static terms pack_terms(const iso_attention_plan *plan, void *to, strided_matrix m)
+{
+    const terms t = {m, to, false, false};
+    const int run = uses_tensor_cores(plan) ? GRAIN : BLOCK;
+    for (int k = 0; k < m.rows; k += run)
+        pack_right(plan, run_of(&t, k), rows_of(m, k, min_i64(run, m.rows - k)));
+    return t;
+}
+
+/* Weight (i, k) is data[i * PITCH + k], or data[k * PITCH + i] if they are transposed. */
+typedef struct weights {
+    const real *data;
+    const real *bias; /* laid out alike, with -inf for each hidden pair; NULL if there is none */
+    bool transposed;
+    int rows;
+    span depth;
+} weights;
+
+/* What a worker needs for its weighted sums. */
+typedef struct spare_room {
+    tensor_core_row *weights; /* of a run of GRAIN terms */
+    real *rows;
+    void *packed;
+} spare_room;
+
+static void add_all_terms(const iso_attention_plan *plan, const spare_room *spare, real *sums,
+                          int64_t pitch, weights w, const terms *t)
+{
+    const int64_t down = w.transposed ? 1 : PITCH;
+    const int64_t along = w.transposed ? PITCH : 1;
+    if (!uses_tensor_cores(plan)) {
+        (w.transposed ? multiply_transposed : multiply)((product){
+            sums, pitch, w.data + w.depth.from * along, (const vreal *)t->packed + w.depth.from,
+            strip_of(t->rows.rows), w.rows, t->rows.columns, w.depth.to - w.depth.from, true});
+        return;
+    }
+    for (int k = w.depth.from; k < w.depth.to; k += GRAIN) {
+        const int64_t depth = min_i64(GRAIN, w.depth.to - k);
+        pack_left(plan, spare->weights,
+                  (strided_matrix){w.data + k * along, ISO_F32, down, along, w.rows, depth});
+        PER_ISA(iso_tensor_core_multiply)
+        ((float *)sums, pitch, plan->q.dtype, spare->weights, w.rows, run_of(t, k), t->rows.columns,
+         ceil_div(depth, STEP));
+    }
+}
+
+/* Continues the chains in `sums`. A hidden pair has a weight of 0, which leaves its term out only
+ * if that is finite. If one is not, each row of sums gets its own copy of the terms that it sees.
+ */
+static void add_terms(const iso_attention_plan *plan, const spare_room *spare, real *sums,
+                      int64_t pitch, weights w, terms *t)
+{
+    if (w.bias && !t->checked) {
+        t->finite = is_finite(t->rows);
+        t->checked = true;
+    }
+    if (!w.bias || t->finite) {
+        add_all_terms(plan, spare, sums, pitch, w, t);
+        return;
+    }
+    const int64_t down = w.transposed ? 1 : PITCH;
+    const int64_t along = w.transposed ? PITCH : 1;
+    const strided_matrix copy = {spare->rows, WORK_DTYPE,   padded((int)t->rows.columns),
+                                 1,           t->rows.rows, t->rows.columns};
+    bool shown[BLOCK] = {0};
+    terms seen = {0};
+    for (int64_t i = 0; i < w.rows; i++) {
+        bool same = i > 0;
+        for (int k = 0; k < copy.rows; k++) {
+            const bool shows = k >= w.depth.from && k < w.depth.to &&
+                               w.bias[i * down + k * along] != -(real)__builtin_inf();
+            if (i && shows == shown[k])
+                continue;
+            same = false;
+            shown[k] = shows;
+            if (shows)
+                read_matrix(spare->rows + k * copy.down, 0, rows_of(t->rows, k, 1));
+            else
+                clear(spare->rows + k * copy.down, copy.down);
+        }
+        if (!same)
+            seen = pack_terms(plan, spare->packed, copy);
+        add_all_terms(plan, spare, sums + i * pitch, pitch,
+                      (weights){w.data + i * down, NULL, w.transposed, 1, w.depth}, &seen);
+    }
+}
