@@ -21,6 +21,7 @@ from bench import (
     pow,
     random,
     reduce,
+    sample,
     scan,
     softmax,
 )
@@ -53,6 +54,7 @@ FAMILIES = {
         "index-layouts": index_add.layouts,
     },
     "matmul": {"matmul": matmul.run},
+    "sample": {"sample": sample.tokens, "topk": sample.topk},
     "blas": {"blas": blas.overhead, "tuning": blas.tuning},
     "calls": {"calls": calls.run},
 }

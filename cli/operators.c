@@ -3,6 +3,7 @@
 #include "../src/ops/elementwise/list.h"
 #include "../src/ops/reduce/list.h"
 #include "norm_views.h"
+#include "sample_views.h"
 
 #include <string.h>
 
@@ -49,6 +50,8 @@
     ROW(log_softmax_backward, softmax, QUERY, "O* * *", V3, a->axis)                               \
     ROW(cross_entropy_backward, softmax, QUERY, "O*k *k I* *", V1, a->views + 3, a->views + 1,     \
         a->views + 2, -1, a->min)                                                                  \
+    ROW(sample, sample, QUERY, "I* *k I*", SAMPLE_ARGUMENTS)                                       \
+    ROW(topk, sample, QUERY, "O*mn *mk", TOPK_ARGUMENTS)                                           \
     ROW(index_add, index, QUERY, "nk Im mk", V3, a->axis, NULL)                                    \
     ROW(matmul, matmul, QUERY, "O*mn *mk *kn", V3)
 // clang-format on

@@ -19,7 +19,7 @@ LEVELS = {"runtime": 0, "lanes": 1, "math": 2, "cpu": 3, "gpu": 3}
 FAMILY_LEVEL = 4
 
 # All that one family may include of another.
-SHARED_HEADERS = {"ops/copy/copy.h", "ops/matmul/product.h"}
+SHARED_HEADERS = {"ops/random/formulas/philox.h", "ops/copy/copy.h", "ops/matmul/product.h"}
 
 KNOWS_EVERY_FAMILY = "prepare.c"
 PROGRAMS = ("src", "cli", "python/extension")

@@ -14,6 +14,7 @@
 #include <isobit/random.h>
 #include <isobit/reduce.h>
 #include <isobit/runtime.h>
+#include <isobit/sample.h>
 #include <isobit/scan.h>
 #include <isobit/softmax.h>
 

@@ -81,6 +81,7 @@ PyObject *shape_of(const iso_tensor *tensor);
 result_rule like_input, scanned, promoted, reduced, multiplied;
 result_rule reduced_alike, reduced_to_index, reduced_to_float, like_targets;
 result_rule attended;
+result_rule sampled, sampled_logprobs, top_values, top_indices;
 result_rule drawn_words, drawn_floats, drawn_integers, drawn_mask;
 
 /* The dtype of a reduction of `input`, when the caller asks for none. */

@@ -93,6 +93,9 @@ static iso_status attend(call *c, bool backward)
 #define REDUCED {"x", an_array}, {"axis", an_object}, {"keepdims", a_flag}
 #define AXES TENSOR(0), (unsigned)INTEGER(1)
 #define NORMED {"x", an_array}, {"weight", an_array_or_none}, {"eps", a_real}
+#define TOP {"x", an_array}, {"k", an_int64}, {"axis", an_int32}
+/* For a row that only makes or checks an output, which another row then writes. */
+#define SECOND_RESULT ((void)c, ISO_OK)
 #define LOSS {"logits", an_array}, {"targets", an_array}, {"axis", an_int32}, {"ignore_index", an_int64}
 #define LOSS_ARGUMENTS TENSOR(0), TENSOR(1), (int)INTEGER(2), INTEGER(3)
 
@@ -119,6 +122,17 @@ static iso_status attend(call *c, bool backward)
     X(matmul, multiplied, multiply_vectors_too(c), {"a", an_array}, {"b", an_array},               \
       {"bias", an_array_or_none}, {"group_ends", an_array_or_none}, {"order", an_order},           \
       {"parts", a_count})                                                                          \
+    X(sample, sampled,                                                                             \
+      iso_sample(OUTPUT, TENSOR_OR_NULL(1), TENSOR(0), TENSOR(2), TENSOR(3), TENSOR(4), TENSOR(5), \
+                 TENSOR(6), TENSOR(7)),                                                            \
+      {"logits", an_array}, {"logprobs", an_array_or_none}, {"keys", an_array_or_number},          \
+      {"positions", an_array_or_number}, {"temperature", an_array_or_number},                      \
+      {"top_k", an_array_or_number}, {"top_p", an_array_or_number}, {"min_p", an_array_or_number}) \
+    X(sample_logprobs, sampled_logprobs, SECOND_RESULT, {"logits", an_array})                      \
+    X(topk, top_values,                                                                            \
+      iso_topk(OUTPUT, TENSOR(4), TENSOR(0), (int)INTEGER(2), INTEGER(3) ? 0 : ISO_TOPK_SMALLEST), \
+      TOP, {"largest", a_flag}, {"indices", an_array})                                             \
+    X(topk_indices, top_indices, SECOND_RESULT, TOP)                                               \
     X(argmax, reduced_to_index, iso_argmax(OUTPUT, AXES), REDUCED)                                 \
     X(argmin, reduced_to_index, iso_argmin(OUTPUT, AXES), REDUCED)                                 \
     X(var, reduced_to_float, iso_var(OUTPUT, AXES, REAL(3)), REDUCED, {"ddof", a_real})            \

@@ -156,6 +156,40 @@ bool reduced_to_float(call *c)
     return default_to(c, iso_is_float(input) ? input : ISO_F64) && reduced(c);
 }
 
+/* One result for each row of the first argument. */
+bool sampled(call *c)
+{
+    take_shape(c, &c->arguments[0].tensor);
+    if (!c->result.ndim--)
+        return refuse_shapes(c, "give logits a last axis");
+    return default_to(c, ISO_I64);
+}
+
+bool sampled_logprobs(call *c) { return default_to(c, ISO_F32) && sampled(c); }
+
+/* For the arguments x, k and axis. */
+bool top_values(call *c)
+{
+    const iso_tensor *x = &c->arguments[0].tensor;
+    const long long k = c->arguments[1].integer;
+    const int axis = (int)c->arguments[2].integer;
+    if (axis < -x->ndim || axis >= x->ndim) {
+        PyErr_Format(PyExc_ValueError, "axis is %d, but x has %d axes", axis, x->ndim);
+        return false;
+    }
+    take_shape(c, x);
+    int64_t *extent = &c->result.shape[(axis + x->ndim) % x->ndim];
+    if (k < 0 || k > *extent) {
+        PyErr_Format(PyExc_ValueError, "k is %lld; it must be from 0 to the axis's length, %lld", k,
+                     (long long)*extent);
+        return false;
+    }
+    *extent = k;
+    return default_to(c, x->dtype);
+}
+
+bool top_indices(call *c) { return default_to(c, ISO_I64) && top_values(c); }
+
 /* For the arguments logits and targets. */
 bool like_targets(call *c)
 {

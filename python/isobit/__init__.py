@@ -15,6 +15,7 @@ from isobit._listed import *  # noqa: F403
 from isobit._norms import layer_norm, rms_norm
 from isobit._operators import astype, cumsum, matmul, powc
 from isobit._reductions import argmax, argmin, std, var
+from isobit._sample import sample, topk
 from isobit._softmax import cross_entropy, log_softmax, logsumexp, softmax
 
 __all__ = [
@@ -38,9 +39,11 @@ __all__ = [
     "matmul",
     "powc",
     "rms_norm",
+    "sample",
     "set_num_threads",
     "softmax",
     "std",
+    "topk",
     "var",
 ]
 __all__ += _listed.__all__

@@ -11,5 +11,6 @@
     X(pow)                                                                                         \
     X(random)                                                                                      \
     X(reduce)                                                                                      \
+    X(sample)                                                                                      \
     X(scan)                                                                                        \
     X(softmax)

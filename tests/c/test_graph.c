@@ -405,3 +405,35 @@ TEST(graph_captures_index_add_only_with_a_status)
     DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
     undo_current(t);
 }
+
+TEST(graph_replays_sample_and_topk_on_new_inputs)
+{
+    enum { N = 5000, K = 3 };
+    make_current(t);
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    float *logits = host_floats(N);
+    array x = vector_of(t, N, NULL);
+    array top_p = dense_array(t, 0, NULL, 0);
+    array token = dense_array_of(t, ISO_I32, 0, NULL, 0);
+    array best = dense_array_of(t, ISO_I32, 1, (int64_t[]){K}, 0);
+    const iso_tensor key = {.data = &(int64_t){1}, .dtype = ISO_I64};
+    OK(iso_stream_prepare(t->stream));
+    begin_capture(t);
+    OK(iso_sample(t->stream, &token.view, NULL, &x.view, &key, NULL, NULL, NULL, &top_p.view,
+                  NULL));
+    OK(iso_topk(t->stream, NULL, &best.view, &x.view, 0, 0));
+    void *graph = end_capture(t);
+    for (int32_t peak = 17; peak < N; peak += 2400) {
+        for (int32_t i = 0; i < N; i++)
+            logits[i] = i == peak ? 20 : (float)-i;
+        const bool valid = peak < N / 2;
+        array_write(&x, logits);
+        array_write(&top_p, &(float){valid ? 0.5F : 2});
+        DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+               iso_stream_native(t->stream));
+        EXPECT(*(int32_t *)array_values(&token) == (valid ? peak : -1));
+        EXPECT_BITS(array_values(&best), ((int32_t[]){peak, 0, 1}), K);
+    }
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}

@@ -17,6 +17,7 @@ import isobit
 import norm_reference
 import powers
 import reference
+import sample_reference
 import softmax_reference
 import streams
 import torch_jax_streams
@@ -206,6 +207,15 @@ def of_softmax_family(name, dtype, out_dtype, shape, seed, a, make):
     return function(x, floats(shape, 1), a) if name.endswith("backward") else function(x, a)
 
 
+def sampled(dtype, shape, seed, top_p, top_k):
+    """Each token and its log-probability, side by side in 64 bits."""
+    keys = moderate(dtype, (shape[0] * 8 // np.dtype(dtype).itemsize,), seed + 1).view(np.int64)
+    options = {"temperature": 0.3, "top_k": top_k, "top_p": top_p, "min_p": 1e-4}
+    logits = moderate(dtype, shape, seed)
+    tokens, logprobs = sample_reference.sample(logits, keys=keys, positions=keys, **options)
+    return np.stack([tokens.astype(np.int32), logprobs.view(np.int32)], axis=1).view(np.int64)
+
+
 def checked_result(operator, dtypes, shape, seed, a, b):
     dtype, _, out_dtype = dtypes.partition(">")
     out_dtype = out_dtype or dtype
@@ -219,6 +229,11 @@ def checked_result(operator, dtypes, shape, seed, a, b):
         index = (input_words(shape[:1], seed) % int(b)).astype(np.int64)
         values, x = (moderate(dtype, shape, seed + j) for j in (1, 2))
         return index_reference.index_add(x, index, values, int(a))
+    if operator == "sample":
+        return sampled(dtype, shape, seed, a, int(b))
+    if operator == "topk":
+        both = sample_reference.topk(moderate(dtype, shape, seed), shape[0], largest=not b)
+        return both[out_dtype != dtype].astype(out_dtype)
     if operator == "copy":
         return reference.astype(*mixed_inputs(1, dtype, shape, seed, int(a)), out_dtype)
     if operator in ELEMENTWISE:

@@ -11,7 +11,7 @@ import pytest
 
 import digests
 import isobit
-import reference
+import sample_reference
 import streams
 
 ROOT = Path(__file__).parents[2]
@@ -152,25 +152,26 @@ def test_a_wrong_setting_is_named(setting, words):
     assert words in text
 
 
-def test_sample_tokens_inverts_the_cdf_and_avoids_impossible_tokens(tmp_path):
-    rows = np.random.default_rng(0).random((3, 50257), np.float32) ** 8
-    rows[:, ::2] = 0
+def test_sample_tokens_gives_each_row_its_own_seed(tmp_path):
+    rows = np.random.default_rng(0).normal(0, 3, (3, 5000)).astype(np.float32)
     np.save(tmp_path / "rows.npy", rows)
-    options = ["--probabilities", tmp_path / "rows.npy", "--temperature", 0.5, "--draws", 40]
+    options = ["--logits", tmp_path / "rows.npy", "--temperature", 0.5, "--top-p", 0.9]
     status, text = run(ROOT / "examples" / "sample_tokens.py", *options, "--seed", 7)
     assert status == 0, text
     assert text.count(" alone ") == len(isobit.devices())
     tokens = np.array([line.split() for line in re.findall(r"row \d: (.*)", text)], int)
-    cdf = reference.cumsum((rows / rows.max(axis=1, keepdims=True)) ** 2)
-    targets = streams.uniform(7, 120).reshape(3, 40) * cdf[:, -1:]
-    np.testing.assert_array_equal(tokens, (cdf[:, None] <= targets[..., None]).sum(axis=-1))
-    assert (tokens % 2 == 1).all()
-
-
-def test_sample_tokens_names_a_row_that_is_not_probabilities(tmp_path):
-    np.save(tmp_path / "rows.npy", [[0.5, 0.5], [-1.0, 2.0]])
-    status, text = run(
-        ROOT / "examples" / "sample_tokens.py", "--probabilities", tmp_path / "rows.npy"
+    want, _ = sample_reference.sample(
+        np.repeat(rows[:, None], 6, axis=1),
+        keys=[[7], [8], [9]],
+        positions=np.arange(6),
+        temperature=0.5,
+        top_p=0.9,
     )
+    np.testing.assert_array_equal(tokens, want)
+
+
+def test_sample_tokens_names_a_row_without_a_token(tmp_path):
+    np.save(tmp_path / "rows.npy", [[0.5, 0.5], [np.nan, 2.0]])
+    status, text = run(ROOT / "examples" / "sample_tokens.py", "--logits", tmp_path / "rows.npy")
     assert status == 1
-    assert "row 1 of" in text
+    assert "row 1 has a NaN" in text
