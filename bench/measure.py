@@ -1,5 +1,6 @@
 """Times contenders in alternating rounds, and prints them beside the limit."""
 
+import functools
 import statistics
 import time
 from collections.abc import Callable
@@ -70,3 +71,29 @@ def report(case: str, seconds: dict[str, float], limit: str, moved_bytes: int) -
         f"  {lead}  ({shares})",
         flush=True,
     )
+
+
+@functools.cache
+def _cache_filler() -> torch.Tensor:
+    return torch.ones(torch.cuda.get_device_properties(0).L2_cache_size, device="cuda")
+
+
+def measure_cold(contenders: dict[str, Work], rounds: int = ROUNDS) -> dict[str, float]:
+    """The median seconds of single calls on a GPU, each after reading four times its L2 cache."""
+    spans: dict[str, list[list[torch.cuda.Event]]] = {name: [] for name in contenders}
+    for work in contenders.values():
+        work()
+    for _ in range(rounds):
+        for name, work in contenders.items():
+            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            for _ in range(2):  # which also keeps the card busy while the call is queued
+                _cache_filler().sum()
+            start.record()
+            work()
+            end.record()
+            spans[name].append([start, end])
+    torch.cuda.synchronize()
+    return {
+        name: statistics.median(start.elapsed_time(end) for start, end in pairs) / 1e3
+        for name, pairs in spans.items()
+    }

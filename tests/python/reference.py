@@ -7,6 +7,8 @@ import ml_dtypes
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+import tensor_core_reference
+
 
 def bits_of(x):
     return x.view(f"u{x.itemsize}")
@@ -50,8 +52,8 @@ def _pairwise(parts):
     return _pairwise(parts[:half]) + _pairwise(parts[half:])
 
 
-def matmul(a, b):
-    """Of finite matrices, by libm's fma."""
+def _fma_panel(a, b):
+    """By libm's fma."""
     wide = a.dtype == np.float64
     real, kind = (ctypes.c_double, float) if wide else (ctypes.c_float, np.float32)
     name = "fma" if wide else "fmaf"
@@ -62,8 +64,26 @@ def matmul(a, b):
         for k in range(first, min(first + 256, len(b))):
             run = fma(a[:, k, None].astype(float), b[k].astype(float), run)
         runs.append(run.astype(kind))
-    panels = [functools.reduce(np.add, runs[i : i + 64]) for i in range(0, len(runs), 64)]
-    return _pairwise(panels).astype(a.dtype)
+    return functools.reduce(np.add, runs)
+
+
+def _tensor_core_panel(a, b):
+    c = np.zeros((len(a), b.shape[1]), np.float32)
+    for k in range(0, len(b), 16):
+        c = tensor_core_reference.step(a[:, None, k : k + 16], b.T[None, :, k : k + 16], c)
+    return c
+
+
+def matmul(a, b, bias=None, order="fma", parts=1, dtype=None):
+    """Of finite matrices."""
+    panel = _fma_panel if order == "fma" else _tensor_core_panel
+
+    def part(a, b):
+        starts = range(0, len(b), 16384)
+        return _pairwise([panel(a[:, k : k + 16384], b[k : k + 16384]) for k in starts])
+
+    c = _pairwise(list(map(part, np.split(a, parts, 1), np.split(b, parts))))
+    return (c if bias is None else c + bias.astype(c.dtype)).astype(dtype or a.dtype)
 
 
 def assert_near(got, want, mean, std, tolerances):

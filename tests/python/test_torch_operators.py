@@ -44,6 +44,7 @@ def check_gradients(function, *inputs):
 
 def test_each_operator_passes_opcheck(leaf):
     ops, x = torch.ops.isobit, leaf(3, 4, low=1, dtype="float32")
+    ends = torch.tensor([1, 3], device=x.device)
     for op, arguments in [
         (ops.cumsum, (x.T.detach().requires_grad_(), 0, True, False, torch.float64)),
         (ops.powc, (x, 2.2)),
@@ -53,6 +54,8 @@ def test_each_operator_passes_opcheck(leaf):
         (ops.astype, (x, torch.float64)),
         (ops.sum, (x, [0], False, torch.float32)),
         (ops.matmul, (leaf(2, 1, 3, 4), leaf(5, 4, 2))),
+        (ops.matmul, (leaf(3, 4), leaf(4, 2), leaf(2), "fma", 2)),
+        (ops.grouped_matmul, (x, leaf(2, 4, 2, dtype="float32"), ends, "fma", 2, x.dtype)),
     ]:
         assert set(torch.library.opcheck(op.default, arguments).values()) == {"SUCCESS"}
 
@@ -226,6 +229,53 @@ def test_matmuls_gradients(leaf, a, b):
     check_gradients(ours.matmul, a, b)
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "bias"),
+    [
+        ((2, 4), (4, 3), (3,)),
+        ((4,), (2, 4, 3), (2, 1)),
+        ((2, 2, 4), (4,), (2,)),
+        ((4,), (4,), ()),
+    ],
+)
+def test_matmuls_gradients_with_a_bias_and_parts(leaf, a, b, bias):
+    def linear(a, b, bias):
+        return ours.matmul(a, b, bias=bias, parts=2)
+
+    a, b, bias = leaf(*a), leaf(*b), leaf(*bias)
+    torch.testing.assert_close(linear(a, b, bias), a @ b + bias)
+    check_gradients(linear, a, b, bias)
+
+
+@pytest.mark.parametrize("b", [(3, 5, 2), (5, 2)])
+@pytest.mark.parametrize("ends", [[2, 2, 5], [3, 1, 4]])
+def test_a_grouped_products_gradients(leaf, b, ends):
+    a, b = leaf(5, 5), leaf(*b)
+    check_gradients(partial(ours.matmul, group_ends=torch.tensor(ends, device=a.device)), a, b)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_gradients_keep_the_tensor_core_order(leaf, grouped):
+    """Each sum starts with terms that cancel, after which the two orders differ in 16 bits too."""
+
+    def values(x):
+        return x.detach().cpu().numpy()
+
+    x, weight, dy = (leaf(40, 40, dtype="float16").detach() / 64 for _ in range(3))
+    dy[:, 0], dy[0], dy[:, 2], dy[2] = 2048, 2048, 2048, 2048
+    x[0], x[2], weight[:, 0], weight[:, 2] = 8, -8, 8, -8
+    x, weight = x.requires_grad_(), weight.requires_grad_()
+    ends = torch.tensor([40], device=x.device) if grouped else None
+    b = weight[None] if grouped else weight
+    y = ours.matmul(x, b, order="tensor-core", parts=2, group_ends=ends, dtype=torch.float32)
+    gradients = torch.autograd.grad(y, (x, weight), dy.float())
+    x, weight, dy = map(values, (x, weight, dy))
+    assert_same_bits(values(y), reference.matmul(x, weight, None, "tensor-core", 2, "float32"))
+    for got, factors in zip(gradients, [(dy, weight.T), (x.T, dy)], strict=True):
+        assert_same_bits(values(got), reference.matmul(*factors, order="tensor-core"))
+        assert (values(got) != reference.matmul(*factors)).any()
+
+
 def test_a_weights_gradient_is_one_product_over_the_batch(leaf):
     x, weight, dy = (leaf(*s, dtype="float32") for s in [(4, 100, 8), (8, 5), (4, 100, 5)])
     (got,) = torch.autograd.grad(ours.matmul(x, weight), weight, dy)
@@ -330,6 +380,7 @@ def test_transforms_agree_with_torchs_own_operators(leaf, name):
     [
         (ours.add, [(3, 1), (4,)]),
         (ours.matmul, [(5,), (2, 5, 3)]),
+        (lambda x, bias: ours.matmul(x, x[0], bias=bias, parts=2), [(2, 4, 4), (4,)]),
         (ours.powc, [(2, 3), ()]),
         (lambda x, c: ours.add(x, ours.astype(c, torch.float64) / 3), [(50,), ()]),
         (lambda x, c: ours.add(ours.cumsum(x, 0), ours.cumsum(c)), [(40, 2), ()]),

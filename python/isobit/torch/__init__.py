@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from torch import Tensor
 
-from isobit.torch._functions import LISTED, astype, cumsum, matmul, powc
+from isobit.torch._functions import LISTED, astype, cumsum, powc
 from isobit.torch._index import index_add
 from isobit.torch._norms import layer_norm, rms_norm
+from isobit.torch._products import matmul
 from isobit.torch._reductions import argmax, argmin, std, var
 from isobit.torch._shards import init_, init_flat_
 from isobit.torch._softmax import cross_entropy, log_softmax, logsumexp, softmax

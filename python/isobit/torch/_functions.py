@@ -54,14 +54,6 @@ def powc(x: Tensor, exponent: float | Tensor) -> Tensor:
     return ops.powc_tensor(_tensor("x", x), exponent.reshape(()))
 
 
-def matmul(a: Tensor, b: Tensor) -> Tensor:
-    """`isobit.matmul`, with derivatives."""
-    a, b = _tensor("a", a), _tensor("b", b)
-    c = ops.matmul(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
-    c = c.squeeze(-2) if a.ndim == 1 else c
-    return c.squeeze(-1) if b.ndim == 1 else c
-
-
 def _promoted_float(name: str, inputs: tuple[Tensor | float, ...]) -> torch.dtype:
     """As in PyTorch, tensors with dimensions decide first, then those without, and then numbers."""
     floats = [x for x in inputs if isinstance(x, Tensor) and x.is_floating_point()]

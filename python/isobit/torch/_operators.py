@@ -1,6 +1,5 @@
 """The table of operators. Their derivatives are made of isobit's operators too."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -154,40 +153,6 @@ def _reduction(name: str, by: Derivative, *reals: str) -> Operator:
     )
 
 
-# ---- Products ----
-
-
-def _product_result(a: Tensor, b: Tensor) -> Tensor:
-    if min(a.ndim, b.ndim) < 2 or a.shape[-1] != b.shape[-2]:
-        raise ValueError(
-            f"the shapes are a {tuple(a.shape)}, b {tuple(b.shape)}, "
-            "but they must be (..., m, k) and (..., k, n)"
-        )
-    batch = a.shape[:-2] if b.ndim == 2 else torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return a.new_empty((*batch, a.shape[-2], b.shape[-1]))
-
-
-def _summed_product(left: Tensor, right: Tensor, shape: torch.Size) -> Tensor:
-    """left.mT @ right, summed down to `shape`. The axes to be summed over become part of k."""
-    batch = torch.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-    held = (1,) * (len(batch) + 2 - len(shape)) + tuple(shape[:-2])
-    summed = [axis for axis, size in enumerate(batch) if held[axis] != size]
-    kept = [axis for axis in range(len(batch)) if axis not in summed]
-    k = math.prod([batch[axis] for axis in summed]) * right.shape[-2]
-
-    def folded(x: Tensor) -> Tensor:
-        x = x.expand(*batch, -1, -1).permute(*kept, *summed, -2, -1)
-        return x.reshape(*x.shape[: len(kept)], k, x.shape[-1])
-
-    return ops.matmul(folded(left).transpose(-1, -2), folded(right)).reshape(shape)
-
-
-def _matmul_gradient(index: int, dc: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    if index == 0:
-        return _summed_product(dc.transpose(-1, -2), b.transpose(-1, -2), a.shape)
-    return _summed_product(a, dc, b.shape)
-
-
 # ---- The table ----
 
 OPERATORS = [
@@ -214,14 +179,6 @@ OPERATORS = [
         ).to(x.dtype),
         tangent=lambda _, dx, y, x, *rest: ops.cumsum(dx, *rest),
         linear=True,
-    ),
-    Operator(
-        "matmul(Tensor a, Tensor b) -> Tensor",
-        result=_product_result,
-        run=lambda c, a, b: isobit.matmul(a, b, out=c),
-        batched=_batched_by_broadcasting,
-        gradient=_matmul_gradient,
-        tangent=lambda index, d, c, a, b: ops.matmul(a, d) if index else ops.matmul(d, b),
     ),
     _pointwise(
         "powc(Tensor x, float exponent) -> Tensor",
