@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from torch import Tensor
 
+from isobit.torch._attention import attention
 from isobit.torch._functions import LISTED, astype, cumsum, powc
 from isobit.torch._index import index_add
 from isobit.torch._norms import layer_norm, rms_norm
@@ -17,7 +18,7 @@ from isobit.torch._shards import init_, init_flat_
 from isobit.torch._softmax import cross_entropy, log_softmax, logsumexp, softmax
 
 __all__ = ["astype", "cumsum", "index_add", "init_", "init_flat_", "matmul", "powc"]
-__all__ += ["cross_entropy", "log_softmax", "logsumexp", "softmax"]
+__all__ += ["attention", "cross_entropy", "log_softmax", "logsumexp", "softmax"]
 __all__ += ["argmax", "argmin", "layer_norm", "rms_norm", "std", "var"]
 
 if TYPE_CHECKING:

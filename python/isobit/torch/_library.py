@@ -12,6 +12,7 @@ from torch.autograd import forward_ad
 
 Argument: TypeAlias = Any
 Context: TypeAlias = Any
+Result: TypeAlias = Any
 
 _LIBRARY = torch.library.Library("isobit", "DEF")
 
@@ -26,18 +27,21 @@ class Like(NamedTuple):
 
 @dataclass(frozen=True)
 class Operator:
-    """Each function here ends its parameters with the operator's arguments."""
+    """Each function here ends its parameters with the operator's arguments.
+
+    If the schema has several results, then y, dy and each tangent are tuples. A dy may hold None.
+    """
 
     schema: str
-    result: Callable[..., Tensor]
+    result: Callable[..., Result]
     """(*arguments): the empty result, which is all that a compiler needs to see."""
     run: Callable[..., object]
     """(y, *arguments): fills the result."""
-    batched: Callable[..., Tensor]
+    batched: Callable[..., Result]
     """(op, is_batched, *arguments): vmap. The batch is the first axis, in the result too."""
     gradient: Callable[..., Tensor]
     """(index, dy, *arguments): the gradient of the argument at that index."""
-    tangent: Callable[..., Tensor]
+    tangent: Callable[..., Result]
     """(index, dx, y, *arguments): what that argument's tangent adds to y's. y is a Like."""
     linear: bool = False
     """The two derivatives get a Like for each tensor, so no tensor is kept alive for them."""
@@ -84,6 +88,12 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
     leaves the outer levels of torch.func to the dispatcher. torch.library.register_autograd has no
     forward mode, and torch.autograd.Function gives zeros for a nested one."""
 
+    count = len(op._schema.returns)  # type: ignore[attr-defined]
+
+    def grouped(values: Sequence[Argument]) -> list[Argument]:
+        """The results as one item, and then the rest."""
+        return [values[0] if count == 1 else tuple(values[:count]), *values[count:]]
+
     def below_autograd(*arguments: Argument) -> Tensor:
         with torch._C._AutoDispatchBelowAutograd():
             return op(*arguments)
@@ -96,10 +106,10 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
         finally:
             _set_modes(*modes)
         ctx.set_materialize_grads(False)
-        ctx.y = _like(y)
-        ctx.arguments = [_like(x) if isinstance(x, Tensor) else x for x in arguments]
+        results = [y] if count == 1 else list(y)
+        ctx.values = [_like(x) if isinstance(x, Tensor) else x for x in results + arguments]
         if row.keeps_result or row.kept or not row.linear:
-            tensors = [y if row.keeps_result else None]
+            tensors = [each if row.keeps_result else None for each in results]
             tensors += [
                 x if isinstance(x, Tensor) and (not row.linear or place in row.kept) else None
                 for place, x in enumerate(arguments)
@@ -109,15 +119,16 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
         return y
 
     def remembered(ctx: Context) -> list[Argument]:
-        """y, and then the arguments."""
+        """The results, and then the arguments."""
         if row.linear and not (row.keeps_result or row.kept):
-            return [ctx.y, *ctx.arguments]
-        pairs = zip(ctx.saved_tensors, [ctx.y, *ctx.arguments], strict=True)
+            return list(ctx.values)
+        pairs = zip(ctx.saved_tensors, ctx.values, strict=True)
         return [other if tensor is None else tensor for tensor, other in pairs]
 
-    def backward(ctx: Context, dy: Tensor | None) -> tuple[Tensor | None, ...]:
-        arguments = remembered(ctx)[0 if row.keeps_result else 1 :]
-        if dy is None:
+    def backward(ctx: Context, *dys: Tensor | None) -> tuple[Tensor | None, ...]:
+        arguments = grouped(remembered(ctx))[0 if row.keeps_result else 1 :]
+        (dy,) = grouped(dys)
+        if all(each is None for each in dys):
             return (None,) * len(ctx.needs_input_grad)
         fused = row.gradients and row.gradients(ctx.needs_input_grad, dy, *arguments)
         return tuple(
@@ -125,8 +136,8 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
             for index, needed in enumerate(ctx.needs_input_grad)
         )
 
-    def jvp(ctx: Context, *tangents: Tensor | None) -> Tensor | None:
-        if not (ctx.y.dtype.is_floating_point or ctx.y.dtype.is_complex):
+    def jvp(ctx: Context, *tangents: Tensor | None) -> Result:
+        if not (ctx.values[0].dtype.is_floating_point or ctx.values[0].dtype.is_complex):
             return None
         with forward_ad._set_fwd_grad_enabled(True):  # for the outer levels
             primals = [
@@ -134,11 +145,13 @@ def _autograd_kernel(name: str, op: Callable[..., Tensor], row: Operator) -> Cal
                 for x in remembered(ctx)
             ]
             terms = [
-                row.tangent(index, dx, *primals)
+                row.tangent(index, dx, *grouped(primals))
                 for index, dx in enumerate(tangents)
                 if dx is not None
             ]
-            return functools.reduce(torch.add, terms)
+            if count == 1:
+                return functools.reduce(torch.add, terms)
+            return tuple(functools.reduce(torch.add, each) for each in zip(*terms, strict=True))
 
     methods = {
         "forward": staticmethod(forward),
