@@ -51,7 +51,7 @@
     ROW(cross_entropy_backward, softmax, QUERY, "O*k *k I* *", V1, a->views + 3, a->views + 1,     \
         a->views + 2, -1, a->min)                                                                  \
     ROW(sample, sample, QUERY, "I* *k I*", SAMPLE_ARGUMENTS)                                       \
-    ROW(topk, sample, QUERY, "O*mn *mk", TOPK_ARGUMENTS)                                           \
+    ROW(topk, sample, QUERY, "O*k *k", TOPK_ARGUMENTS)                                             \
     ROW(index_add, index, QUERY, "nk Im mk", V3, a->axis, NULL)                                    \
     ROW(matmul, matmul, QUERY, "O*mn *mk *kn", V3)
 // clang-format on

@@ -29,7 +29,18 @@ static inline double sample_top_p(double real) { return real < 0 || real > 1 ? 0
         SCALAR_VIEW(0.3), &(iso_tensor){.data = &(unsigned){a->flags}, .dtype = ISO_U32},          \
         SCALAR_VIEW(sample_top_p(a->reals[0])), SCALAR_VIEW(1e-4)
 
-/* An output of x's dtype is the values, and any other the indices. */
+/* The output has x's shape, and only its first k columns are written. It is the values if it has
+ * x's dtype, and otherwise the indices. k is 8 more than half the flags, or the whole row. */
+static inline const iso_tensor *topk_output(iso_tensor *part, const operator_arguments *a,
+                                            bool is_values)
+{
+    const int64_t k = 8 + a->flags / 2;
+    *part = a->views[0];
+    if (part->ndim > 0 && part->ndim <= ISO_MAX_DIMS && part->shape[part->ndim - 1] > k)
+        part->shape[part->ndim - 1] = k;
+    return is_values == (part->dtype == a->views[1].dtype) ? part : NULL;
+}
+
 #define TOPK_ARGUMENTS                                                                             \
-    a->views[0].dtype == a->views[1].dtype ? a->views : NULL,                                      \
-        a->views[0].dtype == a->views[1].dtype ? NULL : a->views, a->views + 1, -1, a->flags & 1
+    topk_output(&(iso_tensor){0}, a, true), topk_output(&(iso_tensor){0}, a, false), a->views + 1, \
+        -1, a->flags & 1

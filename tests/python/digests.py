@@ -232,8 +232,10 @@ def checked_result(operator, dtypes, shape, seed, a, b):
     if operator == "sample":
         return sampled(dtype, shape, seed, a, int(b))
     if operator == "topk":
-        both = sample_reference.topk(moderate(dtype, shape, seed), shape[0], largest=not b)
-        return both[out_dtype != dtype].astype(out_dtype)
+        k, y = 8 + int(b) // 2, np.full((*shape, np.dtype(out_dtype).itemsize), 0xA5, np.uint8)
+        both = sample_reference.topk(moderate(dtype, shape, seed), k, largest=not b % 2)
+        y.view(out_dtype)[:, :k, 0] = both[out_dtype != dtype]
+        return y.view(out_dtype)
     if operator == "copy":
         return reference.astype(*mixed_inputs(1, dtype, shape, seed, int(a)), out_dtype)
     if operator in ELEMENTWISE:
