@@ -49,6 +49,49 @@ static int lay_out_bytes(blas_operand *operand, blas_order order, int64_t k)
     return operand->by_rows;
 }
 
+/* The axis of a factor that goes with c's axis d, or -1 if the factor does not vary along it. */
+static int varying_axis(const iso_tensor *factor, const iso_tensor *c, int d)
+{
+    d -= c->ndim - factor->ndim;
+    return d >= 0 && factor->shape[d] > 1 && factor->strides[d] ? d : -1;
+}
+
+/* Matrices of x that share the other factor, and follow each other evenly, are one larger matrix.
+ * `back` is 2 for a's rows, and 1 for b's columns. */
+static void stack(iso_tensor *c, iso_tensor *x, iso_tensor *other, int back)
+{
+    const int c_side = c->ndim - back;
+    const int x_side = x->ndim - back;
+    for (int d = c->ndim - 3; d >= 0; d--) {
+        const int x_axis = varying_axis(x, c, d);
+        const int64_t size = c->shape[c_side];
+        if (x_axis < 0 || varying_axis(other, c, d) >= 0 || size * c->shape[d] > INT32_MAX ||
+            (size > 1 && (c->strides[d] != size * c->strides[c_side] ||
+                          x->strides[x_axis] != size * x->strides[x_side])))
+            continue;
+        if (size == 1) {
+            c->strides[c_side] = c->strides[d];
+            x->strides[x_side] = x->strides[x_axis];
+        }
+        c->shape[c_side] = x->shape[x_side] = size * c->shape[d];
+        c->shape[d] = x->shape[x_axis] = 1;
+        if (d >= c->ndim - other->ndim)
+            other->shape[d - (c->ndim - other->ndim)] = 1;
+    }
+}
+
+/* CBLAS has no batches, and would read the shared factor once for each matrix. */
+static void stack_batch(blas_job *job)
+{
+    iso_tensor *a = &job->operands[BLAS_SLOT_A].given;
+    iso_tensor *b = &job->operands[BLAS_SLOT_B].given;
+    iso_tensor *c = &job->operands[BLAS_SLOT_C].given;
+    if (job->stream->device.kind != ISO_CPU || !iso_element_count(c) || !iso_element_count(a))
+        return;
+    stack(c, a, b, 2);
+    stack(c, b, a, 1);
+}
+
 static void lay_out(blas_job *job, unsigned flags)
 {
     blas_operand *a = &job->operands[BLAS_SLOT_A];
@@ -97,6 +140,7 @@ iso_status iso_blas_plan_gemm(blas_job *job, iso_stream *stream, const iso_tenso
     ISO_TRY(iso_check_product_shapes(c, a, b));
     ISO_TRY(check_narrow_size("a", a));
     ISO_TRY(check_narrow_size("b", b));
+    stack_batch(job);
     lay_out(job, copy.flags);
     for (const blas_operand *x = job->operands; x < job->operands + BLAS_SLOTS; x++)
         if (x->leading > INT32_MAX)

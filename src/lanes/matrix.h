@@ -47,56 +47,58 @@ ISO_MATH vf32 v_load_f16(const void *from)
 }
 #endif
 
-/* A vector is this many quads of 16 bytes. */
-enum { QUADS = LANES / 4 };
-
-/* Of QUADS vectors that lie `stride` bytes apart: to[q] gets quad q of each. Loads do the first
- * round of shuffles. */
-ISO_MATH void v_load_quads(vf32 *to, const char *from, int64_t stride)
+/* The same address, from a register. Otherwise gcc keeps the address of each row of a square for a
+ * whole loop, and runs out of registers. */
+ISO_MATH const char *opaque_address(const void *address)
 {
-    UNROLL
-    for (int half = 0; half < 2; half++, from += sizeof(vf32) / 2) {
-#if LANES == 16
-        const __m512 a = _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu_ps((void *)from)),
-                                            _mm256_loadu_ps((void *)(from + stride)), 1);
-        const __m512 b =
-            _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu_ps((void *)(from + 2 * stride))),
-                               _mm256_loadu_ps((void *)(from + 3 * stride)), 1);
-        *to++ = _mm512_shuffle_f32x4(a, b, 0x88);
-        *to++ = _mm512_shuffle_f32x4(a, b, 0xdd);
-#elif LANES == 8
-        *to++ = _mm256_loadu2_m128((void *)(from + stride), (void *)from);
-#else
-        (void)stride;
-        if (!half)
-            *to = v_load(from);
-#endif
-    }
+    __asm__("" : "+r"(address));
+    return address;
 }
 
-/* Transposes a square of elements of 4 or 8 bytes. Each row is a vector, `stride` bytes after the
- * one before. */
-ISO_MATH void v_load_transposed(vf32 *to, const char *from, int64_t stride, int size)
+/* Transposes the 16-byte quarters or halves of the vectors x[0], x[step], ... */
+ISO_MATH void v_transpose_quads(vf32 *x, int64_t step)
+{
+#if LANES == 16
+    const vf32 even[] = {_mm512_shuffle_f32x4(x[0], x[step], 0x88),
+                         _mm512_shuffle_f32x4(x[2 * step], x[3 * step], 0x88)};
+    const vf32 odd[] = {_mm512_shuffle_f32x4(x[0], x[step], 0xdd),
+                        _mm512_shuffle_f32x4(x[2 * step], x[3 * step], 0xdd)};
+    x[0] = _mm512_shuffle_f32x4(even[0], even[1], 0x88);
+    x[step] = _mm512_shuffle_f32x4(odd[0], odd[1], 0x88);
+    x[2 * step] = _mm512_shuffle_f32x4(even[0], even[1], 0xdd);
+    x[3 * step] = _mm512_shuffle_f32x4(odd[0], odd[1], 0xdd);
+#elif LANES == 8
+    const vf32 low = _mm256_permute2f128_ps(x[0], x[step], 0x20);
+    x[step] = _mm256_permute2f128_ps(x[0], x[step], 0x31);
+    x[0] = low;
+#else
+    (void)x;
+    (void)step;
+#endif
+}
+
+/* Transposes a square of elements of 4 or 8 bytes, which has a vector for each row. */
+ISO_MATH void v_transpose(vf32 *x, int size)
 {
     const int per_quad = 16 / size;
-    vf32 rows[4][QUADS];
     UNROLL
-    for (int i = 0; i < per_quad; i++)
-        v_load_quads(rows[i], from + i * stride, per_quad * stride);
-    UNROLL
-    for (int q = 0; q < QUADS; q++) {
+    for (int q = 0; q < LANES / 4; q++) {
+        vf32 *rows = x + (int64_t)q * per_quad;
         if (size == 8) {
-            *to++ = (vf32)v_zip_low64((vf64)rows[0][q], (vf64)rows[1][q]);
-            *to++ = (vf32)v_zip_high64((vf64)rows[0][q], (vf64)rows[1][q]);
+            const vf64 low = v_zip_low64((vf64)rows[0], (vf64)rows[1]);
+            rows[1] = (vf32)v_zip_high64((vf64)rows[0], (vf64)rows[1]);
+            rows[0] = (vf32)low;
             continue;
         }
-        const vf64 low[] = {(vf64)v_zip_low(rows[0][q], rows[1][q]),
-                            (vf64)v_zip_low(rows[2][q], rows[3][q])};
-        const vf64 high[] = {(vf64)v_zip_high(rows[0][q], rows[1][q]),
-                             (vf64)v_zip_high(rows[2][q], rows[3][q])};
-        *to++ = (vf32)v_zip_low64(low[0], low[1]);
-        *to++ = (vf32)v_zip_high64(low[0], low[1]);
-        *to++ = (vf32)v_zip_low64(high[0], high[1]);
-        *to++ = (vf32)v_zip_high64(high[0], high[1]);
+        const vf64 low[] = {(vf64)v_zip_low(rows[0], rows[1]), (vf64)v_zip_low(rows[2], rows[3])};
+        const vf64 high[] = {(vf64)v_zip_high(rows[0], rows[1]),
+                             (vf64)v_zip_high(rows[2], rows[3])};
+        rows[0] = (vf32)v_zip_low64(low[0], low[1]);
+        rows[1] = (vf32)v_zip_high64(low[0], low[1]);
+        rows[2] = (vf32)v_zip_low64(high[0], high[1]);
+        rows[3] = (vf32)v_zip_high64(high[0], high[1]);
     }
+    UNROLL
+    for (int i = 0; i < per_quad; i++)
+        v_transpose_quads(x + i, per_quad);
 }

@@ -464,3 +464,18 @@ def test_wrong_types_are_named(home):
             call()
     with pytest.raises(ValueError, match=r"alpha is 0\+1i, which float32 cannot hold"):
         blas.her(z, alpha=1j)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex64"])
+@pytest.mark.parametrize("rows", [1, 3])
+def test_gemm_of_matrices_that_share_a_factor(home, dtype, rows):
+    """On a CPU, they are stacked into one matrix where their strides allow it."""
+    c = Case(home, dtype, rows)
+    for batch in [(), (1, 1), (2, 1), (1, 5)]:
+        many, shared = c.values(rows, 6, batch=(2, 5)), c.values(6, 4, batch=batch)
+        x, w = home.put(many), home.put(shared)
+        before = c.values(rows, 4, batch=(2, 5))
+        out = home.put(before)
+        assert_array_equal(home.get(blas.gemm(x, w, beta=1, out=out)), many @ shared + before)
+        blas.gemm(w.mT, x.mT, out=out.mT)
+        assert_array_equal(home.get(out), many @ shared)

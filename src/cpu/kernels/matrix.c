@@ -9,7 +9,7 @@
 
 enum {
     ROWS_AHEAD = 16,
-    LEAST_TRANSPOSED = 2 * LANES /* fewer elements of a square are quicker one by one */
+    LEAST_TRANSPOSED = 3 * LANES /* fewer elements of a square are quicker one by one */
 };
 
 /* The values in a vector. */
@@ -21,67 +21,48 @@ ISO_MATH void read_rows(iso_dtype dtype, vf32 *to, int64_t row_pitch, int64_t ve
 {
     const int64_t size = dtype_bytes(dtype);
     const int64_t whole = x.columns / width_of(dtype);
-    const int rest = (int)(x.columns % width_of(dtype) * size);
+    const int64_t rest = x.columns % width_of(dtype);
+    const int64_t ahead = (whole > 4 ? 4 : ROWS_AHEAD) * x.down * size;
     for (int64_t i = 0; i < x.rows; i++) {
         const char *from = (const char *)x.data + i * x.down * size;
         for (int64_t v = 0; v < whole; v++, from += width_of(dtype) * size) {
-            prefetch_bytes(from, ROWS_AHEAD * x.down * size, 1);
+            __builtin_prefetch(address_ahead(from, ahead));
             to[i * row_pitch + v * vector_pitch] = load_widened(dtype, from);
         }
         if (rest) {
-            prefetch_bytes(from, ROWS_AHEAD * x.down * size, 1);
-            const vf32 last = v_load_bytes(from, rest);
-            to[i * row_pitch + whole * vector_pitch] = load_widened(dtype, &last);
+            __builtin_prefetch(address_ahead(from, ahead));
+            to[i * row_pitch + whole * vector_pitch] = load_widened_part(dtype, from, rest);
         }
     }
 }
 
 /* The rest of these functions read one vector across. */
 
-/* A vector's length of each column, where its elements follow each other. 16-bit floats are
- * transposed in pairs. */
-ISO_MATH void read_square(iso_dtype dtype, vf32 *to, int64_t pitch, const char *from,
-                          int64_t stride)
-{
-    vf32 square[LANES];
-    v_load_transposed(square, from, stride, dtype == ISO_F64 ? 8 : 4);
-    UNROLL
-    for (int i = 0; i < width_of(dtype); i++, to += pitch) {
-        if (dtype_bytes(dtype) == 2) {
-            *to = half_first(dtype, v_bits(square[i]));
-            to += pitch;
-            *to = half_second(dtype, v_bits(square[i]));
-        } else {
-            *to = square[i];
-        }
-    }
-}
-
-ISO_MATH void read_columns(iso_dtype dtype, vf32 *to, int64_t pitch, strided_matrix x)
+/* The elements of each column follow each other. If these are the `last` columns, the caller is
+ * likely to go on down them, unless they end here. */
+ISO_MATH void read_columns(iso_dtype dtype, vf32 *to, int64_t pitch, strided_matrix x, bool last)
 {
     const int64_t size = dtype_bytes(dtype);
-    const int64_t width = width_of(dtype);
-    const int64_t length = (int64_t)sizeof(vf32) / size;
+    const int length = (int)((int64_t)sizeof(vf32) / size);
     const int64_t stride = x.across * size;
+    const int64_t line = last && x.across > x.rows ? INT32_MAX : x.rows * size;
     for (int64_t i = 0; i < x.rows; i += length) {
         const char *from = (const char *)x.data + i * size;
-        const int64_t rows = min_i64(length, x.rows - i);
-        const bool whole = rows == length && x.columns == width;
-        vf32 columns[LANES];
-        vf32 last_rows[2 * LANES];
-        if (whole) {
-            UNROLL
-            for (int j = 0; j < width; j++)
-                prefetch_bytes(from, (width + j) * stride, 1);
-        } else {
-            for (int j = 0; j < width; j++)
-                columns[j] = j < x.columns ? v_load_bytes(from + j * stride, (int)(rows * size))
-                                           : v_splat_f32(0);
+        const int64_t ahead = square_ahead(i * size, line, width_of(dtype) * stride);
+        const int64_t rows = x.rows - i;
+        vf32 square[LANES];
+        if (rows >= length)
+            load_square(square, dtype, from, stride, x.columns, sizeof(vf32), ahead);
+        else
+            load_square(square, dtype, from, stride, x.columns,
+                        (int)(rows * size) & (int)(sizeof(vf32) - 1), ahead);
+        UNROLL
+        for (int row = 0; row < length; row++) {
+            if (row >= rows)
+                break;
+            *to = square_row(dtype, square, row);
+            to = (vf32 *)opaque_address(address_ahead(to, pitch * (int64_t)sizeof *to));
         }
-        read_square(dtype, rows == length ? to + i * pitch : last_rows, rows == length ? pitch : 1,
-                    whole ? from : (const char *)columns, whole ? stride : (int64_t)sizeof(vf32));
-        for (int64_t row = 0; rows < length && row < rows; row++)
-            to[(i + row) * pitch] = last_rows[row];
     }
 }
 
@@ -119,7 +100,7 @@ ISO_MATH void read_matrix(iso_dtype dtype, vf32 *to, int64_t row_pitch, int64_t 
         x.columns = min_i64(width_of(dtype), from->columns - j);
         if (x.down == 1 &&
             x.columns * min_i64(x.rows, LANES) * LANES >= LEAST_TRANSPOSED * width_of(dtype))
-            read_columns(dtype, to, row_pitch, x);
+            read_columns(dtype, to, row_pitch, x, j + x.columns == from->columns);
         else
             read_elements(dtype, to, row_pitch, x);
     }

@@ -3,6 +3,7 @@
 #include "cpu/kernels/tensor_core.h"
 
 #include "cpu/kernels/matrix.h"
+#include "cpu/kernels/prefetch.h"
 #include "lanes/shorts.h"
 #include "runtime/dtype.h"
 #include "runtime/sizes.h"
@@ -19,15 +20,21 @@ enum {
     ROWS = 8                     /* whose chains take turns, so that none waits for itself */
 };
 
-/* The exponents of two vectors, in the low and the high halves of the lanes. */
+/* Of pairs of values of `dtype`, which are `stored` as that or as the upper halves of float32s. */
+ISO_MATH vi16 exponents_of_pairs(iso_dtype dtype, iso_dtype stored, vu32 pairs)
+{
+    const vi16 sizes = (vi16)(pairs & 0x7fff7fffU);
+    const vi16 field = stored == ISO_F16 ? (sizes >> 10) + (BIAS - 15) : sizes >> 7;
+    const vi16 special = v_splat_i16(stored == ISO_F16 ? BIAS + 16 : 255);
+    vi16 exponents = v_max_i16(field, v_splat_i16(dtype == ISO_F16 ? BIAS - 14 : 1));
+    exponents = v_where_equal_i16(field, special, v_splat_i16(TENSOR_CORE_SPECIAL), exponents);
+    return v_where_equal_i16(sizes, v_splat_i16(0), v_splat_i16(TENSOR_CORE_ZERO), exponents);
+}
+
+/* Of two vectors, in the low and the high halves of the lanes. */
 ISO_MATH vi16 biased_exponents(iso_dtype dtype, vf32 low, vf32 high)
 {
-    const vi16 sizes = (vi16)((v_bits(low) >> 16 | (v_bits(high) & 0xffff0000U)) & 0x7fff7fffU);
-    const vi16 field = sizes >> 7;
-    vi16 exponents = v_max_i16(field, v_splat_i16(dtype == ISO_F16 ? BIAS - 14 : 1));
-    exponents =
-        v_where_equal_i16(field, v_splat_i16(255), v_splat_i16(TENSOR_CORE_SPECIAL), exponents);
-    return v_where_equal_i16(sizes, v_splat_i16(0), v_splat_i16(TENSOR_CORE_ZERO), exponents);
+    return exponents_of_pairs(dtype, ISO_F32, v_bits(low) >> 16 | (v_bits(high) & 0xffff0000U));
 }
 
 ISO_MATH void pack_row(tensor_core_row *to, iso_dtype dtype, const vf32 *values)
@@ -60,16 +67,11 @@ void PER_ISA(iso_tensor_core_pack_rows)(tensor_core_row *to, iso_dtype dtype, is
 {
     enum { HEIGHT = 2 * LANES, PITCH = BUFFERED / HEIGHT, DEPTH = PITCH * LANES };
     const int64_t steps = ceil_div(depth, STEP);
+    const strided_matrix all = {from, stored, stride, k_stride, rows, depth};
     vf32 buffer[HEIGHT][PITCH];
     for (int64_t row = 0; row < rows; row += HEIGHT) {
         for (int64_t k = 0; k < depth; k += DEPTH) {
-            const strided_matrix x = {(const char *)from +
-                                          (row * stride + k * k_stride) * dtype_bytes(stored),
-                                      stored,
-                                      stride,
-                                      k_stride,
-                                      min_i64(HEIGHT, rows - row),
-                                      min_i64(DEPTH, depth - k)};
+            const strided_matrix x = matrix_piece(&all, row, HEIGHT, k, DEPTH);
             PER_ISA(iso_cpu_read_matrix)(buffer[0], PITCH, 1, &x);
             for (int64_t i = 0; i < x.rows; i++) {
                 for (int64_t v = ceil_div(x.columns, LANES); v % STEP_VECTORS; v++)
@@ -82,35 +84,108 @@ void PER_ISA(iso_tensor_core_pack_rows)(tensor_core_row *to, iso_dtype dtype, is
     }
 }
 
+/* x is (depth, columns). Each vector of columns has `steps` in `to`. */
+static void pack_any_columns(tensor_core_columns *to, int64_t steps, iso_dtype dtype,
+                             const strided_matrix *x)
+{
+    /* The buffer is long in the direction of memory. */
+    const bool deep = llabs(x->down) < llabs(x->across) || x->columns <= LANES;
+    const int64_t height = deep ? BUFFERED : STEP;
+    const int64_t width = deep ? LANES : BUFFERED / STEP * LANES;
+    vf32 buffer[BUFFERED];
+    for (int64_t column = 0; column < x->columns; column += width) {
+        for (int64_t k = 0; k < x->rows; k += height) {
+            const strided_matrix piece = matrix_piece(x, k, height, column, width);
+            PER_ISA(iso_cpu_read_matrix)(buffer, 1, height, &piece);
+            for (int64_t j = 0; j < piece.columns; j += LANES) {
+                vf32 *values = buffer + j / LANES * height;
+                for (int64_t at = piece.rows; at % STEP; at++)
+                    values[at] = v_splat_f32(0);
+                for (int64_t at = 0; at < piece.rows; at += STEP)
+                    pack_columns(to + (column + j) / LANES * steps + (k + at) / STEP, dtype,
+                                 values + at);
+            }
+        }
+    }
+}
+
+ISO_MATH void pack_pair(tensor_core_columns *to, int pair, iso_dtype dtype, vu32 bits, vf32 first,
+                        vf32 second)
+{
+    to->values[2 * pair] = first;
+    to->values[2 * pair + 1] = second;
+    to->exponents[pair] = (vu32)exponents_of_pairs(dtype, dtype, bits);
+}
+
+/* With few rows, packing takes longer than multiplying. So 16-bit values that follow each other
+ * skip the buffer. This takes whole vectors of columns, and whole pairs of steps. */
+ISO_MATH void pack_transposed(tensor_core_columns *to, int64_t steps, iso_dtype dtype,
+                              strided_matrix x)
+{
+    const int64_t stride = 2 * x.across;
+    const int64_t line = x.columns > LANES ? 2 * x.rows : INT32_MAX;
+    for (int64_t j = 0; j < x.columns; j += LANES, to += steps) {
+        for (int64_t k = 0; k < x.rows; k += 2 * STEP) {
+            UNROLL
+            for (int first = 0; first < STEP; first += LANES) {
+                const char *from = (const char *)x.data + j * stride + 2 * k + 4 * first;
+                vf32 square[LANES];
+                load_square(square, dtype, from, stride, LANES, sizeof(vf32),
+                            square_ahead(2 * k, line, LANES * stride));
+                UNROLL
+                for (int i = 0; i < LANES; i++) {
+                    const vu32 bits = v_bits(square[i]);
+                    pack_pair(to + k / STEP + (first + i) / (STEP / 2), (first + i) % (STEP / 2),
+                              dtype, bits, half_first(dtype, bits), half_second(dtype, bits));
+                }
+            }
+        }
+    }
+}
+
+/* The same, for whole steps. */
+ISO_MATH void pack_untransposed(tensor_core_columns *to, int64_t steps, iso_dtype dtype,
+                                strided_matrix x)
+{
+    const int64_t stride = 2 * x.down;
+    for (int64_t k = 0; k < x.rows; k += STEP) {
+        for (int64_t j = 0; j < x.columns; j += LANES) {
+            const char *from = (const char *)x.data + k * stride + 2 * j;
+            UNROLL
+            for (int pair = 0; pair < STEP / 2; pair++) {
+                const char *first = from + 2 * pair * stride;
+                prefetch_bytes(first, (STEP + j / LANES % 2) * stride, 1);
+                pack_pair(to + j / LANES * steps + k / STEP, pair, dtype,
+                          v_load_u16(first) | v_load_u16(first + stride) << 16,
+                          load_widened(dtype, first), load_widened(dtype, first + stride));
+            }
+        }
+    }
+}
+
 void PER_ISA(iso_tensor_core_pack_columns)(tensor_core_columns *to, iso_dtype dtype,
                                            iso_dtype stored, const void *from, int64_t stride,
                                            int64_t k_stride, int64_t columns, int64_t depth)
 {
     const int64_t steps = ceil_div(depth, STEP);
-    /* The buffer is long in the direction of memory. */
-    const bool deep = llabs(k_stride) < llabs(stride) || columns <= LANES;
-    const int64_t height = deep ? BUFFERED : STEP;
-    const int64_t width = deep ? LANES : BUFFERED / STEP * LANES;
-    vf32 buffer[BUFFERED];
-    for (int64_t column = 0; column < columns; column += width) {
-        for (int64_t k = 0; k < depth; k += height) {
-            const strided_matrix x = {(const char *)from +
-                                          (column * stride + k * k_stride) * dtype_bytes(stored),
-                                      stored,
-                                      k_stride,
-                                      stride,
-                                      min_i64(height, depth - k),
-                                      min_i64(width, columns - column)};
-            PER_ISA(iso_cpu_read_matrix)(buffer, 1, height, &x);
-            for (int64_t j = 0; j < x.columns; j += LANES) {
-                vf32 *values = buffer + j / LANES * height;
-                for (int64_t at = x.rows; at % STEP; at++)
-                    values[at] = v_splat_f32(0);
-                for (int64_t at = 0; at < x.rows; at += STEP)
-                    pack_columns(to + (column + j) / LANES * steps + (k + at) / STEP, dtype,
-                                 values + at);
-            }
-        }
+    const strided_matrix x = {from, stored, k_stride, stride, depth, columns};
+    strided_matrix whole = x;
+    whole.rows -= depth % (stride == 1 ? STEP : 2 * STEP);
+    whole.columns =
+        stored == dtype && (stride == 1 || k_stride == 1) ? columns - columns % LANES : 0;
+    if (stride == 1)
+        dtype == ISO_F16 ? pack_untransposed(to, steps, ISO_F16, whole)
+                         : pack_untransposed(to, steps, ISO_BF16, whole);
+    else
+        dtype == ISO_F16 ? pack_transposed(to, steps, ISO_F16, whole)
+                         : pack_transposed(to, steps, ISO_BF16, whole);
+    if (whole.rows < depth) {
+        const strided_matrix below = matrix_piece(&x, whole.rows, depth, 0, whole.columns);
+        pack_any_columns(to + whole.rows / STEP, steps, dtype, &below);
+    }
+    if (whole.columns < columns) {
+        const strided_matrix beside = matrix_piece(&x, 0, depth, whole.columns, columns);
+        pack_any_columns(to + whole.columns / LANES * steps, steps, dtype, &beside);
     }
 }
 

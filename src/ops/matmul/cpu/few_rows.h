@@ -1,6 +1,6 @@
 /* A panel of few rows in the fma order. Its time goes to reading b, so b is not packed: a piece of
  * it is loaded into registers, and every row of a uses it there. The runs wait in the first-level
- * cache. `columns` is a multiple of COLUMNS. */
+ * cache. */
 #pragma once
 
 #include "ops/matmul/cpu/sums.h"
@@ -22,15 +22,16 @@ ISO_MATH void continue_runs(vreal (*runs)[VECTORS], int64_t rows, const real *a,
     }
 }
 
-/* Adds COLUMNS runs of each row to the panel's sums, and sets them to +0 again. */
-ISO_MATH void finish_runs(const matmul_panel *p, vreal (*runs)[VECTORS], int64_t column, bool first)
+/* Adds up to COLUMNS runs of each row to the panel's sums, and sets them to +0 again. */
+ISO_MATH void finish_runs(const matmul_panel *p, vreal (*runs)[VECTORS], int64_t column,
+                          int64_t count, bool first)
 {
     for (int64_t i = 0; i < p->rows; i++) {
-        UNROLL
-        for (int64_t v = 0; v < VECTORS; v++) {
-            add_run((real *)p->sums + i * p->pitch + column + v * WIDTH, runs[i][v], WIDTH, first);
-            runs[i][v] = v_real(0);
-        }
+        real *sums = (real *)p->sums + i * p->pitch + column;
+        add_run(sums, runs[i][0], count, first);
+        if (count > WIDTH)
+            add_run(sums + WIDTH, runs[i][1], count - WIDTH, first);
+        runs[i][0] = runs[i][1] = v_real(0);
     }
 }
 
@@ -41,28 +42,41 @@ ISO_MATH void take_rows_of_b(iso_dtype dtype, int depth, vreal (*runs)[VECTORS],
                              int64_t columns)
 {
     const int64_t bytes = (int64_t)WIDTH * dtype_bytes(dtype);
-    for (int64_t j = 0; j < columns; j += COLUMNS, from += VECTORS * bytes, runs += rows) {
-        vreal b[REGISTERS / 2];
+    const int64_t ahead = stride * REGISTERS / 4;
+    vreal b[REGISTERS / 2];
+    for (; columns >= COLUMNS; columns -= COLUMNS, from += VECTORS * bytes, runs += rows) {
+        const char *row = from;
         UNROLL
-        for (int k = 0; k < depth; k++) {
-            prefetch_bytes(from, (k + 2 * depth) * stride, VECTORS * (int)bytes);
+        for (int k = 0; k < depth; k++, row = opaque_address(address_ahead(row, stride))) {
             UNROLL
-            for (int v = 0; v < VECTORS; v++)
-                b[k * VECTORS + v] = (vreal)load_widened(dtype, from + k * stride + v * bytes);
+            for (int v = 0; v < VECTORS; v++) {
+                b[k * VECTORS + v] = (vreal)load_widened(dtype, row + v * bytes);
+                if (v * bytes % 64 == 0)
+                    __builtin_prefetch(address_ahead(row, ahead + v * bytes));
+            }
         }
         continue_runs(runs, rows, a, pitch, 0, VECTORS, b, depth);
     }
+    NO_UNROLL
+    for (int v = 0; columns > 0; v++, columns -= WIDTH) {
+        UNROLL
+        for (int k = 0; k < depth; k++)
+            b[k] = (vreal)load_widened_part(dtype, from + k * stride + v * bytes,
+                                            min_i64(columns, WIDTH));
+        continue_runs(runs, rows, a, pitch, v, 1, b, depth);
+    }
 }
 
-ISO_MATH void multiply_by_rows(iso_dtype dtype, const matmul_panel *p, int64_t columns)
+ISO_MATH void multiply_by_rows(iso_dtype dtype, const matmul_panel *p)
 {
     enum { DEPTH = REGISTERS / 2 / VECTORS };
     const int64_t stride = p->work->plan.b.k_stride * dtype_bytes(dtype);
     const int64_t pitch = round_up(min_i64(p->depth, MATMUL_RUN), WIDTH);
     const int64_t rows = p->rows;
+    const int64_t columns = p->columns;
     vreal(*runs)[VECTORS] = p->room;
-    real *a = (real *)p->room + rows * columns;
-    memset(runs, 0, (size_t)(rows * columns) * sizeof(real));
+    real *a = (real *)p->room + rows * round_up(columns, COLUMNS);
+    memset(runs, 0, (size_t)(a - (real *)p->room) * sizeof(real));
     for (int64_t first = 0; first < p->depth; first += MATMUL_RUN) {
         const int64_t depth = min_i64(MATMUL_RUN, p->depth - first);
         const char *b = p->b + first * stride;
@@ -73,56 +87,47 @@ ISO_MATH void multiply_by_rows(iso_dtype dtype, const matmul_panel *p, int64_t c
         for (; k < depth; k++)
             take_rows_of_b(dtype, 1, runs, rows, a + k, pitch, b + k * stride, stride, columns);
         for (int64_t j = 0; j < columns; j += COLUMNS)
-            finish_runs(p, runs + j / COLUMNS * rows, j, first == 0);
+            finish_runs(p, runs + j / COLUMNS * rows, j, columns - j, first == 0);
     }
 }
 
 /* ---- The elements of b's columns follow each other, as in a transposed weight ---- */
 
-/* Takes a vector's length of WIDTH columns. 16-bit floats are transposed in pairs. */
-ISO_MATH void take_square_of_b(iso_dtype dtype, vreal (*runs)[VECTORS], int vector, int64_t rows,
-                               const real *a, int64_t pitch, const char *from, int64_t stride)
-{
-    const int halves = iso_is_half(dtype) ? 2 : 1;
-    vf32 square[LANES];
-    vreal b[LANES];
-    v_load_transposed(square, from, stride, sizeof(real));
-    UNROLL
-    for (int j = 0; j < WIDTH; j++)
-        prefetch_bytes(from, (COLUMNS + j) * stride, 1);
-    UNROLL
-    for (int64_t half = 0; half < halves; half++) {
-        UNROLL
-        for (int k = 0; k < WIDTH; k++) {
-            const vu32 pair = v_bits(square[(half * WIDTH + k) / 2]);
-            b[k] = (vreal)(!iso_is_half(dtype) ? square[k]
-                           : k % 2             ? half_second(dtype, pair)
-                                               : half_first(dtype, pair));
-        }
-        continue_runs(runs, rows, a + half * WIDTH, pitch, vector, 1, b, WIDTH);
-    }
-}
-
-/* Takes less than that length, of COLUMNS columns. */
+/* Takes less than a square's length of up to COLUMNS columns. */
 ISO_MATH_COLD void take_rest_of_b(const matmul_panel *p, vreal (*runs)[VECTORS], const real *a,
-                                  int64_t pitch, int64_t column, int64_t first, int64_t depth)
+                                  int64_t pitch, int64_t column, int64_t columns, int64_t first,
+                                  int64_t depth)
 {
     vreal b[VECTORS][2 * LANES];
-    pack_columns(b[0], ISO_COUNT(b[0]), p, column, COLUMNS, first, depth);
-    for (int64_t i = 0; i < p->rows; i++, a += pitch) {
-        vreal left = runs[i][0];
-        vreal right = runs[i][1];
-        for (int64_t k = 0; k < depth; k++) {
-            left = v_fma(v_real(a[k]), b[0][k], left);
-            right = v_fma(v_real(a[k]), b[1][k], right);
+    pack_columns(b[0], ISO_COUNT(b[0]), p, column, columns, first, depth);
+    for (int64_t v = 0; v * WIDTH < columns; v++) {
+        for (int64_t i = 0; i < p->rows; i++) {
+            vreal run = runs[i][v];
+            for (int64_t k = 0; k < depth; k++)
+                run = v_fma(v_real(a[i * pitch + k]), b[v][k], run);
+            runs[i][v] = run;
         }
-        runs[i][0] = left;
-        runs[i][1] = right;
     }
 }
 
-ISO_MATH void multiply_by_columns(iso_dtype dtype, const matmul_panel *p, int64_t columns)
+ISO_MATH void take_square_of_b(iso_dtype dtype, vreal (*runs)[VECTORS], int vector, int64_t rows,
+                               const real *a, int64_t pitch, const vf32 *square)
 {
+    const int length = (int)sizeof(vreal) / dtype_bytes(dtype);
+    UNROLL
+    for (int first = 0; first < length; first += WIDTH) {
+        vreal b[WIDTH];
+        UNROLL
+        for (int k = 0; k < WIDTH; k++)
+            b[k] = (vreal)square_row(dtype, square, first + k);
+        continue_runs(runs, rows, a + first, pitch, vector, 1, b, WIDTH);
+    }
+}
+
+ISO_MATH void multiply_by_columns(iso_dtype dtype, const matmul_panel *p)
+{
+    /* A square of 16-bit floats makes a chain twice as long, so two of them take turns. */
+    const int64_t width = iso_is_half(dtype) ? COLUMNS : WIDTH;
     const int64_t size = dtype_bytes(dtype);
     const int64_t length = (int64_t)sizeof(vreal) / size;
     const int64_t stride = p->work->plan.b.stride * size;
@@ -135,42 +140,48 @@ ISO_MATH void multiply_by_columns(iso_dtype dtype, const matmul_panel *p, int64_
     for (int64_t first = 0; first < p->depth; first += MATMUL_FEW_ROWS_DEPTH) {
         const int64_t depth = min_i64(MATMUL_FEW_ROWS_DEPTH, p->depth - first);
         pack_rows(a, pitch, p, 0, rows, first, depth);
-        for (int64_t j = 0; j < columns; j += COLUMNS) {
+        for (int64_t j = 0; j < p->columns; j += width) {
+            const int64_t count = min_i64(width, p->columns - j);
             const char *b = p->b + j * stride + first * size;
-            for (int64_t run = 0; run < depth; run += MATMUL_RUN) {
-                const int64_t end = min_i64(run + MATMUL_RUN, depth);
-                int64_t k = run;
+            for (int64_t k = 0; k < depth;) {
+                const bool starts = first + k == 0;
+                const int64_t end = min_i64(k + MATMUL_RUN, depth);
                 for (; k + length <= end; k += length) {
+                    const int64_t ahead = square_ahead(k * size, depth * size, width * stride);
                     NO_UNROLL
-                    for (int v = 0; v < VECTORS; v++)
-                        take_square_of_b(dtype, runs, v, rows, a + k, pitch,
-                                         b + v * stride * WIDTH + k * size, stride);
+                    for (int64_t at = 0; at < count; at += WIDTH) {
+                        vf32 square[LANES];
+                        load_square(square, dtype, b + at * stride + k * size, stride, count - at,
+                                    sizeof(vf32), ahead);
+                        take_square_of_b(dtype, runs, at > 0, rows, a + k, pitch, square);
+                    }
                 }
                 if (k < end)
-                    take_rest_of_b(p, runs, a + k, pitch, j, first + k, end - k);
-                finish_runs(p, runs, j, first + run == 0);
+                    take_rest_of_b(p, runs, a + k, pitch, j, count, first + k, end - k);
+                finish_runs(p, runs, j, count, starts);
+                k = end;
             }
         }
     }
 }
 
-ISO_MATH void multiply_few_rows_of(iso_dtype dtype, const matmul_panel *p, int64_t columns)
+ISO_MATH void multiply_few_rows_of(iso_dtype dtype, const matmul_panel *p)
 {
     if (p->work->plan.b.stride == 1)
-        multiply_by_rows(dtype, p, columns);
+        multiply_by_rows(dtype, p);
     else
-        multiply_by_columns(dtype, p, columns);
+        multiply_by_columns(dtype, p);
 }
 
 /* One of b's strides is 1. */
-static void multiply_few_rows(const matmul_panel *p, int64_t columns)
+static void multiply_few_rows(const matmul_panel *p)
 {
     if (REAL_BITS == 64)
-        multiply_few_rows_of(ISO_F64, p, columns);
+        multiply_few_rows_of(ISO_F64, p);
     else if (p->work->plan.dtype == ISO_F32)
-        multiply_few_rows_of(ISO_F32, p, columns);
+        multiply_few_rows_of(ISO_F32, p);
     else if (p->work->plan.dtype == ISO_BF16)
-        multiply_few_rows_of(ISO_BF16, p, columns);
+        multiply_few_rows_of(ISO_BF16, p);
     else
-        multiply_few_rows_of(ISO_F16, p, columns);
+        multiply_few_rows_of(ISO_F16, p);
 }

@@ -60,15 +60,13 @@ static void multiply_lanes(vreal *runs, const matmul_panel *p, const lane_side s
     }
 }
 
-enum { MOST_ELEMENTS = MATMUL_SMALL_LINES * MATMUL_SMALL_LINES / 4 };
-
 /* For work that is `small`. */
 static void multiply_matrices_in_lanes(const matmul_panel *p)
 {
     const iso_matmul_plan *plan = &p->work->plan;
     const int64_t *strides = p->work->axis.strides;
     const int64_t size = dtype_bytes(plan->dtype);
-    vreal runs[MOST_ELEMENTS];
+    vreal runs[MATMUL_SMALL_ELEMENTS];
     for (int64_t j = 0; j < p->columns; j += WIDTH) {
         const lane_side sides[] = {{p->a + j * strides[BATCH_A] * size, plan->a.size,
                                     plan->a.stride, plan->a.k_stride, strides[BATCH_A]},
@@ -90,7 +88,7 @@ static void multiply_runs_in_lanes(const matmul_panel *p)
     const lane_side sides[] = {
         {p->a, p->rows, a->stride, a->k_stride, MATMUL_RUN * a->k_stride},
         {p->b, p->columns, b->stride, b->k_stride, MATMUL_RUN * b->k_stride}};
-    vreal runs[MOST_ELEMENTS];
+    vreal runs[MATMUL_SMALL_ELEMENTS];
     for (int64_t k = 0, lanes = 0; k < p->depth; k += lanes * MATMUL_RUN) {
         lanes = max_i64(1, min_i64(WIDTH, (p->depth - k) / MATMUL_RUN));
         multiply_lanes(runs, p, sides, lanes, k, min_i64(MATMUL_RUN, p->depth - k));

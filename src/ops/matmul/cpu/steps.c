@@ -33,8 +33,8 @@ void PER_ISA(iso_cpu_matmul_steps)(const matmul_panel *p)
                 tensor_core_row *packed = rows + (k - first) / STEP * p->rows;
                 if (j == 0)
                     PER_ISA(iso_tensor_core_pack_rows)
-                    (packed, dtype, dtype, p->a + k * a->k_stride * SIZE, a->stride, a->k_stride,
-                     p->rows, depth);
+                (packed, dtype, dtype, p->a + k * a->k_stride * SIZE, a->stride, a->k_stride,
+                 p->rows, depth);
                 PER_ISA(iso_tensor_core_pack_columns)
                 (columns, dtype, dtype, p->b + (j * b->stride + k * b->k_stride) * SIZE, b->stride,
                  b->k_stride, count, depth);

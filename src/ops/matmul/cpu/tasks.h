@@ -23,14 +23,10 @@ static void multiply_panel(const matmul_panel *p)
         multiply_matrices_in_lanes(p);
     } else if (p->rows + p->columns <= WIDTH / 2 + 1 && p->depth >= WIDTH / 2 * MATMUL_RUN) {
         multiply_runs_in_lanes(p);
+    } else if (iso_matmul_has_few_rows(plan, p->rows)) {
+        multiply_few_rows(p);
     } else {
-        const bool few =
-            p->rows <= MATMUL_FEW_ROWS && (plan->b.stride == 1 || plan->b.k_stride == 1);
-        const int64_t done = few ? p->columns / COLUMNS * COLUMNS : 0;
-        if (done)
-            multiply_few_rows(p, done);
-        if (done < p->columns)
-            multiply_tiles(p, done, p->columns - done);
+        multiply_tiles(p);
     }
 }
 

@@ -47,13 +47,14 @@ static void arrange_sides(iso_matmul_plan *plan)
     const iso_matmul_side *b = &plan->b;
     if (plan->groups.cut == MATMUL_CUTS_ROWS)
         return;
-    if (!plan->groups.cut && b->size > MATMUL_SMALL_LINES)
+    if (!plan->groups.cut && plan->k >= 64 && b->size >= 64)
         lengthen(plan, &plan->a, BATCH_A, BATCH_B);
     const int64_t least = min_i64(a->size, b->size);
     const int64_t most = max_i64(a->size, b->size);
-    const bool thin = plan->order == ISO_ORDER_TENSOR_CORE
-                          ? least <= MATMUL_THIN
-                          : least <= MATMUL_FEW_ROWS && most > 3 * least;
+    const bool thin =
+        plan->order == ISO_ORDER_TENSOR_CORE
+            ? least <= MATMUL_THIN
+            : least <= MATMUL_FEW_ROWS && most > 3 * least && plan->k > 4 * (least - 1);
     if (thin ? b->size < a->size : llabs(a->c_stride) < llabs(b->c_stride))
         iso_matmul_transpose(plan);
 }
@@ -68,9 +69,10 @@ static void choose_axis(iso_cpu_matmul_work *w)
     for (int d = 1; d < plan->batch.ndim; d++)
         if (plan->batch.dims[d].size > longest->size)
             longest = &plan->batch.dims[d];
-    w->small = plan->order == ISO_ORDER_FMA && !plan->groups.cut && m + n <= MATMUL_SMALL_LINES &&
-               longest->size >= LANES / 2 &&
-               plan->k < (m * n <= MATMUL_SMALL_LINES ? LANES * MATMUL_RUN : 2 * LANES);
+    w->small = plan->order == ISO_ORDER_FMA && !plan->groups.cut && longest->size >= LANES / 2 &&
+               m * n <= MATMUL_SMALL_ELEMENTS &&
+               (m + n) * min_i64(plan->k, MATMUL_SMALL_DEPTH) <= MATMUL_SMALL_VECTORS &&
+               plan->k < (m + n <= LANES / 2 ? LANES * MATMUL_RUN : MATMUL_SMALL_DEPTH);
     if (w->small) {
         w->axis = *longest;
         plan->batch.count /= longest->size;
@@ -119,7 +121,7 @@ static void choose_largest_blocks(iso_cpu_matmul_work *w, int64_t size)
         w->columns = MATMUL_STEP_COLUMNS;
     else if (w->small)
         w->columns = SMALL_SUMS / w->rows;
-    else if (m <= MATMUL_FEW_ROWS && plan->b.stride == 1)
+    else if (iso_matmul_has_few_rows(plan, m) && plan->b.stride == 1)
         w->columns = max_i64(w->columns, FEW_ROWS_BYTES / size / m);
 }
 
@@ -157,12 +159,12 @@ static size_t room_for_packing(const iso_cpu_matmul_work *w, int64_t size)
     if (plan->order == ISO_ORDER_TENSOR_CORE)
         return (size_t)(w->columns / LANES * MATMUL_B_STEPS) * sizeof(tensor_core_columns) +
                (size_t)min_i64(w->rows * steps, MATMUL_A_STEPS) * sizeof(tensor_core_row);
-    const int64_t small =
-        MATMUL_SMALL_LINES * min_i64(plan->k, MATMUL_SMALL_DEPTH) * (int64_t)sizeof(vf32);
+    const int64_t lines = w->small ? plan->a.size + plan->b.size : LANES;
+    const int64_t small = lines * min_i64(plan->k, MATMUL_SMALL_DEPTH) * (int64_t)sizeof(vf32);
     const int64_t tiles =
         (min_i64(plan->k, MATMUL_RUN) + 1) * min_i64(w->columns * size, MATMUL_BLOCK_BYTES);
     const int64_t few_rows = min_i64(w->rows, MATMUL_FEW_ROWS) * size *
-                             (w->columns + min_i64(plan->k, MATMUL_FEW_ROWS_DEPTH) + 2 * LANES);
+                             (w->columns + min_i64(plan->k, MATMUL_FEW_ROWS_DEPTH) + 3 * LANES);
     return (size_t)max_i64(small, max_i64(tiles, few_rows));
 }
 

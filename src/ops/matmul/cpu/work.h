@@ -16,10 +16,11 @@ enum {
     MATMUL_FEW_ROWS = 12,
     MATMUL_FEW_ROWS_DEPTH = 16 * MATMUL_RUN,
 
-    /* Small matrices go side by side, one in each lane. Their rows and columns number at most this
-     * together, and are read this deep at a time. */
-    MATMUL_SMALL_LINES = 16,
-    MATMUL_SMALL_DEPTH = 64,
+    /* Small matrices go side by side, one in each lane. They have up to so many elements. Their
+     * factors are read this deep at a time, into up to so many vectors. */
+    MATMUL_SMALL_ELEMENTS = 64,
+    MATMUL_SMALL_DEPTH = 32,
+    MATMUL_SMALL_VECTORS = 1024,
 
     /* In the tensor-core order: the columns of a block, the steps of b that are packed at a time,
      * and the steps of a, over all its rows. */
@@ -51,6 +52,13 @@ typedef struct iso_cpu_matmul_work {
     char *shared, *scratch;
     _Alignas(64) _Atomic int64_t claimed;
 } iso_cpu_matmul_work;
+
+/* With a short k, packing b costs less than keeping the runs in memory. */
+static inline bool iso_matmul_has_few_rows(const iso_matmul_plan *plan, int64_t rows)
+{
+    return rows <= MATMUL_FEW_ROWS && plan->k >= 16 &&
+           (plan->b.stride == 1 || plan->b.k_stride == 1);
+}
 
 /* One panel of a block. A kernel puts its sums in sums[i * pitch + j], with canonical NaNs. */
 typedef struct matmul_panel {
