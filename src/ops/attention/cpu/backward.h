@@ -205,19 +205,19 @@ static bool differentiate_block(backward_task *t, const block *b, real *dq_chain
         for (int i = 0; i < SIDES; i++)
             score(plan, t->sides[i].scores,
                   t->sides[i].packed_queries + (size_t)first * left_bytes(plan, c->widths[i]), rows,
-                  t->sides[i].packed_keys, s.keys, c->widths[i]);
+                  t->sides[i].packed_keys, s.present, c->widths[i]);
         differentiate_chunk(t, b, first, rows, s);
         if (c->plan->dq.data)
             add_terms(
                 plan, &t->spare, dq_chains + first * padded(plan->size), padded(plan->size),
-                (weights){t->sides[VALUES].scores, s.hides ? s.bias : NULL, false, rows, s.keys},
+                (weights){t->sides[VALUES].scores, s.hides ? s.bias : NULL, false, rows, s.present},
                 &keys);
         for (int i = 0; i < SIDES; i++) {
             const int64_t pitch = padded(c->widths[i]);
             const weights w = {t->sides[i == KEYS ? VALUES : KEYS].scores + s.keys.from,
                                s.hides ? s.bias + s.keys.from : NULL,
                                true,
-                               s.keys.to - s.keys.from,
+                               s.present.to - s.present.from,
                                {0, rows}};
             if (c->outputs[i].data)
                 add_terms(plan, &t->spare, t->sides[i].chains + s.keys.from * pitch, pitch, w,
@@ -276,7 +276,7 @@ static void clear_dmask(const backward_task *t)
         if (dmask->column == 1)
             memset(row, 0, (size_t)t->plan->slots * size);
         else
-            copy_elements(row, dmask->column, &(double){0}, 0, t->plan->slots, (int64_t)size);
+            copy_elements(row, dmask->column, (double[2]){0}, 0, t->plan->slots, (int64_t)size);
     }
 }
 

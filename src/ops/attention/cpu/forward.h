@@ -170,20 +170,20 @@ static void attend_to_block(const forward_task *t, real *states, int64_t slot)
         const sight s = look(t->bias, &b, t->queries + i, rows);
         if (!s.keys.to)
             continue;
-        if (!values.packed)
+        if (!values.rows.data)
             pack_right(plan, t->packed_keys,
                        transposed(find_rows(t->keys, &b.keys, &plan->k, plan->size)));
         score(plan, t->scores, t->packed_queries + (size_t)i * left_bytes(plan, plan->size), rows,
-              t->packed_keys, s.keys, plan->size);
+              t->packed_keys, s.present, plan->size);
         if (uses_tensor_cores(plan))
             weigh(true, t, tile, rows, s);
         else
             weigh(false, t, tile, rows, s);
-        if (!values.packed)
-            values = pack_terms(plan, t->packed_values,
-                                find_rows(t->values, &b.keys, &plan->v, plan->value_size));
+        if (!values.rows.data)
+            values = terms_for(plan, t->packed_values,
+                               find_rows(t->values, &b.keys, &plan->v, plan->value_size), t->rows);
         add_terms(plan, &t->spare, tile, t->call->pitch,
-                  (weights){t->scores, s.hides ? s.bias : NULL, false, rows, s.keys}, &values);
+                  (weights){t->scores, s.hides ? s.bias : NULL, false, rows, s.present}, &values);
     }
 }
 

@@ -3,12 +3,15 @@
  * A score is a chain along a head's size. A weighted sum is a chain across the rows of a matrix. */
 #pragma once
 
+#include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/tensor_core.h"
 #include "ops/attention/cpu/lines.h"
 
 enum {
     STEP = TENSOR_CORE_STEP,
-    ROWS = REGISTERS == 32 ? 12 : 6 /* of a tile of sums, which fills the registers */
+    ROWS = REGISTERS == 32 ? 12 : 6, /* of a tile of sums, which fills the registers */
+    FEW_ROWS = ROWS / 3, /* a tile of up to so many is twice as wide, so that no chain waits */
+    ROWS_AHEAD = 16
 };
 
 ISO_MATH bool uses_tensor_cores(const iso_attention_plan *plan)
@@ -24,13 +27,12 @@ typedef struct span {
 /* ---- The fma order ---- */
 
 /* sums = a b, or that chain continued. The rows of a, or if it is transposed its columns, are PITCH
- * apart. b is packed by pack_strips. */
+ * apart. Vector v of b's row k is at b[k * down + v * across]. */
 typedef struct product {
     real *sums;
     int64_t pitch;
-    const real *a;
-    const vreal *b;
-    int64_t strip;
+    const real *a, *b;
+    int64_t down, across;
     int64_t rows, columns, depth;
     bool continues;
 } product;
@@ -43,33 +45,48 @@ static void pack_strips(void *to, strided_matrix m)
     PER_ISA(iso_cpu_read_matrix)(to, 1, strip_of(m.rows), &m);
 }
 
+ISO_MATH int vectors_for(int height) { return height > FEW_ROWS ? 2 : 4; }
+
+/* A vector past b's last column repeats the tile's first. */
 ISO_MATH void multiply_tile(int height, const product *p, int64_t column, bool is_transposed)
 {
-    const vreal *left = p->b + column / WIDTH * p->strip;
-    const vreal *right = left + (column + WIDTH < p->columns ? p->strip : 0);
-    const real *a = p->a;
-    real *sums = p->sums + column;
+    const int vectors = vectors_for(height);
     const int64_t pitch = p->pitch;
-    const int64_t depth = p->depth;
-    vreal run[ROWS][2];
+    const int64_t down = height > FEW_ROWS ? WIDTH : p->down;
+    const real *a = p->a;
+    const real *b[4];
+    real *sums[4];
+    vreal run[ROWS][4];
     UNROLL
-    for (int i = 0; i < height; i++) {
-        run[i][0] = p->continues ? load(sums + i * pitch) : v_real(0);
-        run[i][1] = p->continues ? load(sums + i * pitch + WIDTH) : v_real(0);
+    for (int64_t v = 0; v < vectors; v++) {
+        const int64_t at = column + v * WIDTH < p->columns ? column + v * WIDTH : column;
+        b[v] = p->b + at / WIDTH * p->across;
+        sums[v] = p->sums + at;
+        UNROLL
+        for (int i = 0; i < height; i++)
+            run[i][v] = p->continues ? load(sums[v] + i * pitch) : v_real(0);
     }
-    _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; k++, a += is_transposed ? PITCH : 1)
-    {
+    for (int64_t k = 0, depth = p->depth; k < depth; k++) {
+        vreal row[4];
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+            if (height <= FEW_ROWS && v * sizeof(vreal) % 64 == 0)
+                prefetch(b[v] + k * down, ROWS_AHEAD * down, 1);
+            row[v] = load(b[v] + k * down);
+        }
         UNROLL
         for (int64_t i = 0; i < height; i++) {
-            const vreal x = v_real(a[is_transposed ? i : i * PITCH]);
-            run[i][0] = v_fma(x, left[k], run[i][0]);
-            run[i][1] = v_fma(x, right[k], run[i][1]);
+            const vreal x = v_real(a[is_transposed ? k * PITCH + i : i * PITCH + k]);
+            UNROLL
+            for (int v = 0; v < vectors; v++)
+                run[i][v] = v_fma(x, row[v], run[i][v]);
         }
     }
     UNROLL
-    for (int i = 0; i < height; i++) {
-        store(sums + i * pitch, run[i][0]);
-        store(sums + i * pitch + WIDTH, run[i][1]);
+    for (int v = 0; v < vectors; v++) {
+        UNROLL
+        for (int i = 0; i < height; i++)
+            store(sums[v] + i * pitch, run[i][v]);
     }
 }
 
@@ -77,26 +94,27 @@ ISO_MATH void multiply_tile(int height, const product *p, int64_t column, bool i
 ISO_MATH void multiply_tiles(int height, product *p, bool is_transposed)
 {
     for (; p->rows >= height; p->rows -= height) {
-        for (int64_t j = 0; j < p->columns; j += COLUMNS)
+        for (int64_t j = 0; j < p->columns; j += (int64_t)vectors_for(height) * WIDTH)
             multiply_tile(height, p, j, is_transposed);
         p->sums += height * p->pitch;
         p->a += is_transposed ? height : height * PITCH;
     }
 }
 
-static __attribute__((noinline)) void multiply(product p)
+/* Unless there are fewer than ROWS rows, b is in strips. */
+static __attribute__((noinline)) void multiply(product *p)
 {
-    multiply_tiles(ROWS, &p, false);
-    multiply_tiles(4, &p, false);
-    multiply_tiles(2, &p, false);
-    multiply_tiles(1, &p, false);
+    multiply_tiles(ROWS, p, false);
+    UNROLL
+    for (int height = FEW_ROWS; height > 0; height--)
+        multiply_tiles(height, p, false);
 }
 
-static __attribute__((noinline)) void multiply_transposed(product p)
+static __attribute__((noinline)) void multiply_transposed(product *p)
 {
-    multiply_tiles(ROWS, &p, true);
-    multiply_tiles(4, &p, true);
-    multiply_tiles(1, &p, true);
+    multiply_tiles(ROWS, p, true);
+    multiply_tiles(FEW_ROWS, p, true);
+    multiply_tiles(1, p, true);
 }
 
 /* ---- Scores ---- */
@@ -141,14 +159,14 @@ static void score(const iso_attention_plan *plan, real *scores, const char *left
 {
     const int columns = keys.to - keys.from;
     if (!uses_tensor_cores(plan)) {
-        multiply((product){scores + keys.from, PITCH, (const real *)left,
-                           (const vreal *)right + keys.from / WIDTH * strip_of(width),
-                           strip_of(width), rows, columns, width, false});
+        multiply(&(product){scores + keys.from, PITCH, (const real *)left,
+                            (const real *)right + keys.from * strip_of(width), WIDTH,
+                            WIDTH * strip_of(width), rows, columns, width, false});
         return;
     }
     const int64_t steps = ceil_div(width, STEP);
     for (int64_t i = 0; i < rows; i++)
-        clear(scores + i * PITCH + keys.from, columns);
+        clear(scores + i * PITCH + keys.from, round_up(columns, GRAIN));
     PER_ISA(iso_tensor_core_multiply)
     ((float *)(scores + keys.from), PITCH, plan->q.dtype, (const tensor_core_row *)left, rows,
      (const tensor_core_columns *)right + keys.from / LANES * steps, columns, steps);
@@ -159,7 +177,7 @@ static void score(const iso_attention_plan *plan, real *scores, const char *left
 /* The rows that a weighted sum adds up. */
 typedef struct terms {
     strided_matrix rows;
-    void *packed;
+    void *packed; /* NULL if they are read where they lie */
     bool checked, finite;
 } terms;
 
@@ -176,6 +194,14 @@ static terms pack_terms(const iso_attention_plan *plan, void *to, strided_matrix
     for (int k = 0; k < m.rows; k += run)
         pack_right(plan, run_of(&t, k), rows_of(m, k, min_i64(run, m.rows - k)));
     return t;
+}
+
+/* For weighted sums of this many rows in all, packing may take longer than it saves. */
+static terms terms_for(const iso_attention_plan *plan, void *room, strided_matrix m, int rows)
+{
+    const bool as_they_lie = !uses_tensor_cores(plan) && rows < ROWS && m.dtype == WORK_DTYPE &&
+                             m.across == 1 && m.columns % WIDTH == 0;
+    return as_they_lie ? (terms){m, NULL, false, false} : pack_terms(plan, room, m);
 }
 
 /* Weight (i, k) is data[i * PITCH + k], or data[k * PITCH + i] if they are transposed. */
@@ -200,9 +226,12 @@ static void add_all_terms(const iso_attention_plan *plan, const spare_room *spar
     const int64_t down = w.transposed ? 1 : PITCH;
     const int64_t along = w.transposed ? PITCH : 1;
     if (!uses_tensor_cores(plan)) {
-        (w.transposed ? multiply_transposed : multiply)((product){
-            sums, pitch, w.data + w.depth.from * along, (const vreal *)t->packed + w.depth.from,
-            strip_of(t->rows.rows), w.rows, t->rows.columns, w.depth.to - w.depth.from, true});
+        const real *b = t->packed ? t->packed : t->rows.data;
+        const int64_t b_down = t->packed ? WIDTH : t->rows.down;
+        const int64_t b_across = t->packed ? WIDTH * strip_of(t->rows.rows) : WIDTH;
+        (w.transposed ? multiply_transposed : multiply)(
+            &(product){sums, pitch, w.data + w.depth.from * along, b + w.depth.from * b_down,
+                       b_down, b_across, w.rows, t->rows.columns, w.depth.to - w.depth.from, true});
         return;
     }
     for (int k = w.depth.from; k < w.depth.to; k += GRAIN) {

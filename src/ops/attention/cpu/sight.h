@@ -39,7 +39,8 @@ static int32_t first_shown(const iso_attention_plan *plan, int64_t batch)
     return first;
 }
 
-/* The runs of a block that hold keys in a range. Keys are numbered from keys.first. */
+/* A range of keys in a block, from the start of the run that the first is in. Keys are numbered
+ * from there. */
 typedef struct block {
     source keys;
     bool lacks_pages;
@@ -52,13 +53,8 @@ static void open_block(block *b, const iso_attention_plan *plan, int64_t batch, 
 {
     const iso_attention_range part = attention_within(range, slot, slot + BLOCK);
     const int64_t first = slot + (part.first - slot) / GRAIN * GRAIN;
-    b->keys = (source){plan,
-                       batch,
-                       key_head,
-                       first,
-                       (int)round_up(part.end - first, GRAIN),
-                       part,
-                       plan->page_size > 0};
+    b->keys =
+        (source){plan, batch, key_head, first, (int)(part.end - first), part, plan->page_size > 0};
     b->lacks_pages = false;
     if (!plan->page_size)
         return;
@@ -145,6 +141,7 @@ static void fill_bias(real *bias, const block *b, const query *q, span keys)
 
 typedef struct sight {
     span keys;        /* whole runs; empty if the queries see none */
+    span present;     /* those that the block has. The others are hidden, whatever their scores */
     const real *bias; /* a row of PITCH for each query; NULL if it would be all zeros */
     bool hides;       /* whether the bias has a HIDDEN */
 } sight;
@@ -170,7 +167,7 @@ static sight look(real *bias, const block *b, const query *queries, int count)
         plain = shown == count * (keys.to - keys.from);
     }
     if (plain && !b->lacks_pages)
-        return (sight){keys, NULL, false};
+        return (sight){keys, keys, NULL, false};
     vreal most = v_real(HIDDEN);
     vreal least = v_real(0);
     for (int64_t i = 0; i < count; i++) {
@@ -183,7 +180,10 @@ static sight look(real *bias, const block *b, const query *queries, int count)
     }
     if (!v_any(v_greater(most, HIDDEN)))
         return (sight){0};
-    return (sight){keys, bias, v_any(v_less(least, R(attention_first_top)()))};
+    return (sight){keys,
+                   {keys.from, (int)min_i64(keys.to, b->keys.count)},
+                   bias,
+                   v_any(v_less(least, R(attention_first_top)()))};
 }
 
 /* Gives x, or `instead` where the bias hides the key. */
