@@ -10,6 +10,7 @@
 #include <isobit/index.h>
 #include <isobit/matmul.h>
 #include <isobit/norm.h>
+#include <isobit/partial.h>
 #include <isobit/pow.h>
 #include <isobit/random.h>
 #include <isobit/reduce.h>

@@ -35,4 +35,4 @@ int to_tensor(PyObject *view, void *tensor);
 int add_operators(PyObject *module);
 
 extern PyMethodDef argument_methods[], blas_methods[], call_methods[], generator_methods[],
-    operator_methods[], ordinary_methods[], runtime_methods[];
+    operator_methods[], ordinary_methods[], partial_methods[], runtime_methods[];

@@ -14,6 +14,7 @@ from isobit._index import index_add
 from isobit._listed import *  # noqa: F403
 from isobit._norms import layer_norm, rms_norm
 from isobit._operators import astype, cumsum, matmul, powc
+from isobit._partial import PartialSum, merge_sums, partial_sum
 from isobit._reductions import argmax, argmin, std, var
 from isobit._sample import sample, topk
 from isobit._softmax import cross_entropy, log_softmax, logsumexp, softmax
@@ -21,6 +22,7 @@ from isobit._softmax import cross_entropy, log_softmax, logsumexp, softmax
 __all__ = [
     "Error",
     "Generator",
+    "PartialSum",
     "__version__",
     "argmax",
     "argmin",
@@ -37,6 +39,8 @@ __all__ = [
     "log_softmax",
     "logsumexp",
     "matmul",
+    "merge_sums",
+    "partial_sum",
     "powc",
     "rms_norm",
     "sample",

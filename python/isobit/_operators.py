@@ -2,6 +2,7 @@
 
 from isobit import _core
 from isobit._arrays import Array
+from isobit._partial import PartialSum, resumed_cumsum
 
 
 def astype(x: Array, dtype: object, *, out: Array | None = None) -> Array:
@@ -21,6 +22,7 @@ def cumsum(
     *,
     exclusive: bool = False,
     reverse: bool = False,
+    after: PartialSum | None = None,
     dtype: object = None,
     out: Array | None = None,
 ) -> Array:
@@ -31,8 +33,15 @@ def cumsum(
 
     `dtype` may be wider than that of `x`, within its kind. Integers and bools default to 64 bits,
     as in NumPy, and wrap. 16-bit floats are added in float32 and rounded once.
+
+    `after` is the partial sum of all that comes before `x` in a larger whole. The result is then
+    the part of the whole's cumsum that belongs to `x`.
     """
-    return _core.cumsum(out, dtype, x, axis, exclusive, reverse)
+    if after is None:
+        return _core.cumsum(out, dtype, x, axis, exclusive, reverse)
+    if reverse:
+        raise ValueError("a reverse cumsum cannot resume; flip the shards, and their order")
+    return resumed_cumsum(x, axis, exclusive, after, dtype, out)
 
 
 def powc(x: Array, exponent: float, *, out: Array | None = None) -> Array:

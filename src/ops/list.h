@@ -8,6 +8,7 @@
     X(index)                                                                                       \
     X(matmul)                                                                                      \
     X(norm)                                                                                        \
+    X(partial)                                                                                     \
     X(pow)                                                                                         \
     X(random)                                                                                      \
     X(reduce)                                                                                      \

@@ -72,11 +72,14 @@ def test_pkg_config_names_all_that_the_static_library_needs(home, tmp_path):
 def test_mpi_example_prints_the_digest_of_one_process_on_any_ranks(home, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     script = snippet("sh", "PKG_CONFIG_PATH") + snippet("sh", "mpirun")
-    script += "mpirun -n 2 ./random_walks_mpi\nmpirun -n 1 ./random_walks_mpi\n"
+    script += "".join(f"mpirun -n {ranks} ./random_walks_mpi\n" for ranks in (1, 2, 4, 5))
     text = shell(script, cwd=tmp_path, HOME=home, **ON_THIS_MACHINE)
 
-    digest, *means = re.search(r"^cpu .* ms (.*)", text, re.MULTILINE)[1].split()
-    assert re.findall(r"on (\d) of MPI's ranks", text) == ["3", "2", "1"]
-    assert re.findall(r"digest of walks: (\w+)", text) == [digest] * 3
-    got = " ".join(re.findall("steps: (.*)", text)).split()
-    assert list(map(float, got)) == pytest.approx(list(map(float, means * 3)), abs=0.11)
+    digest, *squares = re.search(r"^cpu .* ms (.*)", text, re.MULTILINE)[1].split()
+    assert re.findall(r"on (\d) of MPI's ranks", text) == list("31245")
+    assert re.findall(r"digest of walks: (\w+)", text) == [digest] * 5
+    lines = re.findall("^(?:mean|variance) after .*: (.*)", text, re.MULTILINE)
+    assert lines == lines[:2] * 5
+    means, variances = (map(float, line.split()) for line in lines[:2])
+    got = [mean**2 + variance for mean, variance in zip(means, variances, strict=True)]
+    assert got == pytest.approx(list(map(float, squares)), abs=0.11)
