@@ -25,6 +25,7 @@ from bench import (
     sample,
     scan,
     softmax,
+    torch_mode,
 )
 from bench.setting import Setting
 from isobit import _core
@@ -65,6 +66,7 @@ FAMILIES = {
         "matmul-sweep": matmul_shapes.sweep,
         "matmul-sweep-tensor-cores": matmul_shapes.sweep_tensor_cores,
     },
+    "models": {"language-models": torch_mode.language_models, "resnet": torch_mode.resnet},
     "blas": {"blas": blas.overhead, "tuning": blas.tuning},
     "calls": {"calls": calls.run},
 }

@@ -97,9 +97,9 @@ fi
 packages=()
 wants test && packages+=(pytest hypothesis mpmath scipy ml_dtypes)
 wants test-install && packages+=(pytest build pip)
-wants bench && packages+=(torch threadpoolctl)
+wants bench && packages+=(torch transformers==5.27.1 threadpoolctl)
 wants lint && packages+=(ruff==0.17.8 mypy==2.5.0)
-wants ci && packages+=(jax)
+wants ci && packages+=(jax expecttest)
 [ ${#packages[@]} -gt 0 ] || exit 0
 
 if [ -x build/venv/bin/pip ] || ! has_packages "$python" "${packages[@]}"; then

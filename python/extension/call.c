@@ -119,7 +119,8 @@ static PyObject *make_call(call *c, PyObject *dtype)
     c->model = choose_model(c);
     const bool has_out = c->out.is_array;
     PyObject *result = !has_out ? new_result(c) : check_out(c) ? Py_NewRef(c->out.object) : NULL;
-    if (!result || !run(c) || (has_out && !c->out.operand && !mark_ordinary_written(&c->out))) {
+    const bool marks = has_out && !c->out.operand && !c->is_kernel;
+    if (!result || !run(c) || (marks && !mark_ordinary_written(&c->out))) {
         Py_XDECREF(result);
         return NULL;
     }
@@ -140,6 +141,7 @@ PyObject *call_operator(PyObject *self, PyObject *const *args, Py_ssize_t count)
 {
     call c; /* too large to clear for each small call */
     c.row = PyCapsule_GetPointer(self, NULL);
+    c.is_kernel = PyCapsule_GetContext(self) != NULL;
     c.result.dtype = 0;
     c.same_order = false;
     for (c.count = 0; c.row->parameters[c.count].name;)

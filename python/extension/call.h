@@ -33,6 +33,7 @@ typedef struct call {
     iso_tensor result;
     const argument *model; /* the input whose framework and device a new result takes */
     bool same_order;       /* a new result has the model's shape, and follows its memory order */
+    bool is_kernel;        /* the call came through _core.kernels */
     int count;
     argument arguments[MAX_ARGUMENTS];
 } call;
@@ -52,7 +53,8 @@ typedef struct row {
     } parameters[MAX_ARGUMENTS + 1];
 } row;
 
-/* `self` is a capsule of the row. */
+/* `self` is a capsule of the row. It has a context if the function is one of _core.kernels. Those
+ * serve as kernels of PyTorch's dispatcher, which has already dealt with all that it tracks. */
 PyObject *call_operator(PyObject *self, PyObject *const *args, Py_ssize_t count);
 
 /* ---- arguments.c ---- */

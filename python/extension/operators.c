@@ -224,16 +224,26 @@ static int add_value(PyObject *module, const char *name, PyObject *value)
     return failed;
 }
 
-int add_operators(PyObject *module)
+static int add_functions(PyObject *module, bool as_kernels)
 {
     for (row *r = rows; r->run; r++) {
         PyObject *self = PyCapsule_New(r, NULL, NULL);
+        if (self && as_kernels)
+            PyCapsule_SetContext(self, r);
         PyObject *function = self ? PyCFunction_New(&r->method, self) : NULL;
         Py_XDECREF(self);
         if (add_value(module, r->method.ml_name, function))
             return -1;
     }
-    return add_value(module, "elementwise",
+    return 0;
+}
+
+int add_operators(PyObject *module)
+{
+    PyObject *kernels = PyModule_New("isobit._core.kernels");
+    return add_value(module, "kernels", kernels) || add_functions(kernels, true) ||
+           add_functions(module, false) ||
+           add_value(module, "elementwise",
                      Py_BuildValue("{" ISO_ELEMENTWISE(PAIR_FORMAT) "}" ISO_ELEMENTWISE(PAIR))) ||
            add_value(module, "reductions",
                      Py_BuildValue("(" ISO_REDUCTIONS(NAME_FORMAT) ")" ISO_REDUCTIONS(NAME)));

@@ -132,12 +132,19 @@ static bool is_empty(const iso_tensor *tensor)
     return false;
 }
 
-/* DLPack shows neither a gradient nor a lazy sign. A tensor of lazy zeros has no data. */
+/* A tensor of lazy zeros has no data. One that is mapped from a file may be unaligned. */
+static bool read_memory(argument *a)
+{
+    return read_exchanged(torch.exchange, a->object, &a->tensor) &&
+           (a->tensor.data || is_empty(&a->tensor)) &&
+           !((uintptr_t)a->tensor.data & (iso_dtype_size(iso_real_part(a->tensor.dtype)) - 1));
+}
+
+/* DLPack shows neither a gradient nor a lazy sign. */
 static bool read_torch(argument *a)
 {
     PyObject *tensor = a->object;
-    return read_exchanged(torch.exchange, tensor, &a->tensor) &&
-           (a->tensor.data || is_empty(&a->tensor)) &&
+    return read_memory(a) &&
            (is_false(PyObject_GetAttr(tensor, INTERNED("requires_grad"))) ||
             is_false(PyObject_CallNoArgs(torch.is_grad_enabled))) &&
            is_false(PyObject_CallMethodObjArgs(tensor, INTERNED("is_neg"), NULL)) &&
@@ -147,7 +154,7 @@ static bool read_torch(argument *a)
 
 /* ---- Both ---- */
 
-static bool read_ordinary(argument *a, bool output, bool *is_eager)
+static bool read_ordinary(const call *c, argument *a, bool output, bool *is_eager)
 {
     if (!a->is_array)
         return true;
@@ -155,6 +162,9 @@ static bool read_ordinary(argument *a, bool output, bool *is_eager)
     a->framework = type == numpy.type ? &numpy.base : &torch.base;
     if (type == numpy.type)
         return read_numpy(a, output);
+    if (c->is_kernel)
+        return torch.type && PyObject_TypeCheck(a->object, (PyTypeObject *)torch.type) &&
+               read_memory(a);
     if (type != torch.type && type != torch.parameter_type)
         return false;
     *is_eager = *is_eager || torch_is_eager();
@@ -164,9 +174,9 @@ static bool read_ordinary(argument *a, bool output, bool *is_eager)
 bool read_ordinary_arrays(call *c)
 {
     bool is_eager = false; /* asked once for the call */
-    bool ordinary = read_ordinary(&c->out, true, &is_eager);
+    bool ordinary = read_ordinary(c, &c->out, true, &is_eager);
     for (int i = 0; ordinary && i < c->count; i++)
-        ordinary = read_ordinary(&c->arguments[i], false, &is_eager);
+        ordinary = read_ordinary(c, &c->arguments[i], false, &is_eager);
     if (!ordinary)
         PyErr_Clear();
     return ordinary;

@@ -53,6 +53,10 @@ def set_torch(
 elementwise: dict[str, int]
 reductions: tuple[str, ...]
 
+# The same operators, for kernels of PyTorch's dispatcher. They do not ask whether PyTorch is
+# tracking a tensor, and leave its version counter alone.
+kernels: ModuleType
+
 def reduction_dtype(name: str, input_dtype: object, /) -> str: ...
 def astype(out: _Array, dtype: object, x: _Array, /) -> _Array: ...
 def cumsum(

@@ -20,13 +20,19 @@ def _is_tracing(torch: Any) -> bool:  # noqa: ANN401
     )
 
 
+def _is_below_autograd(torch: Any) -> bool:  # noqa: ANN401
+    """As a kernel of PyTorch's dispatcher is. Autograd has then recorded the operator."""
+    autograd = torch._C.DispatchKey.AutogradFunctionality
+    return bool(torch._C._dispatch_tls_is_dispatch_key_excluded(autograd))
+
+
 def refuse(name: str, value: object) -> None:
     jax, torch = sys.modules.get("jax"), sys.modules.get("torch")
     if jax and isinstance(value, jax.core.Tracer):
         raise TypeError(f"{name} is being traced; isobit works only outside jit, grad and vmap")
     if not (torch and isinstance(value, torch.Tensor)):
         return
-    if value.requires_grad and torch.is_grad_enabled():
+    if value.requires_grad and torch.is_grad_enabled() and not _is_below_autograd(torch):
         raise ValueError(
             f"{name} requires grad, and isobit records no gradients; "
             f"use isobit.torch, {name}.detach() or torch.no_grad()"

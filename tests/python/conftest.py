@@ -67,6 +67,12 @@ def cuda(torch):
     return torch
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def torch_device(request):
+    request.getfixturevalue("cuda" if request.param == "cuda" else "torch")
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def standin():
     """The settings that give another process the stand-in's two AMD cards."""

@@ -59,6 +59,10 @@ class TorchOperand(Operand):
             if output:
                 raise ValueError(f"{name} is a lazily negated or conjugated view")
             tensor = tensor.resolve_neg().resolve_conj()
+        if tensor.data_ptr() % (tensor.element_size() >> tensor.is_complex()):
+            if output:
+                raise ValueError(f"{name} is unaligned; pass a clone of it")
+            tensor = tensor.clone()
         self.array = tensor
         self.device = CPU if tensor.is_cpu else (_devices.torch_vendor(), tensor.get_device())
         self.capsule = torch.utils.dlpack.to_dlpack(tensor)

@@ -11,6 +11,7 @@ from torch import Tensor
 from isobit.torch._attention import attention
 from isobit.torch._functions import LISTED, astype, cumsum, powc
 from isobit.torch._index import index_add
+from isobit.torch._mode import NotReproducibleError, missing_operators, reproducible
 from isobit.torch._norms import layer_norm, rms_norm
 from isobit.torch._products import matmul
 from isobit.torch._reductions import argmax, argmin, std, var
@@ -20,6 +21,7 @@ from isobit.torch._softmax import cross_entropy, log_softmax, logsumexp, softmax
 __all__ = ["astype", "cumsum", "index_add", "init_", "init_flat_", "matmul", "powc"]
 __all__ += ["attention", "cross_entropy", "log_softmax", "logsumexp", "softmax"]
 __all__ += ["argmax", "argmin", "layer_norm", "rms_norm", "std", "var"]
+__all__ += ["NotReproducibleError", "missing_operators", "reproducible"]
 
 if TYPE_CHECKING:
 

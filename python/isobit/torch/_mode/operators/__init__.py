@@ -1,0 +1,20 @@
+"""A file for each kind of operator. Importing it adds its rows to the table."""
+
+from isobit.torch._mode.operators import (  # noqa: F401
+    arithmetic,
+    attention,
+    conversions,
+    convolution,
+    functions,
+    indexing,
+    losses,
+    norms,
+    optimizers,
+    pooling,
+    products,
+    random,
+    reductions,
+    selection,
+    unchanged,
+    upsampling,
+)

@@ -1,0 +1,148 @@
+"""Layer, RMS, group and batch norm."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from isobit import _core
+from isobit.torch import _norms
+from isobit.torch._mode.operators.common import Operand, iso, untracked, widened, working
+from isobit.torch._mode.table import decomposed, kernel, whole
+
+
+def _rows(x: Tensor, shape: Sequence[int], *weights: Tensor | None) -> list[Operand]:
+    """isobit normalizes one axis. The result is contiguous if x is."""
+    for each in (x.shape[-len(shape) :], *[w.shape for w in weights if w is not None]):
+        if not shape or list(each) != list(shape):
+            raise ValueError(f"normalized_shape is {list(shape)}, but a tensor has {list(each)}")
+    if len(shape) == 1:
+        return [x.contiguous(), *weights]
+    return [None if t is None else t.contiguous().flatten(-len(shape)) for t in (x, *weights)]
+
+
+@whole("layer_norm")
+def layer_norm(
+    x: Tensor,
+    shape: Sequence[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    cudnn: bool = True,
+) -> Tensor:
+    rows, weight, bias = _rows(x, shape, weight, bias)
+    y = untracked(_core.layer_norm, rows, weight, eps, bias)
+    y = _norms.layer_norm(rows, weight, bias, eps=eps) if y is None else y
+    return y if len(shape) == 1 else y.view(x.shape)
+
+
+@whole("rms_norm")
+def rms_norm(
+    x: Tensor, shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
+    eps = torch.finfo(working(x.dtype)).eps if eps is None else eps
+    rows, weight = _rows(x, shape, weight)
+    y = untracked(_core.rms_norm, rows, weight, eps)
+    y = _norms.rms_norm(rows, weight, eps=eps) if y is None else y
+    return y if len(shape) == 1 else y.view(x.shape)
+
+
+def _by_channel(values: Tensor, x: Tensor) -> Tensor:
+    return values.to(working(x.dtype)).view(x.shape[1], *[1] * (x.ndim - 2))
+
+
+@whole("group_norm")
+def group_norm(
+    x: Tensor,
+    groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    cudnn: bool = True,
+) -> Tensor:
+    rows = x.contiguous().unflatten(1, (groups, -1)).flatten(2)
+    y = _norms.layer_norm(rows, eps=eps, dtype=working(x.dtype)).view(x.shape)
+    y = y if weight is None else y * _by_channel(weight, x)
+    return (y if bias is None else y + _by_channel(bias, x)).to(x.dtype)
+
+
+@whole("batch_norm")
+def batch_norm(x: Tensor, *arguments: object) -> Tensor:
+    """The last argument would choose cuDNN."""
+    if not x.numel():
+        return torch._batch_norm_impl_index(x, *arguments)[0]
+    return torch.native_batch_norm(x, *arguments[:-1])[0]
+
+
+def _others(x: Tensor) -> tuple[int, ...]:
+    return (0, *range(2, x.ndim))
+
+
+@kernel("native_batch_norm _native_batch_norm_legit.default")
+def native_batch_norm(
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+) -> tuple[Tensor, Tensor, Tensor]:
+    dtype, count = working(x.dtype), x.numel() // max(x.shape[1], 1)
+    if training:
+        mean = iso.mean(None, dtype, x, _others(x), False)
+        var = iso.var(None, dtype, x, _others(x), False, 0)
+        if running_mean is not None and count:
+            running_mean.lerp_(mean, momentum)
+        if running_var is not None and count:
+            running_var.lerp_(var * count / (count - 1), momentum)
+    elif running_mean is None or running_var is None:
+        raise ValueError("outside training, it needs running_mean and running_var")
+    else:
+        mean, var = running_mean.to(dtype), running_var.to(dtype)
+    slope = (var + eps).rsqrt()
+    scale = _by_channel(slope if weight is None else slope * weight, x)
+    centered = iso.subtract(None, dtype, x, _by_channel(mean, x))
+    y = iso.fma(None, x.dtype, centered, scale, -0.0 if bias is None else _by_channel(bias, x))
+    return (y, mean, slope) if training else (y, mean.new_empty(0), mean.new_empty(0))
+
+
+@kernel("native_batch_norm_backward")
+def native_batch_norm_backward(
+    dy: Tensor,
+    x: Tensor,
+    weight: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    mean: Tensor,
+    slope: Tensor,
+    training: bool,
+    eps: float,
+    needed: Sequence[bool],
+) -> tuple[Tensor | None, ...]:
+    if not training and running_mean is not None and running_var is not None:
+        mean, slope = running_mean, (widened(running_var) + eps).rsqrt()
+    dtype, count = working(x.dtype), x.numel() // max(x.shape[1], 1)
+    z = iso.subtract(None, dtype, x, _by_channel(mean, x)).mul_(_by_channel(slope, x))
+    dweight, dbias = (dy * z).sum(_others(x)), dy.sum(_others(x), dtype=dtype)
+    if training:
+        dy = iso.fma(z, None, z, _by_channel(dweight / -count, x), dy).sub_(
+            _by_channel(dbias / count, x)
+        )
+    dx = iso.multiply(
+        None, x.dtype, dy, _by_channel(slope if weight is None else slope * weight, x)
+    )
+    kept = (x if weight is None else weight).dtype
+    gradients = dx, dweight.to(kept), dbias.to(kept)
+    return tuple(each if wanted else None for each, wanted in zip(gradients, needed, strict=True))
+
+
+@whole("_weight_norm")
+def weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
+    return v * (g / torch.norm_except_dim(v, 2, dim))
+
+
+decomposed(
+    "native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward"
+)
