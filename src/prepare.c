@@ -3,6 +3,8 @@
 #include "gpu/level.h"
 #include "ops/list.h"
 
+#include <string.h>
+
 #define EACH_LIST(X) ISO_FAMILIES(X) X(blas)
 #define DECLARE(family) extern gpu_kernel *const iso_##family##_kernels[];
 #define NAME(family) iso_##family##_kernels,
@@ -16,7 +18,8 @@ static iso_status load_kernels(iso_stream *stream)
     ISO_TRY(iso_gpu_level(stream->device, &level));
     for (size_t i = 0; i < ISO_COUNT(lists); i++)
         for (gpu_kernel *const *kernel = lists[i]; *kernel; kernel++)
-            if (iso_gpu_level_of(*kernel) <= level)
+            if (iso_gpu_level_of(*kernel) <= level &&
+                (stream->device.kind == ISO_CUDA || !strstr((*kernel)->module, "_nvidia")))
                 ISO_TRY(iso_gpu_load(stream, *kernel, NULL));
     return ISO_OK;
 }

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-enum { CUDA_MOST_DYNAMIC_SHARED = 8 }; /* of CUfunction_attribute */
+enum { CUDA_MOST_DYNAMIC_SHARED = 8, CUDA_LARGE_CLUSTERS = 14 }; /* of CUfunction_attribute */
 
 enum { CUDA_CLUSTER = 4, CUDA_START_EARLY = 6 }; /* of CUlaunchAttributeID */
 

@@ -2,6 +2,7 @@
 
 #include "gpu/cuda.h"
 #include "gpu/images.h"
+#include "gpu/support.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,6 +84,10 @@ static iso_status load_kernel(gpu_device *device, gpu_kernel *kernel)
     ISO_TRY(load_module(device, kernel->module, &module));
     ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, module_function),
                            device->driver->module_function(&function, module, kernel->name)));
+    if (kernel->has_large_clusters && iso_gpu_has_sm90(device))
+        ISO_TRY(
+            iso_gpu_status(device, offsetof(gpu_driver, function_attribute),
+                           device->driver->function_attribute(function, CUDA_LARGE_CLUSTERS, 1)));
     if (shared_bytes_of(kernel, device))
         ISO_TRY(iso_gpu_status(device, offsetof(gpu_driver, function_attribute),
                                device->driver->function_attribute(
@@ -124,14 +129,20 @@ uint32_t iso_gpu_grid(const iso_stream *stream, int64_t count, int64_t piece)
     return gpu_blocks(count, piece, iso_gpu_device(stream->device)->most_blocks);
 }
 
-iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel *kernel, uint32_t blocks, const void *args)
+iso_status iso_gpu_launch_sized(iso_stream *stream, gpu_kernel *kernel, uint32_t blocks,
+                                uint32_t threads, uint32_t shared_bytes, const void *args)
 {
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     gpu_device *device = iso_gpu_device(stream->device);
     void *arguments[] = {(void *)args};
-    return GPU_CALL(device, launch, find(kernel, device)->function, blocks, 1, 1,
-                    threads_of(kernel), 1, 1, shared_bytes_of(kernel, device), stream->native,
-                    arguments, NULL);
+    return GPU_CALL(device, launch, find(kernel, device)->function, blocks, 1, 1, threads, 1, 1,
+                    shared_bytes, stream->native, arguments, NULL);
+}
+
+iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel *kernel, uint32_t blocks, const void *args)
+{
+    return iso_gpu_launch_sized(stream, kernel, blocks, threads_of(kernel),
+                                shared_bytes_of(kernel, iso_gpu_device(stream->device)), args);
 }
 
 iso_status iso_gpu_launch_all(iso_stream *stream, gpu_kernel *kernel, int64_t blocks,

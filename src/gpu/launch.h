@@ -10,8 +10,9 @@ typedef struct gpu_kernel {
     const char *name;
     struct gpu_loaded *_Atomic loaded; /* a record for each device that has it */
 
-    uint32_t threads;      /* 0 for GPU_THREADS; only for the kernels that are NVIDIA's alone */
-    uint32_t shared_bytes; /* of dynamic shared memory, on NVIDIA's cards */
+    uint32_t threads;        /* 0 for GPU_THREADS; only for the kernels that are NVIDIA's alone */
+    uint32_t shared_bytes;   /* of dynamic shared memory, on NVIDIA's cards */
+    bool has_large_clusters; /* of up to 16 blocks, on sm_90 */
 } gpu_kernel;
 
 /* A family lists its kernels in a macro, as X(module, name) for each. These make an object
@@ -41,6 +42,10 @@ iso_status iso_gpu_launch(iso_stream *stream, gpu_kernel *kernel, uint32_t block
  * often as it takes. */
 iso_status iso_gpu_launch_all(iso_stream *stream, gpu_kernel *kernel, int64_t blocks,
                               const void *args, int64_t *first);
+
+/* For a kernel of *_nvidia.cu: fewer warps and less dynamic shared memory than its own figures. */
+iso_status iso_gpu_launch_sized(iso_stream *stream, gpu_kernel *kernel, uint32_t blocks,
+                                uint32_t threads, uint32_t shared_bytes, const void *args);
 
 /* For sm_90. Each `cluster` blocks in a row, up to GPU_MOST_CLUSTER, run at once and can reach each
  * other's shared memory. `blocks` is a multiple of that. A launch may take fewer threads and less

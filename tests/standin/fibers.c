@@ -21,6 +21,7 @@ typedef struct gate {
 typedef struct block {
     bool ready;
     uint32_t id, current;
+    char *shared;
     gate all, warps[STANDIN_THREADS / 32];
     float posted[2][STANDIN_THREADS];  /* two sets, so that one gate a shuffle is enough */
     uint32_t napping[STANDIN_THREADS]; /* by wave */
@@ -37,7 +38,7 @@ static struct {
     pthread_mutex_t lock;
     const standin_kernel *kernel;
     const void *args;
-    uint32_t blocks, wave;
+    standin_shape shape;
     bool backwards; /* every other launch: no kernel may count on an order */
     _Atomic uint32_t started;
 } launch = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -64,7 +65,7 @@ static void yield(block *b) { jump(b->fibers[b->current].saved, b->scheduler); }
 
 static void pass(block *b, gate *g, uint32_t members)
 {
-    while (b->napping[b->current / launch.wave])
+    while (b->napping[b->current / launch.shape.wave])
         yield(b);
     const uint32_t round = g->round;
     if (++g->arrived == members) {
@@ -78,11 +79,12 @@ static void pass(block *b, gate *g, uint32_t members)
 
 uint32_t thread_id(void) { return self->current; }
 uint32_t block_id(void) { return self->id; }
-void barrier(void) { pass(self, &self->all, STANDIN_THREADS); }
+void barrier(void) { pass(self, &self->all, launch.shape.threads); }
+char *standin_shared(void) { return self->shared; }
 
 void nap(void)
 {
-    uint32_t *napping = &self->napping[self->current / launch.wave];
+    uint32_t *napping = &self->napping[self->current / launch.shape.wave];
     sched_yield();
     ++*napping;
     yield(self);
@@ -125,10 +127,11 @@ OPAQUE static void start_fiber(block *b)
 
 static void run_block(block *b)
 {
-    for (uint32_t t = 0; t < STANDIN_THREADS; t++)
+    const uint32_t threads = launch.shape.threads;
+    for (uint32_t t = 0; t < threads; t++)
         b->fibers[t].shuffles = b->fibers[t].done = false;
-    const uint32_t step = launch.backwards ? STANDIN_THREADS - 1 : 1;
-    for (uint32_t t = 0, live = STANDIN_THREADS; live; t = (t + step) % STANDIN_THREADS) {
+    const uint32_t step = launch.backwards ? threads - 1 : 1;
+    for (uint32_t t = 0, live = threads; live; t = (t + step) % threads) {
         if (b->fibers[t].done)
             continue;
         b->current = t;
@@ -144,25 +147,26 @@ static void *run_blocks(void *worker)
     for (b->current = 0; !b->ready && b->current < STANDIN_THREADS; b->current++)
         start_fiber(b);
     b->ready = true;
-    for (uint32_t n = launch.started++; n < launch.blocks; n = launch.started++) {
-        b->id = launch.backwards ? launch.blocks - 1 - n : n;
+    char *const shared = b->shared = malloc(launch.shape.shared_bytes + 1);
+    for (uint32_t n = launch.started++; n < launch.shape.blocks; n = launch.started++) {
+        b->id = launch.backwards ? launch.shape.blocks - 1 - n : n;
         run_block(b);
     }
+    free(shared);
     return NULL;
 }
 
-void standin_launch(const standin_kernel *kernel, uint32_t blocks, uint32_t wave, const void *args)
+void standin_launch(const standin_kernel *kernel, standin_shape shape, const void *args)
 {
     pthread_mutex_lock(&launch.lock);
     launch.kernel = kernel;
     launch.args = args;
-    launch.blocks = blocks;
-    launch.wave = wave;
+    launch.shape = shape;
     launch.backwards = !launch.backwards;
     launch.started = 0;
     pthread_t threads[STANDIN_RESIDENT];
     uint32_t count = 0;
-    for (; count < STANDIN_RESIDENT && count < blocks; count++)
+    for (; count < STANDIN_RESIDENT && count < shape.blocks; count++)
         if (pthread_create(&threads[count], NULL, run_blocks, &workers[count]))
             abort();
     while (count)

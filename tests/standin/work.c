@@ -51,22 +51,24 @@ static int occupancy(int *blocks, const void *function, int threads, size_t shar
 EXPORT(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor,
        hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
 
-/* Only the limit of dynamic shared memory is ever set. */
+/* Only the limit of dynamic shared memory is ever set, and that of large clusters. */
 STANDIN_API int cuFuncSetAttribute(const void *function, int attribute, int value)
 {
-    return function && attribute == 8 && value <= MAX_SHARED_BYTES ? 0 : INVALID_VALUE;
+    return function && (attribute == 8 || attribute == 14) && value <= MAX_SHARED_BYTES
+               ? 0
+               : INVALID_VALUE;
 }
 
 typedef struct launch {
     const standin_kernel *kernel;
-    uint32_t blocks, wave;
+    standin_shape shape;
     _Alignas(16) char args[MAX_ARGUMENT_BYTES];
 } launch;
 
 static void run_launch(const void *data)
 {
     const launch *l = data;
-    standin_launch(l->kernel, l->blocks, l->wave, l->args);
+    standin_launch(l->kernel, l->shape, l->args);
 }
 
 static int launch_kernel(const standin_kernel *kernel, unsigned gx, unsigned gy, unsigned gz,
@@ -74,10 +76,11 @@ static int launch_kernel(const standin_kernel *kernel, unsigned gx, unsigned gy,
                          void **arguments, void **extra)
 {
     MAY_FAIL("hipModuleLaunchKernel");
-    if (!gx || (uint64_t)gx * bx >> 32 || bx != STANDIN_THREADS || gy * gz * by * bz != 1 ||
-        shared > MAX_SHARED_BYTES || extra || kernel->args_bytes > MAX_ARGUMENT_BYTES)
+    if (!gx || (uint64_t)gx * bx >> 32 || !bx || bx % 32 || bx > STANDIN_THREADS ||
+        gy * gz * by * bz != 1 || shared > MAX_SHARED_BYTES || extra ||
+        kernel->args_bytes > MAX_ARGUMENT_BYTES)
         return INVALID_VALUE;
-    launch l = {kernel, gx, standin_wave(), {0}};
+    launch l = {kernel, {gx, bx, shared, standin_wave()}, {0}};
     memcpy(l.args, arguments[0], kernel->args_bytes);
     return standin_submit(stream, run_launch, &l, offsetof(launch, args) + kernel->args_bytes);
 }
