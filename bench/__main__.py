@@ -10,6 +10,7 @@ import torch
 
 import isobit
 from bench import (
+    attention,
     blas,
     calls,
     elementwise,
@@ -67,6 +68,12 @@ FAMILIES = {
         "matmul-sweep-tensor-cores": matmul_shapes.sweep_tensor_cores,
     },
     "models": {"language-models": torch_mode.language_models, "resnet": torch_mode.resnet},
+    "attention": {
+        "prefill": attention.prefill,
+        "attention-gradients": attention.backward,
+        "decode": attention.decode,
+        "attention-portable": attention.portable,
+    },
     "blas": {"blas": blas.overhead, "tuning": blas.tuning},
     "calls": {"calls": calls.run},
 }
