@@ -72,7 +72,10 @@ static iso_status run_gemm(iso_stream *stream, const operator_arguments *a)
 
 static const operator_row gemm = {"BLAS gemm", "matmul", "mn mk kn", run_gemm, NULL};
 
-static bool is_product(const operator_row *op) { return is_in_family(op, "matmul"); }
+static bool is_product(const operator_row *op)
+{
+    return is_in_family(op, "matmul") || is_in_family(op, "attention");
+}
 
 /* Each input has `count` elements, or fewer if they would not all fit in x. A product's are
  * square, and it uses far fewer. */
@@ -120,7 +123,9 @@ static double amount(const call *c)
     double bytes = 0;
     for (int i = 0; i < operator_view_count(c->op); i++)
         bytes += (double)byte_count(c->arguments.views + i);
-    return is_product(c->op) ? 2 * side * side * side : bytes;
+    /* Causal attention is two products of half the size, and its gradient for q is three. */
+    const double halves = strcmp(c->op->name, "attention_backward") == 0 ? 3 : 2;
+    return is_product(c->op) ? halves * side * side * side : bytes;
 }
 
 static iso_status time_round(const bench *b, const call *c, int repeats, double *seconds)
@@ -267,9 +272,12 @@ static bool bench_device(const target *t, const void *options)
     if (!ready)
         printf("%8sFAILED: %s\n", "", iso_last_error());
     bool passed = ready;
+    bool has_gemm = false;
     for (const operator_row *op = operators; ready && op < operators + operator_count; op++) {
-        if (is_product(op) && is_chosen(op, s->only))
+        if (is_product(op) && is_chosen(op, s->only) && !has_gemm) {
             passed &= print_operator(&b, &gemm);
+            has_gemm = true;
+        }
         if (is_in_family(op, "copy") || is_chosen(op, s->only))
             passed &= print_operator(&b, op);
     }

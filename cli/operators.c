@@ -2,6 +2,7 @@
 
 #include "../src/ops/elementwise/list.h"
 #include "../src/ops/reduce/list.h"
+#include "attention_views.h"
 #include "norm_views.h"
 #include "sample_views.h"
 
@@ -53,6 +54,8 @@
     ROW(sample, sample, QUERY, "I* *k I*", SAMPLE_ARGUMENTS)                                       \
     ROW(topk, sample, QUERY, "O*k *k", TOPK_ARGUMENTS)                                             \
     ROW(index_add, index, QUERY, "nk Im mk", V3, a->axis, NULL)                                    \
+    ROW(attention, attention, QUERY, "O*k *k *k *k I*", ATTENTION_ARGUMENTS)                       \
+    ROW(attention_backward, attention, QUERY, "O*k *k *k *k W*", ATTENTION_GRADIENT)               \
     ROW(matmul, matmul, QUERY, "O*mn *mk *kn", V3)
 // clang-format on
 
@@ -120,10 +123,14 @@ void shape_views(const operator_row *op, operator_arguments *a, iso_device devic
 {
     const char *at = op->patterns;
     for (int i = 0; i < operator_view_count(op); i++, at++) {
-        const iso_dtype own = *at == 'I' ? ISO_I64 : *at == 'O' ? out_dtype : dtype;
+        const iso_dtype work = dtype == ISO_F64 ? ISO_F64 : ISO_F32;
+        const iso_dtype own = *at == 'I'   ? ISO_I64
+                              : *at == 'O' ? out_dtype
+                              : *at == 'W' ? work
+                                           : dtype;
         int64_t extents[ISO_MAX_DIMS];
         int ndim = 0;
-        for (at += strspn(at, "IO"); *at > ' '; at++) {
+        for (at += strspn(at, "IOW"); *at > ' '; at++) {
             if (*at != '*' && *at != '-')
                 extents[ndim++] = shape[*at == 'k'];
             else

@@ -26,7 +26,7 @@ typedef struct operator_arguments {
  *   m, n, k  an extent that the views share
  *
  * A word that starts with O has the output's dtype, which may differ from the inputs'. One that
- * starts with I is int64. */
+ * starts with I is int64. One that starts with W is float32, or float64 if the inputs are. */
 typedef struct operator_row {
     const char *name;   /* without "iso_" */
     const char *family; /* its folder in src/ops */

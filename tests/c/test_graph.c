@@ -437,3 +437,53 @@ TEST(graph_replays_sample_and_topk_on_new_inputs)
     DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
     undo_current(t);
 }
+
+/* Each replay has the bits of a plain call on the CPU, for just the sequence's own keys. */
+TEST(graph_replays_attention_while_the_cache_changes)
+{
+    enum { SLOTS = 2304, PAGE = 64, PAGES = SLOTS / PAGE, HEADS = 2 };
+    const int64_t size = t->emulated ? 4 : 128;
+    make_current(t);
+    driver_call(t, "cuGraphLaunch", "hipGraphLaunch");
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    uint16_t *values = test_memory(cpu, (size_t)(SLOTS * size) * sizeof *values);
+    for (int64_t i = 0; i < SLOTS * size; i++)
+        values[i] = (uint16_t)((test_random() & 0x81ff) | 0x3e00);
+    int32_t table[PAGES];
+    for (int i = 0; i < PAGES; i++)
+        table[i] = i;
+    const int64_t shape[] = {1, HEADS, 1, size};
+    array q = dense_array_of(t, ISO_BF16, 4, shape, 0);
+    array y = dense_array(t, 4, shape, 0);
+    array want = dense_array(&host, 4, shape, 0);
+    array cache = dense_array_of(t, ISO_BF16, 4, (int64_t[]){PAGES, 1, PAGE, size}, 0);
+    array pages = dense_array_of(t, ISO_I32, 2, (int64_t[]){1, PAGES}, 0);
+    array starts = dense_array_of(t, ISO_I32, 1, shape, 0);
+    array lengths = dense_array_of(t, ISO_I64, 1, shape, 0);
+    array_write(&q, values);
+    array_write(&cache, values);
+    array_write(&pages, table);
+    const iso_attention_options plain = {sizeof plain, ISO_ORDER_TENSOR_CORE, .causal = 1};
+    iso_attention_options options = plain;
+    options.starts = &starts.view;
+    options.lengths = &lengths.view;
+    options.pages = &pages.view;
+    OK(iso_stream_prepare(t->stream));
+    begin_capture(t);
+    OK(iso_attention(t->stream, &y.view, NULL, &q.view, &cache.view, &cache.view, 0.1, &options));
+    void *graph = end_capture(t);
+    static const int32_t bounds[][2] = {{0, 1}, {70, 2100}, {5, 0}, {0, SLOTS}, {1000, 1025}};
+    for (size_t i = 0; i < COUNT(bounds); i++) {
+        array_write(&starts, bounds[i]);
+        array_write(&lengths, &(int64_t){bounds[i][1]});
+        DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+               iso_stream_native(t->stream));
+        const iso_tensor query = iso_tensor_dense(values, cpu, ISO_BF16, 4, shape);
+        const iso_tensor keys = iso_tensor_dense(values + bounds[i][0] * size, cpu, ISO_BF16, 4,
+                                                 (int64_t[]){1, 1, bounds[i][1], size});
+        OK(iso_attention(host.stream, &want.view, NULL, &query, &keys, &keys, 0.1, &plain));
+        EXPECT_BITS(array_read(&y), array_read(&want), want.count);
+    }
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}

@@ -178,6 +178,29 @@ static iso_status matmul(tour *t, const draw_call *with)
     return iso_matmul(t->stream, &c, &a, &b);
 }
 
+/* Two queries over the keys that x holds. With `min`, it gives all three gradients. */
+static iso_status attention(tour *t, const draw_call *with)
+{
+    const iso_device device = t->x.device;
+    const int64_t slots = t->x.shape[0] / 32;
+    const int64_t shapes[][4] = {{1, 2, 1, 8}, {1, 1, slots, 8}};
+    const iso_tensor q =
+        iso_tensor_dense((float *)t->x.data + SUBNORMALS, device, with->dtype, 4, shapes[0]);
+    const iso_tensor k = iso_tensor_dense(t->x.data, device, with->dtype, 4, shapes[1]);
+    const iso_tensor lse = iso_tensor_dense(q.data, device, ISO_F32, 3, shapes[0]);
+    const iso_tensor mask = iso_tensor_dense(t->x.data, device, ISO_F32, 1, &slots);
+    iso_tensor outputs[3];
+    for (int i = 0; i < 3; i++)
+        outputs[i] =
+            iso_tensor_dense((float *)t->y.data + i * slots * 8, device, ISO_F32, 4, shapes[i > 0]);
+    const iso_attention_options options = {
+        sizeof options, with->dtype == ISO_F32 ? ISO_ORDER_FMA : ISO_ORDER_TENSOR_CORE,
+        .mask = &mask};
+    const iso_attention_gradients all = {sizeof all, &q, .dq = outputs, outputs + 1, outputs + 2};
+    return with->min ? iso_attention_backward(t->stream, &all, &q, &lse, &q, &k, &k, 0.3, &options)
+                     : iso_attention(t->stream, outputs, NULL, &q, &k, &k, 0.3, &options);
+}
+
 static iso_status keyed_normal(tour *t, const draw_call *with)
 {
     const iso_tensor y = matrix(&t->y, with->dtype, 8, t->y.shape[0] / 8);
@@ -232,6 +255,8 @@ static const stop special_stops[] = {
     {"matmul", matmul, {.dtype = ISO_F32, .min = 64}},
     {"long matmul", matmul, {.dtype = ISO_F64, .min = 3}},
     {"short matmul", matmul, {.dtype = ISO_BF16, .min = 3}},
+    {"attention", attention, {.dtype = ISO_BF16}},
+    {"its gradients", attention, {.dtype = ISO_F32, .min = 1}},
     {"cross entropy", cross_entropy, {.dtype = ISO_F32}},
     {"its gradient", cross_entropy, {.dtype = ISO_F32, .min = 1}},
     {"index_add", index_add, {.dtype = ISO_F32, .min = 1}},

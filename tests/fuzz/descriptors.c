@@ -110,6 +110,8 @@ static iso_dtype dtype_named(const call *c, char letter)
 {
     if (letter == 'R' && (c->dtype == ISO_C64 || c->dtype == ISO_C128))
         return c->dtype == ISO_C64 ? ISO_F32 : ISO_F64;
+    if (letter == 'W')
+        return c->dtype == ISO_F64 ? ISO_F64 : ISO_F32;
     return letter == 'O' ? c->out_dtype : letter == 'I' ? ISO_I64 : c->dtype;
 }
 
@@ -125,7 +127,7 @@ static void add_batch(iso_tensor *view, const call *c, unsigned reduced)
 static iso_tensor next_view(const call *c, const char *pattern)
 {
     iso_tensor view = {.dtype = dtype_named(c, *pattern)};
-    for (pattern += strspn(pattern, "ORI"); *pattern > ' '; pattern++) {
+    for (pattern += strspn(pattern, "ORIW"); *pattern > ' '; pattern++) {
         if (*pattern == '*' || *pattern == '-')
             add_batch(&view, c, *pattern == '-' ? c->a.axes : 0);
         else if (view.ndim < ISO_MAX_DIMS)
@@ -169,7 +171,8 @@ static void next_arguments(call *c, const struct routine *r)
                                               : (iso_dtype)(1 + byte % 15);
     c->out_dtype = next_dtype(c->dtype);
     c->a.flags = next_byte();
-    c->a.flags = c->a.flags < 250 ? c->a.flags & next_byte() & 63 : (unsigned)next_integer();
+    c->a.flags =
+        c->a.flags < 250 ? c->a.flags & next_byte() & (r->op ? 127 : 63) : (unsigned)next_integer();
     int64_t *const extents[] = {&c->m, &c->n, &c->k, &c->kl};
     for (size_t i = 0; i < COUNT(extents); i++)
         *extents[i] = next_extent();
@@ -180,6 +183,8 @@ static void next_arguments(call *c, const struct routine *r)
     for (const char *at = r->patterns; at; at = strchr(at + 1, ' '))
         c->a.views[c->count++] = next_view(c, at + (*at == ' '));
     place_views(c->a.views, c->count);
+    if (r->op && is_in_family(r->op, "attention"))
+        limit_places(c->a.views + 4);
     if (r->op && is_in_family(r->op, "index"))
         limit_indices(c->a.views + 1, c->n);
     c->a.axis = (int)usually(next_byte() % 5 - 2);

@@ -91,6 +91,18 @@ void limit_indices(const iso_tensor *index, int64_t limit)
     }
 }
 
+void limit_places(const iso_tensor *places)
+{
+    for (int64_t i = 0; places->data && places->ndim > 1 && i < places->shape[0]; i++) {
+        iso_tensor row = *places;
+        row.data = (char *)row.data + i * row.strides[0] * (int64_t)iso_dtype_size(row.dtype);
+        row.ndim = 1;
+        row.shape[0] = row.shape[1];
+        row.strides[0] = row.strides[1];
+        limit_indices(&row, next_byte() % 8);
+    }
+}
+
 void expect_only_written(const iso_tensor *views, int written)
 {
     for (const iso_tensor *view = views; view < views + written; view++) {

@@ -12,5 +12,8 @@ void place_views(iso_tensor *views, int count);
 /* Makes most elements of an int64 vector lie below `limit`. Call it after place_views. */
 void limit_indices(const iso_tensor *index, int64_t limit);
 
+/* The same for the starts, lengths or pages in the first two axes of an int64 view. */
+void limit_places(const iso_tensor *places);
+
 /* That no byte has changed but in the elements of the first `written` views. */
 void expect_only_written(const iso_tensor *views, int written);

@@ -20,7 +20,7 @@ def shown_by(mask):
 
 
 def visibility(shape, mask=None, causal=False, window=None, starts=None, lengths=None):
-    """Which pairs of (batch, heads, queries, slots) are seen, and each sequence's slot of place 0."""
+    """Which pairs of (batch, heads, queries, slots) are seen, and each sequence's place 0."""
     batch, _, queries, slots = shape
     shown = np.broadcast_to(True if mask is None else shown_by(mask), shape)
     first = np.zeros(batch, int) if starts is None else np.asarray(starts, int)
@@ -194,18 +194,16 @@ def gradients(dy, y, lse, q, k, v, *, dlse=None, mask=None, scale=None, order=No
     return _canonical(fma(dq, o.scale, 0), fma(dk, o.scale, 0), dv, dmask + 0)
 
 
-def digested(name, make, shape, queries, flags, out_dtype):
-    """What cli/attention_views.h makes of a line of the digests. make(j) is input j."""
+def digested(name, q, k, v, lse, queries, flags, out_dtype):
+    """What cli/attention_views.h makes of a line of the digests."""
     tensor_core, full, window, masked, shared, for_k, for_v = (flags >> i & 1 for i in range(7))
-    size = min(shape[1], 128)
+    shape, size = q.shape, min(q.shape[1], 128)
     out = (
-        np.full(shape, 0xA5A5A5A5A5A5A5A5)
+        np.full(shape, 0xA5A5A5A5A5A5A5A5, np.uint64)
         .astype(f"u{np.dtype(out_dtype).itemsize}")
         .view(out_dtype)
     )
-    q, k, v, result = (
-        x.reshape(1, shape[0], -1, size).swapaxes(1, 2) for x in (make(0), make(1), make(2), out)
-    )
+    q, k, v, result = (x.reshape(1, shape[0], -1, size).swapaxes(1, 2) for x in (q, k, v, out))
     last, heads = slice(-queries, None), slice(1 if shared else None)
     options = {
         "order": "tensor-core" if tensor_core else "fma",
@@ -218,7 +216,7 @@ def digested(name, make, shape, queries, flags, out_dtype):
     if name == "attention":
         result[:, :, last] = reference.astype(attention(*factors, **options)[0], out_dtype)
         return out
-    lse = np.broadcast_to(make(3)[last], factors[0].shape[:3])
+    lse = np.broadcast_to(lse[: shape[0]][last], factors[0].shape[:3])
     dq, dk, dv, _ = gradients(k[:, :, last], v[:, :, last], lse, *factors, **options)
     part = result[:, heads] if for_k or for_v else result[:, :, last]
     part[...] = reference.astype(dk if for_k else dv if for_v else dq, out_dtype)

@@ -11,6 +11,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 
+import attention_reference
 import functions
 import index_reference
 import isobit
@@ -236,6 +237,10 @@ def checked_result(operator, dtypes, shape, seed, a, b):
         both = sample_reference.topk(moderate(dtype, shape, seed), k, largest=not b % 2)
         y.view(out_dtype)[:, :k, 0] = both[out_dtype != dtype]
         return y.view(out_dtype)
+    if operator.startswith("attention"):
+        inputs = [moderate(dtype, shape, seed + j) for j in range(3)]
+        lse = moderate(dtype, (shape[0] * 2,), seed + 3).view(working_dtype(dtype, dtype))
+        return attention_reference.digested(operator, *inputs, lse, int(a), int(b), out_dtype)
     if operator == "copy":
         return reference.astype(*mixed_inputs(1, dtype, shape, seed, int(a)), out_dtype)
     if operator in ELEMENTWISE:

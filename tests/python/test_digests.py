@@ -25,7 +25,9 @@ def test_each_listed_function_has_digests_for_each_float_dtype():
 def test_each_public_operator_has_a_row_in_the_table_and_digests():
     """An operator is a function, outside BLAS, that takes a stream and then a tensor."""
     headers = "".join(path.read_text() for path in (digests.ROOT / "include/isobit").iterdir())
-    names = re.findall(r"iso_(\w+)\(iso_stream \*\w+,\s+const iso_tensor \*", headers)
+    names = re.findall(
+        r"iso_(\w+)\(iso_stream \*\w+,\s+const iso_(?:tensor|\w+_gradients) \*", headers
+    )
     names = {name for name in names if not re.match("blas_|.*_workspace_size$", name)}
     rows = re.findall(r"^ +ROW\((\w+)", (digests.ROOT / "cli/operators.c").read_text(), re.M)
     assert names == {*rows, *digests.ELEMENTWISE, *digests.REDUCTIONS}
