@@ -4,20 +4,26 @@
  *
  *   KERNEL(name, Args, resident)  `resident` blocks should fit a multiprocessor
  *   DEVICE, MEMBER                for a function, and for one within a struct
- *   SHARED_POOL(T, name, count)   shared memory past 48 KiB, which on NVIDIA is dynamic: the
- * kernel's entry gives .shared_bytes, up to 99 KiB. AMD has 64 KiB FETCH_AHEAD(stages) that many,
- * or 1 where a fetch waits for its data anyway shuffle_xor                   by a whole warp; mask
- * < 32 warp_barrier                  by a whole warp; orders its use of shared memory atomic_*
- * relaxed, across the device fence                         orders memory across the device; slow,
- * so only for locks fence_acquire                 only keeps later accesses after earlier atomic
- * reads; quicker fetch<BYTES>                  4, 8 or 16 from global to shared memory, done by
- * fetch_wait fetch<16, true>               the same through the L1 cache, for data that many
- * threads read fetch_if<BYTES>               the same, with no branch around it fetch_group,
- * fetch_wait_but   ends a group of them; waits for all but the latest groups load_global,
- * store_global     any aligned struct of up to 16 bytes, in one access in_global the same pointer,
- * known to be to global memory prefetch                      128 bytes into the L2 cache, if the
- * GPU can store_quad                    16 aligned bytes that will not be used again soon either ?:
- * between two elements of an array that is in registers */
+ *   SHARED_POOL(T, name, count)   up to 99 KiB on NVIDIA, as .shared_bytes says; 64 on AMD
+ *   FETCH_AHEAD(stages)           that many, or 1 where a fetch waits for its data anyway
+ *   warp_number                   within the block; by a whole warp
+ *   kept                          by a whole warp; the number, which no loop works out anew
+ *   kept_shared                   the same, for a warp's one pointer to shared memory
+ *   shuffle_xor                   by a whole warp; mask < 32
+ *   warp_barrier                  by a whole warp; orders its use of shared memory
+ *   atomic_*                      relaxed, across the device
+ *   fence                         orders memory across the device; slow, so only for locks
+ *   fence_acquire                 only keeps later accesses after earlier atomic reads; quicker
+ *   fetch<BYTES>                  4, 8 or 16 from global to shared memory, done by fetch_wait
+ *   fetch<16, true>               the same through the L1 cache, for data that many threads read
+ *   fetch_if<BYTES>               the same, with no branch around it
+ *   fetch_ahead_if<BYTES>         the same, and the 256 bytes around it go to the L2 cache
+ *   fetch_group, fetch_wait_but   ends a group of them; waits for all but the latest groups
+ *   load_global, store_global     any aligned struct of up to 16 bytes, in one access
+ *   in_global                     the same pointer, known to be to global memory
+ *   prefetch                      128 bytes into the L2 cache, if the GPU can
+ *   store_quad                    16 aligned bytes that will not be used again soon
+ *   either                        ?: between two elements of an array that is in registers */
 #pragma once
 
 #include "gpu/geometry.h"

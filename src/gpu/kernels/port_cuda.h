@@ -89,6 +89,32 @@ template <int BYTES> DEVICE void fetch_if(bool wanted, void *to, const void *fro
                      : "memory");
 }
 
+template <int BYTES> DEVICE void fetch_ahead_if(bool wanted, void *to, const void *from)
+{
+#define FETCH(cache)                                                                               \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async." cache                        \
+                 ".shared.global.L2::256B [%0], [%1], %3; }"                                       \
+                 :                                                                                 \
+                 : "r"((uint32_t)__cvta_generic_to_shared(to)), "l"(from), "r"((uint32_t)wanted),  \
+                   "n"(BYTES)                                                                      \
+                 : "memory")
+    if (BYTES == 16)
+        FETCH("cg");
+    else
+        FETCH("ca");
+#undef FETCH
+}
+
+/* After a shuffle, nvcc knows that a warp's lanes agree. Nor does it repeat a shuffle. */
+DEVICE uint32_t warp_number() { return __shfl_sync(~0U, threadIdx.x / 32, 0); }
+template <class T> DEVICE T kept(T value) { return __shfl_xor_sync(~0U, value, 0); }
+
+template <class T> DEVICE T *kept_shared(T *pointer)
+{
+    return (T *)__cvta_shared_to_generic(
+        __shfl_sync(~0U, (uint32_t)__cvta_generic_to_shared(pointer), 0));
+}
+
 template <size_t BYTES>
 using word_of = typename choice<BYTES == 16, uint4, unsigned_of<BYTES>>::type;
 

@@ -27,6 +27,15 @@ template <int BYTES> DEVICE void fetch_if(bool wanted, void *to, const void *fro
         fetch<BYTES>(to, from);
 }
 
+template <int BYTES> DEVICE void fetch_ahead_if(bool wanted, void *to, const void *from)
+{
+    fetch_if<BYTES>(wanted, to, from);
+}
+
+DEVICE uint32_t warp_number() { return thread_id() / 32; }
+template <class T> DEVICE T kept(T value) { return value; }
+template <class T> DEVICE T *kept_shared(T *pointer) { return pointer; }
+
 /* By value, or clang picks between the addresses, and the array has to go to memory. */
 template <class T> DEVICE T either(bool first, T a, T b) { return first ? a : b; }
 

@@ -13,9 +13,17 @@ enum { GPU_LARGE_SIDE = 128, GPU_LARGE_SHARED = 224 << 10 };
 /* The tiles of matmul_narrow.cu, as X(type of the sums, rows, columns, more). */
 #define GPU_NARROW_TILES(X, more)                                                                  \
     X(F32, 4, 8, more)                                                                             \
-    X(F32, 8, 32, more) X(F32, 16, 32, more) X(F32, 32, 32, more) X(F32, 64, 32, more)             \
-        X(F64, 4, 8, more) X(F64, 16, 32, more)
+    X(F32, 8, 32, more)                                                                            \
+    X(F32, 16, 32, more)                                                                           \
+    X(F32, 32, 32, more) X(F32, 64, 32, more) X(F64, 4, 8, more) X(F64, 16, 32, more)
 enum { GPU_NARROW_WARPS = GPU_THREADS / 32, GPU_NARROW_SHARED = 96 << 10 };
+
+/* Whether a side's values lie closer together along k. */
+ISO_INLINE bool gpu_lies_along_k(const iso_matmul_side *s)
+{
+    return s->size == 1 || (s->stride < 0 ? -s->stride : s->stride) >
+                               (s->k_stride < 0 ? -s->k_stride : s->k_stride);
+}
 
 /* A task is one tile of one matrix, for one piece of k. A piece is a panel or a run of one part. */
 typedef struct gpu_matmul_args {

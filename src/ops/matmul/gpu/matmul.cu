@@ -80,13 +80,6 @@ DEVICE void multiply(square<Sum> shape, Sum (&sums)[ROWS][COLUMNS], const Sum *a
     }
 }
 
-/* A tile of the panel's sums. */
-template <class Sum> struct target {
-    Sum *corner;
-    int64_t down, across;
-    int rows, columns;
-};
-
 /* Adds a run's sums to the panel's, and starts the next run. */
 template <class Shape, class Sum>
 DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> &to, bool first)
@@ -165,7 +158,7 @@ template <iso_dtype DTYPE, int DEPTH, int STAGES> DEVICE void product(const gpu_
     SHARED __attribute__((aligned(16))) Sum a_stages[STAGES][A::SLOTS];
     SHARED __attribute__((aligned(16))) Sum b_stages[STAGES][B::SLOTS];
     SHARED target<Sum> to; /* these two are here because registers are short */
-    SHARED task kept;
+    SHARED task remembered;
     const iso_matmul_plan &plan = args.plan;
 
     const task t = find_task<Shape::HEIGHT, Shape::WIDTH>(args, (uint32_t)args.first + block_id());
@@ -175,11 +168,8 @@ template <iso_dtype DTYPE, int DEPTH, int STAGES> DEVICE void product(const gpu_
     A a(plan.a, t.a, t.rows);
     B b(plan.b, t.b, t.columns);
     if (thread_id() == 0) {
-        kept = t;
-        if (args.sums)
-            to = {(Sum *)args.sums + t.out, plan.b.size, 1, t.rows, t.columns};
-        else
-            to = {(Sum *)plan.c + t.out, plan.a.c_stride, plan.b.c_stride, t.rows, t.columns};
+        remembered = t;
+        to = target_of<Sum>(args, t);
     }
 
     const auto start = [&](int from, int stage) {
@@ -230,8 +220,8 @@ template <iso_dtype DTYPE, int DEPTH, int STAGES> DEVICE void product(const gpu_
         advance(run_end, start);
         end_run<Shape>(sums, to, done <= MATMUL_RUN);
     } while (done < depth);
-    if (args.sums ? kept.is_past_end : plan.bias != nullptr)
-        store_again<Shape>(args, kept, to);
+    if (args.sums ? remembered.is_past_end : plan.bias != nullptr)
+        store_again<Shape>(args, remembered, to);
 }
 
 /* Halves pass through registers, which hold only one stage. */

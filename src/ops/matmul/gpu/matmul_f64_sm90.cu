@@ -15,19 +15,35 @@ using pair = pack<double, 2>;
 DEVICE uint32_t first_row() { return thread_id() / 128 * 64 + thread_id() % 32 / 4; }
 DEVICE uint32_t first_column() { return thread_id() / 32 % 4 * 32; }
 
-DEVICE void multiply(pair (&sums)[DOWN][ACROSS], const Slab &a, const Slab &b, const double *stage)
+template <bool ALONG_K> DEVICE uint32_t first_byte(uint32_t place)
+{
+    const uint32_t step = thread_id() % 4;
+    return 8 * (ALONG_K ? Slab::slot<true>(place, step) : Slab::slot<false>(step, place));
+}
+
+/* The value so many places and steps after the lane's first. */
+template <bool ALONG_K>
+DEVICE double value_at(const double *slab, uint32_t first, uint32_t places, uint32_t k)
+{
+    const uint32_t offset = ALONG_K
+                                ? (first ^ 8 * k) + 8 * DEPTH * places
+                                : (first ^ 8 * (places % 16)) + 8 * (places / 16 * 16 + SIDE * k);
+    return *(const double *)((const char *)slab + offset);
+}
+
+template <bool A_ALONG_K, bool B_ALONG_K, uint32_t START, uint32_t END>
+DEVICE void multiply(pair (&sums)[DOWN][ACROSS], const double *stage, uint32_t a_first,
+                     uint32_t b_first)
 {
     UNROLL
-    for (uint32_t k = 0; k < DEPTH; k += 4) {
-        const uint32_t step = k + thread_id() % 4;
+    for (uint32_t k = START; k < END; k += 4) {
         double rows[DOWN];
         UNROLL
         for (int i = 0; i < DOWN; i++)
-            rows[i] = stage[a.slot(first_row() + 8 * i, step)];
+            rows[i] = value_at<A_ALONG_K>(stage, a_first, 8 * i, k);
         UNROLL
         for (int j = 0; j < ACROSS; j++) {
-            const double column =
-                stage[Slab::SLOTS + b.slot(first_column() + thread_id() % 32 / 4 + 8 * j, step)];
+            const double column = value_at<B_ALONG_K>(stage + Slab::SLOTS, b_first, 8 * j, k);
             UNROLL
             for (int i = 0; i < DOWN; i += 2)
                 matrix_fma64(sums[i][j].v, sums[i + 1][j].v, rows[i], rows[i + 1], column);
@@ -35,36 +51,53 @@ DEVICE void multiply(pair (&sums)[DOWN][ACROSS], const Slab &a, const Slab &b, c
     }
 }
 
-KERNEL(matmul_large_F64, gpu_matmul_args, 1)
+/* Leaves the sums of the task's panel in shared memory. */
+template <bool A_ALONG_K, bool B_ALONG_K>
+DEVICE void sum_panel(const iso_matmul_plan &plan, const task &t, pair *panel)
 {
     static_assert((SIDE * SIDE + STAGES * 2 * Slab::SLOTS) * sizeof(double) == GPU_LARGE_SHARED,
                   "");
-    pair *const panel = (pair *)dynamic_shared + thread_id();
-    double *const stages = (double *)dynamic_shared + SIDE * SIDE;
-    const iso_matmul_plan &plan = args.plan;
-    const task t = find_task<SIDE, SIDE>(args, (uint32_t)args.first + block_id());
-    const Slab a(plan.a, ISO_F64, t.a, t.rows, lies_along_k(plan.a));
-    const Slab b(plan.b, ISO_F64, t.b, t.columns, lies_along_k(plan.b));
+    double *const stages = kept_shared((double *)dynamic_shared + SIDE * SIDE);
+    const Slab a(plan.a, ISO_F64, t.a, t.rows, t.depth, A_ALONG_K);
+    const Slab b(plan.b, ISO_F64, t.b, t.columns, t.depth, B_ALONG_K);
+    const uint32_t a_first = kept(first_byte<A_ALONG_K>(first_row()));
+    const uint32_t b_first = kept(first_byte<B_ALONG_K>(first_column() + thread_id() % 32 / 4));
+    const int quick_end = kept(a.is_quick() && b.is_quick() ? t.depth - DEPTH + 1 : 0);
 
-    int k = -(STAGES - 1) * DEPTH; /* the first turns only fill the stages */
-    int stage = 1;
+    const auto start = [&](int k, int stage) {
+        double *to = stages + stage * 2 * Slab::SLOTS;
+        if (k < quick_end) {
+            a.start_quickly(to, k);
+            b.start_quickly(to + Slab::SLOTS, k);
+        } else if (k < t.depth) {
+            a.start(to, k, t.depth - k, -0.0);
+            b.start(to + Slab::SLOTS, k, t.depth - k, 0.0);
+        }
+        fetch_group();
+    };
+    NO_UNROLL
+    for (int stage = 0; stage < STAGES - 1; stage++)
+        start(stage * DEPTH, stage);
+
+    const bool fetches_first = warp_number() < 4;
+    int k = 0;
+    int stage = 0;
     int done = 0;
     do {
         pair sums[DOWN][ACROSS] = {};
         NO_UNROLL
         for (; k < t.depth && k < done + MATMUL_RUN;
              k += DEPTH, stage = stage == STAGES - 1 ? 0 : stage + 1) {
+            /* Two warps share a tensor core. They fetch at different times, so that it has work. */
+            const double *from = stages + stage * 2 * Slab::SLOTS;
             fetch_wait_but<STAGES - 2>();
             barrier();
-            const int ahead = k + (STAGES - 1) * DEPTH;
-            if (ahead < t.depth) {
-                double *to = stages + (stage ? stage - 1 : STAGES - 1) * 2 * Slab::SLOTS;
-                a.start(to, ahead, t.depth - ahead, -0.0);
-                b.start(to + Slab::SLOTS, ahead, t.depth - ahead, 0.0);
-            }
-            fetch_group();
-            if (k >= 0)
-                multiply(sums, a, b, stages + stage * 2 * Slab::SLOTS);
+            if (fetches_first)
+                start(k + (STAGES - 1) * DEPTH, stage ? stage - 1 : STAGES - 1);
+            multiply<A_ALONG_K, B_ALONG_K, 0, DEPTH / 2>(sums, from, a_first, b_first);
+            if (!fetches_first)
+                start(k + (STAGES - 1) * DEPTH, stage ? stage - 1 : STAGES - 1);
+            multiply<A_ALONG_K, B_ALONG_K, DEPTH / 2, DEPTH>(sums, from, a_first, b_first);
         }
         UNROLL
         for (int n = 0; n < DOWN * ACROSS; n++) {
@@ -74,6 +107,19 @@ KERNEL(matmul_large_F64, gpu_matmul_args, 1)
         }
         done += MATMUL_RUN;
     } while (done < t.depth);
+}
+
+KERNEL(matmul_large_F64, gpu_matmul_args, 1)
+{
+    const iso_matmul_plan &plan = args.plan;
+    pair *const panel = (pair *)dynamic_shared + thread_id();
+    const task t = find_task<SIDE, SIDE>(args, (uint32_t)args.first + block_id());
+    const bool b_along_k = gpu_lies_along_k(&plan.b);
+    if (gpu_lies_along_k(&plan.a))
+        b_along_k ? sum_panel<true, true>(plan, t, panel) : sum_panel<true, false>(plan, t, panel);
+    else
+        b_along_k ? sum_panel<false, true>(plan, t, panel)
+                  : sum_panel<false, false>(plan, t, panel);
 
     _Pragma("unroll 2") for (uint32_t n = 0; n < DOWN * ACROSS; n++)
     {

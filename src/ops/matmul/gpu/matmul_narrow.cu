@@ -6,7 +6,7 @@
 #include "ops/matmul/gpu/task.h"
 
 template <class Sum, int HEIGHT, int WIDTH> struct narrow {
-    static constexpr int CHUNK = 16 / sizeof(Sum), DEPTH = (WIDTH < 32 ? 16 : 4) * CHUNK;
+    static constexpr int CHUNK = 16 / sizeof(Sum), DEPTH = (WIDTH < 32 ? 8 : 4) * CHUNK;
     using A = slab<Sum, HEIGHT, DEPTH, 32>;
     using B = slab<Sum, WIDTH, DEPTH, 32>;
     static constexpr int SLOTS = A::SLOTS + B::SLOTS;
@@ -34,9 +34,31 @@ template <class Sum, int HEIGHT, int WIDTH> struct narrow {
                        : (lane + j / GROUP * LANES_ACROSS) * GROUP + j % GROUP;
     }
 
-    template <bool B_ALONG_K> MEMBER static void multiply(Sums &sums, const Sum *stage)
+    /* Where a lane's first row and column start in a stage, in bytes. */
+    uint32_t a_first, b_first;
+
+    MEMBER explicit narrow(bool b_along_k)
+    {
+        const uint32_t first = column(b_along_k, 0);
+        a_first = kept(A::template slot<true>(row(0), 0) * (uint32_t)sizeof(Sum));
+        b_first =
+            kept((b_along_k ? B::template slot<true>(first, 0) : first) * (uint32_t)sizeof(Sum));
+    }
+
+    /* The chunk at step k, so many lines after a lane's first. */
+    MEMBER static pack<Sum, CHUNK> chunk_at(const Sum *slab, uint32_t first, uint32_t lines,
+                                            uint32_t k)
+    {
+        const uint32_t offset =
+            first ^ (k ^ A::template twist<true>(lines)) * (uint32_t)sizeof(Sum);
+        return *(const pack<Sum, CHUNK> *)((const char *)slab + offset +
+                                           lines * DEPTH * sizeof(Sum));
+    }
+
+    template <bool B_ALONG_K> MEMBER void multiply(Sums &sums, const Sum *stage) const
     {
         const Sum *b_slab = stage + A::SLOTS;
+        const auto *b_steps = (const pack<Sum, GROUP> *)((const char *)b_slab + b_first);
         UNROLL_LONG
         for (int k = 0; k < DEPTH; k += CHUNK) {
             pack<Sum, CHUNK> a[ROWS];
@@ -44,18 +66,15 @@ template <class Sum, int HEIGHT, int WIDTH> struct narrow {
             pack<Sum, GROUP> by_step[COLUMNS / GROUP];
             UNROLL
             for (int i = 0; i < ROWS; i++)
-                a[i] = *(const pack<Sum, CHUNK> *)(stage + A::template slot<true>(row(i), k));
+                a[i] = chunk_at(stage, a_first, i * LANES_DOWN, k);
             UNROLL
             for (int j = 0; B_ALONG_K && j < COLUMNS; j++)
-                by_column[j] = *(
-                    const pack<Sum, CHUNK> *)(b_slab + B::template slot<true>(column(true, j), k));
+                by_column[j] = chunk_at(b_slab, b_first, j * LANES_ACROSS, k);
             UNROLL
             for (int step = 0; step < CHUNK; step++) {
                 UNROLL
-                for (int j = 0; !B_ALONG_K && j < COLUMNS; j += GROUP)
-                    by_step[j / GROUP] =
-                        *(const pack<Sum, GROUP> *)(b_slab + B::template slot<false>(
-                                                                 k + step, column(false, j)));
+                for (int j = 0; !B_ALONG_K && j < COLUMNS / GROUP; j++)
+                    by_step[j] = b_steps[(k + step) * (WIDTH / GROUP) + j * LANES_ACROSS];
                 UNROLL
                 for (int n = 0; n < ROWS * COLUMNS; n++) {
                     const int j = n / ROWS;
@@ -87,6 +106,22 @@ template <class Sum, int HEIGHT, int WIDTH> struct narrow {
                     either(pass, sums[i + (PASSES - 1) * ROWS / 2][j], sums[i][j]);
         }
     }
+
+    /* For a task of one run. */
+    MEMBER static void store(const target<Sum> &to, const Sum *stage, int pass)
+    {
+        constexpr int LEAP = 32 / WIDTH;
+        const int top = pass * PASS_ROWS + (int)(thread_id() % 32 / WIDTH);
+        const int column = (int)(thread_id() % WIDTH);
+        const int rows = column < to.columns ? to.rows - top : 0;
+        Sum *at = to.corner + top * to.down + column * to.across;
+        _Pragma("unroll 8") for (int i = 0; i < PASS_ROWS; i += LEAP, at += LEAP * to.down)
+        {
+            const Sum sum = v_canonical(stage[passed(thread_id() % 32 / WIDTH + i, column)]);
+            if (i < rows)
+                *at = sum;
+        }
+    }
 };
 
 template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul_args &args)
@@ -98,23 +133,25 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
     SHARED_POOL(Sum, pool, GPU_NARROW_WARPS * WARP_SLOTS);
     const iso_matmul_plan &plan = args.plan;
 
-    const uint32_t warp = thread_id() / 32;
+    const uint32_t warp = warp_number();
     uint32_t place = warp;
     const int way = (int)take_digit(place, args.ways);
     const task t = find_task<HEIGHT, WIDTH>(
         args, place < args.block_tasks
                   ? ((uint32_t)args.first + block_id()) * args.block_tasks + place
                   : args.tasks);
-    const typename Tile::A a(plan.a, plan.dtype, t.a, t.rows, true);
-    const typename Tile::B b(plan.b, plan.dtype, t.b, t.columns, lies_along_k(plan.b));
-    Sum *const stages = pool + warp * WARP_SLOTS;
+    const typename Tile::A a(plan.a, plan.dtype, t.a, t.rows, t.depth, true);
+    const typename Tile::B b(plan.b, plan.dtype, t.b, t.columns, t.depth,
+                             gpu_lies_along_k(&plan.b));
+    const int quick_end = kept(a.is_quick() && b.is_quick() ? t.depth - DEPTH + 1 : 0);
+    Sum *const stages = kept_shared(pool + warp * WARP_SLOTS);
+    const Tile tile(b.along_k);
 
     const int round_depth = (int)args.ways * MATMUL_RUN;
     const int run_depth = greatest_depth(args) < MATMUL_RUN ? greatest_depth(args) : MATMUL_RUN;
     const auto after = [](int stage) { return stage == STAGES - 1 ? 0 : stage + 1; };
-    int ahead = way * MATMUL_RUN; /* the step of k at which the next stage to be brought starts */
-    int free_stage = 0;
-    int stage = STAGES - 1;
+    int ahead = way * MATMUL_RUN;  /* the step of k at which the next stage to be brought starts */
+    int stage = 0;                 /* the one that was used last, which is the next to be filled */
     int k = -(STAGES - 1) * DEPTH; /* within the run; the first turns only fill the stages */
 
     /* With several rounds, the whole block has one task, and each thread as many of its elements.
@@ -125,30 +162,34 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
         NO_UNROLL
         for (; k < run_depth; k += DEPTH) {
             warp_barrier();
-            if (ahead < t.depth) {
-                Sum *to = stages + free_stage * Tile::SLOTS;
+            Sum *to = stages + stage * Tile::SLOTS;
+            if (ahead < quick_end) {
+                a.start_quickly(to, ahead);
+                b.start_quickly(to + Tile::A::SLOTS, ahead);
+            } else if (ahead < t.depth) {
                 a.start(to, ahead, t.depth - ahead, Sum(-0.0));
                 b.start(to + Tile::A::SLOTS, ahead, t.depth - ahead, Sum(0));
             }
             fetch_group();
-            free_stage = after(free_stage);
+            stage = after(stage);
             ahead += DEPTH;
             ahead += ahead % MATMUL_RUN ? 0 : round_depth - MATMUL_RUN;
-            if (k < 0)
-                continue;
-            stage = after(stage);
             const int steps = t.depth - done - way * MATMUL_RUN - k;
-            if (steps <= 0)
+            if (k < 0 || steps <= 0)
                 continue;
             Sum *from = stages + stage * Tile::SLOTS;
             fetch_wait_but<STAGES - 1>();
-            a.finish(from, steps);
-            b.finish(from + Tile::A::SLOTS, steps);
+            if constexpr (sizeof(Sum) == 4) {
+                if (a.converts()) {
+                    a.widen(from, steps);
+                    b.widen(from + Tile::A::SLOTS, steps);
+                }
+            }
             warp_barrier();
             if (b.along_k)
-                Tile::template multiply<true>(sums, from);
+                tile.template multiply<true>(sums, from);
             else
-                Tile::template multiply<false>(sums, from);
+                tile.template multiply<false>(sums, from);
         }
 
         Sum *own = stages + stage * Tile::SLOTS;
@@ -159,6 +200,11 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
         for (int pass = 0; pass < Tile::PASSES; pass++) {
             warp_barrier();
             Tile::pass_on(own, sums, pass, b.along_k);
+            if (args.ways == 1 && keeps_sums(args)) {
+                warp_barrier();
+                Tile::store(target_of<Sum>(args, t), own, pass);
+                continue;
+            }
             barrier();
             NO_UNROLL
             for (uint32_t i = way * 32 + thread_id() % 32; t.rows && i < Tile::PASS_ROWS * WIDTH;

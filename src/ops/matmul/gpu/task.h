@@ -109,6 +109,29 @@ DEVICE int greatest_depth(const gpu_matmul_args &args)
     return length_within(0, args.part_depth, (int)args.piece_depth);
 }
 
+/* Where a task's sums go. */
+template <class Sum> struct target {
+    Sum *corner;
+    int64_t down, across;
+    int rows, columns;
+};
+
+/* Where there is no scratch, c must have the sums' type. */
+template <class Sum> DEVICE target<Sum> target_of(const gpu_matmul_args &args, const task &t)
+{
+    const iso_matmul_plan &plan = args.plan;
+    if (args.sums)
+        return {(Sum *)args.sums + t.out, plan.b.size, 1, t.rows, t.columns};
+    return {(Sum *)plan.c + t.out, plan.a.c_stride, plan.b.c_stride, t.rows, t.columns};
+}
+
+/* Whether every task stores its sums as they are, so that it needs no store_sum. */
+DEVICE bool keeps_sums(const gpu_matmul_args &args)
+{
+    const iso_matmul_plan &plan = args.plan;
+    return args.sums ? plan.groups.cut != MATMUL_CUTS_K : !plan.bias && !iso_is_half(plan.c_dtype);
+}
+
 /* For an element within the task's tile. */
 template <class Sum>
 DEVICE void store_sum(const gpu_matmul_args &args, const task &t, int row, int column, Sum sum)
