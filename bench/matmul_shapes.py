@@ -108,7 +108,8 @@ def _forward(
 
 
 def training(s: Setting) -> None:
-    bf16, columns = torch.bfloat16, {}
+    bf16 = torch.bfloat16
+    columns: dict[str, list[Case]] = {}
     for m in (2048, 8192):
         columns |= _forward([m], bf16)
         columns[f"{m} dx"] = [Case(m, k, n, "NN", dtype=bf16) for n, k in LAYERS.values()]

@@ -3,6 +3,7 @@
 #include "../src/ops/elementwise/list.h"
 #include "../src/ops/reduce/list.h"
 #include "attention_views.h"
+#include "matmul_views.h"
 #include "norm_views.h"
 #include "sample_views.h"
 
@@ -56,6 +57,7 @@
     ROW(index_add, index, QUERY, "nk Im mk", V3, a->axis, NULL)                                    \
     ROW(attention, attention, QUERY, "O*k *k *k *k I*", ATTENTION_ARGUMENTS)                       \
     ROW(attention_backward, attention, QUERY, "O*k *k *k *k W*", ATTENTION_GRADIENT)               \
+    ROW(matmul_with, matmul, QUERY, "O*mn *mk *kn n I*", PRODUCT)                                  \
     ROW(matmul, matmul, QUERY, "O*mn *mk *kn", V3)
 // clang-format on
 

@@ -266,6 +266,9 @@ def checked_result(operator, dtypes, shape, seed, a, b):
         return reference.cumsum(reference.astype(x, out_dtype), int(a), int(b) & 1, int(b) & 2)
     if operator == "matmul":
         return reference.matmul(x, x.T)
+    if operator == "matmul_with":
+        bias, order = x.flat[: len(x)] if int(b) & 2 else None, ("fma", "tensor-core")[int(b) & 1]
+        return reference.matmul(x, x.T, bias, order, int(a), out_dtype)
     raise ValueError(f"tests/python/digests.py has no reference for {operator}")
 
 
