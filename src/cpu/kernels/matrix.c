@@ -9,6 +9,7 @@
 
 enum {
     ROWS_AHEAD = 16,
+    NEAR_LINES = 1024,           /* bytes apart: then the next ones are asked for */
     LEAST_TRANSPOSED = 3 * LANES /* fewer elements of a square are quicker one by one */
 };
 
@@ -39,16 +40,18 @@ ISO_MATH void read_rows(iso_dtype dtype, vf32 *to, int64_t row_pitch, int64_t ve
 /* The rest of these functions read one vector across. */
 
 /* The elements of each column follow each other. If these are the `last` columns, the caller is
- * likely to go on down them, unless they end here. */
+ * likely to go on down them. */
 ISO_MATH void read_columns(iso_dtype dtype, vf32 *to, int64_t pitch, strided_matrix x, bool last)
 {
     const int64_t size = dtype_bytes(dtype);
     const int length = (int)((int64_t)sizeof(vf32) / size);
     const int64_t stride = x.across * size;
-    const int64_t line = last && x.across > x.rows ? INT32_MAX : x.rows * size;
+    const int64_t line = last ? INT32_MAX : x.rows * size;
     for (int64_t i = 0; i < x.rows; i += length) {
         const char *from = (const char *)x.data + i * size;
-        const int64_t ahead = square_ahead(i * size, line, width_of(dtype) * stride);
+        const int64_t ahead = llabs(stride) <= NEAR_LINES
+                                  ? width_of(dtype) * stride
+                                  : square_ahead(i * size, line, width_of(dtype) * stride);
         const int64_t rows = x.rows - i;
         vf32 square[LANES];
         if (rows >= length)

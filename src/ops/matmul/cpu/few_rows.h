@@ -5,21 +5,40 @@
 
 #include "ops/matmul/cpu/sums.h"
 
-/* Continues each row's runs, for one vector of columns or for two. */
+enum { CHAINS = 4 }; /* of fmas that take turns, so that none waits for itself */
+
+/* Continues the runs of `height` rows, for one vector of columns or for two. */
+ISO_MATH void continue_rows(int height, vreal (*runs)[VECTORS], const real *a, int64_t pitch,
+                            int first, int vectors, const vreal *b, int depth)
+{
+    vreal run[CHAINS];
+    UNROLL
+    for (int i = 0; i < height * vectors; i++)
+        run[i] = runs[i / vectors][first + i % vectors];
+    UNROLL_LONG
+    for (int k = 0; k < depth; k++) {
+        UNROLL
+        for (int i = 0; i < height * vectors; i++)
+            run[i] =
+                v_fma(v_real(a[i / vectors * pitch + k]), b[k * vectors + i % vectors], run[i]);
+    }
+    UNROLL
+    for (int i = 0; i < height * vectors; i++)
+        runs[i / vectors][first + i % vectors] = run[i];
+}
+
 ISO_MATH void continue_runs(vreal (*runs)[VECTORS], int64_t rows, const real *a, int64_t pitch,
                             int first, int vectors, const vreal *b, int depth)
 {
+    const int height = CHAINS / vectors;
+    const int64_t grouped = depth > 1 ? rows : 0;
+    int64_t i = 0;
     NO_UNROLL
-    for (int64_t i = 0; i < rows; i++, a += pitch) {
-        UNROLL
-        for (int v = 0; v < vectors; v++) {
-            vreal run = runs[i][first + v];
-            UNROLL
-            for (int k = 0; k < depth; k++)
-                run = v_fma(v_real(a[k]), b[k * vectors + v], run);
-            runs[i][first + v] = run;
-        }
-    }
+    for (; i + height <= grouped; i += height)
+        continue_rows(height, runs + i, a + i * pitch, pitch, first, vectors, b, depth);
+    NO_UNROLL
+    for (; i < rows; i++)
+        continue_rows(1, runs + i, a + i * pitch, pitch, first, vectors, b, depth);
 }
 
 /* Adds up to COLUMNS runs of each row to the panel's sums, and sets them to +0 again. */
@@ -42,7 +61,7 @@ ISO_MATH void take_rows_of_b(iso_dtype dtype, int depth, vreal (*runs)[VECTORS],
                              int64_t columns)
 {
     const int64_t bytes = (int64_t)WIDTH * dtype_bytes(dtype);
-    const int64_t ahead = stride * REGISTERS / 4;
+    const int64_t ahead = stride * REGISTERS / (columns > 2 * COLUMNS ? 4 : 1);
     vreal b[REGISTERS / 2];
     for (; columns >= COLUMNS; columns -= COLUMNS, from += VECTORS * bytes, runs += rows) {
         const char *row = from;
@@ -59,10 +78,12 @@ ISO_MATH void take_rows_of_b(iso_dtype dtype, int depth, vreal (*runs)[VECTORS],
     }
     NO_UNROLL
     for (int v = 0; columns > 0; v++, columns -= WIDTH) {
+        const char *row = from + v * bytes;
         UNROLL
-        for (int k = 0; k < depth; k++)
-            b[k] = (vreal)load_widened_part(dtype, from + k * stride + v * bytes,
-                                            min_i64(columns, WIDTH));
+        for (int k = 0; k < depth; k++, row = opaque_address(address_ahead(row, stride))) {
+            b[k] = (vreal)load_widened_part(dtype, row, min_i64(columns, WIDTH));
+            __builtin_prefetch(address_ahead(row, ahead));
+        }
         continue_runs(runs, rows, a, pitch, v, 1, b, depth);
     }
 }
@@ -176,10 +197,8 @@ ISO_MATH void multiply_few_rows_of(iso_dtype dtype, const matmul_panel *p)
 /* One of b's strides is 1. */
 static void multiply_few_rows(const matmul_panel *p)
 {
-    if (REAL_BITS == 64)
-        multiply_few_rows_of(ISO_F64, p);
-    else if (p->work->plan.dtype == ISO_F32)
-        multiply_few_rows_of(ISO_F32, p);
+    if (REAL_BITS == 64 || p->work->plan.dtype == ISO_F32)
+        multiply_few_rows_of(REAL_DTYPE, p);
     else if (p->work->plan.dtype == ISO_BF16)
         multiply_few_rows_of(ISO_BF16, p);
     else

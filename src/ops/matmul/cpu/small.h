@@ -36,6 +36,29 @@ static lane_values pack_lanes(vreal *to, iso_dtype dtype, const lane_side *side,
     return alternate ? (lane_values){to, 1, side->size} : (lane_values){to, depth, 1};
 }
 
+/* Starts a run of dot products whose factors are sums already, and have no gaps. It takes as many
+ * whole squares as `count` holds, without packing them, and gives their length. */
+static int64_t start_dots(vreal *run, const lane_side sides[2], int64_t lanes, int64_t first,
+                          int64_t count)
+{
+    const int64_t size = sizeof(real);
+    vreal sum = v_real(0);
+    for (int64_t k = first; k + WIDTH <= first + count; k += WIDTH) {
+        vf32 squares[2][LANES];
+        UNROLL
+        for (int i = 0; i < 2; i++) {
+            const int64_t stride = sides[i].lane_stride * size;
+            load_square(squares[i], REAL_DTYPE, sides[i].data + k * size, stride, lanes,
+                        sizeof(vf32), stride > 2048 ? SQUARE_AHEAD : WIDTH * stride);
+        }
+        UNROLL
+        for (int i = 0; i < WIDTH; i++)
+            sum = v_fma((vreal)squares[0][i], (vreal)squares[1][i], sum);
+    }
+    *run = sum;
+    return count - count % WIDTH;
+}
+
 /* One run, from `first` on, for each element of the matrices. */
 static void multiply_lanes(vreal *runs, const matmul_panel *p, const lane_side sides[2],
                            int64_t lanes, int64_t first, int64_t count)
@@ -43,7 +66,10 @@ static void multiply_lanes(vreal *runs, const matmul_panel *p, const lane_side s
     const iso_dtype dtype = p->work->plan.dtype;
     const int64_t m = sides[0].size;
     const int64_t n = sides[1].size;
-    for (int64_t k = 0; k < count; k += MATMUL_SMALL_DEPTH) {
+    const bool dots =
+        dtype == REAL_DTYPE && m * n == 1 && sides[0].k_stride == 1 && sides[1].k_stride == 1;
+    for (int64_t k = dots ? start_dots(runs, sides, lanes, first, count) : 0; k < count;
+         k += MATMUL_SMALL_DEPTH) {
         const int64_t depth = min_i64(MATMUL_SMALL_DEPTH, count - k);
         const lane_values a = pack_lanes(p->room, dtype, &sides[0], lanes, first + k, depth);
         const lane_values b =

@@ -7,6 +7,8 @@
 #include "ops/matmul/cpu/work.h"
 #include "runtime/sizes.h"
 
+#define REAL_DTYPE (REAL_BITS == 64 ? ISO_F64 : ISO_F32)
+
 enum { WIDTH = sizeof(vreal) / sizeof(real), VECTORS = 2, COLUMNS = VECTORS * WIDTH };
 
 /* Adds a run to up to `count` sums of a panel. */

@@ -195,8 +195,8 @@ void PER_ISA(MATMUL_ENTRY)(void *context, int64_t worker)
     matrix x = {0};
     if (!plan->groups.cut)
         x = (matrix){.rows = w->small ? w->rows : plan->a.size, .depth = plan->k};
-    for (int64_t group = 0;;) {
-        const int64_t first = atomic_fetch_add(&w->claimed, w->grain);
+    worker = PER_ISA(iso_cpu_matmul_usual_worker)(w, worker);
+    for (int64_t group = 0, first = worker * w->grain;;) {
         for (int64_t task = first; task < first + w->grain; task++) {
             const int64_t block = pieces > 1 ? task / pieces : task;
             if (!find_matrix(w, &x, &group, block))
@@ -204,5 +204,8 @@ void PER_ISA(MATMUL_ENTRY)(void *context, int64_t worker)
             run_task(w, &x, block, task - block * pieces,
                      w->scratch + (size_t)worker * w->worker_bytes);
         }
+        if (!plan->groups.cut && w->workers * w->grain >= w->tasks)
+            return;
+        first = (w->workers + atomic_fetch_add(&w->claimed, 1)) * w->grain;
     }
 }

@@ -12,12 +12,14 @@ enum {
     LOW_CHAINS = 8,                  /* of a low one, which reads them wherever they lie */
     MOST_ROWS = ROWS > LOW_CHAINS ? ROWS : LOW_CHAINS,
     SHALLOW = 32,
+    VERY_SHALLOW = 4,
     A_PITCH = MATMUL_RUN + 64 / sizeof(real) /* so that rows differ in their cache sets */
 };
 
 typedef struct tile {
     real *sums;
     int64_t pitch, rows, columns;
+    int64_t next; /* how far on the sums of the next tile lie */
     const real *a;
     int64_t a_pitch, a_stride;
     const vreal *b; /* in strips of depth + 1, for the same reason */
@@ -34,6 +36,8 @@ ISO_MATH void multiply_tile(int height, int vectors, tile t)
     for (int i = 0; i < height; i++) {
         a[i] = t.a + min_i64(i, t.rows - 1) * t.a_pitch;
         run[i][0] = run[i][1] = v_real(0);
+        prefetch_bytes(t.sums, (i * t.pitch + t.next) * (int64_t)sizeof(real),
+                       vectors * (int)sizeof(vreal));
     }
     _Pragma("GCC unroll 2") for (int64_t k = 0; k < t.depth; k++)
     {
@@ -60,9 +64,6 @@ ISO_MATH void multiply_tall_tile(tile t)
     t.rows = ROWS;
     t.a_pitch = A_PITCH;
     t.a_stride = 1;
-    UNROLL
-    for (int i = 0; i < ROWS; i++)
-        prefetch_bytes(t.sums, i * t.pitch * (int64_t)sizeof(real), COLUMNS * sizeof(real) + 1);
     multiply_tile(ROWS, VECTORS, t);
 }
 
@@ -80,6 +81,38 @@ ISO_MATH void multiply_low_tiles(tile t)
     }
 }
 
+/* With so few products, the time goes to writing c. So that goes a whole row at a time. */
+ISO_MATH void multiply_rows(int depth, tile t)
+{
+    for (int64_t i = 0; i < t.rows; i++, t.a += t.a_pitch, t.sums += t.pitch) {
+        vreal a[VERY_SHALLOW];
+        UNROLL
+        for (int k = 0; k < depth; k++)
+            a[k] = v_real(t.a[k * t.a_stride]);
+        const vreal *b = t.b;
+        for (int64_t j = 0;; j += WIDTH, b += depth + 1) {
+            vreal run = v_real(0);
+            UNROLL
+            for (int k = 0; k < depth; k++)
+                run = v_fma(a[k], b[k], run);
+            __builtin_prefetch(address_ahead(t.sums + j, 512));
+            if (j + WIDTH >= t.columns) {
+                add_run(t.sums + j, run, t.columns - j, true);
+                break;
+            }
+            add_run(t.sums + j, run, WIDTH, true);
+        }
+    }
+}
+
+static void multiply_very_shallow(tile t)
+{
+    UNROLL
+    for (int depth = 1; depth <= VERY_SHALLOW; depth++)
+        if (t.depth == depth)
+            multiply_rows(depth, t);
+}
+
 /* Packing a's rows pays only if many columns use them, for long. */
 static void multiply_tiles(const matmul_panel *p)
 {
@@ -90,13 +123,18 @@ static void multiply_tiles(const matmul_panel *p)
     _Alignas(64) real packed[MOST_ROWS][A_PITCH];
     for (int64_t k = 0; k < p->depth; k += MATMUL_RUN) {
         const int64_t depth = min_i64(MATMUL_RUN, p->depth - k);
-        const bool tall = strips > 2 && depth > SHALLOW;
+        const bool tall = strips > 2 && depth > 2 * VERY_SHALLOW && depth * strips > 4 * SHALLOW;
         const bool packs = tall || size == 2 || (a->k_stride != 1 && depth > SHALLOW);
-        const int64_t height = tall ? ROWS : LOW_CHAINS;
+        const int64_t height = tall                                 ? ROWS
+                               : p->depth <= VERY_SHALLOW && !packs ? p->rows
+                                                                    : LOW_CHAINS;
         pack_columns(p->room, depth + 1, p, 0, p->columns, k, depth);
         for (int64_t i = 0; i < p->rows; i += height) {
             const char *from = p->a + (i * a->stride + k * a->k_stride) * size;
-            tile t = {.pitch = p->pitch,
+            tile t = {.sums = (real *)p->sums + i * p->pitch,
+                      .columns = p->columns,
+                      .b = p->room,
+                      .pitch = p->pitch,
                       .rows = min_i64(height, p->rows - i),
                       .a = packs ? packed[0] : (const real *)from,
                       .a_pitch = packs ? A_PITCH : a->stride,
@@ -105,17 +143,27 @@ static void multiply_tiles(const matmul_panel *p)
                       .first = k == 0};
             if (packs)
                 pack_rows(packed[0], A_PITCH, p, i, t.rows, k, depth);
+            if (p->depth <= VERY_SHALLOW) {
+                multiply_very_shallow(t);
+                continue;
+            }
+            for (int64_t row = height; !tall && a->k_stride == 1 && row < 2 * height; row++)
+                for (int64_t at = 0; at < depth * size; at += 64)
+                    prefetch_bytes(from, row * a->stride * size + at, 1);
             for (int64_t strip = 0; strip < strips; strip++) {
                 if (tall && strip < ROWS && a->k_stride == 1)
                     prefetch_bytes(from, (ROWS + strip) * a->stride * size,
                                    MATMUL_RUN * sizeof(real));
-                t.sums = (real *)p->sums + i * p->pitch + strip * COLUMNS;
-                t.columns = p->columns - strip * COLUMNS;
-                t.b = (const vreal *)p->room + strip * VECTORS * (depth + 1);
+                t.next = strip + 1 < strips ? COLUMNS : height * p->pitch - strip * COLUMNS;
                 if (tall && t.rows == ROWS && t.columns > WIDTH)
                     multiply_tall_tile(t);
                 else
                     multiply_low_tiles(t);
+                if (strip + 1 < strips) {
+                    t.sums += COLUMNS;
+                    t.columns -= COLUMNS;
+                    t.b += VECTORS * (depth + 1);
+                }
             }
         }
     }

@@ -5,6 +5,7 @@
 #include "ops/matmul/product.h"
 #include "runtime/sizes.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
@@ -14,10 +15,12 @@ enum {
     SMALL_SUMS = 1024                  /* of a block of small matrices */
 };
 
-/* Work is counted in multiply-adds. So much is worth waking a thread for, and so much is worth
- * claiming at once. */
-#define LEAST_WORK 0x1p19
+/* Work is counted in multiply-adds. So much is worth claiming at once, and so much is worth waking
+ * a thread for. With tasks of the last size, a worker gets several, so that none waits long for a
+ * core that is shared or slow. */
 #define CLAIMED_WORK 0x1p17
+#define LEAST_WORK 0x1p19
+#define LEAST_SPARE_WORK 0x1p23
 
 /* Where matrices of few rows share the other factor, a longer axis of the batch takes the rows'
  * place. Then that factor is read fewer times. */
@@ -125,9 +128,9 @@ static void choose_largest_blocks(iso_cpu_matmul_work *w, int64_t size)
         w->columns = max_i64(w->columns, FEW_ROWS_BYTES / size / m);
 }
 
-/* Each block packs its rows and its columns anew. So the longer side is cut, until the tasks fall
- * evenly to the workers. There are `copies` tasks for each block. */
-static void cut_blocks(iso_cpu_matmul_work *w, int64_t size, int64_t copies)
+/* Each block packs its rows and its columns anew. So the longer side is cut, until there are
+ * `least` tasks, which fall evenly to the workers. There are `copies` tasks for each block. */
+static void cut_blocks(iso_cpu_matmul_work *w, int64_t size, int64_t copies, int64_t least)
 {
     const int64_t m = w->small ? w->rows : w->plan.a.size;
     const int64_t n = w->axis.size;
@@ -141,7 +144,8 @@ static void cut_blocks(iso_cpu_matmul_work *w, int64_t size, int64_t copies)
         w->across = ceil_div(n, w->columns);
         const int64_t tasks = w->down * w->across * copies;
         const bool lower = !w->small && w->rows > MATMUL_TILE_ROWS;
-        if (tasks >= 10 * w->workers || tasks * 10 >= round_up(tasks, w->workers) * 9)
+        if (tasks >= 10 * w->workers ||
+            (tasks >= least && tasks * 10 >= round_up(tasks, w->workers) * 9))
             return;
         if (lower && (w->rows > w->columns || w->columns == unit))
             down++;
@@ -191,17 +195,39 @@ static size_t plan_work(iso_cpu_matmul_work *w)
         ceil_div(m, w->rows) * ceil_div(w->axis.size, w->columns) * matrices < 2 * w->workers - 1 &&
         m * round_up(w->axis.size, LANES) * size * matrices <= MOST_SHARED / pieces;
     const int64_t copies = matrices * (shares ? pieces : 1);
-    cut_blocks(w, size, copies);
-    const int64_t tasks = w->down * w->across * copies;
-    const double grain = CLAIMED_WORK * (double)tasks / work;
+    const double each = work / LEAST_SPARE_WORK / (double)w->workers;
+    cut_blocks(w, size, copies,
+               w->workers == 1 ? 1 : (int64_t)((each < 3.5 ? each : 3.5) * (double)w->workers));
+    w->tasks = w->down * w->across * copies;
+    if (!plan->groups.cut)
+        w->workers = min_i64(w->workers, w->tasks);
+    const double grain = CLAIMED_WORK * (double)w->tasks / work;
     w->grain = grain > 1 && !plan->groups.cut ? (int64_t)grain : 1;
 
     const int64_t block_bytes = w->rows * w->columns * size;
-    w->shared_bytes = shares ? (size_t)(tasks * block_bytes) : 0;
+    w->shared_bytes = shares ? (size_t)(w->tasks * block_bytes) : 0;
     w->room_bytes = (size_t)round_up((int64_t)room_for_packing(w, size), 64);
     /* The sums are narrowed two vectors at a time. */
     w->worker_bytes = w->room_bytes + (size_t)round_up(w->levels * block_bytes, 64) + 64;
     return (size_t)w->workers * w->worker_bytes + w->shared_bytes + 64;
+}
+
+int64_t PER_ISA(iso_cpu_matmul_usual_worker)(iso_cpu_matmul_work *w, int64_t worker)
+{
+    static _Atomic uint64_t threads;
+    static _Thread_local uint64_t number;
+    if (w->workers == 1 || w->workers > 64)
+        return worker;
+    if (!number)
+        number = ++threads;
+    for (uint64_t seen = 0;;) {
+        worker = (int64_t)(number % (uint64_t)w->workers);
+        if (seen >> worker & 1)
+            worker = __builtin_ctzll(~seen);
+        seen = atomic_fetch_or(&w->started, UINT64_C(1) << worker);
+        if (!(seen >> worker & 1))
+            return worker;
+    }
 }
 
 static iso_status workspace(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes)
@@ -227,7 +253,9 @@ static iso_status run(iso_stream *stream, const iso_matmul_plan *plan)
         w.first_round = false;
         w.claimed = 0;
         w.grain = 1;
-        w.workers = min_i64(w.workers, w.down * w.across * w.plan.batch.count);
+        w.started = 0;
+        w.tasks = w.down * w.across * w.plan.batch.count;
+        w.workers = min_i64(w.workers, w.tasks);
     }
     iso_parallel(w.workers, worker, &w);
     return iso_hold_end(&hold, ISO_OK);

@@ -39,7 +39,7 @@ typedef struct iso_cpu_matmul_work {
     iso_dim axis; /* of the columns, with the batch's operands */
     int64_t rows, columns, down, across;
     int64_t panels; /* of each part */
-    int64_t workers;
+    int64_t tasks, workers;
     int64_t grain; /* tasks that are claimed at once */
     int levels;    /* blocks of sums that each worker keeps; 0 if they lie in c itself */
 
@@ -50,7 +50,8 @@ typedef struct iso_cpu_matmul_work {
 
     size_t room_bytes, worker_bytes; /* for packing; and that with the blocks of sums */
     char *shared, *scratch;
-    _Alignas(64) _Atomic int64_t claimed;
+    _Alignas(64) _Atomic int64_t claimed; /* after each worker's first claim */
+    _Atomic uint64_t started;             /* a bit for each worker */
 } iso_cpu_matmul_work;
 
 /* With a short k, packing b costs less than keeping the runs in memory. */
@@ -69,6 +70,10 @@ typedef struct matmul_panel {
     int64_t pitch;
     void *room;
 } matmul_panel;
+
+/* Gives a worker that has not started: if it can, the one that this thread was in the last call.
+ * Then the same factor's pieces may still be in this core's cache. */
+int64_t PER_ISA(iso_cpu_matmul_usual_worker)(iso_cpu_matmul_work *w, int64_t worker);
 
 /* The kernel for the tensor-core order. It writes whole vectors. */
 void PER_ISA(iso_cpu_matmul_steps)(const matmul_panel *panel);
