@@ -12,6 +12,7 @@
 
 enum {
     STEP = TENSOR_CORE_STEP,
+    TWO_STEPS = 2 * STEP,
     BIAS = 127,
     LEAST = TENSOR_CORE_LEAST_ORDINARY + BIAS,
     MOST = TENSOR_CORE_MOST_ORDINARY + BIAS,
@@ -109,8 +110,8 @@ static void pack_any_columns(tensor_core_columns *to, int64_t steps, iso_dtype d
     }
 }
 
-ISO_MATH void pack_pair(tensor_core_columns *to, int pair, iso_dtype dtype, vu32 bits, vf32 first,
-                        vf32 second)
+ISO_MATH void pack_pair(tensor_core_columns *to, int64_t pair, iso_dtype dtype, vu32 bits,
+                        vf32 first, vf32 second)
 {
     to->values[2 * pair] = first;
     to->values[2 * pair + 1] = second;
@@ -125,9 +126,9 @@ ISO_MATH void pack_transposed(tensor_core_columns *to, int64_t steps, iso_dtype 
     const int64_t stride = 2 * x.across;
     const int64_t line = x.columns > LANES ? 2 * x.rows : INT32_MAX;
     for (int64_t j = 0; j < x.columns; j += LANES, to += steps) {
-        for (int64_t k = 0; k < x.rows; k += 2 * STEP) {
+        for (int64_t k = 0; k < x.rows; k += TWO_STEPS) {
             UNROLL
-            for (int first = 0; first < STEP; first += LANES) {
+            for (int64_t first = 0; first < STEP; first += LANES) {
                 const char *from = (const char *)x.data + j * stride + 2 * k + 4 * first;
                 vf32 square[LANES];
                 load_square(square, dtype, from, stride, LANES, sizeof(vf32),
@@ -152,7 +153,7 @@ ISO_MATH void pack_untransposed(tensor_core_columns *to, int64_t steps, iso_dtyp
         for (int64_t j = 0; j < x.columns; j += LANES) {
             const char *from = (const char *)x.data + k * stride + 2 * j;
             UNROLL
-            for (int pair = 0; pair < STEP / 2; pair++) {
+            for (int64_t pair = 0; pair < STEP / 2; pair++) {
                 const char *first = from + 2 * pair * stride;
                 prefetch_bytes(first, (STEP + j / LANES % 2) * stride, 1);
                 pack_pair(to + j / LANES * steps + k / STEP, pair, dtype,
@@ -170,7 +171,7 @@ void PER_ISA(iso_tensor_core_pack_columns)(tensor_core_columns *to, iso_dtype dt
     const int64_t steps = ceil_div(depth, STEP);
     const strided_matrix x = {from, stored, k_stride, stride, depth, columns};
     strided_matrix whole = x;
-    whole.rows -= depth % (stride == 1 ? STEP : 2 * STEP);
+    whole.rows -= depth % (stride == 1 ? STEP : TWO_STEPS);
     whole.columns =
         stored == dtype && (stride == 1 || k_stride == 1) ? columns - columns % LANES : 0;
     if (stride == 1)
@@ -189,12 +190,29 @@ void PER_ISA(iso_tensor_core_pack_columns)(tensor_core_columns *to, iso_dtype dt
     }
 }
 
+/* The largest exponent of the products. */
+ISO_MATH vi32 top_of_products(const tensor_core_row *a, const tensor_core_columns *b)
+{
+    vi16 most;
+    UNROLL
+    for (int k = 0; k < STEP; k += 2) {
+        uint32_t pair = 0;
+        memcpy(&pair, a->exponents + k, sizeof pair);
+        const vi16 sums = (vi16)v_splat_u32(pair) + (vi16)b->exponents[k / 2];
+        most = k ? v_max_i16(most, sums) : sums;
+    }
+    return (vi32)v_max_i16(most, (vi16)((vu32)most << 16)) >> 16;
+}
+
 /* Puts the exact step in the lanes of `sums` where `wanted` is negative. */
 ISO_MATH_COLD vf32 step_exactly(iso_dtype dtype, const tensor_core_row *a,
                                 const tensor_core_columns *b, vf32 c, vi32 wanted, vf32 sums)
 {
-    sums = v_select(v_is_nan(c), v_canonical(c), sums);
-    wanted = (vi32)v_select(v_is_nan(c), v_splat_u32(0), (vu32)wanted);
+    /* A chain keeps its NaN, and keeps its infinity until a product is not finite. */
+    const vmask finite = v_is_negative_i32(top_of_products(a, b) - TENSOR_CORE_SPECIAL / 4);
+    const vmask kept = v_is_nan(c) | (v_equal(v_bits(v_abs(c)), F32_EXPONENT) & finite);
+    sums = v_select(kept, v_canonical(c), sums);
+    wanted = (vi32)v_select(kept, v_splat_u32(0), (vu32)wanted);
     if (!v_any(v_is_negative_i32(wanted)))
         return sums;
     uint16_t row[2 * STEP];
@@ -208,20 +226,6 @@ ISO_MATH_COLD vf32 step_exactly(iso_dtype dtype, const tensor_core_row *a,
             sums[j] =
                 tensor_core_step(dtype, row, 2, (const uint16_t *)columns + 2 * j, 2 * LANES, c[j]);
     return sums;
-}
-
-/* The largest exponent of the products. */
-ISO_MATH vi32 top_of_products(const tensor_core_row *a, const tensor_core_columns *b)
-{
-    vi16 most;
-    UNROLL
-    for (int k = 0; k < STEP; k += 2) {
-        uint32_t pair = 0;
-        memcpy(&pair, a->exponents + k, sizeof pair);
-        const vi16 sums = (vi16)v_splat_u32(pair) + (vi16)b->exponents[k / 2];
-        most = k ? v_max_i16(most, sums) : sums;
-    }
-    return (vi32)v_max_i16(most, (vi16)((vu32)most << 16)) >> 16;
 }
 
 ISO_MATH vu32 cut(vf32 x) { return (vu32) __builtin_convertvector(x, vi32); }

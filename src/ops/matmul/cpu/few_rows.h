@@ -61,7 +61,7 @@ ISO_MATH void take_rows_of_b(iso_dtype dtype, int depth, vreal (*runs)[VECTORS],
                              int64_t columns)
 {
     const int64_t bytes = (int64_t)WIDTH * dtype_bytes(dtype);
-    const int64_t ahead = stride * REGISTERS / (columns > 2 * COLUMNS ? 4 : 1);
+    const int64_t ahead = stride * REGISTERS / (columns / COLUMNS > 2 ? 4 : 1);
     vreal b[REGISTERS / 2];
     for (; columns >= COLUMNS; columns -= COLUMNS, from += VECTORS * bytes, runs += rows) {
         const char *row = from;

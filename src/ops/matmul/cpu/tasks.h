@@ -21,7 +21,7 @@ static void multiply_panel(const matmul_panel *p)
         PER_ISA(iso_cpu_matmul_steps)(p);
     } else if (p->work->small) {
         multiply_matrices_in_lanes(p);
-    } else if (p->rows + p->columns <= WIDTH / 2 + 1 && p->depth >= WIDTH / 2 * MATMUL_RUN) {
+    } else if (p->rows + p->columns <= WIDTH / 2 + 1 && p->depth / MATMUL_RUN >= WIDTH / 2) {
         multiply_runs_in_lanes(p);
     } else if (iso_matmul_has_few_rows(plan, p->rows)) {
         multiply_few_rows(p);
@@ -123,7 +123,7 @@ static void sum_pieces(matmul_panel *p, const matrix *x, const real *shared)
 }
 
 static void run_task(const iso_cpu_matmul_work *w, const matrix *x, int64_t block, int64_t piece,
-                     char *scratch)
+                     void *scratch)
 {
     const iso_matmul_plan *plan = &w->plan;
     const int64_t size = dtype_bytes(plan->dtype);
@@ -143,7 +143,7 @@ static void run_task(const iso_cpu_matmul_work *w, const matrix *x, int64_t bloc
                       min_i64(w->rows, x->rows - row),
                       columns,
                       0,
-                      w->levels ? (real *)(scratch + w->room_bytes)
+                      w->levels ? (real *)((char *)scratch + w->room_bytes)
                                 : (real *)plan->c + at.strides[BATCH_C],
                       w->levels ? round_up(columns, WIDTH) : plan->a.c_stride,
                       scratch};

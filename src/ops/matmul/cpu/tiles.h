@@ -11,8 +11,8 @@ enum {
     ROWS = REGISTERS == 32 ? 12 : 6, /* of a tall tile, which reads packed rows */
     LOW_CHAINS = 8,                  /* of a low one, which reads them wherever they lie */
     MOST_ROWS = ROWS > LOW_CHAINS ? ROWS : LOW_CHAINS,
+    VERY_SHALLOW = 4, /* depths */
     SHALLOW = 32,
-    VERY_SHALLOW = 4,
     A_PITCH = MATMUL_RUN + 64 / sizeof(real) /* so that rows differ in their cache sets */
 };
 
@@ -113,58 +113,69 @@ static void multiply_very_shallow(tile t)
             multiply_rows(depth, t);
 }
 
+/* Across all columns. Meanwhile it asks for the next rows of a, which lie `a_bytes` apart. */
+static void multiply_strips(tile t, bool tall, const char *next_a, int64_t a_bytes)
+{
+    const int64_t height = tall ? ROWS : LOW_CHAINS;
+    const vreal *b = t.b;
+    real *sums = t.sums;
+    const int64_t columns = t.columns;
+    for (int64_t row = 0; next_a && !tall && row < height; row++)
+        for (int64_t k = 0; k < t.depth; k += 64 / sizeof(real))
+            prefetch_bytes(next_a, row * a_bytes + k * (int64_t)sizeof(real), 1);
+    for (int64_t j = 0; j < columns; j += COLUMNS) {
+        if (next_a && tall && j / COLUMNS < ROWS)
+            prefetch_bytes(next_a, j / COLUMNS * a_bytes, MATMUL_RUN * sizeof(real));
+        t.sums = sums + j;
+        t.columns = columns - j;
+        t.b = b + j / WIDTH * (t.depth + 1);
+        t.next = t.columns > COLUMNS ? COLUMNS : height * t.pitch - j;
+        if (tall && t.rows == ROWS && t.columns > WIDTH)
+            multiply_tall_tile(t);
+        else
+            multiply_low_tiles(t);
+    }
+}
+
 /* Packing a's rows pays only if many columns use them, for long. */
+static void multiply_run(const matmul_panel *p, int64_t k, int64_t depth)
+{
+    const iso_matmul_side *a = &p->work->plan.a;
+    const int64_t size = dtype_bytes(p->work->plan.dtype);
+    const int64_t strips = ceil_div(p->columns, COLUMNS);
+    const bool tall = strips > 2 && depth > 8 && depth * strips > 128;
+    const bool packs = tall || size == 2 || (a->k_stride != 1 && depth > SHALLOW);
+    const bool by_rows = p->depth <= VERY_SHALLOW;
+    int64_t height = tall ? ROWS : LOW_CHAINS;
+    if (by_rows && !packs)
+        height = p->rows;
+    _Alignas(64) real packed[MOST_ROWS][A_PITCH];
+    pack_columns(p->room, depth + 1, p, 0, p->columns, k, depth);
+    for (int64_t i = 0; i < p->rows; i += height) {
+        const char *from = p->a + (i * a->stride + k * a->k_stride) * size;
+        tile t = {.sums = (real *)p->sums + i * p->pitch,
+                  .pitch = p->pitch,
+                  .rows = min_i64(height, p->rows - i),
+                  .columns = p->columns,
+                  .a = packs ? packed[0] : (const real *)from,
+                  .a_pitch = packs ? A_PITCH : a->stride,
+                  .a_stride = packs ? 1 : a->k_stride,
+                  .b = p->room,
+                  .depth = depth,
+                  .first = k == 0};
+        if (packs)
+            pack_rows(packed[0], A_PITCH, p, i, t.rows, k, depth);
+        const bool more = i + height < p->rows && a->k_stride == 1;
+        if (by_rows)
+            multiply_very_shallow(t);
+        else
+            multiply_strips(t, tall, more ? from + height * a->stride * size : NULL,
+                            a->stride * size);
+    }
+}
+
 static void multiply_tiles(const matmul_panel *p)
 {
-    const iso_matmul_plan *plan = &p->work->plan;
-    const iso_matmul_side *a = &plan->a;
-    const int64_t size = dtype_bytes(plan->dtype);
-    const int64_t strips = ceil_div(p->columns, COLUMNS);
-    _Alignas(64) real packed[MOST_ROWS][A_PITCH];
-    for (int64_t k = 0; k < p->depth; k += MATMUL_RUN) {
-        const int64_t depth = min_i64(MATMUL_RUN, p->depth - k);
-        const bool tall = strips > 2 && depth > 2 * VERY_SHALLOW && depth * strips > 4 * SHALLOW;
-        const bool packs = tall || size == 2 || (a->k_stride != 1 && depth > SHALLOW);
-        const int64_t height = tall                                 ? ROWS
-                               : p->depth <= VERY_SHALLOW && !packs ? p->rows
-                                                                    : LOW_CHAINS;
-        pack_columns(p->room, depth + 1, p, 0, p->columns, k, depth);
-        for (int64_t i = 0; i < p->rows; i += height) {
-            const char *from = p->a + (i * a->stride + k * a->k_stride) * size;
-            tile t = {.sums = (real *)p->sums + i * p->pitch,
-                      .columns = p->columns,
-                      .b = p->room,
-                      .pitch = p->pitch,
-                      .rows = min_i64(height, p->rows - i),
-                      .a = packs ? packed[0] : (const real *)from,
-                      .a_pitch = packs ? A_PITCH : a->stride,
-                      .a_stride = packs ? 1 : a->k_stride,
-                      .depth = depth,
-                      .first = k == 0};
-            if (packs)
-                pack_rows(packed[0], A_PITCH, p, i, t.rows, k, depth);
-            if (p->depth <= VERY_SHALLOW) {
-                multiply_very_shallow(t);
-                continue;
-            }
-            for (int64_t row = height; !tall && a->k_stride == 1 && row < 2 * height; row++)
-                for (int64_t at = 0; at < depth * size; at += 64)
-                    prefetch_bytes(from, row * a->stride * size + at, 1);
-            for (int64_t strip = 0; strip < strips; strip++) {
-                if (tall && strip < ROWS && a->k_stride == 1)
-                    prefetch_bytes(from, (ROWS + strip) * a->stride * size,
-                                   MATMUL_RUN * sizeof(real));
-                t.next = strip + 1 < strips ? COLUMNS : height * p->pitch - strip * COLUMNS;
-                if (tall && t.rows == ROWS && t.columns > WIDTH)
-                    multiply_tall_tile(t);
-                else
-                    multiply_low_tiles(t);
-                if (strip + 1 < strips) {
-                    t.sums += COLUMNS;
-                    t.columns -= COLUMNS;
-                    t.b += VECTORS * (depth + 1);
-                }
-            }
-        }
-    }
+    for (int64_t k = 0; k < p->depth; k += MATMUL_RUN)
+        multiply_run(p, k, min_i64(MATMUL_RUN, p->depth - k));
 }

@@ -167,8 +167,9 @@ static size_t room_for_packing(const iso_cpu_matmul_work *w, int64_t size)
     const int64_t small = lines * min_i64(plan->k, MATMUL_SMALL_DEPTH) * (int64_t)sizeof(vf32);
     const int64_t tiles =
         (min_i64(plan->k, MATMUL_RUN) + 1) * min_i64(w->columns * size, MATMUL_BLOCK_BYTES);
-    const int64_t few_rows = min_i64(w->rows, MATMUL_FEW_ROWS) * size *
-                             (w->columns + min_i64(plan->k, MATMUL_FEW_ROWS_DEPTH) + 3 * LANES);
+    const int64_t few_rows =
+        min_i64(w->rows, MATMUL_FEW_ROWS) * size *
+        (w->columns + min_i64(plan->k, MATMUL_FEW_ROWS_DEPTH) + (int64_t)3 * LANES);
     return (size_t)max_i64(small, max_i64(tiles, few_rows));
 }
 

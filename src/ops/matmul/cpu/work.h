@@ -31,6 +31,9 @@ enum {
 
 /* A task is a block of c, of up to `rows` by `columns`. */
 typedef struct iso_cpu_matmul_work {
+    _Atomic int64_t claimed;  /* after each worker's first claim */
+    _Atomic uint64_t started; /* a bit for each worker */
+    char gap[64];             /* keeps what follows out of their cache line */
     iso_matmul_plan plan;
 
     /* If `small`, a block has a row for each element of a matrix, and a column for each matrix
@@ -50,8 +53,6 @@ typedef struct iso_cpu_matmul_work {
 
     size_t room_bytes, worker_bytes; /* for packing; and that with the blocks of sums */
     char *shared, *scratch;
-    _Alignas(64) _Atomic int64_t claimed; /* after each worker's first claim */
-    _Atomic uint64_t started;             /* a bit for each worker */
 } iso_cpu_matmul_work;
 
 /* With a short k, packing b costs less than keeping the runs in memory. */
