@@ -14,10 +14,13 @@
 #define V3 V2, a->views + 2
 #define DRAW V1, a->rng
 #define KEYED V2, a->flags ? NULL : a->views + 2
+/* `flags` picks the distribution, and its parameters are the views from number `first` on. */
+#define ANY_DIST(first)                                                                            \
+    (iso_dist)(a->flags % 16), a->views + (first), parameter_count(a->flags % 16, first)
 #define REALS a->reals[0], a->reals[1]
 
 /* ROW(name, family, scratch, patterns, the arguments after the stream). With QUERY, the same
- * arguments go to iso_NAME_workspace_size. */
+ * arguments go to iso_NAME_workspace_size. With OWN, this file has a size_NAME. */
 // clang-format off
 #define OPERATORS                                                                                  \
     ROW(copy, copy, NONE, "O* *", V2)                                                              \
@@ -28,6 +31,16 @@
         a->shard)                                                                                  \
     ROW(random_integers, random, NONE, "*", DRAW, a->min, a->max, a->shard)                        \
     ROW(random_bernoulli, random, NONE, "*", DRAW, a->reals[0], a->shard)                          \
+    ROW(random_exponential, random, NONE, "*", DRAW, a->reals[0], a->shard)                        \
+    ROW(random_lognormal, random, NONE, "*", DRAW, REALS, a->shard)                                \
+    ROW(random_gamma, random, NONE, "*", DRAW, REALS, a->shard)                                    \
+    ROW(random_beta, random, NONE, "*", DRAW, REALS, a->shard)                                     \
+    ROW(random_poisson, random, NONE, "I*", DRAW, a->reals[0], a->shard)                           \
+    ROW(random_binomial, random, NONE, "I*", DRAW, a->min, a->reals[1], a->shard)                  \
+    ROW(random_permutation, random, OWN, "*", DRAW, a->shard)                                      \
+    ROW(random_choice, random, OWN, "I* k", DRAW, a->views + 1, a->shard)                          \
+    ROW(random_draw, random, OWN, "O* * * * *", DRAW, ANY_DIST(1), a->shard)                       \
+    ROW(random_keyed_draw, random, OWN, "Om* Im Im m* m*", V3, ANY_DIST(3))                        \
     ROW(random_keyed_bits, random, NONE, "m* Im Im", KEYED)                                        \
     ROW(random_keyed_uniform, random, NONE, "m* Im Im", KEYED, REALS)                              \
     ROW(random_keyed_normal, random, NONE, "m* Im Im", KEYED, REALS)                               \
@@ -68,6 +81,27 @@
 #define INPUTS_4(name) ROW(name, elementwise, NONE, "O* * * * *", V3, a->views + 3, a->views + 4)
 #define REDUCTION_ROW(name) ROW(name, reduce, QUERY, "O- *", V2, a->axes)
 
+static int parameter_count(unsigned dist, int first_view)
+{
+    if (dist == ISO_DIST_TRUNCATED_NORMAL)
+        return MOST_VIEWS - first_view;
+    const bool has_one = dist == ISO_DIST_BERNOULLI || dist == ISO_DIST_EXPONENTIAL ||
+                         dist == ISO_DIST_POISSON || dist == ISO_DIST_CHOICE;
+    return dist == ISO_DIST_PERMUTATION ? 0 : has_one ? 1 : 2;
+}
+
+/* One query serves all the draws that take scratch. */
+#define DEFINE_DRAW_SIZE(name, ...)                                                                \
+    static iso_status size_##name(iso_stream *stream, const operator_arguments *a, size_t *bytes)  \
+    {                                                                                              \
+        return iso_random_draw_workspace_size(stream, V1, __VA_ARGS__, bytes);                     \
+    }
+DEFINE_DRAW_SIZE(random_permutation, ISO_DIST_PERMUTATION, NULL, 0, a->shard)
+DEFINE_DRAW_SIZE(random_choice, ISO_DIST_CHOICE, a->views + 1, 1, a->shard)
+DEFINE_DRAW_SIZE(random_draw, ANY_DIST(1), a->shard)
+DEFINE_DRAW_SIZE(random_keyed_draw, ANY_DIST(3), NULL)
+
+#define DEFINE_OWN(name, ...)
 #define DEFINE_NONE(name, ...)
 #define DEFINE_QUERY(name, ...)                                                                    \
     static iso_status size_##name(iso_stream *stream, const operator_arguments *a, size_t *bytes)  \
@@ -84,6 +118,7 @@ OPERATORS
 #undef ROW
 
 #define SIZE_NONE(name) NULL
+#define SIZE_OWN(name) size_##name
 #define SIZE_QUERY(name) size_##name
 #define ROW(name, family, scratch, patterns, ...)                                                  \
     {#name, #family, patterns, run_##name, SIZE_##scratch(name)},

@@ -39,6 +39,8 @@ set_source_files_properties(src/cpu/kernels/tensor_core.c PROPERTIES COMPILE_OPT
 # the chains nor keeps Philox's key off the critical path, which costs a third on AVX2.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(src/ops/random/cpu/random.c src/ops/pow/cpu/f32.c src/ops/pow/cpu/f64.c
+                              src/ops/random/cpu/draw_words.c src/ops/random/cpu/draw_f32.c
+                              src/ops/random/cpu/draw_f64.c
                               src/ops/random/cpu/torch_cuda.c src/ops/elementwise/cpu/f16.c
                               src/ops/elementwise/cpu/bf16.c src/ops/elementwise/cpu/f32.c
                               src/ops/elementwise/cpu/f64.c PROPERTIES

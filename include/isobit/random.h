@@ -80,7 +80,8 @@ ISO_API iso_status iso_rng_save(iso_stream *stream, iso_rng *rng, void *state, s
 ISO_API iso_status iso_rng_restore(iso_stream *stream, iso_rng *rng, const void *state,
                                    size_t size);
 
-/** The most scratch that any call on this generator takes. */
+/** The most scratch that any call on this generator takes, other than a permutation
+ * or a choice. iso_random_draw_workspace_size answers for those. */
 ISO_API iso_status iso_random_workspace_size(const iso_rng *rng, size_t *bytes);
 
 /* ---- Draws ----
@@ -122,7 +123,8 @@ ISO_API iso_status iso_random_truncated_normal(iso_stream *stream, const iso_ten
                                                iso_rng *rng, double mean, double std, double low,
                                                double high, const iso_shard *shard);
 
-/** ISO_I32 or ISO_I64 values from `min` to `max`, both included, without bias. */
+/** Values of any integer type from `min` to `max`, both included, without bias.
+ * iso_random_draw also takes bounds above INT64_MAX. */
 ISO_API iso_status iso_random_integers(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
                                        int64_t min, int64_t max, const iso_shard *shard);
 
@@ -130,12 +132,85 @@ ISO_API iso_status iso_random_integers(iso_stream *stream, const iso_tensor *y, 
 ISO_API iso_status iso_random_bernoulli(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
                                         double p, const iso_shard *shard);
 
+/** Positive floats with the mean `scale`, or zeros if that is 0. */
+ISO_API iso_status iso_random_exponential(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                          double scale, const iso_shard *shard);
+
+/** e^x for the x that iso_random_normal gives. All are positive; one too large is infinite. */
+ISO_API iso_status iso_random_lognormal(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                        double mean, double sigma, const iso_shard *shard);
+
+/** Positive floats with the shape `alpha` and the mean alpha * scale, or zeros if that is 0. */
+ISO_API iso_status iso_random_gamma(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                    double alpha, double scale, const iso_shard *shard);
+
+/** Floats strictly between 0 and 1, for any positive `a` and `b`. */
+ISO_API iso_status iso_random_beta(iso_stream *stream, const iso_tensor *y, iso_rng *rng, double a,
+                                   double b, const iso_shard *shard);
+
+/** ISO_I64 counts with the mean `lam`, which is from 0 to 2^62. */
+ISO_API iso_status iso_random_poisson(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                      double lam, const iso_shard *shard);
+
+/** ISO_I64 counts of the successes in `n` trials that each have the probability `p`. */
+ISO_API iso_status iso_random_binomial(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                       int64_t n, double p, const iso_shard *shard);
+
+/** Each row along y's last axis gets 0 to n - 1 in a random order, as ISO_I32 or
+ * ISO_I64. n is that axis's length in the whole, and is at most 2^31. */
+ISO_API iso_status iso_random_permutation(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                          const iso_shard *shard);
+
+/** ISO_I32 or ISO_I64 indices into the last axis of `p`, drawn with replacement and
+ * in proportion to its values. p's other axes broadcast to y. A row of p gives -1 if
+ * it is all zeros, or has a negative value, an infinity or a NaN. */
+ISO_API iso_status iso_random_choice(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                     const iso_tensor *p, const iso_shard *shard);
+
+/* ---- Parameters in arrays ---- */
+
+/** Each distribution, with its parameters in order. */
+typedef enum iso_dist {
+    ISO_DIST_UNIFORM = 1,      /**< low, high */
+    ISO_DIST_NORMAL,           /**< mean, std */
+    ISO_DIST_TRUNCATED_NORMAL, /**< mean, std, low, high */
+    ISO_DIST_INTEGERS,         /**< min, max: integers */
+    ISO_DIST_INTEGERS_BELOW,   /**< low, high: as ISO_DIST_INTEGERS with max = high - 1 */
+    ISO_DIST_BERNOULLI,        /**< p */
+    ISO_DIST_EXPONENTIAL,      /**< scale */
+    ISO_DIST_LOGNORMAL,        /**< mean, sigma */
+    ISO_DIST_GAMMA,            /**< alpha, scale */
+    ISO_DIST_BETA,             /**< a, b */
+    ISO_DIST_POISSON,          /**< lam */
+    ISO_DIST_BINOMIAL,         /**< n, an integer; p */
+    ISO_DIST_PERMUTATION,      /**< none */
+    ISO_DIST_CHOICE            /**< p, as for iso_random_choice */
+} iso_dist;
+
+/** Any of the draws above but raw words. `parameters` points to `count` views of real
+ * dtypes, one for each parameter of `dist`.
+ *
+ * A view on the CPU with no dimensions is a number. It is read before the call
+ * returns, and is refused if it is invalid. Any other is an array on y's device,
+ * which broadcasts to y and is either exactly y or apart from it. Only philox takes
+ * arrays. An element of y gets the bits that numbers equal to its parameters would
+ * give it. Where those are invalid, a float is NaN and a count is -1;
+ * docs/distributions.md has the rest. */
+ISO_API iso_status iso_random_draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
+                                   iso_dist dist, const iso_tensor *parameters, int count,
+                                   const iso_shard *shard);
+
+/** The most scratch that iso_random_draw takes, with any engine, or that
+ * iso_random_keyed_draw takes. It reads no data, and checks no number. */
+ISO_API iso_status iso_random_draw_workspace_size(iso_stream *stream, const iso_tensor *y,
+                                                  iso_dist dist, const iso_tensor *parameters,
+                                                  int count, const iso_shard *shard, size_t *bytes);
+
 /* ---- Keyed draws ----
  *
- * These have no generator and take no scratch. y[b] gets what a philox generator
- * with the seed keys[b] would draw after skipping positions[b] blocks. Both are
- * ISO_I64 or ISO_U64 vectors on y's device, as long as y's first axis. NULL
- * positions are all 0. */
+ * These have no generator. Only a permutation or a choice takes scratch. y[b] gets what a philox
+ * generator with the seed keys[b] would draw after skipping positions[b] blocks. Both are ISO_I64
+ * or ISO_U64 vectors on y's device, as long as y's first axis. NULL positions are all 0. */
 
 ISO_API iso_status iso_random_keyed_bits(iso_stream *stream, const iso_tensor *y,
                                          const iso_tensor *keys, const iso_tensor *positions);
@@ -147,6 +222,11 @@ ISO_API iso_status iso_random_keyed_uniform(iso_stream *stream, const iso_tensor
 ISO_API iso_status iso_random_keyed_normal(iso_stream *stream, const iso_tensor *y,
                                            const iso_tensor *keys, const iso_tensor *positions,
                                            double mean, double std);
+
+/** As iso_random_draw. A permutation needs two axes or more. */
+ISO_API iso_status iso_random_keyed_draw(iso_stream *stream, const iso_tensor *y,
+                                         const iso_tensor *keys, const iso_tensor *positions,
+                                         iso_dist dist, const iso_tensor *parameters, int count);
 
 #ifdef __cplusplus
 }

@@ -106,6 +106,15 @@ bool an_array_or_number(const char *name, argument *a)
     return dtype == ISO_I64 || a_real(name, a);
 }
 
+bool a_parameter(const char *name, argument *a)
+{
+    if (!PyLong_Check(a->object) || is_within(a->object, INT64_MIN, INT64_MAX, &a->integer))
+        return an_array_or_number(name, a);
+    a->integer = (int64_t)PyLong_AsUnsignedLongLong(a->object);
+    a->tensor = (iso_tensor){.data = &a->integer, .dtype = ISO_U64};
+    return !PyErr_Occurred();
+}
+
 bool a_generator(const char *Py_UNUSED(name), argument *a) { return to_rng(a->object, &a->rng); }
 
 bool check_ndim(const char *name, Py_ssize_t ndim)

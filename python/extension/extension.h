@@ -34,5 +34,6 @@ int to_tensor(PyObject *view, void *tensor);
 /* Gives nonzero if it fails. */
 int add_operators(PyObject *module);
 
-extern PyMethodDef argument_methods[], blas_methods[], call_methods[], generator_methods[],
-    operator_methods[], ordinary_methods[], partial_methods[], runtime_methods[];
+extern PyMethodDef argument_methods[], bit_generator_methods[], blas_methods[], call_methods[],
+    generator_methods[], operator_methods[], ordinary_methods[], partial_methods[],
+    runtime_methods[];

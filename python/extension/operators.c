@@ -90,6 +90,10 @@ static iso_status attend(call *c, bool backward)
 #define SHARD (c->arguments[3].object == Py_None ? NULL : &c->arguments[3].shard)
 #define KEYED_DRAW {"shape", a_shape}, {"keys", an_array}, {"positions", an_array_or_none}
 #define KEYS TENSOR(1), TENSOR_OR_NULL(2)
+#define P(name) {name, a_parameter}
+#define DIST(X, name, dist, rule, ...)                                                             \
+    X(name, rule, draw(c, ISO_DIST_##dist, false), DRAW, __VA_ARGS__)                              \
+    X(keyed_##name, rule, draw(c, ISO_DIST_##dist, true), KEYED_DRAW, __VA_ARGS__)
 #define REDUCED {"x", an_array}, {"axis", an_object}, {"keepdims", a_flag}
 #define AXES TENSOR(0), (unsigned)INTEGER(1)
 #define NORMED {"x", an_array}, {"weight", an_array_or_none}, {"eps", a_real}
@@ -165,22 +169,33 @@ static iso_status attend(call *c, bool backward)
     X(cross_entropy_backward, like_input,                                                          \
       iso_cross_entropy_backward(OUTPUT, TENSOR(4), LOSS_ARGUMENTS), LOSS, {"dloss", an_array})    \
     X(bits, drawn_words, iso_random_bits(OUTPUT, RNG, SHARD), DRAW)                                \
-    X(uniform, drawn_floats, iso_random_uniform(OUTPUT, RNG, REAL(4), REAL(5), SHARD),             \
-      DRAW, {"low", a_real}, {"high", a_real})                                                     \
-    X(normal, drawn_floats, iso_random_normal(OUTPUT, RNG, REAL(4), REAL(5), SHARD),               \
-      DRAW, {"mean", a_real}, {"std", a_real})                                                     \
-    X(truncated_normal, drawn_floats,                                                              \
-      iso_random_truncated_normal(OUTPUT, RNG, REAL(4), REAL(5), REAL(6), REAL(7), SHARD),         \
-      DRAW, {"mean", a_real}, {"std", a_real}, {"sigmas[0]", a_real}, {"sigmas[1]", a_real})       \
-    X(integers, drawn_integers, iso_random_integers(OUTPUT, RNG, INTEGER(4), INTEGER(5), SHARD),   \
-      DRAW, {"min", an_int64}, {"max", an_int64})                                                  \
-    X(bernoulli, drawn_mask, iso_random_bernoulli(OUTPUT, RNG, REAL(4), SHARD),                    \
-      DRAW, {"p", a_real})                                                                         \
     X(keyed_bits, drawn_words, iso_random_keyed_bits(OUTPUT, KEYS), KEYED_DRAW)                    \
-    X(keyed_uniform, drawn_floats, iso_random_keyed_uniform(OUTPUT, KEYS, REAL(3), REAL(4)),       \
-      KEYED_DRAW, {"low", a_real}, {"high", a_real})                                               \
-    X(keyed_normal, drawn_floats, iso_random_keyed_normal(OUTPUT, KEYS, REAL(3), REAL(4)),         \
-      KEYED_DRAW, {"mean", a_real}, {"std", a_real})
+    DIST(X, uniform, UNIFORM, drawn_floats, P("low"), P("high"))                                   \
+    DIST(X, normal, NORMAL, drawn_floats, P("mean"), P("std"))                                     \
+    DIST(X, truncated_normal, TRUNCATED_NORMAL, drawn_floats, P("mean"), P("std"),                 \
+         P("sigmas[0]"), P("sigmas[1]"))                                                           \
+    DIST(X, integers, INTEGERS, drawn_integers, P("low"), P("high"))                               \
+    DIST(X, integers_below, INTEGERS_BELOW, drawn_integers, P("low"), P("high"))                   \
+    DIST(X, bernoulli, BERNOULLI, drawn_mask, P("p"))                                              \
+    DIST(X, exponential, EXPONENTIAL, drawn_floats, P("scale"))                                    \
+    DIST(X, lognormal, LOGNORMAL, drawn_floats, P("mean"), P("sigma"))                             \
+    DIST(X, gamma, GAMMA, drawn_floats, P("alpha"), P("scale"))                                    \
+    DIST(X, beta, BETA, drawn_floats, P("a"), P("b"))                                              \
+    DIST(X, poisson, POISSON, drawn_integers, P("lam"))                                            \
+    DIST(X, binomial, BINOMIAL, drawn_integers, P("n"), P("p"))                                    \
+    DIST(X, permutation, PERMUTATION, drawn_integers, {0})                                         \
+    DIST(X, choice, CHOICE, drawn_integers, P("p"))
+
+/* The distribution's parameters follow the arguments of DRAW or KEYED_DRAW. */
+static iso_status draw(call *c, iso_dist dist, bool keyed)
+{
+    iso_tensor parameters[MAX_ARGUMENTS];
+    int count = 0;
+    for (int i = keyed ? 3 : 4; i < c->count; i++)
+        parameters[count++] = *TENSOR(i);
+    return keyed ? iso_random_keyed_draw(OUTPUT, KEYS, dist, parameters, count)
+                 : iso_random_draw(OUTPUT, RNG, dist, parameters, count, SHARD);
+}
 
 /* The elementwise functions and the reductions get their rows from the library's own lists. */
 #define TENSORS_1 TENSOR(0)

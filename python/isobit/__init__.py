@@ -6,6 +6,7 @@ framework's current stream. `isobit.torch` has them with gradients.
 
 from isobit import _listed, blas, keyed
 from isobit._attention import attention
+from isobit._bit_generator import BitGenerator
 from isobit._core import Error
 from isobit._core import version as __version__
 from isobit._devices import devices, get_num_threads, set_num_threads
@@ -20,6 +21,7 @@ from isobit._sample import sample, topk
 from isobit._softmax import cross_entropy, log_softmax, logsumexp, softmax
 
 __all__ = [
+    "BitGenerator",
     "Error",
     "Generator",
     "PartialSum",

@@ -209,84 +209,44 @@ def cross_entropy_backward(
 def bits(
     out: _Array, dtype: object, shape: object, model: _Array, rng: object, shard: object, /
 ) -> _Array: ...
-def uniform(
-    out: _Array,
-    dtype: object,
-    shape: object,
-    model: _Array,
-    rng: object,
-    shard: object,
-    low: float,
-    high: float,
-    /,
-) -> _Array: ...
-def normal(
-    out: _Array,
-    dtype: object,
-    shape: object,
-    model: _Array,
-    rng: object,
-    shard: object,
-    mean: float,
-    std: float,
-    /,
-) -> _Array: ...
-def truncated_normal(
-    out: _Array,
-    dtype: object,
-    shape: object,
-    model: _Array,
-    rng: object,
-    shard: object,
-    mean: float,
-    std: float,
-    /,
-    *sigmas: float,
-) -> _Array: ...
-def integers(
-    out: _Array,
-    dtype: object,
-    shape: object,
-    model: _Array,
-    rng: object,
-    shard: object,
-    min: int,
-    max: int,
-    /,
-) -> _Array: ...
-def bernoulli(
-    out: _Array,
-    dtype: object,
-    shape: object,
-    model: _Array,
-    rng: object,
-    shard: object,
-    p: float,
-    /,
-) -> _Array: ...
 def keyed_bits(
     out: _Array, dtype: object, shape: object, keys: _Array, positions: _Array, /
 ) -> _Array: ...
-def keyed_uniform(
-    out: _Array,
-    dtype: object,
-    shape: object,
-    keys: _Array,
-    positions: _Array,
-    low: float,
-    high: float,
-    /,
-) -> _Array: ...
-def keyed_normal(
-    out: _Array,
-    dtype: object,
-    shape: object,
-    keys: _Array,
-    positions: _Array,
-    mean: float,
-    std: float,
-    /,
-) -> _Array: ...
+
+# These take the arguments of bits or keyed_bits, and then their distribution's parameters.
+uniform: Callable[..., _Array]
+keyed_uniform: Callable[..., _Array]
+normal: Callable[..., _Array]
+keyed_normal: Callable[..., _Array]
+truncated_normal: Callable[..., _Array]
+keyed_truncated_normal: Callable[..., _Array]
+integers: Callable[..., _Array]
+keyed_integers: Callable[..., _Array]
+integers_below: Callable[..., _Array]
+keyed_integers_below: Callable[..., _Array]
+bernoulli: Callable[..., _Array]
+keyed_bernoulli: Callable[..., _Array]
+exponential: Callable[..., _Array]
+keyed_exponential: Callable[..., _Array]
+lognormal: Callable[..., _Array]
+keyed_lognormal: Callable[..., _Array]
+gamma: Callable[..., _Array]
+keyed_gamma: Callable[..., _Array]
+beta: Callable[..., _Array]
+keyed_beta: Callable[..., _Array]
+poisson: Callable[..., _Array]
+keyed_poisson: Callable[..., _Array]
+binomial: Callable[..., _Array]
+keyed_binomial: Callable[..., _Array]
+permutation: Callable[..., _Array]
+keyed_permutation: Callable[..., _Array]
+choice: Callable[..., _Array]
+keyed_choice: Callable[..., _Array]
+
+def philox_words() -> object: ...
+def philox_attach(words: object, bit_generator: object, /) -> None: ...
+def philox_place(words: object, /) -> tuple[int, int, int]: ...
+def philox_move(words: object, key: int, position: int, used: int, /) -> None: ...
 
 # The routines of extension/blas.c. Each takes a stream, and then C's arguments in C's order.
 

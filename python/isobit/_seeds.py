@@ -7,7 +7,7 @@ import numpy as np
 
 from isobit import _checks
 
-Seed: TypeAlias = SupportsIndex | Iterable[SupportsIndex] | None
+Seed: TypeAlias = "SupportsIndex | Iterable[SupportsIndex] | np.random.SeedSequence | None"
 Option: TypeAlias = SupportsIndex | np.bool_ | str
 
 _TENSORFLOW_WORDS = ("counter_lo", "counter_hi", "key")
@@ -49,6 +49,11 @@ def _number(engine: str, seed: Any) -> int:  # noqa: ANN401
     return _checks.integer("seed", seed, 0, 2**64 - 1)
 
 
+def plain(seed: Any) -> Any:  # noqa: ANN401
+    """A SeedSequence stands for the first 64-bit word that it generates."""
+    return int(seed.generate_state(1, np.uint64)[0]) if hasattr(seed, "generate_state") else seed
+
+
 def fold_data(engine: str, data: SupportsIndex) -> int:
     if engine != "jax":
         raise ValueError(f"{engine} has no fold_in; only jax has")
@@ -57,6 +62,7 @@ def fold_data(engine: str, data: SupportsIndex) -> int:
 
 def start(engine: str, seed: Seed, options: dict[str, Any]) -> tuple[int, object, int | None]:
     """The seed, the fields of iso_rng_options if there are any, and any data to fold in."""
+    seed = plain(seed)
     for name in options:
         if name not in _OPTIONS:
             raise TypeError(f"there is no option {name!r}; the engines have {', '.join(_OPTIONS)}")

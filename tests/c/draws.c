@@ -15,6 +15,20 @@ iso_status run_draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng, const
                                            call->cuts[1], shard);
     case INTEGERS:
         return iso_random_integers(stream, y, rng, call->min, call->max, shard);
+    case EXPONENTIAL:
+        return iso_random_exponential(stream, y, rng, call->a, shard);
+    case LOGNORMAL:
+        return iso_random_lognormal(stream, y, rng, call->a, call->b, shard);
+    case GAMMA:
+        return iso_random_gamma(stream, y, rng, call->a, call->b, shard);
+    case BETA:
+        return iso_random_beta(stream, y, rng, call->a, call->b, shard);
+    case POISSON:
+        return iso_random_poisson(stream, y, rng, call->a, shard);
+    case BINOMIAL:
+        return iso_random_binomial(stream, y, rng, call->max, call->a, shard);
+    case PERMUTATION:
+        return iso_random_permutation(stream, y, rng, shard);
     default:
         return iso_random_bernoulli(stream, y, rng, call->a, shard);
     }

@@ -3,14 +3,28 @@
 
 #include "arrays.h"
 
-typedef enum draw_kind { BITS, UNIFORM, NORMAL, TRUNCATED, INTEGERS, BERNOULLI } draw_kind;
+typedef enum draw_kind {
+    BITS,
+    UNIFORM,
+    NORMAL,
+    TRUNCATED,
+    INTEGERS,
+    BERNOULLI,
+    EXPONENTIAL,
+    LOGNORMAL,
+    GAMMA,
+    BETA,
+    POISSON,
+    BINOMIAL,
+    PERMUTATION
+} draw_kind;
 
 typedef struct draw_call {
     draw_kind kind;
     iso_dtype dtype;
-    double a, b;    /* low and high, mean and std, or p */
-    double cuts[2]; /* of a truncated normal */
-    int64_t min, max;
+    double a, b;      /* the real parameters, in order */
+    double cuts[2];   /* of a truncated normal */
+    int64_t min, max; /* a binomial's n is `max` */
 } draw_call;
 
 iso_status run_draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng, const draw_call *call,

@@ -104,6 +104,38 @@ TEST(graph_replays_equal_plain_calls_and_outlive_the_stream)
     undo_current(t);
 }
 
+/* The permutation is the weights of the choice, and the choice the rates of the counts. */
+static void resample(iso_stream *stream, iso_rng *rng, const array *order, const array *y)
+{
+    OK(iso_random_permutation(stream, &order->view, rng, NULL));
+    OK(iso_random_choice(stream, &y->view, rng, &order->view, NULL));
+    OK(iso_random_draw(stream, &y->view, rng, ISO_DIST_POISSON, &y->view, 1, NULL));
+}
+
+TEST(graph_replays_draw_from_more_distributions)
+{
+    const int64_t count = 2500;
+    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    array arrays[4];
+    for (int i = 0; i < 4; i++)
+        arrays[i] = dense_array_of(i < 2 ? t : &host, ISO_I64, 1, &count, 0);
+    iso_rng *plain = test_rng(cpu, 1);
+    iso_rng *rng = test_rng(t->device, 1);
+    make_current(t);
+    begin_capture(t);
+    resample(t->stream, rng, arrays, arrays + 1);
+    void *graph = end_capture(t);
+    for (int replay = 0; replay < 2; replay++) {
+        DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+               iso_stream_native(t->stream));
+        resample(host.stream, plain, arrays + 2, arrays + 3);
+        for (int i = 0; i < 2; i++)
+            EXPECT_SAME(array_values(arrays + i), array_values(arrays + 2 + i), count, 8);
+    }
+    DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    undo_current(t);
+}
+
 static void *scan_and_wait(void *context)
 {
     const array *a = context;

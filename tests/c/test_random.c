@@ -168,7 +168,7 @@ TEST(random_refuses_what_a_dtype_or_an_engine_lacks)
          {BITS, .dtype = ISO_F32},
          "y is float32; philox draws raw bits as int32, uint32, int64 or uint64"},
         {"philox", {NORMAL, .dtype = ISO_I32}, "y is int32"},
-        {"philox", {INTEGERS, .dtype = ISO_U32}, "y is uint32"},
+        {"tensorflow", {INTEGERS, .dtype = ISO_U32}, "y is uint32"},
         {"curand-xorwow",
          {NORMAL, .dtype = ISO_F16},
          "y is float16; curand-xorwow draws normals as float32 or float64"},

@@ -4,7 +4,7 @@
 
 #include "draws.h"
 
-enum { ENGINES = 7, MOST_STOPS = 256, MOST_STATE_BYTES = (3 << 20) + 60, SUBNORMALS = 320 };
+enum { ENGINES = 7, MOST_STOPS = 384, MOST_STATE_BYTES = (3 << 20) + 60, SUBNORMALS = 320 };
 
 /* Values in a tour: the fewest, and enough for the CPU to share a call among its threads. */
 enum { SHORT_TOUR = 1 << 10, LONG_TOUR = 67 << 10 };

@@ -105,6 +105,13 @@ const stop generator_stops[] = {
     {"fold_in", fold_in, {.min = 5}},
     {"integers", draw, {INTEGERS, ISO_I32, .min = -3, 1500000000}},
     {"a mask", draw, {BERNOULLI, ISO_U8, .a = 0.3}},
+    {"subnormal exponentials", draw_shard, {EXPONENTIAL, ISO_F32, .a = 1e-41}},
+    {"lognormals", draw_shard, {LOGNORMAL, ISO_BF16, .a = 0.7, 0.9}},
+    {"gammas", draw, {GAMMA, ISO_F32, .a = 0.01, 0.9}},
+    {"betas", draw_shard, {BETA, ISO_F64, .a = 0.7, 3.1}},
+    {"Poisson counts", draw_shard, {POISSON, ISO_I64, .a = 33.3}},
+    {"binomial counts", draw_shard, {BINOMIAL, ISO_I64, .a = 0.9, .max = 50}},
+    {"a permutation", draw, {.kind = PERMUTATION, ISO_I32}},
     {"seed", seed, {.min = 2}},
     {"a shard after seed", draw_shard, {NORMAL, ISO_F32, .b = 1}},
     {0},
@@ -208,6 +215,16 @@ static iso_status keyed_normal(tour *t, const draw_call *with)
     return iso_random_keyed_normal(t->stream, &y, &keys, &keys, with->a, with->b);
 }
 
+/* With parameters from x, of the distribution in `min`. */
+static iso_status keyed_draw(tour *t, const draw_call *with)
+{
+    const iso_tensor y = matrix(&t->y, with->dtype, 8, 60);
+    const iso_tensor keys = iso_tensor_dense(t->x.data, t->x.device, ISO_U64, 1, y.shape);
+    const iso_tensor parameters[] = {matrix(&t->x, ISO_F32, 1, 60), factor(t, ISO_F32, 8, 1)};
+    return iso_random_keyed_draw(t->stream, &y, &keys, NULL, (iso_dist)with->min, parameters,
+                                 with->min == ISO_DIST_CHOICE ? 1 : 2);
+}
+
 static iso_status transpose(tour *t, const draw_call *with)
 {
     const int64_t rows = t->y.shape[0] / 32;
@@ -262,6 +279,8 @@ static const stop special_stops[] = {
     {"index_add", index_add, {.dtype = ISO_F32, .min = 1}},
     {"index_add of rows", index_add, {.dtype = ISO_BF16, .min = 16}},
     {"keyed normals", keyed_normal, {.dtype = ISO_F32, .a = 0.7, 0.9}},
+    {"keyed uniforms", keyed_draw, {.dtype = ISO_F32, .min = ISO_DIST_UNIFORM}},
+    {"keyed choices", keyed_draw, {.dtype = ISO_I32, .min = ISO_DIST_CHOICE}},
     {"copy", transpose, {.dtype = ISO_F32}},
     {"copy to float32", convert, {.dtype = ISO_F64, .min = ISO_F32}},
     {"copy to bfloat16", convert, {.dtype = ISO_F32, .min = ISO_BF16}},

@@ -200,8 +200,9 @@ static void next_arguments(call *c, const struct routine *r)
     c->options.algorithm.opaque[0] = (uint64_t)usually(0);
 }
 
-/* Gives false if the options are refused. Some engines take long over a shard of a large whole. */
-static bool next_generator(call *c, iso_shard *shard)
+/* Gives false if the options are refused. A permutation, and some engines, take long over a shard
+ * of a large whole. */
+static bool next_generator(call *c, iso_shard *shard, bool may_shuffle)
 {
     enum { TORCH_CUDA = 3, TORCH_CPU };
     static const char *const engines[] = {"philox",        "tensorflow", "jax",
@@ -227,7 +228,8 @@ static bool next_generator(call *c, iso_shard *shard)
             (int64_t)((uint64_t)y->shape[d] + (uint64_t)shard->offset[d] + (uint64_t)next_extent());
         whole *= (double)shard->shape[d];
     }
-    const bool slow = whole > MOST_SLOW_WHOLE && (e == TORCH_CPU || (e > TORCH_CPU && y->ndim > 1));
+    const bool slow = whole > MOST_SLOW_WHOLE &&
+                      (may_shuffle || e == TORCH_CPU || (e > TORCH_CPU && y->ndim > 1));
     c->a.shard = next_byte() % 2 && !slow ? shard : NULL;
     return iso_rng_create(&c->a.rng, cpu, engines[e], (uint64_t)usually(0), o) == ISO_OK;
 }
@@ -297,7 +299,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     void *addresses[3];
     next_arguments(&c, &r);
     list_addresses(&c, addresses);
-    if (strcmp(r.patterns, "*") != 0 || next_generator(&c, &shard))
+    if (!r.op || !is_in_family(r.op, "random") || strstr(r.name, "keyed") ||
+        next_generator(&c, &shard, r.op->workspace_size))
         run(&r, &c);
     iso_rng_destroy(c.a.rng);
     return 0;

@@ -12,6 +12,7 @@ import ml_dtypes
 import numpy as np
 
 import attention_reference
+import distribution_models
 import functions
 import index_reference
 import isobit
@@ -67,7 +68,17 @@ def philox(name, dtype, count, seed, a, b):
     if name == "uniform":
         return streams.uniform(seed, count, a, b, dtype=dtype)
     if name == "integers":
-        return streams.integers(seed, count, int(a), int(b), dtype)
+        wide = dtype if np.dtype(dtype).itemsize >= 4 else "int32"
+        return streams.integers(seed, count, int(a), int(b), wide).astype(dtype)
+    if name in ("exponential", "lognormal", "gamma", "beta"):
+        y = getattr(generator, name)((count,), *[a, b][: 2 - (name == "exponential")], dtype=kind)
+        model = getattr(distribution_models, name)(seed, count, dtype, a, b)
+        distribution_models.assert_near(y, *model, name)
+        return distribution_models.narrowed(y, dtype, name)
+    if name == "poisson":
+        return distribution_models.poisson(seed, count, a)
+    if name == "binomial":
+        return distribution_models.binomial(seed, count, int(a), b)
     if name == "normal":
         z = near(generator.normal(count, dtype=kind), streams.normal(seed, count, dtype), 10)
         return (streams.fma if kind is np.float32 else streams.fma64)(z, kind(b), kind(a)).astype(
@@ -217,9 +228,39 @@ def sampled(dtype, shape, seed, top_p, top_k):
     return np.stack([tokens.astype(np.int32), logprobs.view(np.int32)], axis=1).view(np.int64)
 
 
+def with_arrays(dist, dtype, out_dtype, count, seed):
+    """Each element is what its numbers give. The other lines hold those to their references."""
+    name, taken, invalid = {
+        1: ("uniform", 2, np.nan),
+        2: ("normal", 2, np.nan),
+        3: ("truncated_normal", 4, np.nan),
+        4: ("integers", 2, None),
+        6: ("bernoulli", 1, None),
+        9: ("gamma", 2, np.nan),
+        11: ("poisson", 1, -1),
+    }[dist]
+    y = np.empty(count, out_dtype)
+    inputs = [moderate(dtype, count, seed + j).tolist() for j in range(taken)]
+    for i, given in enumerate(zip(*inputs, strict=True)):
+        options = {"sigmas": given[2:]} if given[2:] else {}
+        first = (given[0], given[1] + 1) if name == "integers" else given[:2]
+        try:
+            function = getattr(isobit.Generator(seed), name)
+            function(None, *first, out=y[i : i + 1], shard=(count, i), **options)
+        except ValueError:
+            y[i] = {"integers": given[0], "bernoulli": given[0] > 1}.get(name, invalid)
+    return y
+
+
 def checked_result(operator, dtypes, shape, seed, a, b):
     dtype, _, out_dtype = dtypes.partition(">")
     out_dtype = out_dtype or dtype
+    if operator == "philox.permutation":
+        return distribution_models.permutation(seed, *shape).astype(dtype)
+    if operator == "philox.choice":
+        return distribution_models.choice(seed, shape[0], moderate(dtype, shape[1], seed))
+    if operator == "philox.draw":
+        return with_arrays(int(b), dtype, out_dtype, shape[0] * shape[1], seed)
     if "." in operator:
         return draw(*operator.split("."), dtype, shape[0] * shape[1], seed, a, b)
     if operator == "powc":

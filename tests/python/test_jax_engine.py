@@ -117,7 +117,7 @@ def test_what_jax_lacks_is_refused_by_name():
         ("the lower first", lambda: generator.truncated_normal(3, sigmas=(1, np.nan))),
         ("float16 between", lambda: generator.truncated_normal(3, sigmas=(1, 1.001), dtype="f2")),
         ("cannot skip", lambda: generator.skip(1)),
-        ("does not reproduce", lambda: generator.bernoulli(3)),
+        ("does not draw permutations", lambda: generator.permutation(3)),
         ("fold_in is 4294967296", lambda: generator.seed(1, fold_in=2**32)),
         ("has 3 words", lambda: generator.seed([1, 2, 3])),
         ("jax's option", lambda: isobit.Generator(0, reuse=True)),
@@ -125,3 +125,11 @@ def test_what_jax_lacks_is_refused_by_name():
         with pytest.raises(ValueError, match=words):
             call()
     assert key_of(generator).tolist() == [0, 0]
+
+
+def test_masks_are_jaxs(random):
+    """The last p is one of the uniforms that it is compared with."""
+    key = random.key(5)
+    for p in (0, 1e-9, 0.3, 1, float(random.uniform(key, (5003,), "float32")[7])):
+        got = isobit.Generator(5, "jax", reuse=True).bernoulli((5003,), p)
+        np.testing.assert_array_equal(got, random.bernoulli(key, np.float32(p), (5003,)))

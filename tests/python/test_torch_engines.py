@@ -148,7 +148,7 @@ def test_what_torch_lacks_is_refused_by_name(torch):
         (ValueError, "cannot spawn", lambda: gpu.spawn(1)),
         (ValueError, "no fold_in", lambda: gpu.seed(1, fold_in=1)),
         (ValueError, "no truncated normals", lambda: cpu.truncated_normal(3)),
-        (ValueError, "does not reproduce", lambda: gpu.bernoulli(3)),
+        (ValueError, "has one row", lambda: gpu.permutation((2, 3))),
         (TypeError, "raw bits as int64", lambda: cpu.bits(3)),
         (ValueError, r"limit is 2\^40", lambda: cpu.normal(1, shard=(2**41, 0))),
         (TypeError, "pass a torch.Generator", lambda: isobit.Generator.from_torch(cpu)),
@@ -157,3 +157,21 @@ def test_what_torch_lacks_is_refused_by_name(torch):
         with pytest.raises(kind, match=words):
             call()
     assert (cpu.state, gpu.state) == before
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("n", [1, 2, 5, 300, 1025, 30_000, 30_200, 1_200_007])
+def test_masks_and_permutations_are_torchs(request, torch, device, n):
+    """torch's CUDA keys have ties in a tenth of the draws, and 64 bits from about 30,100 values."""
+    if device == "cuda":
+        request.getfixturevalue("cuda")
+    elif torch.__version__ < "2.16" and torch.backends.mkl.is_available():
+        pytest.skip("this PyTorch may draw its masks with MKL")
+    theirs = torch.Generator(device).manual_seed(n)
+    both = [isobit.Generator.from_torch(theirs, each) for each in {"cpu", device}]
+    for p in np.linspace(0, 1, 40 if n < 10**5 else 3):
+        order = torch.randperm(n, generator=theirs, device=device).cpu()
+        mask = torch.empty(n, dtype=bool, device=device).bernoulli_(p, generator=theirs).cpu()
+        for g in both:
+            assert torch.equal(g.permutation(n, dtype=torch.int64).cpu(), order)
+            assert torch.equal(g.bernoulli((n,), p, dtype=torch.bool).cpu(), mask)

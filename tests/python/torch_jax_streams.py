@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 from scipy import special
 
+import distribution_models
 import streams
 from streams import PI, working
 
@@ -24,6 +25,20 @@ def _torch_integers(words_of, low, high, dtype):
     return ((w[0] << 32 | w[1] if len(w) == 2 else w[0]) % (high - low) + low).astype(dtype)
 
 
+def _torch_cuda_permutation(count, seed, threads, words):
+    bits = int(np.ceil(np.log2(count - (6 * count**2 + 1) / (12 * np.log(0.9)))))
+    high, low = words.astype(object)
+    keys = ((high << 32 | low) % (2 ** (32 if bits <= 32 else 64) - 1) % 2**bits).astype(np.uint64)
+    order = np.argsort(keys, stable=True)
+    _, starts, sizes = np.unique(keys[order], return_index=True, return_counts=True)
+    for start, size in zip(starts[sizes > 1], sizes[sizes > 1], strict=True):
+        ties = order[start : start + size]
+        words = streams.words(seed, size, -(-count // (2 * threads)), high=start)
+        for i, word in zip(range(size - 1, 0, -1), words.tolist(), strict=False):
+            ties[[i, word % (i + 1)]] = ties[[word % (i + 1), i]]
+    return order
+
+
 def torch_cuda(name, dtype, count, seed, a, b, capacity):
     threads = min(-(-count // 256) * 256, capacity)
     row, column = np.divmod(np.arange(count, dtype=np.uint64), threads)
@@ -35,6 +50,10 @@ def torch_cuda(name, dtype, count, seed, a, b, capacity):
 
     if name == "integers":
         return _torch_integers(words_of, int(a), int(b), dtype)
+    if name == "permutation":
+        return _torch_cuda_permutation(count, seed, threads, words_of(2))
+    if name == "bernoulli":
+        return streams.xorwow_unit(False, words_of(1)) < np.float32(a)
     if name == "uniform":
         return _torch_uniform(streams.xorwow_unit(False, words_of(size)), a, b, dtype, dtype)
     u, phase = (
@@ -52,11 +71,16 @@ def torch_cpu(name, dtype, count, seed, a, b):
 
     if name == "integers":
         return _torch_integers(words_of, int(a), int(b), dtype)
-    if dtype == "float64":
+    if name == "permutation":
+        steps = words_of(1)[0].astype(int) % np.arange(count, 0, -1)
+        return np.array(distribution_models.shuffled(steps))
+    if dtype == "float64" or name == "bernoulli":
         w = words_of(2)
         u = (w[0] << 32 | w[1]) % 2**53 / 2**53
     else:
         u = (words_of(1)[0] % 2**24 / 2**24).astype(np.float32)
+    if name == "bernoulli":
+        return u < a
     if name == "uniform":
         return _torch_uniform(u, a, b, u.dtype, dtype)
     u = u.reshape(-1, 2, 8).astype(np.longdouble)
@@ -99,6 +123,8 @@ def jax(name, dtype, count, seed, a, b):
         x, y = (jax_bits(int(k), np.arange(count), bits) % span for k in threefry(key, [0, 1]))
         factor = (2 ** (bits // 2) % span) ** 2 % 2**bits % span
         return ((x.astype(object) * factor + y) % 2**bits % span + int(a)).astype(dtype)
+    if name == "bernoulli":
+        return _jax_uniform(key, count, 0, 1, "float32") < np.float32(a)
     if name == "uniform":
         return _jax_uniform(key, count, a, b, dtype)
     if name == "normal":

@@ -70,6 +70,21 @@ RANDOM: list[tuple[str, str, Function, Function, tuple[float, float], tuple[int,
 ]
 
 
+def stirling_error(x: int) -> mp.mpf:
+    return mp.loggamma(x + 1) - (x + mp.mpf(0.5)) * mp.log(x) + x - mp.log(2 * mp.pi) / 2
+
+
+def fit_stirling() -> tuple[list[float], float]:
+    """Only integers matter, so the polynomial passes through the values at some of them."""
+    nodes = (1, 2, 3, 4, 5, 6, 8, 12, 32)
+    powers = mp.matrix([[mp.mpf(x) ** (-2 * k - 1) for k in range(len(nodes))] for x in nodes])
+    terms = [float(c) for c in mp.lu_solve(powers, mp.matrix([stirling_error(x) for x in nodes]))]
+    errors = [
+        mp.polyval(terms[::-1], mp.mpf(x) ** -2) / x - stirling_error(x) for x in range(1, 200)
+    ]
+    return terms, float(max(map(abs, errors)))
+
+
 def print_random() -> None:
     for name, about, target, weight, span, (short, long) in RANDOM:
         print_array(f"{name}_terms_f32", about, fit(target, weight, *span, short), double=False)
@@ -80,6 +95,8 @@ def print_random() -> None:
     print_array(
         "mills_terms_f64", about, fit_double(mills_product, lambda _: 1, -1, 1, 24), double=True
     )
+    about = "ln x! - ln(sqrt(2 pi x) (x / e)^x) = P(x^-2) / x for an integer x > 0, absolute"
+    print_array("stirling_terms_f64", about, fit_stirling(), double=True)
 
 
 if __name__ == "__main__":

@@ -13,11 +13,16 @@ from isobit._arrays.of_numpy import NumPyOperand, numpy_dtype
 from isobit._arrays.of_torch import TorchOperand, empty_on
 from isobit._devices import CPU, Device
 
-__all__ = ["Array", "Operand", "empty", "model", "operand", "output"]
+__all__ = ["Array", "Operand", "empty", "is_torch", "model", "operand", "output"]
 
 
 def _is_of(array: Array, module: str, kind: str) -> bool:
     return module in sys.modules and isinstance(array, getattr(sys.modules[module], kind))
+
+
+def is_torch(value: object, kind: str) -> bool:
+    """Whether it is of the class torch.`kind`."""
+    return value is not None and _is_of(value, "torch", kind)
 
 
 def operand(name: str, array: Array, output: bool = False) -> Operand:
@@ -44,15 +49,17 @@ def output(out: Array, dtype: object = None) -> Operand:
     return result
 
 
-def empty(device: Device, shape: tuple[int, ...], dtype: str) -> Array:
-    """A new NumPy array on the CPU, or a new PyTorch tensor on a GPU."""
-    return np.empty(shape, numpy_dtype(dtype)) if device == CPU else empty_on(device, shape, dtype)
+def empty(device: Device, shape: tuple[int, ...], dtype: str, tensor: bool = False) -> Array:
+    """A new PyTorch tensor on a GPU or if one is asked for, and otherwise a new NumPy array."""
+    if device == CPU and not tensor:
+        return np.empty(shape, numpy_dtype(dtype))
+    return empty_on(device, shape, dtype)
 
 
 @functools.cache
-def model(device: Device) -> Array:
+def model(device: Device, tensor: bool) -> Array:
     """An empty array, from which a generator's draw takes its framework and device."""
-    return operand("the result", empty(device, (0,), "float32")).array
+    return operand("the result", empty(device, (0,), "float32", tensor)).array
 
 
 _core.set_checks(_checks)

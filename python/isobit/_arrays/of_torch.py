@@ -89,9 +89,11 @@ class TorchOperand(Operand):
         return tuple(step * self.array.element_size() for step in self.array.stride())
 
 
-def empty_on(gpu: Device, shape: tuple[int, ...], dtype: str) -> Array:
-    needed("torch", "a result on a GPU is a PyTorch tensor")
-    if gpu[0] != _devices.torch_vendor():
-        raise ValueError(f"this PyTorch has no tensors on {_devices.name_of(gpu)}")
+def empty_on(device: Device, shape: tuple[int, ...], dtype: str) -> Array:
+    why = "this generator was made with a torch.device" if device == CPU else None
+    needed("torch", why or "a result on a GPU is a PyTorch tensor")
+    if device != CPU and device[0] != _devices.torch_vendor():
+        raise ValueError(f"this PyTorch has no tensors on {_devices.name_of(device)}")
     torch = _torch()
-    return torch.empty(shape, dtype=getattr(torch, dtype), device=f"cuda:{gpu[1]}")
+    name = "cpu" if device == CPU else f"cuda:{device[1]}"
+    return torch.empty(shape, dtype=getattr(torch, dtype), device=name)

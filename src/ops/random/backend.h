@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/backends.h"
+#include "ops/random/draw_plan.h"
 #include "ops/random/torch_plan.h"
 #include "runtime/stream.h"
 
@@ -17,6 +18,9 @@ typedef struct iso_random_backend {
                          iso_rng_state *before);
     size_t workspace;
     iso_status (*draw)(iso_stream *stream, const iso_random_plan *plan);
+    /* Loads a job's kernels, if there is anything to load. Neither takes a hold on the stream. */
+    iso_status (*load_job)(iso_stream *stream, const iso_draw_job *job);
+    iso_status (*run_job)(iso_stream *stream, const iso_draw_job *job);
     /* Builds the engines anew from the cell's state. */
     iso_status (*xorwow_seed)(iso_stream *stream, const iso_rng *rng);
     iso_status (*xorwow)(iso_stream *stream, const iso_xorwow_plan *plan);

@@ -4,12 +4,9 @@
 #include "ops/random/engine.h"
 #include "runtime/fpmode.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-#define TYPE(name) (1U << ISO_##name)
-#define WORDS (TYPE(I32) | TYPE(U32) | TYPE(I64) | TYPE(U64))
-#define FLOATS (TYPE(F16) | TYPE(BF16) | TYPE(F32) | TYPE(F64))
 
 static const char *const distributions[] = {[FORMULA_bits] = "raw bits",
                                             [FORMULA_uniform] = "uniforms",
@@ -25,31 +22,26 @@ static unsigned offered(iso_engine engine, iso_formula formula)
     const bool torch = iso_is_torch(engine);
     switch (formula) {
     case FORMULA_bits:
-        return xorwow ? TYPE(I32) | TYPE(U32) : torch ? TYPE(I64) | TYPE(U64) : WORDS;
+        return xorwow  ? ISO_TYPE(I32) | ISO_TYPE(U32)
+               : torch ? ISO_TYPE(I64) | ISO_TYPE(U64)
+                       : ISO_WORD_TYPES;
     case FORMULA_truncated:
-        return xorwow || torch ? 0 : FLOATS;
+        return xorwow || torch ? 0 : ISO_FLOAT_TYPES;
     case FORMULA_integers:
-        return xorwow ? 0 : TYPE(I32) | TYPE(I64);
+        return xorwow ? 0 : engine == ISO_PHILOX ? ISO_INTEGER_TYPES : ISO_INDEX_TYPES;
     case FORMULA_bernoulli:
-        return engine == ISO_PHILOX ? TYPE(BOOL) | TYPE(U8) : 0;
+        return xorwow || engine == ISO_TENSORFLOW ? 0 : ISO_MASK_TYPES;
     default:
-        return xorwow ? TYPE(F32) | TYPE(F64) : FLOATS;
+        return xorwow ? ISO_TYPE(F32) | ISO_TYPE(F64) : ISO_FLOAT_TYPES;
     }
 }
 
-static iso_status check_offered(iso_engine engine, iso_formula formula, iso_dtype dtype)
+iso_status iso_check_drawn_dtype(iso_engine engine, const char *values, unsigned dtypes,
+                                 iso_dtype dtype)
 {
-    const unsigned dtypes = offered(engine, formula);
-    if (!dtypes && formula == FORMULA_bernoulli && (iso_is_torch(engine) || engine == ISO_JAX))
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "%s does not reproduce its library's Bernoulli masks; philox has its own",
-                        iso_engine_name(engine));
-    if (!dtypes)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has no %s, as its library has none; philox has",
-                        iso_engine_name(engine), distributions[formula]);
     if (dtypes >> dtype & 1)
         return ISO_OK;
-    char names[64] = "";
+    char names[128] = "";
     for (iso_dtype each = 0; dtypes >> each; each++) {
         const size_t used = strlen(names);
         if (dtypes >> each & 1)
@@ -60,7 +52,7 @@ static iso_status check_offered(iso_engine engine, iso_formula formula, iso_dtyp
                      iso_dtype_name(each));
     }
     return ISO_FAIL(ISO_ERR_DTYPE, "y is %s; %s draws %s as %s", iso_dtype_name(dtype),
-                    iso_engine_name(engine), distributions[formula], names);
+                    iso_engine_name(engine), values, names);
 }
 
 /* torch takes two words for a span from 2^28 on, even for int32. A span of 0 stands for 2^64. */
@@ -87,18 +79,30 @@ static void set_jax_range(iso_distribution *d, uint64_t low, uint64_t span, uint
         low, span, limit, all / span, {(uint32_t)weight, (uint32_t)(weight * limit % span)}};
 }
 
-static iso_status prepare_integers(iso_distribution *d, iso_engine engine, int64_t min, int64_t max)
+iso_text iso_integer_text(iso_integer value)
+{
+    iso_text text;
+    snprintf(text.text, sizeof text.text, "%s%" PRIu64, value < 0 ? "-" : "",
+             (uint64_t)(value < 0 ? -value : value));
+    return text;
+}
+
+static iso_status prepare_integers(iso_distribution *d, iso_engine engine, iso_dtype dtype,
+                                   iso_integer min, iso_integer max)
 {
     if (engine == ISO_JAX && min > max)
         max = min;
     if (min > max)
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "the range is empty: min is %" PRId64 ", above max, %" PRId64, min, max);
-    if (d->dtype == ISO_U32 && (min < INT32_MIN || max > INT32_MAX))
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "the range is %" PRId64 " to %" PRId64 "; int32 holds %d to %d", min, max,
-                        INT32_MIN, INT32_MAX);
-    const uint64_t all = d->dtype == ISO_U32 ? UINT32_MAX : UINT64_MAX;
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "the range is empty: min is %s, above max, %s",
+                        iso_integer_text(min).text, iso_integer_text(max).text);
+    const iso_integer least = iso_least_integer(dtype);
+    const iso_integer greatest = iso_greatest_integer(dtype);
+    if (min < least || max > greatest)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "the range is %s to %s; %s holds %s to %s",
+                        iso_integer_text(min).text, iso_integer_text(max).text,
+                        iso_dtype_name(dtype), iso_integer_text(least).text,
+                        iso_integer_text(greatest).text);
+    const uint64_t all = d->dtype == ISO_U64 ? UINT64_MAX : UINT32_MAX;
     const uint64_t span = ((uint64_t)max - (uint64_t)min + 1) & all;
     if (iso_is_torch(engine)) {
         set_torch_range(d, (uint64_t)min, (uint64_t)max - (uint64_t)min + 1);
@@ -116,11 +120,24 @@ static iso_status prepare_integers(iso_distribution *d, iso_engine engine, int64
     return ISO_OK;
 }
 
-ISO_OPAQUE static iso_status prepare_bernoulli(iso_distribution *d, const double *p)
+ISO_OPAQUE static iso_status prepare_bernoulli(iso_distribution *d, iso_engine engine,
+                                               const double *p)
 {
     if (!(*p >= 0 && *p <= 1))
         return ISO_FAIL(ISO_ERR_ARGUMENT, "p is %.17g; it must be from 0 to 1", *p);
-    d->p = iso_probability_of(*p);
+    /* The libraries ask whether one of their uniforms is below p. */
+    if (engine == ISO_TORCH_CUDA) {
+        d->formula = FORMULA_cuda_bernoulli;
+        d->f32[REAL_TOP] = (float)*p;
+    } else if (engine == ISO_TORCH_CPU) {
+        d->formula = FORMULA_twister_bernoulli;
+        d->f64[REAL_TOP] = *p;
+    } else if (engine == ISO_JAX) {
+        d->formula = FORMULA_jax_bernoulli;
+        d->p.digit = (uint32_t)ceilf((float)*p * 0x1p23F);
+    } else {
+        d->p = iso_probability_of(*p);
+    }
     return ISO_OK;
 }
 
@@ -143,7 +160,12 @@ ISO_OPAQUE static iso_status prepare_floats(iso_distribution *d, iso_engine engi
 iso_status iso_prepare_distribution(iso_distribution *d, iso_engine engine, iso_dtype dtype,
                                     const iso_request *request)
 {
-    ISO_TRY(check_offered(engine, request->formula, dtype));
+    const unsigned dtypes = offered(engine, request->formula);
+    const char *values = distributions[request->formula];
+    if (!dtypes)
+        return ISO_FAIL(ISO_ERR_ARGUMENT, "%s has no %s, as its library has none; philox has",
+                        iso_engine_name(engine), values);
+    ISO_TRY(iso_check_drawn_dtype(engine, values, dtypes, dtype));
     *d = (iso_distribution){.formula = request->formula,
                             .dtype =
                                 iso_is_float(dtype) ? dtype : iso_unsigned_of(dtype_bytes(dtype))};
@@ -155,10 +177,11 @@ iso_status iso_prepare_distribution(iso_distribution *d, iso_engine engine, iso_
         return ISO_OK;
     }
     if (d->formula == FORMULA_integers)
-        return prepare_integers(d, engine, request->min, request->max);
+        return prepare_integers(d, engine, dtype, request->min, request->max);
     const iso_fpmode saved = iso_fpmode_standard();
-    const iso_status status = d->formula == FORMULA_bernoulli ? prepare_bernoulli(d, &request->p)
-                                                              : prepare_floats(d, engine, request);
+    const iso_status status = d->formula == FORMULA_bernoulli
+                                  ? prepare_bernoulli(d, engine, &request->p)
+                                  : prepare_floats(d, engine, request);
     iso_fpmode_set(saved);
     return status;
 }

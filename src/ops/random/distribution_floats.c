@@ -1,8 +1,10 @@
 /* The parameters of philox's uniform, normal and truncated normal floats. */
 #include "ops/random/distribution_floats.h"
 
+#include "lanes/host.h"
+
 #include "math/float_format.h"
-#include "ops/random/normal_cdf.h"
+#include "ops/random/formulas/cuts.h"
 
 static void set_constant(iso_distribution *d, double *p, double value)
 {
@@ -64,34 +66,6 @@ iso_status iso_check_reach(iso_dtype dtype, const iso_request *r, double least, 
             "within +-%g",
             r->mean, r->std, iso_dtype_name(dtype), least, most, max);
     return ISO_OK;
-}
-
-/* line[0] + word * line[1] runs from `from` to `to`, half a step inside each. */
-static void set_line(double *line, iso_dtype dtype, double from, double to)
-{
-    line[1] = (to - from) * (dtype == ISO_F64 ? 0x1p-64 : 0x1p-32);
-    line[0] = from + 0.5 * line[1];
-}
-
-/* Sets what philox_truncated in formulas/floats.h takes, for the cuts a < b. */
-static void set_cuts(double *p, iso_dtype dtype, double a, double b)
-{
-    /* So far out, every value rounds to the cut, which the bounds then supply. */
-    a = fmin(fmax(a, -0x1p30), 0x1p30);
-    b = fmin(fmax(b, -0x1p30), 0x1p30);
-    /* So near 0 the density is flat, and the steps would underflow. */
-    const int shortfall = -40 - ilogb(fmax(fabs(a), fabs(b)));
-    if (shortfall > 0) {
-        a = ldexp(a, shortfall);
-        b = ldexp(b, shortfall);
-        p[REAL_SCALE] = ldexp(p[REAL_SCALE], -shortfall);
-    }
-    const double below_b = iso_log_upper_mass(-b);
-    const double above_a = iso_log_upper_mass(a);
-    set_line(p + REAL_BELOW, dtype, iso_portable_exp(fmin(iso_log_upper_mass(-a) - below_b, 0)), 1);
-    set_line(p + REAL_ABOVE, dtype, iso_portable_exp(fmin(iso_log_upper_mass(b) - above_a, 0)), 1);
-    set_line(p + REAL_ERF, dtype, iso_central_mass(a), iso_central_mass(b));
-    p[REAL_LOG] = -2 * (below_b + above_a + 2 * M_LN2);
 }
 
 static iso_status prepare_truncated(iso_distribution *d, double *p, const iso_request *r)

@@ -1,8 +1,11 @@
 /* The parameters of floats, rounded as each library rounds them. */
 #include "ops/random/distribution_floats.h"
 #include "ops/random/engine.h"
+
+#include "lanes/host.h"
+
 #include "math/float_format.h"
-#include "ops/random/normal_cdf.h"
+#include "ops/random/formulas/cuts.h"
 #include "ops/random/torch_plan.h"
 
 /* The bounds and their difference, each rounded to `dtype`. */
@@ -68,7 +71,7 @@ static double jax_mass(iso_dtype dtype, double cut)
     const double root = round_nearest(dtype, M_SQRT2);
     cut = fmin(fmax(cut, -16), 16);
     const double x = dtype == ISO_BF16 ? cut / root : cut * round_nearest(dtype, 1 / root);
-    return iso_central_mass(round_nearest(dtype, x) * M_SQRT2);
+    return central_mass(round_nearest(dtype, x) * M_SQRT2);
 }
 
 static iso_status prepare_jax_normal(iso_distribution *d, double *p, const iso_request *r)

@@ -52,6 +52,8 @@ typedef enum iso_formula {
     FORMULA_tf_integers,
     FORMULA_cuda_uniform,
     FORMULA_cuda_normal,
+    FORMULA_cuda_bernoulli,
+    FORMULA_twister_bernoulli,
     FORMULA_twister_uniform,
     FORMULA_twister_normal,
     FORMULA_twister_scalar_normal, /* for fewer than a group; its parameters are f64 */
@@ -60,12 +62,14 @@ typedef enum iso_formula {
     FORMULA_jax_bits,
     FORMULA_jax_uniform,
     FORMULA_jax_normal, /* truncated or not */
-    FORMULA_jax_integers
+    FORMULA_jax_integers,
+    FORMULA_jax_bernoulli
 } iso_formula;
 
 #define IS_JAX(formula)                                                                            \
     ((formula) == FORMULA_jax_bits || (formula) == FORMULA_jax_uniform ||                          \
-     (formula) == FORMULA_jax_normal || (formula) == FORMULA_jax_integers)
+     (formula) == FORMULA_jax_normal || (formula) == FORMULA_jax_integers ||                       \
+     (formula) == FORMULA_jax_bernoulli)
 
 /* A recipe is a formula with a dtype. Each is compiled on its own: R(X, formula, dtype). */
 #define ISO_FLOAT_RECIPES(R, X, formula)                                                           \
@@ -74,6 +78,7 @@ typedef enum iso_formula {
 // clang-format off
 #define ISO_PHILOX_RECIPES(R, X)                                                                   \
     R(X, bits, U32) R(X, bits, U64) R(X, bernoulli, U8)                                            \
+    R(X, integers, U8) R(X, integers, U16)                                                         \
     R(X, integers, U32) R(X, integers, U64) R(X, short_integers, U64)                              \
     ISO_FLOAT_RECIPES(R, X, uniform)                                                               \
     ISO_FLOAT_RECIPES(R, X, normal)                                                                \
@@ -85,6 +90,7 @@ typedef enum iso_formula {
 
 #define ISO_JAX_RECIPES(R, X)                                                                      \
     R(X, jax_bits, U32) R(X, jax_bits, U64) R(X, jax_integers, U32) R(X, jax_integers, U64)        \
+    R(X, jax_bernoulli, U8)                                                                        \
     ISO_FLOAT_RECIPES(R, X, jax_uniform)                                                           \
     ISO_FLOAT_RECIPES(R, X, jax_normal)
 
@@ -111,6 +117,30 @@ enum {
     REAL_LOG = REAL_ERF + 2,
     REAL_PARAMETERS
 };
+
+/* No standard normal lies further out. A radius is at most sqrt(-2 ln 2^-33) = 6.77, or 9.50 from
+ * 64 bits. */
+ISO_INLINE int normal_reach(iso_dtype dtype) { return dtype == ISO_F64 ? 10 : 7; }
+
+/* A zero has the one sign for which every device's minimum and maximum agree. */
+ISO_INLINE void set_bounds(double *p, double bottom, double top)
+{
+    p[REAL_BOTTOM] = bottom == 0 ? 0.0 : bottom;
+    p[REAL_TOP] = top == 0 ? -0.0 : top;
+}
+
+/* Holds any value of any integer dtype. */
+__extension__ typedef __int128 iso_integer;
+
+ISO_INLINE iso_integer iso_greatest_integer(iso_dtype dtype)
+{
+    return UINT64_MAX >> (64 - 8 * dtype_bytes(dtype) + iso_is_signed(dtype));
+}
+
+ISO_INLINE iso_integer iso_least_integer(iso_dtype dtype)
+{
+    return iso_is_signed(dtype) ? -iso_greatest_integer(dtype) - 1 : 0;
+}
 
 typedef struct iso_range {
     uint64_t low, span;

@@ -1,51 +1,16 @@
-/* Draws from a generator: which values of the whole the output gets, and how far the state moves.
- */
+/* The draws that have recipes: raw words, uniforms, normals, integers and masks, whose parameters
+ * are numbers. */
+#include "ops/random/random.h"
+
 #include "lanes/host.h"
 
 #include "ops/random/formulas/distributions.h"
-#include "ops/random/distribution.h"
 #include "ops/random/generator.h"
 #include "ops/random/torch.h"
 #include "ops/random/xorwow.h"
 #include "runtime/layout.h"
 #include "runtime/stream.h"
 #include "runtime/tensor.h"
-
-/* Gives the number of elements in the whole. */
-static iso_status check_shard(const iso_tensor *y, const iso_shard *shard, int64_t *whole)
-{
-    if (shard->ndim != y->ndim)
-        return ISO_FAIL(ISO_ERR_ARGUMENT, "the shard has %d dimensions but y has shape %s",
-                        shard->ndim, iso_shape_text(y).text);
-    bool overflow = false;
-    bool empty = false;
-    *whole = 1;
-    for (int d = 0; d < y->ndim; d++) {
-        if (shard->offset[d] < 0 || shard->shape[d] < y->shape[d] ||
-            shard->offset[d] > shard->shape[d] - y->shape[d])
-            return ISO_FAIL(ISO_ERR_ARGUMENT,
-                            "a shard of shape %s at offset %s does not lie within %s",
-                            iso_shape_text(y).text, iso_list_text(y->ndim, shard->offset).text,
-                            iso_list_text(y->ndim, shard->shape).text);
-        overflow |= __builtin_mul_overflow(*whole, shard->shape[d], whole);
-        empty |= shard->shape[d] == 0;
-    }
-    if (overflow && !empty)
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "the whole has shape %s; its size overflows the limit of 2^63 - 1",
-                        iso_list_text(y->ndim, shard->shape).text);
-    return ISO_OK;
-}
-
-/* For a y that is not empty. */
-static void place(iso_random_plan *plan, const iso_tensor *y, const iso_shard *shard)
-{
-    const iso_tensor whole =
-        iso_tensor_dense(NULL, y->device, y->dtype, y->ndim, shard ? shard->shape : y->shape);
-    for (int d = 0; shard && d < y->ndim; d++)
-        plan->first += shard->offset[d] * whole.strides[d];
-    plan->layout = iso_layout_by_index(2, (const iso_tensor *[]){y, &whole}, ISO_ALL_AXES);
-}
 
 static iso_status run_whole(iso_stream *stream, const iso_rng *rng, iso_random_plan *plan,
                             int64_t whole)
@@ -65,23 +30,31 @@ static iso_status run_whole(iso_stream *stream, const iso_rng *rng, iso_random_p
                               : rng->backend->change(stream, plan->cell, plan->advance, NULL);
 }
 
+iso_status iso_draw_recipe(iso_stream *stream, const iso_tensor *y, const iso_source *source,
+                           iso_request *request)
+{
+    ISO_TRY(iso_check_source(stream, y, source, &request->count));
+    const iso_engine engine = iso_source_engine(source);
+    iso_random_plan plan = {0};
+    ISO_TRY(iso_prepare_distribution(&plan.distribution, engine, y->dtype, request));
+    if (!request->count && engine != ISO_JAX) /* which splits its key even for an empty draw */
+        return ISO_OK;
+    if (iso_element_count(y)) {
+        const iso_tensor indices = iso_place(&plan, y, source);
+        plan.layout = iso_layout_by_index(2, (const iso_tensor *[]){y, &indices}, ISO_ALL_AXES);
+    }
+    if (source->is_keyed)
+        return ISO_BACKEND(iso_random_backend, stream->device)->draw(stream, &plan);
+    iso_rng *rng = source->rng;
+    plan.cell = rng->cell;
+    iso_rng_lock(rng);
+    return iso_rng_unlock(rng, run_whole(stream, rng, &plan, request->count));
+}
+
 static iso_status draw(iso_stream *stream, const iso_tensor *y, iso_rng *rng,
                        const iso_shard *shard, iso_request *request)
 {
-    ISO_TRY(iso_check_generator(stream, rng));
-    ISO_TRY(iso_check_view(stream, "y", y));
-    request->count = iso_element_count(y);
-    if (shard)
-        ISO_TRY(check_shard(y, shard, &request->count));
-    iso_random_plan plan = {.cell = rng->cell};
-    ISO_TRY(iso_prepare_distribution(&plan.distribution, rng->engine, y->dtype, request));
-    ISO_TRY(iso_check_output("y", y));
-    if (!request->count && rng->engine != ISO_JAX) /* which splits its key even for an empty draw */
-        return ISO_OK;
-    if (iso_element_count(y))
-        place(&plan, y, shard);
-    iso_rng_lock(rng);
-    return iso_rng_unlock(rng, run_whole(stream, rng, &plan, request->count));
+    return iso_draw_recipe(stream, y, &(iso_source){.rng = rng, .shard = shard}, request);
 }
 
 iso_status iso_random_bits(iso_stream *stream, const iso_tensor *y, iso_rng *rng,

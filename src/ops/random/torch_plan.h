@@ -7,7 +7,7 @@
 /* Whether each value takes two words. */
 #define TORCH_IS_WIDE(formula, dtype)                                                              \
     ((dtype) == ISO_F64 || (formula) == FORMULA_torch_long_integers ||                             \
-     (formula) == FORMULA_twister_scalar_normal)
+     (formula) == FORMULA_twister_scalar_normal || (formula) == FORMULA_twister_bernoulli)
 
 /* ---- torch-cuda ---- */
 
@@ -15,6 +15,7 @@
 #define ISO_TORCH_CUDA_RECIPES(R, X)                                                               \
     ISO_FLOAT_RECIPES(R, X, cuda_uniform)                                                          \
     ISO_FLOAT_RECIPES(R, X, cuda_normal)                                                           \
+    R(X, cuda_bernoulli, U8)                                                                       \
     R(X, torch_integers, U32) R(X, torch_integers, U64)                                            \
     R(X, torch_long_integers, U32) R(X, torch_long_integers, U64)
 // clang-format on

@@ -85,8 +85,32 @@ static iso_status rng_change(iso_stream *stream, iso_rng_cell *cell, iso_rng_cha
 static iso_status draw(iso_stream *stream, const iso_random_plan *plan)
 {
     (void)stream;
-    PER_ISA(iso_cpu_random)
-    (plan, plan->cell ? apply(plan->cell, plan->advance) : (iso_rng_state){0});
+    const iso_rng_state state = plan->cell ? apply(plan->cell, plan->advance) : (iso_rng_state){0};
+    if (plan->cell || plan->keyed.row_bits > SHORT_ROW_BITS)
+        PER_ISA(iso_cpu_random)(plan, state);
+    else
+        PER_ISA(iso_cpu_draw)(&(iso_draw_plan){*plan, .dtype = plan->distribution.dtype}, state);
+    return ISO_OK;
+}
+
+static iso_status load_job(iso_stream *stream, const iso_draw_job *job)
+{
+    (void)stream;
+    (void)job;
+    return ISO_OK;
+}
+
+static iso_status run_job(iso_stream *stream, const iso_draw_job *job)
+{
+    (void)stream;
+    const iso_random_plan *base = &job->draw.base;
+    const iso_rng_state state = base->cell ? apply(base->cell, base->advance) : (iso_rng_state){0};
+    if (job->weights.rows.count)
+        PER_ISA(iso_cpu_sum_weights)(&job->weights);
+    if (base->layout.count)
+        PER_ISA(iso_cpu_draw)(&job->draw, state);
+    if (job->shuffle.layout.count)
+        PER_ISA(iso_cpu_shuffle)(&job->shuffle, state);
     return ISO_OK;
 }
 
@@ -141,6 +165,8 @@ const iso_random_backend PER_ISA(iso_random_backend) = {
     .close = rng_close,
     .change = rng_change,
     .draw = draw,
+    .load_job = load_job,
+    .run_job = run_job,
     .xorwow_seed = xorwow_seed,
     .xorwow = draw_xorwow,
     .torch_cuda = draw_torch_cuda,

@@ -110,6 +110,24 @@ ISO_BLOCK_RECIPES(DEFINE, )
     [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = draw_##formula##_##dtype,
 static draw_function *const recipes[] = {ISO_BLOCK_RECIPES(ENTRY, )};
 
+char *PER_ISA(iso_cpu_random_run)(const iso_distribution *d, iso_rng_state state, uint64_t index,
+                                  int64_t count, char *buffer)
+{
+    _Static_assert(16 * (STEP + 1) <= RUN_SLACK, "a step may pass the end");
+    const int64_t size = dtype_bytes(d->dtype);
+    const int64_t per_block = block_values(d->dtype);
+    const int64_t skip = (int64_t)(index % (uint64_t)per_block);
+    const int64_t blocks = ceil_div(skip + count, per_block);
+    state.position += index / (uint64_t)per_block;
+    for (int64_t done = 0, some = 0; done < blocks;
+         done += some, state.position += (uint64_t)some) {
+        some = min_i64(blocks - done, (int64_t)(UINT32_MAX - (uint32_t)state.position) + 1);
+        recipes[ISO_RECIPE(d->formula, d->dtype)](d, state, buffer + done * per_block * size, false,
+                                                  ceil_div(some, STEP));
+    }
+    return buffer + skip * size;
+}
+
 typedef struct job {
     const iso_random_plan *plan;
     iso_rng_state state;

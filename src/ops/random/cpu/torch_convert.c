@@ -33,6 +33,7 @@ void PER_ISA(iso_cpu_torch_convert)(const iso_distribution *d, char *a, char *b,
         ISO_TORCH_CUDA_RECIPES(CASE, )
         ISO_FLOAT_RECIPES(CASE, , twister_uniform)
         ISO_FLOAT_RECIPES(CASE, , twister_normal)
+        CASE(, twister_bernoulli, U8)
     default:
         convert(FORMULA_twister_scalar_normal, ISO_F64, d, a, b, count);
     }
@@ -51,5 +52,5 @@ void PER_ISA(iso_cpu_torch_store)(const iso_distribution *d, const iso_layout *l
         values = (char *)widened;
     }
     copy_elements((char *)layout->y + offset * size, layout->dims[0].y, values,
-                  size == 4 ? torch_input_bytes(d) / 4 : 1, count, size);
+                  size == 1 || size == 4 ? torch_input_bytes(d) / size : 1, count, size);
 }

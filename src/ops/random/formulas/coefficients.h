@@ -67,3 +67,10 @@ ISO_TERMS double mills_terms_f64[] = {
     0x1.17dbb786dad9ap-16,  0x1.0b0ce905b6a3dp-18, -0x1.73a1f359309a2p-19, -0x1.662385ec25d93p-22,
     0x1.d17126fce0881p-22,  0x1.4b53832ca0e74p-25, -0x1.218da7b043324p-24, -0x1.dcf8ada5baf45p-28,
     0x1.3eb07c76a1fb4p-27,  0x1.5d7920963a499p-30, -0x1.afcdad6622d3bp-31, -0x1.24bc80a8e5f28p-33};
+
+/* ln x! - ln(sqrt(2 pi x) (x / e)^x) = P(x^-2) / x for an integer x > 0, absolute; error 3.0e-16.
+ */
+ISO_TERMS double stirling_terms_f64[] = {
+    0x1.5555555555476p-4,   -0x1.6c16c1630d5c7p-9, 0x1.a019dd01d130ap-11,
+    -0x1.3804dc0e5926dp-11, 0x1.b6714d1d7a5ccp-11, -0x1.cf6703324b1a5p-10,
+    0x1.09af6fdc49d03p-8,   -0x1.9ccd578e92a2p-8,  0x1.c89d4de5f3bc5p-9};

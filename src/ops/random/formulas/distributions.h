@@ -111,7 +111,8 @@ ISO_MATH vblock distribute(iso_formula formula, iso_dtype dtype, const iso_distr
     if (formula == FORMULA_integers || formula == FORMULA_short_integers)
         return wide
                    ? integers_u64(&d->range, formula == FORMULA_short_integers, key, counter, words)
-                   : integers_u32(&d->range, key, counter, words);
+                   : block_narrowed(dtype_bytes(dtype),
+                                    integers_u32(&d->range, key, counter, words));
     vblock b =
         wide ? v_block_of_wide(philox_half(words, 0), philox_half(words, 1)) : philox_block(words);
     if (formula == FORMULA_bits)

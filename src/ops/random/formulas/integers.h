@@ -105,6 +105,17 @@ ISO_MATH vblock integers_u64(const iso_range *range, bool is_short, uint64_t key
     return v_block_of_wide(p.high[0], p.high[1]);
 }
 
+/* Cuts values of 32 bits to `bytes`. Shorter ones come in pairs, in the first half of the vectors.
+ */
+ISO_MATH vblock block_narrowed(int bytes, vblock b)
+{
+    const uint32_t kept = bytes == 1 ? 0xff : 0xffff;
+    UNROLL
+    for (int i = 0; bytes < 4 && i < BLOCK_VECTORS; i += 2)
+        b.v[i / 2] = (b.v[i] & kept) | (b.v[i + 1] & kept) << 8 * bytes;
+    return b;
+}
+
 /* The libraries take remainders. The quotient that the inverse gives is at most 1 too small. A span
  * and inverse of 0 leave x as it is. */
 ISO_MATH vu32 remainder_u32(const iso_range *range, vu32 x)

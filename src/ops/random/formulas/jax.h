@@ -67,6 +67,15 @@ ISO_MATH vblock jax_integers(bool wide, const iso_range *range, const jax_keys *
     return block_plus(wide, block_remainders(wide, range, y), range->low);
 }
 
+/* A float32 uniform's 23 digits are compared with p's. */
+ISO_MATH vblock jax_bernoulli(uint32_t digits, vblock b)
+{
+    UNROLL
+    for (int i = 0; i < BLOCK_VECTORS; i++)
+        b.v[i] >>= 9;
+    return bernoulli_untied(digits, b);
+}
+
 /* As `distribute`. */
 ISO_MATH vblock jax_distribute(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
                                const jax_keys *keys, philox_words counter)
@@ -75,5 +84,7 @@ ISO_MATH vblock jax_distribute(iso_formula formula, iso_dtype dtype, const iso_d
     if (formula == FORMULA_jax_integers)
         return jax_integers(wide, &d->range, keys, counter);
     const vblock bits = jax_bits(wide, keys->first, counter);
+    if (formula == FORMULA_jax_bernoulli)
+        return jax_bernoulli(d->p.digit, bits);
     return formula == FORMULA_jax_bits ? bits : block_floats(formula, dtype, d, bits);
 }

@@ -29,10 +29,19 @@ ISO_MATH vu64 torch_number_f64(vu64 input) { return v_wide(v_high(input), v_low(
 #include "ops/random/formulas/torch_real.h"
 #undef REAL_BITS
 
-/* For one word each. Integers come as bits, and for ISO_U64 still lack the range's low end. */
+/* For one word each. Masks and integers come as bits, and for ISO_U64 still lack the range's low
+ * end. */
 ISO_MATH pair_f32 torch_narrow(iso_formula formula, iso_dtype dtype, const iso_distribution *d,
                                vu32 a, vu32 b)
 {
+    if (formula == FORMULA_cuda_bernoulli) {
+        const vf32 one = v_float(v_splat_u32(1));
+        const float p = d->f32[REAL_TOP];
+        const pair_f32 y = {
+            v_select(v_less(curand_item_f32(FORMULA_uniform, a, a, d->f32).first, p), one, 0),
+            v_select(v_less(curand_item_f32(FORMULA_uniform, b, b, d->f32).first, p), one, 0)};
+        return y;
+    }
     if (formula != FORMULA_torch_integers)
         return torch_floats_f32(formula, dtype, a, b, d->f32);
     const uint32_t low = dtype == ISO_U32 ? (uint32_t)d->range.low : 0;
@@ -41,9 +50,15 @@ ISO_MATH pair_f32 torch_narrow(iso_formula formula, iso_dtype dtype, const iso_d
     return y;
 }
 
-/* For two words each. Integers come as 64 bits. */
+/* For two words each. Masks and integers come as 64 bits. */
 ISO_MATH pair_f64 torch_wide(iso_formula formula, const iso_distribution *d, vu64 a, vu64 b)
 {
+    if (formula == FORMULA_twister_bernoulli) {
+        const vf64 one = v_float(v_splat_u64(1));
+        const pair_f64 y = {v_select(v_less(twister_unit_f64(a), d->f64[REAL_TOP]), one, 0),
+                            v_select(v_less(twister_unit_f64(b), d->f64[REAL_TOP]), one, 0)};
+        return y;
+    }
     if (formula != FORMULA_torch_long_integers)
         return torch_floats_f64(formula, ISO_F64, a, b, d->f64);
     const pair_f64 y = {v_float(remainder_u64(&d->range, torch_number_f64(a)) + d->range.low),

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-GPU_DEFINE_KERNELS(random, GPU_RANDOM_KERNELS);
+GPU_DEFINE_KERNELS(random, GPU_FAMILY_KERNELS);
 
 enum { SLAB_CELLS = 512 };
 

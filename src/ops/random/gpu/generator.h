@@ -3,9 +3,12 @@
 
 #include "gpu/launch.h"
 #include "ops/random/gpu/arguments.h"
+#include "ops/random/gpu/draw_arguments.h"
 #include "ops/random/rng.h"
 
-GPU_RANDOM_KERNELS(GPU_DECLARE_KERNEL)
+#define GPU_FAMILY_KERNELS(X) GPU_RANDOM_KERNELS(X) GPU_DRAW_KERNELS(X)
+
+GPU_FAMILY_KERNELS(GPU_DECLARE_KERNEL)
 
 iso_status iso_gpu_rng_open(iso_rng *rng, iso_rng_state state);
 iso_status iso_gpu_rng_close(iso_rng *rng);
@@ -25,6 +28,8 @@ iso_status iso_gpu_launch_reserved(iso_stream *stream, const iso_random_plan *pl
                                    const iso_rng_state **reserved);
 
 iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan);
+iso_status iso_gpu_load_job(iso_stream *stream, const iso_draw_job *job);
+iso_status iso_gpu_run_job(iso_stream *stream, const iso_draw_job *job);
 iso_status iso_gpu_xorwow_seed(iso_stream *stream, const iso_rng *rng);
 iso_status iso_gpu_xorwow(iso_stream *stream, const iso_xorwow_plan *plan);
 iso_status iso_gpu_torch_cuda(iso_stream *stream, const iso_torch_cuda_plan *plan);

@@ -44,7 +44,8 @@ DEVICE vblock draw(iso_formula formula, iso_dtype dtype, const iso_distribution 
 /* Iterations that are unrolled together. More save instructions, and take longer to build. */
 template <iso_formula FORMULA, iso_dtype DTYPE> DEVICE constexpr uint32_t unrolled()
 {
-    if (FORMULA == FORMULA_tf_truncated || FORMULA == FORMULA_bernoulli)
+    if (FORMULA == FORMULA_tf_truncated || FORMULA == FORMULA_bernoulli ||
+        FORMULA == FORMULA_integers)
         return 1;
     if (IS_JAX(FORMULA) || (FORMULA == FORMULA_truncated && DTYPE == ISO_F64))
         return 2;
@@ -74,7 +75,8 @@ DEVICE void fill_aligned(iso_distribution d, iso_rng_state state, char *y, uint3
     constexpr uint32_t UNROLLED = unrolled<FORMULA, DTYPE>();
     const size_t block_bytes = (size_t)block_values(DTYPE) * dtype_bytes(DTYPE);
     y += lane * block_bytes;
-    if constexpr (FORMULA == FORMULA_integers || FORMULA == FORMULA_short_integers) {
+    if constexpr ((FORMULA == FORMULA_integers || FORMULA == FORMULA_short_integers) &&
+                  DTYPE != ISO_U8 && DTYPE != ISO_U16) {
         fill_integers<FORMULA, DTYPE>(d.range, state, (quad *)y, lane);
         return;
     }
