@@ -66,6 +66,7 @@ FAMILIES = {
         "matmul-decoding": matmul_shapes.decoding,
         "matmul-parts": matmul_shapes.in_parts,
         "matmul-few-rows": matmul_shapes.few_rows,
+        "matmul-cpu": matmul_shapes.on_cpu,
         "matmul-awkward": matmul_shapes.awkward,
         "matmul-sweep": matmul_shapes.sweep,
         "matmul-sweep-tensor-cores": matmul_shapes.sweep_tensor_cores,

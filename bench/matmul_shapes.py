@@ -16,6 +16,7 @@ from torch import Tensor
 import isobit
 from bench.measure import Work, measure, measure_cold
 from bench.setting import Setting
+from isobit import blas
 
 # The outputs and inputs of each linear layer. GPT-2's vocabulary is padded, as is usual.
 LAYERS = {
@@ -73,11 +74,12 @@ def _time(s: Setting, case: Case, order: str = "fma", parts: int = 1) -> tuple[f
     assert (c.float() - want).norm() <= 0.02 * want.norm() + 0.01 * case.k**0.5, case
     if s.gpu:
         seconds = measure_cold(works, 5)
-    else:  # OpenBLAS's threads spin after a call, so it goes last
+    else:  # threads spin after a call, and OpenBLAS's do so longest, so it goes last
+        seconds = {}
         with threadpool_limits(s.threads, "blas"):
-            seconds = {
-                name: measure({name: work}, False, 3, 0)[name] for name, work in works.items()
-            }
+            for name, work in works.items():
+                time.sleep(0.01 if s.threads > 1 else 0)
+                seconds[name] = measure({name: work}, False, 5, 0)[name]
         time.sleep(0.15 if s.threads > 1 else 0)
     return seconds.pop("isobit"), min(seconds.values())
 
@@ -134,8 +136,11 @@ def few_rows(s: Setting) -> None:
 
 
 def _show(case: Case, ours: float, peer: float) -> None:
+    rate = 2e-9 * max(*case.batches, 1) * case.m * case.n * case.k / ours
     print(
-        f"{case!s:60} {ours * 1e6:10.1f} us  {ours / peer:5.2f} times the best peer's", flush=True
+        f"{case!s:60} {ours * 1e6:10.1f} us {rate:8.1f} GFLOP/s"
+        f"  {ours / peer:5.2f} times the best peer's",
+        flush=True,
     )
 
 
@@ -151,6 +156,34 @@ def awkward(s: Setting) -> None:
         Case(1024, 1, 1024, batches=(0, 256)),
     ]:
         _show(case, *_time(s, case))
+
+
+def on_cpu(s: Setting) -> None:
+    """Square products and decoding in both orders, and gemm's batch beside its flattened form."""
+    if s.gpu:
+        return
+    bf16 = torch.bfloat16
+    halves = [Case(1024, 1024, 1024, "NT", dtype=bf16), Case(1, 14336, 4096, "NT", dtype=bf16)]
+    for case in [
+        Case(2048, 2048, 2048),
+        Case(1024, 1024, 1024, dtype=torch.float64),
+        Case(1, 8192, 8192),
+        Case(1, 8192, 8192, "NT"),
+        Case(8, 4096, 4096, "NT"),
+        *halves,
+    ]:
+        _show(case, *_time(s, case))
+    print("In the tensor-core order:")
+    for case in halves:
+        _show(case, *_time(s, case, "tensor-core"))
+    case = Case(1, 1024, 1024, batches=(512, 0))
+    a, b, c = _operands(s, case)
+    works: dict[str, Work] = {
+        "batch": partial(blas.gemm, a, b, out=c),
+        "flat": partial(blas.gemm, a[:, 0], b, out=c[:, 0]),
+    }
+    seconds = measure(works, False)
+    print(f"gemm of {case}: {seconds['batch'] / seconds['flat']:.2f} times its flattened form's")
 
 
 def _random_case(source: random.Random, most_bits: int, dtype: torch.dtype) -> Case:
