@@ -16,6 +16,9 @@ static bool print_device(iso_device device)
     printf("%-8s%s, %s, %d %s, %.0f GiB\n", info.name, info.model, info.target, info.processors,
            device.kind == ISO_CPU ? "threads" : "multiprocessors",
            (double)info.memory_bytes / 0x1p30);
+    const char *method = NULL;
+    printf("%8stensor-core order: %s\n", "",
+           iso_tensor_core_method(device, &method) == ISO_OK ? method : last_reason());
     return true;
 }
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define EACH_LIST(X) ISO_FAMILIES(X) X(blas)
+#define EACH_LIST(X) ISO_FAMILIES(X) X(tensor_core) X(blas)
 #define DECLARE(family) extern gpu_kernel *const iso_##family##_kernels[];
 #define NAME(family) iso_##family##_kernels,
 

@@ -64,6 +64,10 @@ ISO_API iso_status iso_matmul_with_workspace_size(iso_stream *stream, const iso_
                                                   const iso_tensor *a, const iso_tensor *b,
                                                   const iso_matmul_options *options, size_t *bytes);
 
+/** Names the way in which a device follows the tensor-core order: "wgmma", "mma.sync" or
+ * "emulation". The bits are the same. This may run a short probe on the card. */
+ISO_API iso_status iso_tensor_core_method(iso_device device, const char **name);
+
 #ifdef __cplusplus
 }
 #endif

@@ -51,15 +51,17 @@ iso_status iso_gpu_capturing(iso_stream *stream, void **graph)
     return ISO_OK;
 }
 
-iso_status iso_gpu_check_can_wait(iso_stream *stream)
+iso_status iso_gpu_refuse_capture(iso_stream *stream, const char *message)
 {
     void *graph = NULL;
     ISO_TRY(iso_gpu_capturing(stream, &graph));
-    if (graph)
-        return ISO_FAIL(ISO_ERR_CAPTURE,
-                        "this call waits for the stream, which is capturing a graph; make it "
-                        "before or after the capture");
-    return ISO_OK;
+    return graph ? ISO_FAIL(ISO_ERR_CAPTURE, "%s", message) : ISO_OK;
+}
+
+iso_status iso_gpu_check_can_wait(iso_stream *stream)
+{
+    return iso_gpu_refuse_capture(stream, "this call waits for the stream, which is capturing a "
+                                          "graph; make it before or after the capture");
 }
 
 static iso_status new_buffer(gpu_device *device, size_t bytes, gpu_buffer **result)

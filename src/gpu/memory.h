@@ -16,3 +16,6 @@ iso_status iso_gpu_capturing(iso_stream *stream, void **graph);
 
 /* Fails during capture, when waiting for the stream would ruin the graph. */
 iso_status iso_gpu_check_can_wait(iso_stream *stream);
+
+/* The same, with a message of the caller's. */
+iso_status iso_gpu_refuse_capture(iso_stream *stream, const char *message);

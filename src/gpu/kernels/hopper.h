@@ -44,6 +44,12 @@ DEVICE void cluster_barrier()
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" : : : "memory");
 }
 
+/* Quicker, since it orders no memory but what mbarrier_fence covers. */
+DEVICE void cluster_barrier_relaxed()
+{
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" : : : "memory");
+}
+
 /* The same place in the shared memory of another block of the cluster. */
 DEVICE uint32_t address_in_block(uint32_t address, uint32_t rank)
 {

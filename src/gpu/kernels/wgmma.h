@@ -20,6 +20,12 @@ DEVICE uint64_t wgmma_operand(uint32_t address, uint32_t row_bytes, uint32_t box
            (address & 0x3ffff) / 16;
 }
 
+/* The same as adding, in one 32-bit instruction. */
+DEVICE uint64_t wgmma_moved(uint64_t operand, uint32_t n)
+{
+    return (operand & 0xffffffff00000000U) | ((uint32_t)operand + n);
+}
+
 DEVICE void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" : : : "memory"); }
 DEVICE void wgmma_group() { asm volatile("wgmma.commit_group.sync.aligned;" : : : "memory"); }
 

@@ -11,3 +11,4 @@ typedef struct iso_matmul_backend {
 } iso_matmul_backend;
 
 ISO_DECLARE_BACKENDS(iso_matmul_backend);
+extern const iso_matmul_backend iso_matmul_tensor_core_gpu;

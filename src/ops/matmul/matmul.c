@@ -214,6 +214,13 @@ static iso_matmul_plan make_plan(const call *x)
     return plan;
 }
 
+static const iso_matmul_backend *backend_of(const iso_stream *stream, const iso_matmul_plan *plan)
+{
+    if (stream->device.kind != ISO_CPU && plan->order == ISO_ORDER_TENSOR_CORE)
+        return &iso_matmul_tensor_core_gpu;
+    return ISO_BACKEND(iso_matmul_backend, stream->device);
+}
+
 static iso_status multiply(iso_stream *stream, call x, const iso_matmul_options *options)
 {
     ISO_TRY(check(stream, &x, options));
@@ -221,7 +228,7 @@ static iso_status multiply(iso_stream *stream, call x, const iso_matmul_options 
     if (!iso_element_count(x.c))
         return ISO_OK;
     const iso_matmul_plan plan = make_plan(&x);
-    return ISO_BACKEND(iso_matmul_backend, stream->device)->run(stream, &plan);
+    return backend_of(stream, &plan)->run(stream, &plan);
 }
 
 static iso_status measure(iso_stream *stream, call x, const iso_matmul_options *options,
@@ -233,7 +240,7 @@ static iso_status measure(iso_stream *stream, call x, const iso_matmul_options *
     if (!iso_element_count(x.c))
         return ISO_OK;
     const iso_matmul_plan plan = make_plan(&x);
-    return ISO_BACKEND(iso_matmul_backend, stream->device)->workspace(stream, &plan, bytes);
+    return backend_of(stream, &plan)->workspace(stream, &plan, bytes);
 }
 
 iso_status iso_matmul(iso_stream *stream, const iso_tensor *c, const iso_tensor *a,

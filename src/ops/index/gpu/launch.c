@@ -143,13 +143,10 @@ static iso_status launch_all(iso_stream *stream, const iso_index_plan *plan, voi
 
 static iso_status run(iso_stream *stream, const iso_index_plan *plan, iso_index_fault *fault)
 {
-    void *graph = NULL;
     if (!plan->status)
-        ISO_TRY(iso_gpu_capturing(stream, &graph));
-    if (graph)
-        return ISO_FAIL(ISO_ERR_CAPTURE,
-                        "without a status, this call waits to report an index that is out of "
-                        "range, and the stream is capturing a graph; pass a status on the device");
+        ISO_TRY(iso_gpu_refuse_capture(
+            stream, "without a status, this call waits to report an index that is out of "
+                    "range, and the stream is capturing a graph; pass a status on the device"));
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, workspace(plan)));
     iso_status result = launch_all(stream, plan, hold.scratch);

@@ -29,8 +29,6 @@ static iso_status launch(iso_stream *stream, iso_matmul_choice *choice)
 
 static iso_status run(iso_stream *stream, const iso_matmul_plan *plan)
 {
-    if (plan->order)
-        return ISO_FAIL(ISO_ERR_UNSUPPORTED, "the GPU kernels do not take this order yet");
     iso_matmul_choice choice;
     ISO_TRY(iso_matmul_choose(&choice, stream->device, plan));
     iso_hold hold;
