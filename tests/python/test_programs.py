@@ -177,3 +177,19 @@ def test_sample_tokens_names_a_row_without_a_token(tmp_path):
     status, text = run(ROOT / "examples" / "sample_tokens.py", "--logits", tmp_path / "rows.npy")
     assert status == 1
     assert "row 1 has a NaN" in text
+
+
+def test_monte_carlo_prints_the_same_digits_with_any_threads():
+    command = ROOT / "examples" / "monte_carlo.py", "--years", 40_000
+    status, text = run(*command, ISOBIT_NUM_THREADS="1", ISOBIT_CPU="generic")
+    assert (status, text) == run(*command, ISOBIT_NUM_THREADS="3")
+    assert status == 0, text
+    price, low, high = map(float, re.findall(r"\d+\.\d+", text)[:3])
+    rng = np.random.default_rng(0)
+    claims = rng.poisson(rng.gamma(4, 5, 400_000))
+    sizes = rng.gamma(2 * claims + 38 * rng.binomial(claims, 0.05))
+    payments = np.maximum(sizes * rng.lognormal(0, 0.2, len(sizes)) - 150, 0)
+    error = payments.std() / 200
+    assert abs(price - payments.mean()) < 4 * error
+    assert low < price < high
+    assert high - low == pytest.approx(2 * 1.96 * error, rel=0.2)

@@ -347,12 +347,23 @@ DEVICE void fill_truncated(const gpu_draw_args &args, const piece &p)
     for (int64_t element = p.first; element < end; element += args.team) {
         const int64_t number =
             p.at.strides[DRAW_NUMBER] + element * layout.dims[0].strides[DRAW_NUMBER];
-        const iso_dim at = iso_layout_offsets(&plan.cuts, 2, plan.cuts.count ? number : 0);
-        const double y = truncated_value(
-            &plan, word_at(site_of(plan, ISO_DIST_TRUNCATED_NORMAL, p, element), size == 8, 0),
-            reader_of<double>(plan, p, 0).at(element), reader_of<double>(plan, p, 1).at(element),
-            reader<double>(plan.parameters[2], plan.cuts.data[0], at.strides[0], 0).at(0),
-            reader<double>(plan.parameters[3], plan.cuts.data[1], at.strides[1], 0).at(0));
+        const iso_dim cuts = iso_layout_offsets(&plan.cuts, 2, plan.cuts.count ? number : 0);
+        pack<int64_t, DRAW_PARAMETERS> offsets = {
+            {p.at.strides[DRAW_FIRST] + element * layout.dims[0].strides[DRAW_FIRST],
+             p.at.strides[DRAW_SECOND] + element * layout.dims[0].strides[DRAW_SECOND],
+             cuts.strides[0], cuts.strides[1]}};
+        pack<double, DRAW_PARAMETERS> given = {};
+        NO_UNROLL
+        for (int k = 0; k < DRAW_PARAMETERS; k++) {
+            const void *data = k < 2 ? layout.data[DRAW_FIRST + k] : plan.cuts.data[k - 2];
+            shift_in(
+                given,
+                reader<double>(plan.parameters[k], data, shift_in<int64_t>(offsets, 0), 0).at(0));
+        }
+        const uint64_t word =
+            word_at(site_of(plan, ISO_DIST_TRUNCATED_NORMAL, p, element), size == 8, 0);
+        const double y =
+            truncated_value(&plan, word, given.v[0], given.v[1], given.v[2], given.v[3]);
         store_bits((char *)layout.y + (p.at.y + element * layout.dims[0].y) * size, size,
                    bits_from_double(plan.dtype, y));
     }
