@@ -187,6 +187,26 @@ static bool find_matrix(const iso_cpu_matmul_work *w, matrix *x, int64_t *group,
     }
 }
 
+/* Gives a worker that has not started: if it can, the one that this thread was in the last call.
+ * Then the same factor's pieces may still be in this core's cache. */
+static int64_t usual_worker(iso_cpu_matmul_work *w, int64_t worker)
+{
+    static _Atomic uint64_t threads;
+    static _Thread_local uint64_t number;
+    if (w->workers == 1 || w->workers > 64)
+        return worker;
+    if (!number)
+        number = ++threads;
+    for (uint64_t seen = 0;;) {
+        worker = (int64_t)(number % (uint64_t)w->workers);
+        if (seen >> worker & 1)
+            worker = __builtin_ctzll(~seen);
+        seen = atomic_fetch_or(&w->started, UINT64_C(1) << worker);
+        if (!(seen >> worker & 1))
+            return worker;
+    }
+}
+
 void PER_ISA(MATMUL_ENTRY)(void *context, int64_t worker)
 {
     iso_cpu_matmul_work *w = context;
@@ -195,7 +215,7 @@ void PER_ISA(MATMUL_ENTRY)(void *context, int64_t worker)
     matrix x = {0};
     if (!plan->groups.cut)
         x = (matrix){.rows = w->small ? w->rows : plan->a.size, .depth = plan->k};
-    worker = PER_ISA(iso_cpu_matmul_usual_worker)(w, worker);
+    worker = usual_worker(w, worker);
     for (int64_t group = 0, first = worker * w->grain;;) {
         for (int64_t task = first; task < first + w->grain; task++) {
             const int64_t block = pieces > 1 ? task / pieces : task;

@@ -5,7 +5,6 @@
 #include "ops/matmul/product.h"
 #include "runtime/sizes.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
@@ -205,30 +204,12 @@ static size_t plan_work(iso_cpu_matmul_work *w)
     const double grain = CLAIMED_WORK * (double)w->tasks / work;
     w->grain = grain > 1 && !plan->groups.cut ? (int64_t)grain : 1;
 
-    const int64_t block_bytes = w->rows * w->columns * size;
+    const int64_t block_bytes = w->levels ? w->rows * w->columns * size : 0;
     w->shared_bytes = shares ? (size_t)(w->tasks * block_bytes) : 0;
     w->room_bytes = (size_t)round_up((int64_t)room_for_packing(w, size), 64);
     /* The sums are narrowed two vectors at a time. */
     w->worker_bytes = w->room_bytes + (size_t)round_up(w->levels * block_bytes, 64) + 64;
     return (size_t)w->workers * w->worker_bytes + w->shared_bytes + 64;
-}
-
-int64_t PER_ISA(iso_cpu_matmul_usual_worker)(iso_cpu_matmul_work *w, int64_t worker)
-{
-    static _Atomic uint64_t threads;
-    static _Thread_local uint64_t number;
-    if (w->workers == 1 || w->workers > 64)
-        return worker;
-    if (!number)
-        number = ++threads;
-    for (uint64_t seen = 0;;) {
-        worker = (int64_t)(number % (uint64_t)w->workers);
-        if (seen >> worker & 1)
-            worker = __builtin_ctzll(~seen);
-        seen = atomic_fetch_or(&w->started, UINT64_C(1) << worker);
-        if (!(seen >> worker & 1))
-            return worker;
-    }
 }
 
 static iso_status workspace(const iso_stream *stream, const iso_matmul_plan *plan, size_t *bytes)

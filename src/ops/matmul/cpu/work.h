@@ -72,10 +72,6 @@ typedef struct matmul_panel {
     void *room;
 } matmul_panel;
 
-/* Gives a worker that has not started: if it can, the one that this thread was in the last call.
- * Then the same factor's pieces may still be in this core's cache. */
-int64_t PER_ISA(iso_cpu_matmul_usual_worker)(iso_cpu_matmul_work *w, int64_t worker);
-
 /* The kernel for the tensor-core order. It writes whole vectors. */
 void PER_ISA(iso_cpu_matmul_steps)(const matmul_panel *panel);
 
