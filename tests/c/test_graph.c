@@ -210,6 +210,39 @@ TEST(calls_leave_the_current_device_as_it_was)
     EXPECT(!before && !after);
 }
 
+TEST(graph_replays_of_grouped_products_read_their_ends_anew)
+{
+    enum { GROUPS = 2, SIDE = 72, K = 20000, BF16_ONE = 0x3f80 };
+    if (t->device.kind == ISO_CPU)
+        test_skip("only a GPU has graphs");
+    const int64_t side = t->emulated ? 2 : SIDE;
+    array ones = dense_array_of(t, ISO_BF16, 2, (int64_t[]){side, K}, 0);
+    uint16_t *values = test_memory(cpu, (size_t)ones.count * sizeof *values);
+    for (int64_t i = 0; i < ones.count; i++)
+        values[i] = BF16_ONE;
+    array_write(&ones, values);
+    const iso_tensor columns = {ones.view.data, t->device, ISO_BF16, 2, {K, side}, {1, K}};
+    array c = dense_array(t, 3, (int64_t[]){GROUPS, side, side}, 0);
+    array ends = dense_array_of(t, ISO_I32, 1, (int64_t[]){GROUPS}, 0);
+    OK(iso_stream_prepare(t->stream));
+    make_current(t);
+    for (iso_order order = ISO_ORDER_FMA; order <= ISO_ORDER_TENSOR_CORE; order++) {
+        begin_capture(t);
+        const iso_matmul_options options = {sizeof options, order, .group_ends = &ends.view};
+        OK(iso_matmul_with(t->stream, &c.view, &ones.view, &columns, &options));
+        void *graph = end_capture(t);
+        for (int32_t cut = 3; cut < K; cut += 17000) {
+            array_write(&ends, (int32_t[]){cut, K});
+            DRIVER(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph,
+                   iso_stream_native(t->stream));
+            const float *got = array_read(&c);
+            EXPECT(got[0] == (float)cut && got[c.count - 1] == (float)(K - cut));
+        }
+        DRIVER(cuGraphExecDestroy, hipGraphExecDestroy, (void *), graph);
+    }
+    undo_current(t);
+}
+
 TEST(graph_replays_of_products_read_their_scalars_anew)
 {
     const char *name = NULL;

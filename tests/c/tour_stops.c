@@ -185,6 +185,17 @@ static iso_status matmul(tour *t, const draw_call *with)
     return iso_matmul(t->stream, &c, &a, &b);
 }
 
+static iso_status matmul_in_parts(tour *t, const draw_call *with)
+{
+    const int64_t rows = 1 + t->y.shape[0] / SHORT_TOUR;
+    const iso_tensor a = matrix(&t->x, with->dtype, rows, 66);
+    const iso_tensor b = factor(t, with->dtype, 66, 9);
+    const iso_tensor bias = matrix(&t->x, with->dtype, 1, 9);
+    const iso_tensor c = matrix(&t->y, ISO_F32, rows, 9);
+    const iso_matmul_options options = {sizeof options, ISO_ORDER_TENSOR_CORE, 2, &bias, NULL};
+    return iso_matmul_with(t->stream, &c, &a, &b, &options);
+}
+
 /* Two queries over the keys that x holds. With `min`, it gives all three gradients. */
 static iso_status attention(tour *t, const draw_call *with)
 {
@@ -272,6 +283,7 @@ static const stop special_stops[] = {
     {"matmul", matmul, {.dtype = ISO_F32, .min = 64}},
     {"long matmul", matmul, {.dtype = ISO_F64, .min = 3}},
     {"short matmul", matmul, {.dtype = ISO_BF16, .min = 3}},
+    {"tensor-core matmul", matmul_in_parts, {.dtype = ISO_BF16}},
     {"attention", attention, {.dtype = ISO_BF16}},
     {"its gradients", attention, {.dtype = ISO_F32, .min = 1}},
     {"cross entropy", cross_entropy, {.dtype = ISO_F32}},
