@@ -58,7 +58,10 @@ def _operands(s: Setting, case: Case) -> list[Tensor]:
 
     m, n, k, layout, batches, _ = case
     factors = [make(batches[0], m, k, layout[0]), make(batches[1], k, n, layout[1])]
-    return [*factors, make(max(batches), m, n, "N")]
+    c = make(max(batches), m, n, "N")
+    if c.numel() == 1 and c.ndim == 2:  # the peers have a quicker way for vectors
+        return [factors[0][0], factors[1][:, 0], c[0, 0]]
+    return [*factors, c]
 
 
 def _time(s: Setting, case: Case, order: str = "fma", parts: int = 1) -> tuple[float, float]:

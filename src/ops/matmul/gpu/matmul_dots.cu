@@ -53,7 +53,7 @@ template <class Sum, class Element> DEVICE void dots(const gpu_matmul_args &args
     Sum panel = t.depth ? sum_identity<Sum> : 0;
     for (int done = 0; done < greatest_depth(args); done += (int)args.ways * MATMUL_RUN) {
         const int k = done + (int)way * MATMUL_RUN;
-        int left = length_within(k, t.depth, MATMUL_RUN);
+        int left = way < args.ways ? length_within(k, t.depth, MATMUL_RUN) : 0;
         Sum sum = sum_identity<Sum>;
         if (left) {
             const Element *a = (const Element *)plan.a.data + t.a + k * plan.a.k_stride;
