@@ -146,6 +146,34 @@ TEST(matmul_of_whole_tiles_and_many_panels_follows_the_tensor_core_order)
     check_dense_shapes(t, ISO_ORDER_TENSOR_CORE);
 }
 
+/* A CPU chooses its kernel by the shape and the layout. Each shape has ragged edges. */
+TEST(matmul_follows_the_order_in_each_kernel_of_a_cpu)
+{
+    static const struct {
+        int batch, a_batch, m, n, k;
+    } kinds[] = {{0, 0, 1, 83, 301},   {0, 0, 11, 50, 301}, {0, 0, 2, 19, 4135},
+                 {0, 0, 29, 115, 269}, {0, 0, 29, 21, 269}, {0, 0, 19, 37, 3},
+                 {0, 0, 1, 1, 4999},   {0, 0, 2, 3, 2999},  {19, 19, 1, 1, 301},
+                 {19, 19, 2, 3, 45},   {19, 19, 5, 9, 7},   {9, 0, 65, 2, 67}};
+    if (t->device.kind != ISO_CPU)
+        test_skip("these shapes are chosen for the CPU's kernels");
+    const size_t fma_dtypes = dtype_count(ISO_ORDER_FMA);
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        for (size_t round = 0; round < 4 * (fma_dtypes + 2); round++) {
+            const iso_dtype dtype = dtypes[round / 4 % fma_dtypes];
+            matmul_case x = {.order =
+                                 round / 4 < fma_dtypes ? ISO_ORDER_FMA : ISO_ORDER_TENSOR_CORE,
+                             .parts = 1,
+                             .values = random_values()};
+            x.c = matrices(t, maybe_widened(dtype), kinds[i].batch, kinds[i].m, kinds[i].n, false);
+            x.a = matrices(t, dtype, kinds[i].a_batch, kinds[i].m, kinds[i].k, round & 1);
+            x.b = matrices(t, dtype, kinds[i].batch, kinds[i].k, kinds[i].n, round & 2);
+            maybe_add_bias(t, &x);
+            check_product(t, &x);
+        }
+    }
+}
+
 /* Ascending, and at times short of the size. If `bad`, a third are anything. */
 static int64_t *random_ends(int64_t groups, int64_t size, bool bad)
 {
