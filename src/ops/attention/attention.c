@@ -171,6 +171,7 @@ static iso_status check_data(const call *c)
 static iso_status check(const iso_stream *stream, call *c, const iso_attention_options *options)
 {
     if (options)
+        // NOLINTNEXTLINE(bugprone-sizeof-expression)
         ISO_TRY(ISO_READ_SIZED(&c->options, options, pages));
     c->tensors[MASK] = c->options.mask;
     c->tensors[STARTS] = c->options.starts;
@@ -198,7 +199,7 @@ static iso_attention_view view_of(const call *c, int which)
     static _Alignas(256) char made_up;
     const iso_tensor *t = c->tensors[which];
     if (!t || !iso_element_count(t))
-        return (iso_attention_view){.dtype = t ? t->dtype : c->tensors[Q]->dtype};
+        return (iso_attention_view){.dtype = t ? t->dtype : ISO_F32};
     int64_t strides[4] = {0};
     for (int d = 0; d < t->ndim; d++)
         strides[which == MASK ? 4 - t->ndim + d : d] = t->shape[d] > 1 ? t->strides[d] : 0;
@@ -256,6 +257,7 @@ static iso_status backward(iso_stream *stream, call *c, const iso_attention_grad
 {
     iso_attention_gradients g;
     ISO_REQUIRE(gradients);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
     ISO_TRY(ISO_READ_SIZED(&g, gradients, dmask));
     c->tensors[DY] = g.dy;
     c->tensors[DLSE] = g.dlse;

@@ -149,6 +149,7 @@ static void differentiate_chunk(const backward_task *t, const block *b, int64_t 
     const bool tensor_core = uses_tensor_cores(t->plan);
     const real factor = R(attention_factor)(tensor_core, t->plan->scale);
     const iso_attention_view *dmask = &t->call->plan->dmask;
+    const int from = (int)max_i64(s.present.from, b->keys.present.first - b->keys.first);
     for (int64_t i = 0; i < rows; i++) {
         real *p = t->sides[KEYS].scores + i * PITCH;
         real *ds = t->sides[VALUES].scores + i * PITCH;
@@ -159,12 +160,11 @@ static void differentiate_chunk(const backward_task *t, const block *b, int64_t 
                           top, delta);
         else
             differentiate(false, p, ds, NULL, s.keys, factor, top, delta);
-        const span seen = dmask->data ? seen_in(b, t->queries + first + i) : (span){0};
-        if (seen.from < seen.to)
+        if (dmask->data)
             write_line(dmask,
                        attention_offset(dmask, t->batch, t->head, t->first_query + first + i) +
-                           (b->keys.first + seen.from) * dmask->column,
-                       ds + seen.from, seen.to - seen.from, v_real(1));
+                           (b->keys.first + from) * dmask->column,
+                       ds + from, s.present.to - from, v_real(1));
         for (int j = s.keys.from; tensor_core && j < s.keys.to; j += WIDTH) {
             store(p + j, v_rounded(t->plan->q.dtype, v_canonical(load(p + j))));
             store(ds + j, v_rounded(t->plan->q.dtype, v_canonical(load(ds + j))));

@@ -158,30 +158,39 @@ ISO_MATH void weigh(bool tensor_core, const forward_task *t, real *states, int r
     }
 }
 
+/* The keys and values are read when the first tile needs them. */
 static void attend_to_block(const forward_task *t, real *states, int64_t slot)
 {
     const iso_attention_plan *plan = t->plan;
     block b;
     open_block(&b, plan, t->batch, t->key_head, t->range, slot);
+    strided_matrix keys = {0};
     terms values = {0};
     for (int64_t i = 0; i < t->rows; i += TILE) {
         const int rows = (int)min_i64(TILE, t->rows - i);
+        const char *queries = t->packed_queries + (size_t)i * left_bytes(plan, plan->size);
         real *tile = states + i * t->call->pitch;
         const sight s = look(t->bias, &b, t->queries + i, rows);
         if (!s.keys.to)
             continue;
-        if (!values.rows.data)
-            pack_right(plan, t->packed_keys,
-                       transposed(find_rows(t->keys, &b.keys, &plan->k, plan->size)));
-        score(plan, t->scores, t->packed_queries + (size_t)i * left_bytes(plan, plan->size), rows,
-              t->packed_keys, s.present, plan->size);
+        const bool is_first = !keys.data;
+        if (is_first)
+            keys = find_rows(t->keys, &b.keys, &plan->k, plan->size);
+        if (needs_no_packing(plan, keys, t->rows)) {
+            score_unpacked(t->scores, (const real *)queries, rows, keys);
+        } else {
+            if (is_first)
+                pack_right(plan, t->packed_keys, transposed(keys));
+            score(plan, t->scores, queries, rows, t->packed_keys, s.present, plan->size);
+        }
         if (uses_tensor_cores(plan))
             weigh(true, t, tile, rows, s);
         else
             weigh(false, t, tile, rows, s);
-        if (!values.rows.data)
-            values = terms_for(plan, t->packed_values,
-                               find_rows(t->values, &b.keys, &plan->v, plan->value_size), t->rows);
+        if (is_first)
+            values.rows = find_rows(t->values, &b.keys, &plan->v, plan->value_size);
+        if (is_first && !needs_no_packing(plan, values.rows, t->rows))
+            values = pack_terms(plan, t->packed_values, values.rows);
         add_terms(plan, &t->spare, tile, t->call->pitch,
                   (weights){t->scores, s.hides ? s.bias : NULL, false, rows, s.present}, &values);
     }

@@ -172,6 +172,43 @@ static void score(const iso_attention_plan *plan, real *scores, const char *left
      (const tensor_core_columns *)right + keys.from / LANES * steps, columns, steps);
 }
 
+/* Whether m is better read where it lies, for products with so many rows in all. */
+static bool needs_no_packing(const iso_attention_plan *plan, strided_matrix m, int rows)
+{
+    return !uses_tensor_cores(plan) && rows < ROWS && m.dtype == WORK_DTYPE && m.across == 1 &&
+           m.columns % WIDTH == 0 && m.rows >= WIDTH;
+}
+
+/* The scores for all the rows of `keys`, which needs no packing. Squares of it are transposed in
+ * registers. Two vectors of keys take turns, and the last may overlap the one before it. */
+static void score_unpacked(real *scores, const real *left, int rows, strided_matrix keys)
+{
+    const int64_t stride = keys.down * (int64_t)sizeof(real);
+    for (int64_t first = 0; first < keys.rows; first += COLUMNS) {
+        const int64_t firsts[] = {min_i64(first, keys.rows - WIDTH),
+                                  min_i64(first + WIDTH, keys.rows - WIDTH)};
+        vreal chains[2][ROWS];
+        for (int64_t turn = 0; turn < keys.columns / WIDTH * 2; turn++) {
+            const int64_t k = turn / 2 * WIDTH;
+            const real *from = (const real *)keys.data + firsts[turn % 2] * keys.down + k;
+            vf32 square[LANES];
+            load_square(square, WORK_DTYPE, (const char *)from, stride, WIDTH, sizeof(vf32),
+                        COLUMNS * stride);
+            for (int64_t i = 0; i < rows; i++) {
+                vreal chain = k ? chains[turn % 2][i] : v_real(0);
+                UNROLL
+                for (int j = 0; j < WIDTH; j++)
+                    chain = v_fma(v_real(left[i * PITCH + k + j]), (vreal)square[j], chain);
+                chains[turn % 2][i] = chain;
+            }
+        }
+        for (int64_t i = 0; i < rows; i++) {
+            store(scores + i * PITCH + firsts[0], chains[0][i]);
+            store(scores + i * PITCH + firsts[1], chains[1][i]);
+        }
+    }
+}
+
 /* ---- Weighted sums ---- */
 
 /* The rows that a weighted sum adds up. */
@@ -194,14 +231,6 @@ static terms pack_terms(const iso_attention_plan *plan, void *to, strided_matrix
     for (int k = 0; k < m.rows; k += run)
         pack_right(plan, run_of(&t, k), rows_of(m, k, min_i64(run, m.rows - k)));
     return t;
-}
-
-/* For weighted sums of this many rows in all, packing may take longer than it saves. */
-static terms terms_for(const iso_attention_plan *plan, void *room, strided_matrix m, int rows)
-{
-    const bool as_they_lie = !uses_tensor_cores(plan) && rows < ROWS && m.dtype == WORK_DTYPE &&
-                             m.across == 1 && m.columns % WIDTH == 0;
-    return as_they_lie ? (terms){m, NULL, false, false} : pack_terms(plan, room, m);
 }
 
 /* Weight (i, k) is data[i * PITCH + k], or data[k * PITCH + i] if they are transposed. */

@@ -104,47 +104,93 @@ static real least_shown(iso_dtype dtype)
                                                         : -0x1.fffffcp127);
 }
 
+/* The mask's values for the keys in `seen`, which is not empty. False gives HIDDEN, and true 0. */
+static void read_mask(real *restrict to, const block *b, const query *q, span seen)
+{
+    const iso_attention_view *mask = &b->keys.plan->mask;
+    const int count = seen.to - seen.from;
+    const void *from = address_of(mask, mask_offset(b, q, seen));
+    vreal line[BLOCK / WIDTH];
+    if (mask->column != 1 || iso_is_half(mask->dtype)) {
+        if (mask->dtype == ISO_BOOL)
+            copy_each((char *)line, 1, from, mask->column, count, 1);
+        else
+            read_matrix((real *)line, 0, view_rows(mask, mask_offset(b, q, seen), 1, count));
+        from = line;
+    }
+    if (mask->dtype == ISO_BOOL) {
+        const __typeof__(v_uint(0)[0]) hidden = REAL(SIGN) | REAL(EXPONENT);
+        for (int j = 0; j < count; j++) {
+            const __auto_type bits = hidden * (((const uint8_t *)from)[j] == 0);
+            memcpy(to + j, &bits, sizeof bits);
+        }
+    } else if (mask->dtype == ISO_F64 || REAL_BITS == 32) {
+        memcpy(to, from, (size_t)count * sizeof(real));
+    } else {
+        for (int j = 0; j < count; j++)
+            to[j] = ((const float *)from)[j];
+    }
+}
+
 /* What is added to a query's scores: the mask's values or zeros, and HIDDEN. */
 static void fill_bias(real *bias, const block *b, const query *q, span keys)
 {
     const iso_attention_view *mask = &b->keys.plan->mask;
     const span seen = seen_in(b, q);
-    const int count = seen.to - seen.from;
-    for (int j = keys.from; j < keys.to; j += WIDTH)
+    for (int j = keys.from; seen.to - seen.from < keys.to - keys.from && j < keys.to; j += WIDTH)
         store(bias + j, v_real(HIDDEN));
-    if (!count)
+    if (seen.from == seen.to)
         return;
-    if (!mask->data) {
-        clear(bias + seen.from, count);
-    } else if (mask->dtype == ISO_BOOL) {
-        static const real values[] = {HIDDEN, 0};
-        const uint8_t *from = (const uint8_t *)mask->data + mask_offset(b, q, seen);
-        for (int j = 0; j < count; j++)
-            bias[seen.from + j] = values[from[j * mask->column] != 0];
-    } else {
-        const real least = least_shown(mask->dtype);
-        vreal line[BLOCK / WIDTH];
-        read_matrix((real *)line, 0, view_rows(mask, mask_offset(b, q, seen), 1, count));
-        if (mask->dtype == ISO_F64 || REAL_BITS == 32)
-            memcpy(bias + seen.from, line, (size_t)count * sizeof(real));
-        else
-            for (int j = 0; j < count; j++)
-                bias[seen.from + j] = ((const float *)line)[j];
-        for (int j = keys.from; j < keys.to; j += WIDTH)
-            store(bias + j,
-                  v_select(v_less(load(bias + j), least), v_real(HIDDEN), load(bias + j)));
-    }
+    if (mask->data)
+        read_mask(bias + seen.from, b, q, seen);
+    else
+        clear(bias + seen.from, seen.to - seen.from);
+    const real least = least_shown(mask->dtype);
+    for (int j = keys.from; mask->data && mask->dtype != ISO_BOOL && j < keys.to; j += WIDTH)
+        store(bias + j, v_select(v_less(load(bias + j), least), v_real(HIDDEN), load(bias + j)));
     for (int j = seen.from; b->lacks_pages && j < seen.to; j++)
         if (b->missing[j])
             bias[j] = HIDDEN;
 }
 
+/* The heads of one query mostly share its row of the mask. */
+static bool repeats(const query *queries, int64_t i)
+{
+    return i && !memcmp(queries + i, queries + i - 1, sizeof *queries);
+}
+
 typedef struct sight {
-    span keys;        /* whole runs; empty if the queries see none */
+    span keys;        /* whole runs; `to` is 0 if the queries see none */
     span present;     /* those that the block has. The others are hidden, whatever their scores */
     const real *bias; /* a row of PITCH for each query; NULL if it would be all zeros */
     bool hides;       /* whether the bias has a HIDDEN */
 } sight;
+
+/* Leaves out the runs at either end that the bias hides from all. */
+static sight sight_of_bias(const real *bias, const block *b, span keys, int count)
+{
+    span shown = {keys.to, 0};
+    vuint any_bits = v_uint(0);
+    vreal least = v_real(0);
+    for (int run = keys.from; run < keys.to; run += GRAIN) {
+        vuint unlike_hidden = v_uint(0);
+        for (int64_t i = 0; i < count; i++) {
+            UNROLL
+            for (int j = 0; j < GRAIN; j += WIDTH) {
+                const vreal x = load(bias + i * PITCH + run + j);
+                unlike_hidden |= v_bits(x) ^ v_bits(v_real(HIDDEN));
+                any_bits |= v_bits(x);
+                least = v_min(x, least); /* NaN leaves it */
+            }
+        }
+        if (v_any(v_greater(unlike_hidden, 0)))
+            shown = (span){(int)min_i64(shown.from, run), run + GRAIN};
+    }
+    return (sight){shown,
+                   {shown.from, (int)min_i64(shown.to, b->keys.count)},
+                   v_any(v_greater(any_bits, 0)) ? bias : NULL,
+                   v_any(v_less(least, R(attention_first_top)()))};
+}
 
 /* The queries are in ascending order. */
 static sight look(real *bias, const block *b, const query *queries, int count)
@@ -158,9 +204,10 @@ static sight look(real *bias, const block *b, const query *queries, int count)
     bool plain = !mask->data && last.from == keys.from && first.to == keys.to;
     if (mask->data && mask->dtype == ISO_BOOL) {
         int shown = 0;
-        for (const query *q = queries; q < queries + count; q++) {
-            const span seen = seen_in(b, q);
-            shown += seen.from < seen.to ? count_shown(b, q, seen) : 0;
+        for (int i = 0, own = 0; i < count; i++, shown += own) {
+            const span seen = seen_in(b, queries + i);
+            if (!repeats(queries, i))
+                own = seen.from < seen.to ? count_shown(b, queries + i, seen) : 0;
         }
         if (!shown)
             return (sight){0};
@@ -168,22 +215,15 @@ static sight look(real *bias, const block *b, const query *queries, int count)
     }
     if (plain && !b->lacks_pages)
         return (sight){keys, keys, NULL, false};
-    vreal most = v_real(HIDDEN);
-    vreal least = v_real(0);
     for (int64_t i = 0; i < count; i++) {
-        fill_bias(bias + i * PITCH, b, queries + i, keys);
-        for (int j = keys.from; j < keys.to; j += WIDTH) {
-            const vreal x = v_min(load(bias + i * PITCH + j), 0); /* NaN gives 0 */
-            most = v_max(most, x);
-            least = v_min(least, x);
-        }
+        real *row = bias + i * PITCH;
+        if (repeats(queries, i))
+            memcpy(row + keys.from, row - PITCH + keys.from,
+                   (size_t)(keys.to - keys.from) * sizeof *row);
+        else
+            fill_bias(row, b, queries + i, keys);
     }
-    if (!v_any(v_greater(most, HIDDEN)))
-        return (sight){0};
-    return (sight){keys,
-                   {keys.from, (int)min_i64(keys.to, b->keys.count)},
-                   bias,
-                   v_any(v_less(least, R(attention_first_top)()))};
+    return sight_of_bias(bias, b, keys, count);
 }
 
 /* Gives x, or `instead` where the bias hides the key. */
