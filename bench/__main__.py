@@ -77,6 +77,7 @@ FAMILIES = {
         "attention-gradients": attention.backward,
         "decode": attention.decode,
         "attention-portable": attention.portable,
+        "attention-cpu": attention.on_the_cpu,
     },
     "blas": {"blas": blas.overhead, "tuning": blas.tuning},
     "calls": {"calls": calls.run},

@@ -164,3 +164,37 @@ def portable(s: Setting) -> None:
         }
         _check(works["isobit"](), works["torch"]())
         _print_rates(s, "prefill", q, 2, works)
+
+
+def on_the_cpu(s: Setting) -> None:
+    """The tensor-core order in software beside matmul's, and decodes whose heads share no keys."""
+    if s.gpu:
+        return
+    length = 1024
+    for size in SIZES:
+        q, k, v = _inputs(s, torch.bfloat16, 1, length, length, size)
+        if s.threads == 1:  # one key head is enough
+            q, k, v = q[:, : HEADS // KEY_HEADS], k[:, :1], v[:, :1]
+        y, lse = isobit.attention(q, k, v, causal=True, return_lse=True)
+        dq, dk, dv = (torch.empty_like(x) for x in (q, k, v))
+        a, b = q.view(-1, length), torch.randn(length, length, dtype=q.dtype)
+        works: dict[str, Work] = {
+            "prefill": partial(isobit.attention, q, k, v, causal=True, out=y),
+            "gradients": partial(gradients, q, y, lse, q, k, v, causal=True, dq=dq, dk=dk, dv=dv),
+            "matmul": partial(isobit.matmul, a, b.T, order="tensor-core"),
+        }
+        operations = {"prefill": 2, "gradients": 5, "matmul": 2}
+        rates = ", ".join(
+            f"{name} {operations[name] * q.numel() * q.shape[2] / time / 1e9:.1f}"
+            for name, time in measure(works, False, rounds=3).items()
+        )
+        print(f"tensor-core order, 1 x {q.shape[2]}, size {size}: GFLOP/s of {rates}", flush=True)
+    for heads, keys, size in ((12, 200, 64), (12, 1000, 64), (32, 4096, 128)):
+        q, k, v = (torch.randn(1, heads, count, size) for count in (1, keys, keys))
+        works = {
+            "isobit": partial(isobit.attention, q, k, v),
+            "torch": partial(scaled_dot_product_attention, q, k, v),
+        }
+        _check(works["isobit"](), works["torch"]())
+        times = ", ".join(f"{who} {t * 1e6:.1f}" for who, t in measure(works, False).items())
+        print(f"decode, {heads} heads of {size}, {keys} keys: microseconds of {times}", flush=True)
