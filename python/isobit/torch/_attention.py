@@ -19,11 +19,6 @@ from isobit.torch._operators import Op, _converted, ops
 _QUERIES_AT_ONCE = 256
 
 
-def _options(a: Arguments) -> Argument:
-    """As the extension takes them."""
-    return a.q, a.k, a.v, a.mask, a.causal, a.window, a.scale, a.starts, a.lengths, a.pages, a.order
-
-
 def _results(*arguments: Argument) -> tuple[Tensor, Tensor]:
     q, _, v, *_, dtype = arguments
     lse = q.new_empty(q.shape[:3], dtype=torch.promote_types(q.dtype, torch.float32))
@@ -33,7 +28,9 @@ def _results(*arguments: Argument) -> tuple[Tensor, Tensor]:
 
 
 def _run(results: Sequence[Tensor], *arguments: Argument) -> None:
-    _core.attention(results[0], None, *_options(Arguments(*arguments)), results[1])
+    a = Arguments(*arguments)
+    options = a.mask, a.causal, a.window, a.scale, a.starts, a.lengths, a.pages, a.order
+    _core.attention(results[0], None, a.q, a.k, a.v, *options, results[1])
 
 
 def _only(index: int, count: int, d: Tensor) -> list[Tensor | None]:
@@ -89,7 +86,9 @@ def _empty_gradients(*arguments: Argument) -> tuple[Tensor, ...]:
 def _fill(outputs: Sequence[Tensor | None], results: Sequence[Tensor], a: Arguments) -> None:
     dy, dlse, y, lse = results
     dy = dy if dy.stride(3) == 1 else dy.contiguous()  # the fast kernels need whole rows
-    _core.attention_backward(outputs[0], None, *_options(a), lse, y, dy, dlse, *outputs[1:])
+    dq, dk, dv, dmask = outputs
+    options = a.mask, a.causal, a.window, a.scale, a.starts, a.lengths, a.pages, a.order
+    _core.attention_backward(dq, None, a.q, a.k, a.v, *options, lse, y, dy, dlse, dk, dv, dmask)
 
 
 def _summed_over_queries(results: Sequence[Tensor], a: Arguments, first: int) -> Tensor:
