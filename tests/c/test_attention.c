@@ -218,6 +218,21 @@ static void attend_plainly(const problem *p, double *x[TENSORS], int64_t row, in
     }
 }
 
+static void expect_near(const problem *p, int which, const double *want)
+{
+    const double unit = ldexp(1, -fraction_bits(p->arrays[Q].view.dtype));
+    const double bound = unit * (unit < 1e-6 ? 200 : 8);
+    double most = 1;
+    for (int64_t i = 0; which != LSE && i < p->arrays[which].count; i++)
+        most = fmax(most, fabs(want[i]));
+    for (int64_t i = 0; i < p->arrays[which].count; i++) {
+        const double got = value(p, which, i);
+        if (got != want[i] && !(fabs(got - want[i]) <= bound * most))
+            test_fail(__FILE__, __LINE__, "element %" PRId64 " of tensor %d is %g, not %g", i,
+                      which, got, want[i]);
+    }
+}
+
 static void expect_near_the_formula(const problem *p)
 {
     const int64_t rows = p->arrays[LSE].count;
@@ -232,18 +247,8 @@ static void expect_near_the_formula(const problem *p)
     int64_t *keys = test_memory(cpu, (size_t)p->n.slots * sizeof *keys);
     for (int64_t row = 0; row < rows; row++)
         attend_plainly(p, x, row, keys);
-    const double unit = ldexp(1, -fraction_bits(p->arrays[Q].view.dtype));
-    const double bound = unit * (unit < 1e-6 ? 200 : 8);
-    for (int which = INPUTS; which < TENSORS; which++) {
-        double most = 1;
-        for (int64_t i = 0; i < p->arrays[which].count; i++)
-            most = which == LSE ? 1 : fmax(most, fabs(x[which][i]));
-        for (int64_t i = 0; i < p->arrays[which].count; i++)
-            if (value(p, which, i) != x[which][i] &&
-                !(fabs(value(p, which, i) - x[which][i]) <= bound * most))
-                test_fail(__FILE__, __LINE__, "element %" PRId64 " of tensor %d is %g, not %g", i,
-                          which, value(p, which, i), x[which][i]);
-    }
+    for (int which = INPUTS; which < TENSORS; which++)
+        expect_near(p, which, x[which]);
 }
 
 /* ---- Calls ---- */
