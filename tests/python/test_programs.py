@@ -181,7 +181,7 @@ def test_sample_tokens_names_a_row_without_a_token(tmp_path):
 
 def test_monte_carlo_prints_the_same_digits_with_any_threads():
     command = ROOT / "examples" / "monte_carlo.py", "--years", 40_000
-    status, text = run(*command, ISOBIT_NUM_THREADS="1", ISOBIT_CPU="generic")
+    status, text = run(*command, ISOBIT_NUM_THREADS="1")
     assert (status, text) == run(*command, ISOBIT_NUM_THREADS="3")
     assert status == 0, text
     price, low, high = map(float, re.findall(r"\d+\.\d+", text)[:3])
