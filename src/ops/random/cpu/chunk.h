@@ -18,8 +18,9 @@ typedef union lane_buffer {
 /* The block of each value, and its slot there. With `one_key`, only the first key is set. */
 typedef struct sites {
     bool one_key;
-    uint32_t last_slot; /* none is greater */
-    lane_buffer keys, positions, slots;
+    uint32_t last_slot;               /* none is greater */
+    const uint64_t *keys, *positions; /* in the buffers, or in the caller's arrays */
+    lane_buffer key_buffer, position_buffer, slots;
 } sites;
 
 typedef struct chunk {
@@ -31,11 +32,19 @@ typedef struct chunk {
     iso_rng_state state;
     uint64_t index;
     sites sites;
-    lane_buffer parameters[DRAW_PARAMETERS]; /* a number fills its buffer */
-    lane_buffer words[4];
-    lane_buffer
-        values; /* floats of the working dtype, masks as bytes, swaps as 32 bits, or else 64 */
+    /* A whole chunk may be read and written where it lies, which spreads out the cache misses.
+     * Otherwise these point to the buffers. A number fills its buffer. */
+    const void *given[DRAW_PARAMETERS];
+    void *y; /* floats of the working dtype, masks as bytes, swaps as 32 bits, or else 64 bits */
+    lane_buffer parameters[DRAW_PARAMETERS], words[4], values;
 } chunk;
+
+/* Whether a mask takes its probabilities as float32, which then holds them. */
+static inline bool has_short_chances(const iso_draw_plan *plan)
+{
+    return plan->dist == ISO_DIST_BERNOULLI &&
+           iso_working_dtype(plan->parameters->dtype) == ISO_F32;
+}
 
 /* ---- draw_words.c ---- */
 
@@ -51,7 +60,7 @@ const void *PER_ISA(iso_cpu_own_words)(chunk *c);
  * first two buffers of words. */
 void PER_ISA(iso_cpu_paired_words)(chunk *c);
 
-/* ---- The formulas, which set `values` ---- */
+/* ---- The formulas, which write `y` ---- */
 
 void PER_ISA(iso_cpu_draw_floats_32)(chunk *c);
 void PER_ISA(iso_cpu_draw_floats_64)(chunk *c);

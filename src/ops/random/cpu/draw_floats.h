@@ -13,14 +13,27 @@
 
 enum { REAL_LANES = LANES * 32 / REAL_BITS };
 
-#define EACH_VECTOR(i, count) for (int64_t i = 0; (i) < (count); (i) += REAL_LANES)
+/* Writes y[i] = value, for `count` values or more. `value` reads its inputs at i. A formula is a
+ * long chain of operations, so `WAYS` of them may go side by side. */
+#define MAP(WAYS, y, count, value)                                                                 \
+    for (int64_t first = 0; first < (count); first += (int64_t)(WAYS)*REAL_LANES) {                \
+        vreal made[WAYS];                                                                          \
+        UNROLL                                                                                     \
+        for (int way = 0; way < (WAYS); way++) {                                                   \
+            const int64_t i = first + (int64_t)way * REAL_LANES;                                   \
+            made[way] = (value);                                                                   \
+        }                                                                                          \
+        __builtin_memcpy((real *)(y) + first, made, sizeof made);                                  \
+    }
+
+/* Where that gains enough to be worth the time to build. */
+enum { PAIRS = LANES > 4 ? 2 : 1 };
 
 ISO_MATH vreal reals_at(const void *from, int64_t i)
 {
     return (vreal)v_load((const real *)from + i);
 }
 ISO_MATH vuint words_at(const void *from, int64_t i) { return v_bits(reals_at(from, i)); }
-ISO_MATH void put(lane_buffer *to, int64_t i, vreal x) { v_store(to->REALS + i, (vf32)x); }
 
 /* ---- One word for each value ---- */
 
@@ -34,11 +47,10 @@ static const void *standard_normals(chunk *c)
     }
     PER_ISA(iso_cpu_paired_words)(c);
     const int64_t count = c->count;
-    EACH_VECTOR(i, count)
-    {
+    for (int64_t i = 0; i < count; i += REAL_LANES) {
         const vreal_pair z = philox_normals(words_at(c->words, i), words_at(c->words + 1, i));
-        put(c->words, i, z.first);
-        put(c->words + 1, i, z.second);
+        v_store(c->words[0].REALS + i, (vf32)z.first);
+        v_store(c->words[1].REALS + i, (vf32)z.second);
     }
     for (int64_t i = 0; c->sites.last_slot && i < count; i++)
         c->words->WORDS[i] = c->words[c->sites.slots.u32[i] % 2].WORDS[i];
@@ -54,16 +66,15 @@ static void follow_recipe(chunk *c)
     memcpy(p, d->REALS, sizeof p);
     const void *from =
         d->formula == FORMULA_normal ? standard_normals(c) : PER_ISA(iso_cpu_own_words)(c);
+    void *y = c->y;
     if (d->formula == FORMULA_normal) {
-        EACH_VECTOR(i, count) put(&c->values, i, scaled(reals_at(from, i), p));
+        MAP(1, y, count, scaled(reals_at(from, i), p))
     } else if (d->formula == FORMULA_uniform) {
-        EACH_VECTOR(i, count) put(&c->values, i, philox_uniform(ISO_F16, words_at(from, i), p));
+        MAP(1, y, count, philox_uniform(ISO_F16, words_at(from, i), p))
     } else {
-        EACH_VECTOR(i, count)
-        {
-            const vuint word = words_at(from, i);
-            put(&c->values, i, random_floats(FORMULA_truncated, d->dtype, word, word, p).first);
-        }
+        MAP(1, y, count,
+            random_floats(FORMULA_truncated, d->dtype, words_at(from, i), words_at(from, i), p)
+                .first)
     }
 }
 
@@ -75,75 +86,116 @@ static void transform(chunk *c)
     const bool is_narrowed = dist == ISO_DIST_UNIFORM && REAL_BITS == 32;
     if (is_narrowed)
         PER_ISA(iso_cpu_narrow_bounds)(c);
-    const lane_buffer *a = c->parameters + (is_narrowed ? 2 : 0);
-    const lane_buffer *b = a + 1;
+    const void *a = is_narrowed ? c->parameters + 2 : c->given[0];
+    const void *b = is_narrowed ? c->parameters + 3 : c->given[1];
     const bool takes_normals = dist == ISO_DIST_NORMAL || dist == ISO_DIST_LOGNORMAL;
     const void *from = takes_normals ? standard_normals(c) : PER_ISA(iso_cpu_own_words)(c);
-    lane_buffer *y = &c->values;
+    void *y = c->y;
     if (dist == ISO_DIST_UNIFORM) {
-        EACH_VECTOR(i, count)
-        put(y, i, uniform_value(dtype, words_at(from, i), reals_at(a, i), reals_at(b, i)));
+        MAP(1, y, count, uniform_value(dtype, words_at(from, i), reals_at(a, i), reals_at(b, i)))
     } else if (dist == ISO_DIST_NORMAL) {
-        EACH_VECTOR(i, count)
-        put(y, i, normal_value(dtype, reals_at(from, i), reals_at(a, i), reals_at(b, i)));
+        MAP(1, y, count, normal_value(dtype, reals_at(from, i), reals_at(a, i), reals_at(b, i)))
     } else if (dist == ISO_DIST_LOGNORMAL) {
-        EACH_VECTOR(i, count)
-        put(y, i, lognormal_value(dtype, reals_at(from, i), reals_at(a, i), reals_at(b, i)));
+        MAP(PAIRS, y, count,
+            lognormal_value(dtype, reals_at(from, i), reals_at(a, i), reals_at(b, i)))
     } else {
-        EACH_VECTOR(i, count)
-        put(y, i, exponential_value(dtype, words_at(from, i), reals_at(a, i)));
+        MAP(PAIRS, y, count, exponential_value(dtype, words_at(from, i), reals_at(a, i)))
     }
 }
 
-/* ---- Attempts ---- */
+/* ---- Attempts ----
+ *
+ * Each of these makes one for each of the first `count` sites, from the words in the chunk.
+ * Parameters that are numbers are prepared once. */
 
-/* Defines a function that makes an attempt for each of the first `count` sites. Parameters that are
- * numbers are prepared once. */
-#define DEFINE_ATTEMPTS(name, Setup, prepared, attempt)                                            \
-    static void name(const chunk *c, int64_t count, lane_buffer *y)                                \
+static bool has_arrays(const chunk *c)
+{
+    return c->plan->parameters[0].is_array || c->plan->parameters[1].is_array;
+}
+
+/* The inputs of `gammas` proposals replace their words. Short passes overlap better. */
+static void make_inputs(chunk *c, int64_t count, int gammas)
+{
+    for (lane_buffer *words = c->words; gammas; gammas--, words += 2) {
+        MAP(1, words, count, gamma_input(0, words_at(words, i)))
+        MAP(PAIRS, words + 1, count, gamma_input(1, words_at(words + 1, i)))
+    }
+}
+
+#define INPUTS_AT(i)                                                                               \
+    (const vreal[])                                                                                \
     {                                                                                              \
-        const iso_draw_plan *plan = c->plan;                                                       \
-        const bool varies = plan->parameters[0].is_array || plan->parameters[1].is_array;          \
-        Setup s;                                                                                   \
-        __builtin_memset(&s, 0, sizeof s);                                                         \
-        EACH_VECTOR(i, count)                                                                      \
-        {                                                                                          \
-            const vreal a = reals_at(c->parameters, i);                                            \
-            const vreal b __attribute__((unused)) = reals_at(c->parameters + 1, i);                \
-            if (varies || !i)                                                                      \
-                s = prepared;                                                                      \
-            const vuint words[] = {words_at(c->words, i), words_at(c->words + 1, i),               \
-                                   words_at(c->words + 2, i), words_at(c->words + 3, i)};          \
-            put(y, i, attempt);                                                                    \
-        }                                                                                          \
+        reals_at(c->words, i), reals_at(c->words + 1, i), reals_at(c->words + 2, i),               \
+            reals_at(c->words + 3, i)                                                              \
     }
 
-DEFINE_ATTEMPTS(attempt_gammas, gamma_setup, prepare_gamma(a, b),
-                attempt_gamma(plan->dtype, &s, words))
-DEFINE_ATTEMPTS(attempt_betas, beta_setup, prepare_beta(a, b), attempt_beta(plan->dtype, &s, words))
+static void attempt_gammas(const chunk *c, int64_t count, void *y)
+{
+    const bool varies = has_arrays(c);
+    const iso_dtype dtype = c->plan->dtype;
+    gamma_setup s;
+    for (int64_t i = 0; i < count; i += REAL_LANES) {
+        if (varies || !i)
+            s = prepare_gamma(reals_at(c->given[0], i), reals_at(c->given[1], i));
+        v_store((real *)y + i, (vf32)attempt_gamma(dtype, &s, INPUTS_AT(i)));
+    }
+}
+
+static void attempt_betas(const chunk *c, int64_t count, void *y)
+{
+    const bool varies = has_arrays(c);
+    const iso_dtype dtype = c->plan->dtype;
+    beta_setup s;
+    for (int64_t i = 0; i < count; i += REAL_LANES) {
+        if (varies || !i)
+            s = prepare_beta(reals_at(c->given[0], i), reals_at(c->given[1], i));
+        v_store((real *)y + i, (vf32)attempt_beta(dtype, &s, INPUTS_AT(i)));
+    }
+}
+
 #if DRAW_BITS == 64
-DEFINE_ATTEMPTS(attempt_poissons, count_setup, prepare_poisson(a),
-                v_float(attempt_count(false, &s, words)))
-DEFINE_ATTEMPTS(attempt_binomials, count_setup, prepare_binomial(v_bits(a), b),
-                v_float(attempt_count(true, &s, words)))
+#define WORDS_AT(i)                                                                                \
+    (const vu64[]) { words_at(c->words, i), words_at(c->words + 1, i) }
+
+ISO_MATH void attempt_counts(bool binomial, const chunk *c, int64_t count, void *y)
+{
+    const bool varies = has_arrays(c);
+    count_setup s;
+    for (int64_t at = 0; at < count; at += REAL_LANES) {
+        if (varies || !at)
+            s = binomial ? prepare_binomial(words_at(c->given[0], at), reals_at(c->given[1], at))
+                         : prepare_poisson(reals_at(c->given[0], at));
+        if (PAIRS > 1 && !varies && v_any(v_less(s.start, 0))) {
+            MAP(PAIRS, y, count,
+                v_float(asked_count(binomial, &s, propose_count(binomial, &s, WORDS_AT(i)))))
+            return;
+        }
+        v_store((uint64_t *)y + at, (vf32)attempt_count(binomial, &s, WORDS_AT(at)));
+    }
+}
 #endif
 
-static void attempt(chunk *c, int64_t count, uint64_t number, lane_buffer *y)
+static void attempt(chunk *c, int64_t count, uint64_t number, void *y)
 {
     const iso_dist dist = c->plan->dist;
     const bool wide = REAL_BITS == 64;
     const bool is_beta = dist == ISO_DIST_BETA;
     const uint64_t blocks = is_beta && wide ? 2 : 1;
-    for (uint64_t k = 0; k < blocks; k++)
-        PER_ISA(iso_cpu_block_words)
-    (&c->sites, count, number * blocks + k, wide, is_beta && !wide ? 4 : 2, c->words + 2 * k);
-#if DRAW_BITS == 64
-    if (dist == ISO_DIST_POISSON || dist == ISO_DIST_BINOMIAL) {
-        (dist == ISO_DIST_POISSON ? attempt_poissons : attempt_binomials)(c, count, y);
-        return;
+    const int kept = is_beta && !wide ? 4 : 2;
+    for (uint64_t k = 0; k < blocks; k++) {
+        lane_buffer *words = c->words + 2 * k;
+        PER_ISA(iso_cpu_block_words)(&c->sites, count, number * blocks + k, wide, kept, words);
     }
+    if (is_beta || dist == ISO_DIST_GAMMA) {
+        make_inputs(c, count, 1 + is_beta);
+        (is_beta ? attempt_betas : attempt_gammas)(c, count, y);
+    }
+#if DRAW_BITS == 64
+    if (dist == ISO_DIST_POISSON)
+        attempt_counts(false, c, count, y);
+    if (dist == ISO_DIST_BINOMIAL)
+        attempt_counts(true, c, count, y);
 #endif
-    (is_beta ? attempt_betas : attempt_gammas)(c, count, y);
 }
 
 /* Bit i is set if lane i of the mask is. */
@@ -163,8 +215,7 @@ ISO_MATH uint64_t lane_bits(vcondition mask)
 }
 
 /* Lists the values that are rejected, and counts them. */
-static int64_t list_rejected(const chunk *c, const lane_buffer *values, int64_t count,
-                             uint16_t *list)
+static int64_t list_rejected(const chunk *c, const void *values, int64_t count, uint16_t *list)
 {
     vuint rejected = v_bits(v_real(REJECTED));
 #if DRAW_BITS == 64
@@ -184,27 +235,37 @@ static int64_t list_rejected(const chunk *c, const lane_buffer *values, int64_t 
     return listed;
 }
 
-/* After each round, the sites and parameters of the rejected values move to the front. */
+/* Gives `to`, which gets the listed elements of `from`. Those may be the same. */
+ISO_MATH void *packed(void *to, const void *from, size_t size, const uint16_t *list, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        __builtin_memmove((char *)to + (size_t)i * size, (const char *)from + list[i] * size, size);
+    return to;
+}
+
+/* After each round, the sites and parameters of the rejected values move to the front of their
+ * buffers. */
 static void attempt_all(chunk *c)
 {
     uint16_t places[CHUNK];
     uint16_t rejected[CHUNK];
+    sites *at = &c->sites;
     lane_buffer *tried = c->parameters + 2;
-    attempt(c, c->count, 0, &c->values);
-    int64_t count = list_rejected(c, &c->values, c->count, rejected);
+    attempt(c, c->count, 0, c->y);
+    int64_t count = list_rejected(c, c->y, c->count, rejected);
     for (uint64_t number = 1; count; number++) {
-        for (int64_t i = 0; i < count; i++) {
+        for (int64_t i = 0; i < count; i++)
             places[i] = number > 1 ? places[rejected[i]] : rejected[i];
-            c->sites.positions.u64[i] = c->sites.positions.u64[rejected[i]];
-        }
-        for (int64_t i = 0; !c->sites.one_key && i < count; i++)
-            c->sites.keys.u64[i] = c->sites.keys.u64[rejected[i]];
+        at->positions =
+            packed(&at->position_buffer, at->positions, sizeof(uint64_t), rejected, count);
+        if (!at->one_key)
+            at->keys = packed(&at->key_buffer, at->keys, sizeof(uint64_t), rejected, count);
         for (int k = 0; k < 2; k++)
-            for (int64_t i = 0; c->plan->parameters[k].is_array && i < count; i++)
-                c->parameters[k].WORDS[i] = c->parameters[k].WORDS[rejected[i]];
+            if (c->plan->parameters[k].is_array)
+                c->given[k] = packed(c->parameters + k, c->given[k], sizeof(real), rejected, count);
         attempt(c, count, number, tried);
         for (int64_t i = 0; i < count; i++)
-            c->values.WORDS[places[i]] = tried->WORDS[i];
+            __builtin_memcpy((real *)c->y + places[i], tried->WORDS + i, sizeof(real));
         count = list_rejected(c, tried, count, rejected);
     }
 }

@@ -16,10 +16,7 @@ ISO_MATH void store_word(lane_buffer *to, int64_t at, bool wide, vu64 word)
         memcpy(to->u32 + at, &narrow, sizeof narrow);
 }
 
-ISO_MATH vu64 load_wide(const lane_buffer *from, int64_t at)
-{
-    return (vu64)v_load(from->u64 + at);
-}
+ISO_MATH vu64 load_wide(const uint64_t *from, int64_t at) { return (vu64)v_load(from + at); }
 
 /* The blocks of the sites from number `first` on, side by side. */
 ISO_MATH void blocks_at(const sites *at, bool one_key, int64_t first, uint64_t high,
@@ -29,9 +26,8 @@ ISO_MATH void blocks_at(const sites *at, bool one_key, int64_t first, uint64_t h
     UNROLL
     for (int64_t i = 0; i < CHAINS; i++) {
         blocks[i] =
-            philox_counter(load_wide(&at->positions, first + i * WIDE_LANES), v_splat_u64(high));
-        keys[i] =
-            one_key ? v_splat_u64(*at->keys.u64) : load_wide(&at->keys, first + i * WIDE_LANES);
+            philox_counter(load_wide(at->positions, first + i * WIDE_LANES), v_splat_u64(high));
+        keys[i] = one_key ? v_splat_u64(*at->keys) : load_wide(at->keys, first + i * WIDE_LANES);
     }
     UNROLL
     for (int round = 0; round < PHILOX_ROUNDS; round++) {
@@ -65,6 +61,9 @@ void PER_ISA(iso_cpu_block_words)(const sites *at, int64_t count, uint64_t high,
 {
     if (at->one_key)
         block_words(at, true, count, high, wide, kept, words);
+    else if (kept == 1 &&
+             !high) /* one value for each request, which spares a part of three rounds */
+        block_words(at, false, count, 0, wide, 1, words);
     else
         block_words(at, false, count, high, wide, kept, words);
 }

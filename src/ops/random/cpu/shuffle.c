@@ -2,12 +2,13 @@
 #include "lanes/host.h"
 
 #include "cpu/cursor.h"
+#include "cpu/kernels/convert.h"
 #include "cpu/pool.h"
 #include "ops/random/cpu/kernels.h"
 #include "ops/random/formulas/shuffle.h"
 #include "ops/random/formulas/weights.h"
 
-enum { TASK_ELEMENTS = 1 << 15, SWAPS_AHEAD = 32 };
+enum { TASK_ELEMENTS = 1 << 15, SWAPS_AHEAD = 32, CACHED_VALUES = 1 << 14 };
 
 static int64_t task_rows(int64_t length) { return ceil_div(TASK_ELEMENTS, length); }
 
@@ -25,6 +26,13 @@ void PER_ISA(iso_cpu_sum_weights)(const iso_weights_plan *plan)
 }
 
 /* A step's value is final, so it takes the place of the step's swap. */
+static inline void swap(uint32_t *restrict swaps, uint32_t *restrict values, uint32_t step)
+{
+    uint32_t *other = values + swaps[step];
+    swaps[step] = *other;
+    *other = values[step];
+}
+
 static void shuffle_row(const iso_shuffle_plan *plan, uint32_t *restrict swaps,
                         uint32_t *restrict values)
 {
@@ -33,13 +41,13 @@ static void shuffle_row(const iso_shuffle_plan *plan, uint32_t *restrict swaps,
         swaps[i] = swap_place(plan, swaps, i);
     for (uint32_t i = 0; i < length; i++)
         values[i] = i;
-    for (uint32_t i = 0; i < length; i++) {
-        if (i + SWAPS_AHEAD < length)
-            __builtin_prefetch(values + swaps[i + SWAPS_AHEAD], 1);
-        uint32_t *other = values + swaps[i];
-        swaps[i] = *other;
-        *other = values[i];
+    uint32_t step = 0;
+    for (; length - step > CACHED_VALUES; step++) {
+        __builtin_prefetch(values + swaps[step + SWAPS_AHEAD], 1);
+        swap(swaps, values, step);
     }
+    for (; step < length; step++)
+        swap(swaps, values, step);
 }
 
 static void shuffle_rows(void *context, int64_t task)
@@ -78,6 +86,8 @@ static void write_values(void *context, int64_t task)
         const uint32_t *from = plan->swaps + plan->first + c.x;
         if (plan->dtype == ISO_I32) {
             copy_elements((int32_t *)layout->y + c.y, step.y, from, step.x, count, 4);
+        } else if (step.y == 1 && step.x == 1) {
+            PER_ISA(iso_cpu_convert)((int64_t *)layout->y + c.y, ISO_I64, from, ISO_U32, count);
         } else {
             int64_t *y = (int64_t *)layout->y + c.y;
             for (int64_t i = 0; i < count; i++)

@@ -202,14 +202,20 @@ typedef struct gamma_proposal {
     vreal value, margin;
 } gamma_proposal;
 
+/* Input k of an attempt, from its word k: a standard normal z, and then -2 ln u, by turns. */
+ISO_MATH vreal gamma_input(int k, vuint word)
+{
+    return k % 2 ? minus_two_log(midpoint(word), REAL_BITS, 0) : quantile_of(word);
+}
+
 /* The value is d (1 + t)^3, where t = c z. The logarithm of its chance to be accepted is 3 d times
  * the terms of ln(1 + t) from t^4 on. In that form nothing large cancels, whatever d is. */
-ISO_MATH gamma_proposal propose_gamma(gamma_shape shape, vuint first, vuint second)
+ISO_MATH gamma_proposal propose_gamma(gamma_shape shape, const vreal *inputs)
 {
-    const vreal t = shape.c * quantile_of(first);
+    const vreal t = shape.c * inputs[0];
     const vreal root = 1 + t;
     const vreal terms = v_fma(t * t, v_fma(t, (real)2 / 3, -1), log_excess(t));
-    const vreal margin = v_fma(-3 * terms, shape.d, minus_two_log(midpoint(second), REAL_BITS, 0));
+    const vreal margin = v_fma(-3 * terms, shape.d, inputs[1]);
     const vreal near = v_fma(v_fma(t + 3, t, 3) * t, shape.d, shape.d);
     const gamma_proposal proposal = {
         v_select(v_greater(t, (real)-0.25), near, root * root * root * shape.d),
@@ -235,10 +241,10 @@ ISO_MATH gamma_setup prepare_gamma(vreal alpha, vreal scale)
     return setup;
 }
 
-/* An attempt takes the first two of its words. */
-ISO_MATH vreal attempt_gamma(iso_dtype dtype, const gamma_setup *s, const vuint *words)
+/* An attempt takes two inputs, and one at a beta takes four. */
+ISO_MATH vreal attempt_gamma(iso_dtype dtype, const gamma_setup *s, const vreal *inputs)
 {
-    gamma_proposal g = propose_gamma(s->shape, words[0], words[1]);
+    gamma_proposal g = propose_gamma(s->shape, inputs);
     if (v_any(v_greater(s->shape.is_raised, 0)))
         g.value *= exponential_of(g.margin * s->rate);
     const vreal y = kept_positive(dtype, g.value * s->scale, s->factor);
@@ -266,10 +272,10 @@ ISO_MATH beta_setup prepare_beta(vreal a, vreal b)
 
 /* x / (x + y) for two gammas. Only the ratio of their decays is applied, so they never both vanish.
  */
-ISO_MATH vreal attempt_beta(iso_dtype dtype, const beta_setup *s, const vuint *words)
+ISO_MATH vreal attempt_beta(iso_dtype dtype, const beta_setup *s, const vreal *inputs)
 {
-    gamma_proposal x = propose_gamma(s->shapes[0], words[0], words[1]);
-    gamma_proposal y = propose_gamma(s->shapes[1], words[2], words[3]);
+    gamma_proposal x = propose_gamma(s->shapes[0], inputs);
+    gamma_proposal y = propose_gamma(s->shapes[1], inputs + 2);
     if (v_any(v_greater(s->shapes[0].is_raised + s->shapes[1].is_raised, 0))) {
         const vreal lead = v_fma(x.margin, s->shares[0], -y.margin * s->shares[1]);
         const vreal ratio = exponential_of(v_abs(lead) * s->rate);

@@ -152,6 +152,13 @@ ISO_MATH vu64 propose_count(bool binomial, const count_setup *s, const vu64 *wor
     return v_select(accepted, s->whole + small_integer(step), REJECTED_COUNT);
 }
 
+/* From the count of the rarer outcome, which may be REJECTED_COUNT. */
+ISO_MATH vu64 asked_count(bool binomial, const count_setup *s, vu64 count)
+{
+    const vu64 flipped = (count ^ s->flip) + ((s->n + 1) & s->flip);
+    return binomial ? v_select(v_less(count, F64_SIGN), flipped, count) : count;
+}
+
 /* An attempt takes two words. */
 ISO_MATH vu64 attempt_count(bool binomial, const count_setup *s, const vu64 *words)
 {
@@ -160,8 +167,5 @@ ISO_MATH vu64 attempt_count(bool binomial, const count_setup *s, const vu64 *wor
         count = propose_count(binomial, s, words);
     if (v_any(v_greater(s->start, 0)))
         count = v_select(v_greater(s->start, 0), invert_count(binomial, s, words[0]), count);
-    if (binomial)
-        count =
-            v_select(v_less(count, F64_SIGN), (count ^ s->flip) + ((s->n + 1) & s->flip), count);
-    return v_select(v_is_nan(s->mean), v_uint(INVALID_COUNT), count);
+    return v_select(v_is_nan(s->mean), v_uint(INVALID_COUNT), asked_count(binomial, s, count));
 }

@@ -87,16 +87,16 @@ ISO_MATH bool bernoulli_value(site at, uint32_t word, double p)
 
 /* ---- Choices ---- */
 
-/* The first of the running sums that exceeds the word's share of the last. */
-ISO_MATH int64_t choice_value(const uint64_t *sums, int64_t length, uint64_t word)
+ISO_MATH uint64_t choice_share(uint64_t total, uint64_t word)
 {
-    const uint64_t total = sums[length - 1];
-    const uint64_t share = (uint64_t)((double_word)word * total >> 64);
-    int64_t first = 0;
-    NO_UNROLL
-    for (int64_t left = length; left > 1; left -= left >> 1)
-        first += left >> 1 & -(int64_t)(sums[first + (left >> 1) - 1] <= share);
-    return total ? first : -1;
+    return (uint64_t)((double_word)word * total >> 64);
+}
+
+/* A step of a binary search for the first running sum that exceeds the share. It is among the
+ * `left` sums from `first` on, and afterwards among `left - left / 2`. */
+ISO_MATH uint64_t choice_step(const uint64_t *sums, uint64_t first, uint64_t left, uint64_t share)
+{
+    return first + (left / 2 & (0 - (uint64_t)(sums[first + left / 2 - 1] <= share)));
 }
 
 /* ---- Floats ---- */
@@ -106,11 +106,11 @@ ISO_MATH int64_t choice_value(const uint64_t *sums, int64_t length, uint64_t wor
 ISO_MATH pair_f32 narrow_bounds(double low, double high)
 {
     const float nearest = (float)low;
-    const uint32_t step = v_bits(nearest) & F32_SIGN ? UINT32_MAX : 1;
-    const uint32_t first = v_bits(nearest) + (((nearest < low) & (low != high)) ? step : 0);
-    const bool are_merged = (v_float(first) == (float)high) & (low != high);
-    const bool are_invalid = are_merged | (low < -0x1.fffffep127);
-    const pair_f32 bounds = {v_float(are_invalid ? F32_NAN : first), (float)high};
+    const uint32_t step = 1 - 2 * (v_bits(nearest) >> 31);
+    const uint32_t first = v_bits(nearest) + step * ((nearest < low) & (low != high));
+    const uint32_t are_merged = (v_float(first) == (float)high) & (low != high);
+    const uint32_t are_invalid = are_merged | (low < -0x1.fffffep127);
+    const pair_f32 bounds = {v_float(first | F32_NAN * are_invalid), (float)high};
     return bounds;
 }
 

@@ -172,7 +172,13 @@ DEVICE vuint value_from(const iso_draw_plan &plan, site at, vuint word, paramete
         return swap_value(at, (uint32_t)word, (uint32_t)offset, (uint32_t)plan.length);
     } else {
         const uint64_t *sums = (const uint64_t *)plan.base.layout.data[DRAW_FIRST] + offset;
-        return (vuint)choice_value(sums, plan.length, word);
+        const uint64_t total = sums[plan.length - 1];
+        const uint64_t share = choice_share(total, word);
+        uint64_t first = 0;
+        NO_UNROLL
+        for (auto left = (uint64_t)plan.length; left > 1; left -= left / 2)
+            first = choice_step(sums, first, left, share);
+        return total ? (vuint)first : ~vuint();
     }
 }
 
@@ -234,7 +240,9 @@ template <> struct sampler<ISO_DIST_GAMMA> {
     MEMBER void prepare(real alpha, real scale) { setup = prepare_gamma(alpha, scale); }
     MEMBER bool attempt(const iso_draw_plan &plan, site at, uint32_t number, uint64_t &value) const
     {
-        const real y = attempt_gamma(plan.dtype, &setup, words_at(at.key, at.position, number).v);
+        const auto words = words_at(at.key, at.position, number);
+        const real inputs[] = {gamma_input(0, words.v[0]), gamma_input(1, words.v[1])};
+        const real y = attempt_gamma(plan.dtype, &setup, inputs);
         value = stored_bits(plan.dtype, y);
         return y != REJECTED;
     }
@@ -250,8 +258,10 @@ template <> struct sampler<ISO_DIST_BETA> {
     {
         const auto first = words_at(at.key, at.position, WIDE ? 2 * number : number);
         const auto last = WIDE ? words_at(at.key, at.position, 2 * number + 1) : first;
-        const vuint words[] = {first.v[0], first.v[1], last.v[VALUES - 2], last.v[VALUES - 1]};
-        const real y = attempt_beta(plan.dtype, &setup, words);
+        const real inputs[] = {gamma_input(0, first.v[0]), gamma_input(1, first.v[1]),
+                               gamma_input(2, last.v[VALUES - 2]),
+                               gamma_input(3, last.v[VALUES - 1])};
+        const real y = attempt_beta(plan.dtype, &setup, inputs);
         value = stored_bits(plan.dtype, y);
         return y != REJECTED;
     }
