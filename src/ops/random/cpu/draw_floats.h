@@ -113,43 +113,56 @@ static bool has_arrays(const chunk *c)
     return c->plan->parameters[0].is_array || c->plan->parameters[1].is_array;
 }
 
-/* The inputs of `gammas` proposals replace their words. Short passes overlap better. */
-static void make_inputs(chunk *c, int64_t count, int gammas)
+/* The proposals for shape k replace their two words. Short passes overlap better than a long one.
+ */
+static void propose_gammas(chunk *c, int64_t count, int64_t k)
 {
-    for (lane_buffer *words = c->words; gammas; gammas--, words += 2) {
-        MAP(1, words, count, gamma_input(0, words_at(words, i)))
-        MAP(PAIRS, words + 1, count, gamma_input(1, words_at(words + 1, i)))
+    lane_buffer *words = c->words + 2 * k;
+    lane_buffer *normals = c->parameters + 3;
+    MAP(PAIRS, normals, count, quantile_depth(words_at(words, i)))
+    MAP(1, normals, count, quantile_of(words_at(words, i), reals_at(normals, i)))
+    const bool varies = c->plan->parameters[k].is_array;
+    const void *alphas = c->given[k];
+    gamma_shape shape;
+    for (int64_t i = 0; i < count; i += REAL_LANES) {
+        if (varies || !i)
+            shape = gamma_shape_of(reals_at(alphas, i));
+        const gamma_proposal g = propose_gamma(shape, reals_at(normals, i), words_at(words + 1, i));
+        v_store(words[0].REALS + i, (vf32)g.value);
+        v_store(words[1].REALS + i, (vf32)g.margin);
     }
 }
 
-#define INPUTS_AT(i)                                                                               \
-    (const vreal[])                                                                                \
-    {                                                                                              \
-        reals_at(c->words, i), reals_at(c->words + 1, i), reals_at(c->words + 2, i),               \
-            reals_at(c->words + 3, i)                                                              \
-    }
+ISO_MATH gamma_proposal proposal_at(const lane_buffer *words, int64_t i)
+{
+    return (gamma_proposal){reals_at(words, i), reals_at(words + 1, i)};
+}
 
-static void attempt_gammas(const chunk *c, int64_t count, void *y)
+static void attempt_gammas(chunk *c, int64_t count, real *y)
 {
     const bool varies = has_arrays(c);
     const iso_dtype dtype = c->plan->dtype;
+    propose_gammas(c, count, 0);
     gamma_setup s;
     for (int64_t i = 0; i < count; i += REAL_LANES) {
         if (varies || !i)
             s = prepare_gamma(reals_at(c->given[0], i), reals_at(c->given[1], i));
-        v_store((real *)y + i, (vf32)attempt_gamma(dtype, &s, INPUTS_AT(i)));
+        v_store(y + i, (vf32)gamma_value(dtype, &s, proposal_at(c->words, i)));
     }
 }
 
-static void attempt_betas(const chunk *c, int64_t count, void *y)
+static void attempt_betas(chunk *c, int64_t count, real *y)
 {
     const bool varies = has_arrays(c);
     const iso_dtype dtype = c->plan->dtype;
+    propose_gammas(c, count, 0);
+    propose_gammas(c, count, 1);
     beta_setup s;
     for (int64_t i = 0; i < count; i += REAL_LANES) {
         if (varies || !i)
             s = prepare_beta(reals_at(c->given[0], i), reals_at(c->given[1], i));
-        v_store((real *)y + i, (vf32)attempt_beta(dtype, &s, INPUTS_AT(i)));
+        v_store(y + i, (vf32)beta_value(dtype, &s, proposal_at(c->words, i),
+                                        proposal_at(c->words + 2, i)));
     }
 }
 
@@ -186,10 +199,8 @@ static void attempt(chunk *c, int64_t count, uint64_t number, void *y)
         lane_buffer *words = c->words + 2 * k;
         PER_ISA(iso_cpu_block_words)(&c->sites, count, number * blocks + k, wide, kept, words);
     }
-    if (is_beta || dist == ISO_DIST_GAMMA) {
-        make_inputs(c, count, 1 + is_beta);
+    if (is_beta || dist == ISO_DIST_GAMMA)
         (is_beta ? attempt_betas : attempt_gammas)(c, count, y);
-    }
 #if DRAW_BITS == 64
     if (dist == ISO_DIST_POISSON)
         attempt_counts(false, c, count, y);

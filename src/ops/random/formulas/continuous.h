@@ -120,13 +120,16 @@ ISO_MATH vreal log_excess(vreal t)
 /* 2^bits u, where u = (word + 1/2) / 2^bits. */
 ISO_MATH vreal midpoint(vuint word) { return v_from_uint(word) + (real)0.5; }
 
-/* The normal quantile of u. */
-ISO_MATH vreal quantile_of(vuint word)
+/* -2 ln(4 u (1 - u)) */
+ISO_MATH vreal quantile_depth(vuint word)
 {
-    const vreal u = midpoint(word);
-    const vreal rest = midpoint(~word);
-    const vreal x = (u - rest) * WORD_UNIT;
-    const vreal v = minus_two_log(u * rest, 2 * REAL_BITS - 2, 0);
+    return minus_two_log(midpoint(word) * midpoint(~word), 2 * REAL_BITS - 2, 0);
+}
+
+/* The normal quantile of u, from that depth v. */
+ISO_MATH vreal quantile_of(vuint word, vreal v)
+{
+    const vreal x = (midpoint(word) - midpoint(~word)) * WORD_UNIT;
     const vreal z = quantile_centre(x, v);
     const vcondition is_tail = v_greater(v, (real)QUANTILE_TAIL);
     return v_rare(is_tail) ? v_select(is_tail, quantile_tail(x, v), z) : z;
@@ -188,9 +191,11 @@ typedef struct gamma_shape {
     vreal d, c, is_raised;
 } gamma_shape;
 
+ISO_MATH vreal raise_of(vreal alpha) { return v_select(v_less(alpha, 1), v_real(1), 0); }
+
 ISO_MATH gamma_shape gamma_shape_of(vreal alpha)
 {
-    const vreal is_raised = v_select(v_less(alpha, 1), v_real(1), 0);
+    const vreal is_raised = raise_of(alpha);
     const vreal d = alpha + (is_raised - (real)1 / 3);
     const gamma_shape shape = {d, ((real)1 / 3) / v_sqrt(d), is_raised};
     return shape;
@@ -202,81 +207,73 @@ typedef struct gamma_proposal {
     vreal value, margin;
 } gamma_proposal;
 
-/* Input k of an attempt, from its word k: a standard normal z, and then -2 ln u, by turns. */
-ISO_MATH vreal gamma_input(int k, vuint word)
-{
-    return k % 2 ? minus_two_log(midpoint(word), REAL_BITS, 0) : quantile_of(word);
-}
-
 /* The value is d (1 + t)^3, where t = c z. The logarithm of its chance to be accepted is 3 d times
- * the terms of ln(1 + t) from t^4 on. In that form nothing large cancels, whatever d is. */
-ISO_MATH gamma_proposal propose_gamma(gamma_shape shape, const vreal *inputs)
+ * the terms of ln(1 + t) from t^4 on. In that form nothing large cancels, whatever d is.
+ *
+ * Those terms are at least -t^4 / (4 min(1, 1 + t)), and -ln u is at least 1 - u. That accepts most
+ * attempts without a logarithm, unless the margin itself is needed. */
+ISO_MATH gamma_proposal propose_gamma(gamma_shape shape, vreal z, vuint word)
 {
-    const vreal t = shape.c * inputs[0];
+    const vreal t = shape.c * z;
     const vreal root = 1 + t;
-    const vreal terms = v_fma(t * t, v_fma(t, (real)2 / 3, -1), log_excess(t));
-    const vreal margin = v_fma(-3 * terms, shape.d, inputs[1]);
+    const vreal square = t * t;
+    const vreal rest = midpoint(~word) * v_fma(shape.is_raised, -WORD_UNIT, WORD_UNIT);
+    const vreal slack = v_fma(shape.d * square * (real)-0.75, square, rest * v_min(root, 1));
     const vreal near = v_fma(v_fma(t + 3, t, 3) * t, shape.d, shape.d);
-    const gamma_proposal proposal = {
-        v_select(v_greater(t, (real)-0.25), near, root * root * root * shape.d),
-        v_select(v_greater(root, 0), margin, REJECTED)};
-    return proposal;
+    gamma_proposal g = {v_select(v_greater(t, (real)-0.25), near, root * root * root * shape.d),
+                        slack};
+    const vcondition is_open = v_less(slack, REAL_LEAST);
+    if (v_any(is_open)) {
+        const vreal terms = v_fma(square, v_fma(t, (real)2 / 3, -1), log_excess(t));
+        const vreal margin =
+            v_fma(-3 * terms, shape.d, minus_two_log(midpoint(word), REAL_BITS, 0));
+        g.margin = v_select(is_open & v_greater(root, 0), margin, slack);
+    }
+    return g;
 }
 
 /* -1 / (2 x), kept finite. */
 ISO_MATH vreal decay_rate(vreal x) { return v_max((real)-0.5 / x, -REAL_GREATEST); }
 
 typedef struct gamma_setup {
-    gamma_shape shape;
-    vreal rate, scale, factor;
+    vreal rate, scale, factor; /* the rate of decay is 0, unless the shape was raised */
     vcondition is_valid;
 } gamma_setup;
 
 ISO_MATH gamma_setup prepare_gamma(vreal alpha, vreal scale)
 {
-    const gamma_shape shape = gamma_shape_of(alpha);
     const vcondition is_valid = is_size(alpha) & is_size(scale);
-    const gamma_setup setup = {shape, decay_rate(v_abs(alpha)) * shape.is_raised, scale,
+    const gamma_setup setup = {decay_rate(v_abs(alpha)) * raise_of(alpha), scale,
                                v_min(alpha, scale), is_valid};
     return setup;
 }
 
-/* An attempt takes two inputs, and one at a beta takes four. */
-ISO_MATH vreal attempt_gamma(iso_dtype dtype, const gamma_setup *s, const vreal *inputs)
+ISO_MATH vreal gamma_value(iso_dtype dtype, const gamma_setup *s, gamma_proposal g)
 {
-    gamma_proposal g = propose_gamma(s->shape, inputs);
-    if (v_any(v_greater(s->shape.is_raised, 0)))
+    if (v_any(v_less(s->rate, 0)))
         g.value *= exponential_of(g.margin * s->rate);
     const vreal y = kept_positive(dtype, g.value * s->scale, s->factor);
     return or_nan(s->is_valid, v_select(v_greater(g.margin, 0), y, REJECTED));
 }
 
 typedef struct beta_setup {
-    gamma_shape shapes[2];
-    vreal shares[2], rate; /* a raised shape's decay rate is its share of the greater rate */
+    vreal shares[2], rate; /* a raised shape's rate of decay is its share of the greater rate */
     vcondition is_valid;
 } beta_setup;
 
 ISO_MATH beta_setup prepare_beta(vreal a, vreal b)
 {
-    const gamma_shape first = gamma_shape_of(a);
-    const gamma_shape second = gamma_shape_of(b);
     const vreal least = v_min(a, b);
     const vcondition is_valid = v_greater(least, 0) & is_finite(a) & is_finite(b);
-    const beta_setup setup = {{first, second},
-                              {least / a * first.is_raised, least / b * second.is_raised},
-                              decay_rate(least),
-                              is_valid};
+    const beta_setup setup = {
+        {least / a * raise_of(a), least / b * raise_of(b)}, decay_rate(least), is_valid};
     return setup;
 }
 
-/* x / (x + y) for two gammas. Only the ratio of their decays is applied, so they never both vanish.
- */
-ISO_MATH vreal attempt_beta(iso_dtype dtype, const beta_setup *s, const vreal *inputs)
+/* x / (x + y). Only the ratio of their decays is applied, so they never both vanish. */
+ISO_MATH vreal beta_value(iso_dtype dtype, const beta_setup *s, gamma_proposal x, gamma_proposal y)
 {
-    gamma_proposal x = propose_gamma(s->shapes[0], inputs);
-    gamma_proposal y = propose_gamma(s->shapes[1], inputs + 2);
-    if (v_any(v_greater(s->shapes[0].is_raised + s->shapes[1].is_raised, 0))) {
+    if (v_any(v_greater(s->shares[0] + s->shares[1], 0))) {
         const vreal lead = v_fma(x.margin, s->shares[0], -y.margin * s->shares[1]);
         const vreal ratio = exponential_of(v_abs(lead) * s->rate);
         x.value *= v_select(v_greater(lead, 0), ratio, 1);

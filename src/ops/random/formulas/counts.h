@@ -34,10 +34,9 @@ ISO_MATH vf64 stirling_error(vf64 inverse)
     return POLYNOMIAL(stirling_terms_f64, inverse * inverse) * inverse;
 }
 
-/* 2 (x ln(x / m) + m - x + stirling_error), for m = x + gap. */
-ISO_MATH vf64 deviance(vf64 x, vf64 gap)
+/* 2 (x ln(x / m) + m - x + stirling_error), for m = x + gap and inverse = 1 / x. */
+ISO_MATH vf64 deviance(vf64 x, vf64 inverse, vf64 gap)
 {
-    const vf64 inverse = 1 / x;
     return v_fma(log_excess(gap * inverse), x, 2 * stirling_error(inverse));
 }
 
@@ -134,21 +133,17 @@ ISO_MATH vu64 propose_count(bool binomial, const count_setup *s, const vu64 *wor
     const vf64 slope = s->a * inverse;
     const vf64 step = nearest_integer(v_fma(v_fma(slope, 2, s->b), u, s->rest));
     const vf64 x = (s->mean - s->rest) + (step + 1);
-    vf64 gap = s->rest - (step + 1);
-    vf64 product = x;
-    vf64 limit = s->offset;
-    vmask64 is_possible = v_greater(x, 0) & v_less(v_abs(step), 0x1p50);
-    if (binomial) {
-        const vf64 y = (s->trials + 2) - x;
-        gap = v_fma(s->p, 2, gap);
-        product *= y;
-        limit -= deviance(y, -gap);
-        is_possible &= v_greater(y, 0);
-    }
-    const vf64 v = midpoint(words[1]);
+    const vf64 y = binomial ? (s->trials + 2) - x : v_real(1);
+    const vf64 gap = binomial ? v_fma(s->p, 2, s->rest - (step + 1)) : s->rest - (step + 1);
     const vf64 hat = v_fma(slope, inverse, s->b);
-    const vf64 log = minus_two_log(v * v * s->height / (hat * hat * product), 128, 0);
-    const vmask64 accepted = is_possible & v_greater(v_fma(log, 0.5, limit), deviance(x, gap));
+    const vf64 divisor = 1 / (hat * hat * (x * y)); /* one division serves all three */
+    const vf64 both = divisor * (hat * hat);
+    const vf64 v = midpoint(words[1]);
+    vf64 limit = v_fma(minus_two_log(v * v * s->height * divisor, 128, 0), 0.5, s->offset);
+    if (binomial)
+        limit -= deviance(y, both * x, -gap);
+    const vmask64 accepted = v_greater(v_min(x, y), 0) & v_less(v_abs(step), 0x1p50) &
+                             v_greater(limit, deviance(x, both * y, gap));
     return v_select(accepted, s->whole + small_integer(step), REJECTED_COUNT);
 }
 

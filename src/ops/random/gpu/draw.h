@@ -229,20 +229,29 @@ DEVICE void fill_blocks(const gpu_draw_args &args, const piece &p)
 
 /* ---- A value at a time ---- */
 
+DEVICE gamma_proposal propose(gamma_shape shape, const vuint *words)
+{
+    return propose_gamma(shape, quantile_of(words[0], quantile_depth(words[0])), words[1]);
+}
+
 /* Each of these holds one element's parameters. `attempt` tells whether it has set the value. */
 template <iso_dist DIST> struct sampler;
 
 template <> struct sampler<ISO_DIST_GAMMA> {
     using first_type = real;
     using second_type = real;
+    gamma_shape shape;
     gamma_setup setup;
 
-    MEMBER void prepare(real alpha, real scale) { setup = prepare_gamma(alpha, scale); }
+    MEMBER void prepare(real alpha, real scale)
+    {
+        shape = gamma_shape_of(alpha);
+        setup = prepare_gamma(alpha, scale);
+    }
     MEMBER bool attempt(const iso_draw_plan &plan, site at, uint32_t number, uint64_t &value) const
     {
-        const auto words = words_at(at.key, at.position, number);
-        const real inputs[] = {gamma_input(0, words.v[0]), gamma_input(1, words.v[1])};
-        const real y = attempt_gamma(plan.dtype, &setup, inputs);
+        const real y = gamma_value(plan.dtype, &setup,
+                                   propose(shape, words_at(at.key, at.position, number).v));
         value = stored_bits(plan.dtype, y);
         return y != REJECTED;
     }
@@ -251,17 +260,21 @@ template <> struct sampler<ISO_DIST_GAMMA> {
 template <> struct sampler<ISO_DIST_BETA> {
     using first_type = real;
     using second_type = real;
+    gamma_shape shapes[2];
     beta_setup setup;
 
-    MEMBER void prepare(real a, real b) { setup = prepare_beta(a, b); }
+    MEMBER void prepare(real a, real b)
+    {
+        shapes[0] = gamma_shape_of(a);
+        shapes[1] = gamma_shape_of(b);
+        setup = prepare_beta(a, b);
+    }
     MEMBER bool attempt(const iso_draw_plan &plan, site at, uint32_t number, uint64_t &value) const
     {
         const auto first = words_at(at.key, at.position, WIDE ? 2 * number : number);
         const auto last = WIDE ? words_at(at.key, at.position, 2 * number + 1) : first;
-        const real inputs[] = {gamma_input(0, first.v[0]), gamma_input(1, first.v[1]),
-                               gamma_input(2, last.v[VALUES - 2]),
-                               gamma_input(3, last.v[VALUES - 1])};
-        const real y = attempt_beta(plan.dtype, &setup, inputs);
+        const real y = beta_value(plan.dtype, &setup, propose(shapes[0], first.v),
+                                  propose(shapes[1], last.v + VALUES - 2));
         value = stored_bits(plan.dtype, y);
         return y != REJECTED;
     }
