@@ -73,27 +73,27 @@ def _given(case: Case, count: int, device: str) -> dict[str, Any]:
     }
 
 
-def _like_numpy(rng: Any, case: Case, count: int, values: list[Any]) -> dict[str, Work]:  # noqa: ANN401
+def _like_numpy(rng: Any, case: Case, count: int, values: list[Any]) -> Work | None:  # noqa: ANN401
     """For a Generator of NumPy's, or for CuPy's Generator or RandomState, if it has the case."""
     name, dtype = case.name, case.dtype
     if name == "bernoulli":
         draw = getattr(rng, "random", None) or rng.random_sample
-        return {"": lambda: draw(count, dtype=np.float32) < values[0]}
+        return lambda: draw(count, dtype=np.float32) < values[0]
     if name == "integers" and not hasattr(rng, name):
         name = "randint"
     if not hasattr(rng, name):
-        return {}
+        return None
     if name == "permutation":
-        return {"": partial(rng.permutation, count)}
+        return partial(rng.permutation, count)
     if name == "choice":
-        return {"": partial(rng.choice, len(values[0]), count, p=values[0])}
+        return partial(rng.choice, len(values[0]), count, p=values[0])
     name = f"standard_{name}" if name in ("exponential", "gamma") else name
     # NumPy draws the others only as float64.
     has_dtype = name.startswith(("standard", "integers", "randint")) or hasattr(
         rng, "random_sample"
     )
     options = {"dtype": dtype} if has_dtype else {}
-    return {"": partial(getattr(rng, name), *values, size=count, **options)}
+    return partial(getattr(rng, name), *values, size=count, **options)
 
 
 def _with_torch(case: Case, y: torch.Tensor, values: list[Any]) -> Work:
@@ -157,7 +157,8 @@ def contenders(case: Case, device: str, jax: bool = True) -> tuple[int, dict[str
     else:
         arrays, peers = [], {}
     for name, rng in peers.items():
-        found |= {name: work for work in _like_numpy(rng, case, count, arrays).values()}
+        if work := _like_numpy(rng, case, count, arrays):
+            found[name] = work
     if device != "cpu":
         found["torch"] = _with_torch(case, y, values)
         found |= with_jax(case, count, values) if jax else {}

@@ -35,8 +35,8 @@ class Generator:
     and dtype come from it. Floats are float32 (the default), float16, bfloat16 or float64.
 
     For philox, a distribution's parameter may be a list, or an array on the generator's device. It
-    broadcasts to the shape, which it can also stand in for. An invalid number is refused. An invalid
-    element of an array gives NaN among floats, and -1 among counts and choices.
+    broadcasts to the shape, which it can also stand in for. An invalid number is refused. An
+    invalid element of an array gives NaN among floats, and -1 among counts and choices.
 
     With `shard=(global_shape, offset)`, a draw is that block of a larger one: it gets the values
     that the whole would hold there, and the generator advances as for the whole.

@@ -210,7 +210,8 @@ static void plan_permutation(iso_draw_job *job, const iso_tensor *y, const iso_s
 static iso_status draw_twister_words(iso_stream *stream, const iso_rng *rng, uint32_t *words,
                                      int64_t count)
 {
-    iso_random_plan plan = {.cell = rng->cell, .distribution = {FORMULA_torch_integers, ISO_U32}};
+    iso_random_plan plan = {.cell = rng->cell,
+                            .distribution = {FORMULA_torch_integers, .dtype = ISO_U32}};
     const iso_tensor view = iso_tensor_dense(words, stream->device, ISO_U32, 1, &count);
     if (words)
         plan.layout = iso_layout_by_index(2, (const iso_tensor *[]){&view, &view}, ISO_ALL_AXES);

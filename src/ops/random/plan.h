@@ -134,7 +134,7 @@ __extension__ typedef __int128 iso_integer;
 
 ISO_INLINE iso_integer iso_greatest_integer(iso_dtype dtype)
 {
-    return UINT64_MAX >> (64 - 8 * dtype_bytes(dtype) + iso_is_signed(dtype));
+    return UINT64_MAX >> ((64 - 8 * dtype_bytes(dtype) + iso_is_signed(dtype)) & 63);
 }
 
 ISO_INLINE iso_integer iso_least_integer(iso_dtype dtype)

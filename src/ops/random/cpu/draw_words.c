@@ -34,8 +34,8 @@ ISO_MATH void blocks_at(const sites *at, bool one_key, int64_t first, uint64_t h
         UNROLL
         for (int i = 0; i < CHAINS; i++)
             blocks[i] =
-                philox_round_of(blocks[i], v_low(keys[i]) + (uint32_t)round * PHILOX_LOW_STEP,
-                                v_high(keys[i]) + (uint32_t)round * PHILOX_HIGH_STEP);
+                philox_round_of(blocks[i], v_low(keys[i]) + (uint64_t)round * PHILOX_LOW_STEP,
+                                v_high(keys[i]) + (uint64_t)round * PHILOX_HIGH_STEP);
     }
 }
 

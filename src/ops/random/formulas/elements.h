@@ -29,7 +29,8 @@ ISO_MATH_COLD uint64_t word_at(site at, bool wide, uint32_t retry)
 ISO_MATH uint64_t integer_below(site at, bool wide, uint64_t word, uint64_t span)
 {
     for (uint32_t retry = 1;; retry++) {
-        const double_word product = wide ? (double_word)word * span : word * (uint32_t)span;
+        const double_word product =
+            wide ? (double_word)word * span : (double_word)(word * (uint32_t)span);
         const uint64_t low = wide ? (uint64_t)product : (uint32_t)product;
         if (!v_rare(low < span) ||
             low >= (wide ? (0 - span) % span : (uint32_t)(0 - span) % (uint32_t)span))

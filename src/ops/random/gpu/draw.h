@@ -325,6 +325,12 @@ template <> struct sampler<ISO_DIST_BINOMIAL> : count_sampler<true> {
 };
 #endif
 
+DEVICE int64_t end_of(const gpu_draw_args &args, const piece &p)
+{
+    const int64_t end = p.first + (int64_t)args.iterations * args.team;
+    return end < args.run ? end : args.run;
+}
+
 DEVICE site site_of(const iso_draw_plan &plan, iso_dist dist, const piece &p, int64_t element)
 {
     const uint64_t index = p.index + element;
@@ -340,7 +346,7 @@ template <iso_dist DIST> DEVICE void fill_values(const gpu_draw_args &args, cons
     const int size = dtype_bytes(plan.dtype);
     const auto a = reader_of<typename sampler<DIST>::first_type>(plan, p, 0);
     const auto b = reader_of<typename sampler<DIST>::second_type>(plan, p, 1);
-    const int64_t end = v_min_u64(p.first + (int64_t)args.iterations * args.team, args.run);
+    const int64_t end = end_of(args, p);
     char *y = (char *)plan.base.layout.y + p.at.y * size;
     sampler<DIST> s = {};
     bool is_stale = true;
@@ -365,7 +371,7 @@ DEVICE void fill_truncated(const gpu_draw_args &args, const piece &p)
     const iso_draw_plan &plan = args.plan;
     const iso_layout &layout = plan.base.layout;
     const int size = dtype_bytes(plan.dtype);
-    const int64_t end = v_min_u64(p.first + (int64_t)args.iterations * args.team, args.run);
+    const int64_t end = end_of(args, p);
     NO_UNROLL
     for (int64_t element = p.first; element < end; element += args.team) {
         const int64_t number =
