@@ -69,6 +69,28 @@ def is_close(ours, theirs, exact):
     return bool((near[0] | near[1]).all())
 
 
+@torch.no_grad()
+def other_forms_agree(op, sample):
+    """The in-place and out= forms must write what the operator gives."""
+
+    def call(function, **out):
+        given = (sample.input, sample.args, sample.kwargs)
+        x, args, kwargs = tree_map(lambda value: moved(value, "cpu"), given)
+        torch.manual_seed(42)  # as OpInfo seeds the operators that draw
+        return x, function(x, *args, **kwargs, **out)
+
+    x, want = call(op)
+    if not isinstance(want, torch.Tensor):
+        return True
+    written = []
+    if op.inplace_variant and (want.shape, want.dtype) == (x.shape, x.dtype):
+        written.append(call(op.inplace_variant)[0])
+    if op.supports_out:
+        written.append(want.new_zeros(want.shape))
+        call(op, out=written[-1])
+    return all(torch.equal(bits(y), bits(want)) for y in written)
+
+
 def fault(op, name, sample, dtype, device):
     try:
         theirs = results(op, sample, "cpu")
@@ -84,6 +106,9 @@ def fault(op, name, sample, dtype, device):
         return "another dtype or shape"
     if name in UNSET:
         return None
+    with isobit.torch.reproducible():
+        if dtype != torch.bfloat16 and not other_forms_agree(op, sample):
+            return "other bits in place, or with out="
     if not all(torch.equal(bits(a), bits(b)) for a, b in zip(ours, other, strict=True)):
         return f"other bits on {device}"
     is_drawn = any(word in name for word in DRAWN) and "normalize" not in name

@@ -287,6 +287,21 @@ def test_unaligned_weights_as_safetensors_maps_them():
         assert same(step(unaligned), step(aligned))
 
 
+@pytest.mark.parametrize("weights", [None, [1.0, 1.0]])
+def test_cross_entropy_ignores_rows_and_checks_targets(weights):
+    x = torch.tensor([[0.0, 1], [5, -torch.inf]], requires_grad=True)
+    weights = weights and torch.tensor(weights)
+    with reproducible():
+        loss = F.cross_entropy(x, torch.tensor([1, -100]), weights)
+        loss.backward()
+        with pytest.raises(RuntimeError, match="out of"):
+            F.cross_entropy(x, torch.tensor([1, 2]), None)
+        with pytest.raises((IndexError, RuntimeError), match="out of"):
+            F.cross_entropy(x, torch.tensor([1, -1]), weights)
+    assert loss.item() == pytest.approx(0.3132617)
+    torch.testing.assert_close(x.grad, torch.tensor([[0.26894143, -0.26894143], [0, 0]]))
+
+
 def test_repeated_indices(device):
     count = 5000
     index, source = torch.arange(count) % 3, values(count)
@@ -394,6 +409,35 @@ def test_a_transformer_layer_is_the_same_with_and_without_gradients(device):
             assert same(layer.to(device)(x.to(device)), want)
 
 
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("LSTM", {"num_layers": 2, "bidirectional": True, "batch_first": True}),
+        ("LSTM", {"num_layers": 2, "proj_size": 3, "bias": False}),
+        ("GRU", {"num_layers": 2}),
+        ("RNN", {"bidirectional": True}),
+        ("RNN", {"nonlinearity": "relu"}),
+        ("LSTMCell", {}),
+        ("GRUCell", {"bias": False}),
+        ("RNNCell", {}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:LSTM with projections")
+def test_recurrent_layers(device, kind, options):
+    def results(place):
+        x = values(5, 2, 4).to(place)
+        outputs = torch.utils._pytree.tree_leaves(layer.to(place)(x[0] if "Cell" in kind else x))
+        loss = sum(y.square().sum() for y in outputs)
+        return [*outputs, *torch.autograd.grad(loss, list(layer.parameters()))]
+
+    layer = getattr(torch.nn, kind)(4, 6, **options)
+    want = results("cpu")
+    with reproducible():
+        got = results("cpu")
+        assert all(map(same, results(device), got))
+    torch.testing.assert_close(got, want)
+
+
 def test_autocast_has_one_set_of_rules(device):
     x, w = values(4, 64), values(8, 64, seed=1)
     y = isobit.matmul(x.bfloat16(), w.bfloat16().T, order="tensor-core")
@@ -463,6 +507,10 @@ DRAWS = {
     "lognorm": lambda x, **g: x.log_normal_(0, 0.5, **g),
     "truncnorm": lambda x, **g: torch.nn.init.trunc_normal_(x, **g),
     "geom": lambda x, **g: x.geometric_(0.25, **g),
+    "gamma": lambda x, **g: torch._standard_gamma(x.fill_(0.5), **g),
+    "beta": lambda x, **g: torch._sample_dirichlet(x.new_full((len(x), 2), 3), **g)[:, 0],
+    "poisson": lambda x, **g: torch.poisson(x.fill_(30), **g),
+    "binom": lambda x, **g: torch.binomial(x.fill_(40), x.new_tensor(0.25), **g),
     "bernoulli": lambda x, **g: x.bernoulli_(0.25, **g),
     "bernoulli of a tensor": lambda x, **g: torch.bernoulli(x.fill_(0.25), **g),
     "norm of a tensor": lambda x, **g: torch.normal(x.fill_(1), 2, **g),
@@ -473,6 +521,7 @@ DRAWS = {
     ),
 }
 PARAMETERS = {"uniform": (-1, 3), "norm": (1, 2), "expon": (0, 0.5), "lognorm": (0.5,)}
+PARAMETERS |= {"gamma": (0.5,), "beta": (3, 3), "poisson": (30,), "binom": (40, 0.25)}
 PARAMETERS |= {"truncnorm": (-2, 2), "geom": (0.25,), "bernoulli": (0.25,), "randint": (-3, 4)}
 
 

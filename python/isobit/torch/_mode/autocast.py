@@ -16,7 +16,7 @@ _RULES = {
     "narrow": """_convolution conv1d conv2d conv3d conv_transpose1d conv_transpose2d
         conv_transpose3d convolution prelu addmm addmv addr matmul einsum mm mv linalg_vecdot linear
         addbmm baddbmm bmm chain_matmul linalg_multi_dot lstm_cell gru_cell rnn_tanh_cell
-        rnn_relu_cell scaled_dot_product_attention""",
+        rnn_relu_cell lstm gru rnn_tanh rnn_relu scaled_dot_product_attention""",
     # Floats become float32.
     "float32": """acos asin cosh erfinv exp expm1 log log10 log2 log1p reciprocal rsqrt sinh tan pow
         softplus layer_norm native_layer_norm rms_norm group_norm frobenius_norm nuclear_norm

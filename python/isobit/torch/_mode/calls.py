@@ -128,21 +128,22 @@ def _has_parameter(function: Kernel, name: str) -> bool:
 
 
 def in_place_form(function: Kernel) -> Kernel:
-    def by_copy(x: Tensor, *args: Argument, **kwargs: Argument) -> Result:
-        result = function(x, *args, **kwargs)
-        if result is NATIVE:
-            return NATIVE
+    takes_out = _has_parameter(function, "out")
+
+    def call(x: Tensor, *args: Argument, **kwargs: Argument) -> Result:
+        try:
+            result = function(x, *args, out=x, **kwargs) if takes_out else None
+        except (TypeError, ValueError):  # PyTorch takes more overlaps and dtypes than isobit
+            result = None
+        if result is None:
+            result = function(x, *args, **kwargs)
+        if result is x or result is NATIVE:
+            return result
         if result.shape != x.shape:
             raise ValueError(f"the result has shape {list(result.shape)}, not {list(x.shape)}")
         return _store(x, result)
 
-    def directly(x: Tensor, *args: Argument, **kwargs: Argument) -> Result:
-        try:
-            return function(x, *args, out=x, **kwargs)
-        except (TypeError, ValueError):  # PyTorch takes more overlaps and dtypes than isobit
-            return by_copy(x, *args, **kwargs)
-
-    return directly if _has_parameter(function, "out") else by_copy
+    return call
 
 
 def out_form(function: Kernel, names: Sequence[str]) -> Kernel:

@@ -58,7 +58,7 @@ _process_settings = _ProcessSettings()
 
 
 def _enter_on_this_thread(undo: contextlib.ExitStack, settings: state.Settings) -> None:
-    _change(undo, state.put_settings, state.own_settings(), settings)
+    _change(undo, state.put_settings, state.own.settings, settings)
     if state.is_on():
         return
     c = torch._C

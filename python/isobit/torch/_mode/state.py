@@ -47,25 +47,27 @@ OTHER_LAYOUTS = ("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU")
 open_traces: list[Trace] = []
 
 _settings: WeakKeyDictionary[threading.Thread, Settings] = WeakKeyDictionary()
-_own = threading.local()  # the same, and quicker to read
+
+
+class _Own(threading.local):
+    settings: Settings | None = None  # as in _settings, and quicker to read
+
+
+own = _Own()
 
 
 def put_settings(new: Settings | None) -> None:
-    _own.settings = new
+    own.settings = new
     if new:
         _settings[threading.current_thread()] = new
     else:
         del _settings[threading.current_thread()]
 
 
-def own_settings() -> Settings | None:
-    return getattr(_own, "settings", None)
-
-
 def settings() -> Settings:
     """One of PyTorch's own threads has none, and takes those of the thread that it works for."""
-    if own := own_settings():
-        return own
+    if found := own.settings:
+        return found
     others = [each for thread, each in list(_settings.items()) if thread.is_alive()]
     if not others or any(each != others[0] for each in others):
         raise RuntimeError("PyTorch's own threads need all threads in the mode to have one setting")

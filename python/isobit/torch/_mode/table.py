@@ -65,7 +65,7 @@ def kernel(names: str) -> Callable[[_Function], _Function]:
     """The function runs below autograd and tensor subclasses, so PyTorch has its derivatives.
 
     It has the schema's parameters and defaults, and may get a Python number for a tensor. If it
-    also has `out`, the in-place form passes its first argument as that.
+    also has `out`, the in-place form offers its first argument as that.
     """
 
     def add(function: _Function) -> _Function:

@@ -13,6 +13,7 @@ from isobit.torch._mode.operators import (  # noqa: F401
     pooling,
     products,
     random,
+    recurrent,
     reductions,
     selection,
     unchanged,

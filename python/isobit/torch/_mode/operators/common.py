@@ -56,15 +56,13 @@ def binary(function: Kernel, a: Operand, b: Operand, out: Tensor | None = None) 
 
 def axes(x: Tensor, dims: Dims) -> tuple[int, ...] | int | None:
     """To PyTorch no axes means all, and a tensor without dimensions has an axis 0."""
-    if dims is None:
+    listed, count = (dims,) if isinstance(dims, int) else dims, x.ndim
+    if not listed:
         return None
-    listed = (dims,) if isinstance(dims, int) else tuple(dims)
     for dim in listed:
-        if not -(x.ndim or 1) <= dim < (x.ndim or 1):
-            raise IndexError(f"dim is {dim}, but the tensor has {x.ndim} dimensions")
-    if not (listed and x.ndim):
-        return None
-    return listed if len(listed) > 1 else listed[0]
+        if not -(count or 1) <= dim < (count or 1):
+            raise IndexError(f"dim is {dim}, but the tensor has {count} dimensions")
+    return None if not count else tuple(listed) if len(listed) > 1 else listed[0]
 
 
 def along(function: Kernel, dtype: torch.dtype, x: Tensor, *rest: Argument) -> Tensor:

@@ -16,13 +16,14 @@ _DTYPE_OF = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: 
 def copy_(y: Tensor, x: Operand, non_blocking: bool = False) -> Result:
     if not isinstance(x, Tensor):
         x = torch.scalar_tensor(x, dtype=_DTYPE_OF[type(x)], device="cpu")
-    if x.dtype == y.dtype or (is_integral(x.dtype) and is_integral(y.dtype)):
+    source, target = x.dtype, y.dtype
+    if source == target or (is_integral(source) and is_integral(target)):
         return NATIVE
     if x.device != y.device or y.is_neg() or y.is_conj():
         return y.copy_(x.to(y.dtype), non_blocking)
     if x.is_neg() or x.is_conj() or x._is_zerotensor():
         x = x.clone()
-    if y.dtype in HALVES and x.dtype not in _EXACT_IN_FLOAT32:
+    if target in HALVES and source not in _EXACT_IN_FLOAT32:
         x = x.float()  # as do PyTorch's exact kernels, which convert their own inputs on a GPU
     return iso.astype(y, None, x if x.shape == y.shape else x.expand_as(y))
 

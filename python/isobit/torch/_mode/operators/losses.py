@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
-from isobit.torch._mode.operators.common import working
-from isobit.torch._mode.table import composed, decomposed, kernel
+from isobit.torch import _softmax
+from isobit.torch._mode.operators.common import require, working
+from isobit.torch._mode.table import composed, decomposed, kernel, whole
 
 _NONE, _MEAN = 0, 1  # PyTorch's codes for `reduction`
 
@@ -54,6 +55,30 @@ def nll_loss_backward(
     slopes = -shares * dy
     slopes = (slopes / shares.sum() if reduction == _MEAN else slopes).where(counts, 0)
     return x.new_zeros(x.shape).scatter_(dim, classes, slopes.to(x.dtype).view(classes.shape))
+
+
+@whole("cross_entropy_loss")
+def cross_entropy(
+    x: Tensor,
+    targets: Tensor,
+    weights: Tensor | None = None,
+    reduction: int = _MEAN,
+    ignored: int = -100,
+    smoothing: float = 0.0,
+) -> Tensor:
+    """The usual case is fused. That saves two tensors as large as x."""
+    is_usual = weights is None and not smoothing and targets.dtype == torch.int64
+    is_plain = type(x) is Tensor and not torch._C._are_functorch_transforms_active()
+    if not (is_usual and is_plain and x.ndim == 2 and targets.shape == x.shape[:1]):
+        arguments = x, targets, weights, reduction, ignored, smoothing
+        composite = torch._C.DispatchKey.CompositeImplicitAutograd
+        return torch.ops.aten.cross_entropy_loss.default._op_dk(composite, *arguments)
+    counts = targets != ignored
+    require(~counts | ((targets >= 0) & (targets < x.shape[1])), "a target is out of range")
+    losses = _softmax.cross_entropy(x, targets, ignore_index=ignored, dtype=working(x.dtype))
+    if reduction != _NONE:
+        losses = losses.sum() / counts.sum() if reduction == _MEAN else losses.sum()
+    return losses.to(x.dtype)
 
 
 composed("binary_cross_entropy_with_logits soft_margin_loss soft_margin_loss_backward")

@@ -12,7 +12,7 @@ from torch import Tensor
 
 import isobit
 from isobit.torch._mode import state
-from isobit.torch._mode.operators.common import FLOATS, Operand, is_integral, iso, require, working
+from isobit.torch._mode.operators.common import FLOATS, Operand, is_integral, iso, require
 from isobit.torch._mode.table import Unsupported, composed, kernel, whole
 
 Source: TypeAlias = Any  # a torch.Generator, or None
@@ -79,26 +79,51 @@ def normal_(x: Tensor, mean: float = 0, std: float = 1, *, generator: Source = N
 def normal(mean: Operand, std: Operand = 1.0, *, generator: Source = None) -> Tensor:
     require(torch.as_tensor(std) >= 0, "std must be at least 0")
     like = torch.broadcast_tensors(*[x for x in (mean, std) if isinstance(x, Tensor)])[0]
-    z = _draw("normal", _fresh(like, working(like.dtype)), generator, 0, 1)
-    return iso.fma(None, like.dtype, z, std, mean)
+    return _draw("normal", torch.empty_like(like), generator, mean, std)
 
 
 @kernel("log_normal_")
 def log_normal_(x: Tensor, mean: float = 1, std: float = 2, *, generator: Source = None) -> Tensor:
-    return iso.exp(x, None, _draw("normal", _fresh(x, working(x.dtype)), generator, mean, std))
+    return _draw("lognormal", x, generator, mean, std)
 
 
 def _exponential(like: Tensor, source: Source) -> Tensor:
-    """Positive and finite, in float64."""
-    return -_draw("uniform", _fresh(like, torch.float64), source, 2**-54, 1).log()
+    return _draw("exponential", _fresh(like, torch.float64), source, 1)
 
 
 @kernel("exponential_")
 def exponential_(x: Tensor, rate: float = 1, *, generator: Source = None) -> Tensor:
     if not rate > 0:
         raise ValueError(f"lambd is {rate}; it must be above 0")
-    least = torch.finfo(x.dtype).smallest_normal * torch.finfo(x.dtype).eps
-    return x.copy_((_exponential(x, generator) / rate).clamp_min_(least))
+    return _draw("exponential", x, generator, 1 / rate)
+
+
+@kernel("_standard_gamma")
+def gamma(alpha: Tensor, generator: Source = None) -> Tensor:
+    return _draw("gamma", torch.empty_like(alpha), generator, alpha, 1)
+
+
+@kernel("_sample_dirichlet")
+def dirichlet(alpha: Tensor, generator: Source = None) -> Tensor:
+    """As in PyTorch, no share is 0 or 1."""
+    parts, limits = gamma(alpha.double(), generator), torch.finfo(alpha.dtype)
+    shares = (parts / parts.sum(-1, keepdim=True)).to(alpha.dtype)
+    return shares.clamp(limits.smallest_normal, 1 - limits.eps / 2)
+
+
+@kernel("poisson")
+def poisson(rates: Tensor, generator: Source = None) -> Tensor:
+    counts = _draw("poisson", _fresh(rates, torch.int64), generator, rates)
+    require(counts >= 0, "each rate must be from 0 to 2**62")
+    return counts.to(rates.dtype)
+
+
+@kernel("binomial")
+def binomial(trials: Tensor, p: Tensor, generator: Source = None) -> Tensor:
+    trials, p = torch.broadcast_tensors(trials, p)
+    counts = _draw("binomial", _fresh(p, torch.int64), generator, trials.long(), p)
+    require(counts >= 0, "each count must be at least 0, and each probability from 0 to 1")
+    return counts.to(trials.dtype)
 
 
 @kernel("geometric_")
@@ -138,15 +163,15 @@ def random_from_(x: Tensor, low: int, high: int | None, *, generator: Source = N
 
 @kernel("randperm.generator_out")
 def randperm(count: int, *, generator: Source, out: Tensor) -> Tensor:
-    keys = _draw("bits", out.new_empty(count, dtype=torch.int64), generator)
-    return out.resize_(count).copy_(keys.argsort())
+    order = _draw("permutation", out.new_empty(count, dtype=torch.int64), generator)
+    return out.resize_(count).copy_(order)
 
 
 def _mask(like: Tensor, p: Operand, source: Source) -> Tensor:
-    if not isinstance(p, Tensor):
-        return _draw("bernoulli", _fresh(like, torch.bool), source, p)
-    require((p >= 0) & (p <= 1), "each probability must be from 0 to 1")
-    return _draw("uniform", _fresh(like, torch.float64), source, 0, 1) < p.to(like.device)
+    if isinstance(p, Tensor):
+        require((p >= 0) & (p <= 1), "each probability must be from 0 to 1")
+        p = p.to(like.device)
+    return _draw("bernoulli", _fresh(like, torch.bool), source, p)
 
 
 @kernel("bernoulli_")

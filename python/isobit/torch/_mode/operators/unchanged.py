@@ -39,6 +39,7 @@ exact("""_local_scalar_dense is_pinned is_same_size is_set_to _has_same_storage_
     dense_dim sparse_dim _assert_async _assert_scalar _assert_tensor_metadata sym_constrain_range
     sym_constrain_range_for_size _print""")
 
+exact("conj_physical _conj_physical")
 composed("allclose _to_copy copy")
 
 # Their portable kernels take one tensor at a time.
