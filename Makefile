@@ -12,8 +12,8 @@ SETUP = PYTHON=$(PYTHON) tools/setup.sh
 demo:
 	@$(SETUP) demo
 	cmake --preset demo --log-level=NOTICE
-	cmake --build build/demo -j $(JOBS) --target random_walks isobit_cli
-	build/demo/random_walks
+	cmake --build build/demo -j $(JOBS) --target little_model gpt2 isobit_cli
+	build/demo/little_model
 
 test-build:
 	cmake --preset test --log-level=NOTICE \

@@ -3,30 +3,9 @@
  * Steps are standard normals, so after t steps the mean square distance is t. */
 #pragma once
 
-#include <inttypes.h>
-#include <isobit/isobit.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "common.h"
 
 enum { WALKS = 8192, STEPS = 4096, SEED = 2026 };
-
-static const iso_device cpu = {ISO_CPU, 0};
-
-static void check(iso_status status)
-{
-    if (status != ISO_OK) {
-        fprintf(stderr, "%s\n", iso_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
-
-/* False for a card that is present, but for which the library has no kernels. */
-static bool is_usable(iso_device device)
-{
-    iso_device_info info = {.size = sizeof info};
-    return iso_device_describe(device, &info) != ISO_ERR_UNAVAILABLE;
-}
 
 /* A vector if `columns` is 0. */
 static iso_tensor allocate(iso_device device, int64_t rows, int64_t columns)
@@ -37,15 +16,9 @@ static iso_tensor allocate(iso_device device, int64_t rows, int64_t columns)
     return iso_tensor_dense(data, device, ISO_F32, columns ? 2 : 1, (int64_t[]){rows, columns});
 }
 
-static const uint64_t empty_digest = 0xcbf29ce484222325U;
-
-/* Goes on from `hash`, with FNV-1a. */
 static uint64_t digest(uint64_t hash, const iso_tensor *walks)
 {
-    const unsigned char *bytes = walks->data;
-    for (size_t i = 0; i < sizeof(float) * (size_t)walks->shape[0] * STEPS; i++)
-        hash = (hash ^ bytes[i]) * 0x100000001b3U;
-    return hash;
+    return digest_bytes(hash, walks->data, sizeof(float) * (size_t)walks->shape[0] * STEPS);
 }
 
 /* Fills one host tensor with the walks from number `first` on, and the other with their share of
