@@ -95,7 +95,8 @@ def _kernels() -> Iterator[tuple[str, Kernel, str]]:
                     calls.guarded(name, calls.refuse),
                     WHOLE_KEY if is_factory else KERNEL_KEY,
                 )
-    for name, function in WHOLE.items():
+    for overload, function in WHOLE.items():
+        name = overload.removesuffix(".default")
         yield name, calls.guarded(name, function), WHOLE_KEY
     for name, function in autocast.kernels():
         yield name, function, AUTOCAST_KEY

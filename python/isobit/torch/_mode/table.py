@@ -78,7 +78,8 @@ def kernel(names: str) -> Callable[[_Function], _Function]:
 def whole(names: str) -> Callable[[_Function], _Function]:
     """The function runs above autograd, and must be made of operators that have derivatives.
 
-    This is for an operator that PyTorch takes apart in another way on each device.
+    This is for an operator that PyTorch takes apart in another way on each device. Its name
+    is that of one overload.
     """
 
     def add(function: _Function) -> _Function:

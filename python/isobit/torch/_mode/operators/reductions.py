@@ -16,7 +16,7 @@ from isobit.torch._mode.operators.common import (
     iso,
     widened,
 )
-from isobit.torch._mode.table import NATIVE, Result, composed, decomposed, kernel
+from isobit.torch._mode.table import NATIVE, Result, composed, decomposed, kernel, whole
 
 
 def _input(x: Tensor, dtype: torch.dtype | None) -> Tensor:
@@ -100,14 +100,19 @@ def prod(
     return y.movedim(0, dim) if keepdim and x.ndim else y[0]
 
 
-@kernel("amax max.default")
+@kernel("amax")
 def amax(x: Tensor, dims: Dims = None, keepdim: bool = False) -> Result:
     return NATIVE if is_integral(x.dtype) else iso.max(None, None, x, axes(x, dims), keepdim)
 
 
-@kernel("amin min.default")
+@kernel("amin")
 def amin(x: Tensor, dims: Dims = None, keepdim: bool = False) -> Result:
     return NATIVE if is_integral(x.dtype) else iso.min(None, None, x, axes(x, dims), keepdim)
+
+
+# PyTorch's own gradients of these two have a formula for each device, with other signs of zero.
+whole("max.default")(torch.amax)
+whole("min.default")(torch.amin)
 
 
 @kernel("aminmax")

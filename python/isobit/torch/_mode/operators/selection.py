@@ -5,7 +5,7 @@ from torch import Tensor
 
 from isobit.torch._mode import state
 from isobit.torch._mode.operators.common import axes, is_integral, iso
-from isobit.torch._mode.table import NATIVE, Argument, Result, Unsupported, kernel
+from isobit.torch._mode.table import NATIVE, Argument, Result, Unsupported, kernel, whole
 
 Chosen = tuple[Tensor, Tensor]
 
@@ -73,9 +73,17 @@ def median_along(x: Tensor, dim: int, keepdim: bool = False) -> Chosen:
     return _chosen(x, dim, argmax(x, dim, True).where(has_nan, middle), keepdim)
 
 
-@kernel("median.default")
+@whole("median.default")
 def median(x: Tensor) -> Result:
-    return median_along(x.flatten(), 0)[0] if x.numel() else NATIVE
+    """Equal values share the gradient. PyTorch's own has a formula for each device."""
+    if not x.numel():
+        return NATIVE
+    middle = x.detach().flatten().median(0).values
+    return (
+        middle
+        if is_integral(x.dtype)
+        else x.masked_fill((x != middle) & ~x.isnan(), -torch.inf).amax()
+    )
 
 
 @kernel("_unique _unique2 unique_dim unique_consecutive unique_dim_consecutive")
