@@ -100,12 +100,12 @@ def prod(
     return y.movedim(0, dim) if keepdim and x.ndim else y[0]
 
 
-@kernel("amax")
+@kernel("amax max.default")
 def amax(x: Tensor, dims: Dims = None, keepdim: bool = False) -> Result:
     return NATIVE if is_integral(x.dtype) else iso.max(None, None, x, axes(x, dims), keepdim)
 
 
-@kernel("amin")
+@kernel("amin min.default")
 def amin(x: Tensor, dims: Dims = None, keepdim: bool = False) -> Result:
     return NATIVE if is_integral(x.dtype) else iso.min(None, None, x, axes(x, dims), keepdim)
 
