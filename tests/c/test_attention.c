@@ -334,6 +334,11 @@ TEST(attention_of_any_views_is_right_and_has_the_same_bits)
                    up_to(widest > 40 ? 70 : 400),
                    up_to(widest),
                    up_to(widest)};
+        if (round % 5 == 4) { /* the CPU reads whole vectors in place, for a few queries */
+            n.queries = up_to(3);
+            n.size = 16 * up_to(3);
+            n.value_size = 16 * up_to(5);
+        }
         n.queries *= round % 17 != 5;
         n.slots *= round % 17 != 8;
         check(t, n, kinds[round % COUNT(kinds)].dtype, kinds[round % COUNT(kinds)].order, true);
