@@ -59,7 +59,7 @@ FAMILIES = {
         "index-histogram": index_add.histogram,
         "index-layouts": index_add.layouts,
     },
-    "sample": {"sample": sample.tokens, "topk": sample.topk},
+    "sample": {"sample": sample.tokens, "sample-short": sample.actions, "topk": sample.topk},
     "matmul": {
         "matmul": matmul.run,
         "matmul-training": matmul_shapes.training,

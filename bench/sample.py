@@ -63,6 +63,17 @@ def tokens(s: Setting) -> None:
                 _compare(s, f"{name_of(x)} {rows} rows, deviation {std}, {name}", contenders)
 
 
+def actions(s: Setting) -> None:
+    """Many short rows, as a policy has."""
+    for rows, length in [(100000, 16), (10000, 1000)]:
+        x, keys = _normals(s, (rows, length), torch.float32, 1), torch.arange(rows, device=s.device)
+        contenders: dict[str, Work] = {
+            "isobit": partial(isobit.sample, x, keys=keys),
+            "torch": partial(_torch_sample, x),
+        }
+        _compare(s, f"{rows} rows of {length}, no cut", contenders)
+
+
 def topk(s: Setting) -> None:
     many = 1 << 18 if s.gpu else 1 << 13
     shapes = [(16, 64, 8), (many, 64, 8), (many, 256, 8), (many // 4, 512, 10)]

@@ -34,7 +34,7 @@ static ranked *sorted_row(const void *values, iso_dtype dtype, int64_t first, in
     return row;
 }
 
-static long double unit(void) { return (long double)(test_random() >> 11) * 0x1p-53L; }
+static long double unit(void) { return (long double)random_below(1 << 30) * 0x1p-30L; }
 
 /* ---- topk ---- */
 
@@ -98,7 +98,8 @@ TEST(topk_of_long_rows_for_any_k)
     static const struct {
         iso_dtype dtype;
         int64_t rows, length, k, distinct;
-    } cases[] = {{ISO_F32, 5, 257, 8, 0},        {ISO_F32, 2, 4096, 4096, 0},
+    } cases[] = {{ISO_F32, 5, 257, 8, 0},        {ISO_F64, 3, 600, 32, 5},
+                 {ISO_F32, 2, 300, 33, 0},       {ISO_F32, 2, 4096, 4096, 0},
                  {ISO_BF16, 2, 4097, 50, 0},     {ISO_F16, 1, 20000, 1024, 0},
                  {ISO_F32, 2, 8200, 1025, 9},    {ISO_I32, 1, 12289, 12289, 0},
                  {ISO_U8, 2, 9000, 1, 0},        {ISO_F32, 1, 9000, 300, 1},
@@ -244,16 +245,21 @@ static request random_request(int64_t row, int64_t length)
 
 TEST(sample_follows_a_sort_and_equals_the_cpu)
 {
+    enum { MOST_ROWS = 300 };
     static const iso_dtype dtypes[] = {ISO_F32, ISO_BF16, ISO_F64, ISO_F16};
-    static const int64_t lengths[] = {1, 7, 64, 65, 512, 1000, 4096, 4097, 9001, 128256, 300007};
-    const target host = {.device = cpu, .stream = test_stream(cpu)};
+    static const int64_t lengths[] = {1,    7,    9,    33,   64,     65,    512,
+                                      1000, 4096, 4097, 9001, 128256, 300007};
     int judged = 0;
     int all = 0;
     for (size_t i = 0; i < COUNT(lengths) * (t->emulated ? 1 : 2); i++) {
         const int64_t length = lengths[i % COUNT(lengths)];
         const iso_dtype dtype = dtypes[i % 4];
-        const int64_t rows = length > 100000 ? 4 * !t->emulated : t->emulated ? 5 : 20;
-        request requests[20];
+        const int64_t rows = length < 10       ? MOST_ROWS
+                             : length > 100000 ? 4 * !t->emulated
+                             : t->emulated     ? 5
+                                               : 20;
+        const target host = {.device = cpu, .stream = test_stream(cpu)};
+        request requests[MOST_ROWS];
         void *logits = test_memory(cpu, (size_t)(rows * length + 1) * sizeof(double));
         for (int64_t row = 0; row < rows; row++) {
             fill_logits(logits, dtype, row * length, length);
@@ -273,8 +279,9 @@ TEST(sample_follows_a_sort_and_equals_the_cpu)
                    (got.tokens[row] == want && fabs(got.logprobs[row] - logprob) < 1e-5));
             judged += want != -2;
         }
+        test_free_all();
     }
-    EXPECT(judged > 0.85 * all);
+    EXPECT(judged > 0.95 * all);
 }
 
 /* Each case's logits are the last of a row, after -inf. */
@@ -294,6 +301,9 @@ TEST(sample_of_special_rows_leaves_the_others_right)
         {{0, 0x1p-149F, 0, 0x1p-149F, 0}, {.temperature = 1e-45F, .top_p = 1}, TOKEN_1_OR_3, 2},
         {{-3e38F, 3e38F, 0, 3e38F, 0}, {.temperature = 1, .top_p = 0}, 1, 1},
         {{0, 1, 0, 1, 1}, {.temperature = 1, .top_k = 2, .top_p = 1}, TOKEN_1_OR_3, 2},
+        {{0.9F, 1, 0.9F, 1, 0}, {.temperature = 1, .top_k = 2, .top_p = 1}, TOKEN_1_OR_3, 2},
+        {{0.9F, 1, 0.9F, 1, 0}, {.temperature = 1, .top_p = 0.4F}, TOKEN_1_OR_3, 2},
+        {{-99, 1, -99, 1, -99}, {.temperature = 1, .top_k = 4, .top_p = 1}, TOKEN_1_OR_3, 2},
         {{-99, 1, -99, 1, 1}, {.temperature = 1, .top_p = 2 / 3.0F}, TOKEN_1_OR_3, 2},
         {{0, 1, 0, 1, 0}, {.temperature = 1, .top_p = 1, .min_p = 1}, TOKEN_1_OR_3, 2},
         {{0}, {.temperature = -1, .top_p = 1}, -1, 0},

@@ -1,3 +1,5 @@
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -36,7 +38,7 @@ def random_logits(source, rows, length, dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize(("rows", "length"), [(60, 10), (40, 700), (16, 5001), (4, 50257)])
+@pytest.mark.parametrize(("rows", "length"), [(330, 10), (40, 700), (16, 5001), (4, 50257)])
 def test_sample_has_the_bits_of_its_definition(home, dtype, rows, length):
     source = np.random.default_rng([length, FLOATS.index(dtype)])
     x, requests = random_logits(source, rows, length, dtype), random_requests(source, rows, length)
@@ -57,6 +59,20 @@ def test_a_card_equals_the_cpu_on_large_batches(cuda, dtype, rows, length):
     assert all(cuda.equal(a.cpu(), b) for a, b in zip(got, want, strict=True))
     pairs = zip(isobit.topk(x, 30), isobit.topk(x.cpu(), 30), strict=True)
     assert all(cuda.equal(a.cpu(), b) for a, b in pairs)
+
+
+@pytest.mark.parametrize("length", [20, 300, 4097, 20000])
+def test_a_card_equals_the_cpu_for_each_mix_of_cuts(cuda, length):
+    keys = cuda.arange(1000)
+    x = isobit.Generator(length).normal(out=cuda.empty(1000, length)) * 1.01 ** (
+        keys[:, None] - 800
+    )
+    for top_k, top_p, min_p in itertools.product([0, 2, 40, 1000], [1, 0.1, 0.9], [0, 0.2]):
+        options = {"top_k": top_k, "top_p": top_p, "min_p": min_p, "return_logprobs": True}
+        for logits in (x, x.bfloat16()):
+            got = isobit.sample(logits.cuda(), keys=keys.cuda(), **options)
+            want = isobit.sample(logits, keys=keys, **options)
+            assert all(cuda.equal(a.cpu(), b) for a, b in zip(got, want, strict=True)), options
 
 
 def test_a_token_depends_on_nothing_but_its_own_row(home):

@@ -9,7 +9,8 @@
 
 /* ---- sample ----
  *
- * A short row takes one block of sample_draw. For a long row, three kernels with a block for each
+ * In a batch of many tiny rows, each takes one thread of sample_tiny. A row of up to one tile
+ * takes one block of sample_draw. For a long row, three kernels with a block for each
  * tile do most of the work first:
  * 1. sample_peaks finds each tile's greatest key.
  * 2. sample_count makes a histogram, of tokens if the row has a top-k, or else of their weights.
@@ -46,12 +47,12 @@ typedef struct gpu_sample_args {
 
 /* ---- topk ----
  *
- * topk_short ranks a row in part of a warp. For a longer row, topk_tiles keeps each tile's best
+ * topk_short ranks a row within one warp. For a longer row, topk_tiles keeps each tile's best
  * entries. If k is small, it then does the same to those, until one tile is left. Otherwise it
  * sorts them, and topk_merge merges the sorted runs in pairs. The last kernel writes the outputs.
  */
 
-enum { TOPK_PER_LANE = 8, TOPK_MOST_SHORT = 32 * TOPK_PER_LANE, TOPK_TILE_BYTES = 32 << 10 };
+enum { TOPK_PER_LANE = 8, TOPK_PER_WARP = 32 * TOPK_PER_LANE, TOPK_TILE_BYTES = 32 << 10 };
 
 typedef struct gpu_topk_args {
     iso_topk_plan plan;

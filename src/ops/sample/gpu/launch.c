@@ -8,13 +8,14 @@
 #define KERNELS_OF(X, width)                                                                       \
     X(sample, sample_peaks_##width) X(sample, sample_count_##width)                                \
     X(sample, sample_gather_##width) X(sample, sample_draw_##width)                                \
+    X(sample, sample_tiny_##width)                                                                 \
     X(topk, topk_short_##width) X(topk, topk_tiles_##width) X(topk, topk_merge_##width)
 #define KERNELS(X) KERNELS_OF(X, narrow) KERNELS_OF(X, wide)
 // clang-format on
 
 GPU_DEFINE_KERNELS(sample, KERNELS);
 
-enum { PEAKS, COUNT, GATHER, DRAW, SHORT, TILES, MERGE, KERNELS_PER_WIDTH };
+enum { PEAKS, COUNT, GATHER, DRAW, TINY, SHORT, TILES, MERGE, KERNELS_PER_WIDTH };
 
 /* Rows go in batches of about this many elements, which keeps the scratch from growing. */
 enum { BATCH_ELEMENTS = 1 << 25 };
@@ -59,12 +60,17 @@ static size_t sample_workspace(const iso_sample_plan *plan)
     return (size_t)(batch_rows(form, plan->rows.layout.count) * row_bytes);
 }
 
+/* A thread's time grows with a row's length, or its square. A block's is a few microseconds. */
+static bool are_tiny(const iso_sample_plan *plan)
+{
+    return plan->form.length <= (plan->may_rank ? 64 : 256) &&
+           plan->rows.layout.count >= 32 * plan->form.length;
+}
+
 static iso_status launch_sample(iso_stream *stream, const iso_sample_plan *plan, char *scratch)
 {
     const iso_row_form *form = &plan->form;
     const int64_t batch = batch_rows(form, plan->rows.layout.count);
-    const int first_kernel = scratch ? PEAKS : DRAW;
-    ISO_TRY(load_kernels(stream, form, first_kernel, DRAW));
     gpu_sample_args args = {.plan = *plan,
                             .tiles = (uint32_t)ceil_div(form->length, SAMPLE_TILE),
                             .list_room = (uint32_t)list_room(form),
@@ -72,6 +78,12 @@ static iso_status launch_sample(iso_stream *stream, const iso_sample_plan *plan,
                             .span_bits =
                                 (uint32_t)max_i64(bit_length((form->length - 1) / GPU_THREADS),
                                                   scratch ? SAMPLE_WARP_BITS : 0)};
+    if (are_tiny(plan))
+        return iso_gpu_launch_all(stream, kernel_for(form, TINY),
+                                  ceil_div(plan->rows.layout.count, GPU_THREADS), &args,
+                                  &args.first);
+    const int first_kernel = scratch ? PEAKS : DRAW;
+    ISO_TRY(load_kernels(stream, form, first_kernel, DRAW));
     if (scratch) {
         args.lists = scratch;
         args.rows = (gpu_sample_row *)(scratch + batch * list_room(form) * entry_bytes(form));
@@ -161,8 +173,9 @@ static iso_status launch_topk(iso_stream *stream, const iso_topk_plan *plan, cha
     const int64_t rows = plan->rows.count;
     gpu_topk_args args = {
         .plan = *plan, .length = form->length, .index_bits = bit_length(form->length)};
-    if (form->length <= TOPK_MOST_SHORT) {
-        args.team_bits = bit_length((form->length - 1) / TOPK_PER_LANE);
+    if (form->length <= TOPK_PER_WARP ||
+        (form->length <= 4 * (int64_t)TOPK_PER_WARP && plan->k <= 32)) {
+        args.team_bits = bit_length((min_i64(form->length, TOPK_PER_WARP) - 1) / TOPK_PER_LANE);
         return iso_gpu_launch_all(stream, kernel_for(form, SHORT),
                                   ceil_div(rows, GPU_THREADS >> args.team_bits), &args,
                                   &args.first);

@@ -60,7 +60,7 @@ template <class Key> struct logit_row {
     MEMBER uint64_t weight(Real x) const { return (uint64_t)v_token_weight(log_weight(x)); }
 };
 
-template <class Key> DEVICE logit_row<Key> row_at(const gpu_sample_args &args, uint32_t row)
+template <class Key> DEVICE logit_row<Key> row_at(const gpu_sample_args &args, int64_t row)
 {
     const iso_layout *rows = &args.plan.rows.layout;
     const int64_t offset = iso_layout_offsets(rows, SAMPLE_LOGITS + 1, args.first_row + row).x;
@@ -241,7 +241,7 @@ template <class Key> DEVICE void gather(const gpu_sample_args &args)
             list[place++] = entry_of(t.logits.key_of(t.x[i]), t.first + 32 * i, args.index_bits);
 }
 
-/* The tokens that one block ranks: a list, or else the whole row. */
+/* The tokens to rank: a list, or else the whole row. */
 template <class Key> struct candidates {
     using Entry = entry_for<Key>;
     static constexpr uint32_t BATCH = BATCH_LONG(4);
@@ -250,24 +250,24 @@ template <class Key> struct candidates {
     const Entry *list;
     uint32_t count, index_bits;
 
-    template <class Visit> MEMBER void each(Visit visit) const
+    /* So many threads share the tokens. One alone sees them in order. */
+    template <uint32_t THREADS = GPU_THREADS, class Visit> MEMBER void each(Visit visit) const
     {
         NO_UNROLL
-        for (uint32_t first = thread_id(); first < count; first += BATCH * GPU_THREADS) {
+        for (uint32_t first = thread_id() % THREADS; first < count; first += BATCH * THREADS) {
             Entry entries[BATCH];
             if (list) {
-                load_words<Entry>(entries, (const char *)list, 1, first, GPU_THREADS, count,
-                                  Entry());
+                load_words<Entry>(entries, (const char *)list, 1, first, THREADS, count, Entry());
             } else {
                 typename logit_row<Key>::Real x[BATCH];
-                logits.load(x, first, GPU_THREADS);
+                logits.load(x, first, THREADS);
                 UNROLL
                 for (uint32_t i = 0; i < BATCH; i++)
-                    entries[i] = entry_of(logits.key_of(x[i]), first + i * GPU_THREADS, index_bits);
+                    entries[i] = entry_of(logits.key_of(x[i]), first + i * THREADS, index_bits);
             }
             UNROLL
             for (uint32_t i = 0; i < BATCH; i++)
-                if (first + i * GPU_THREADS < count)
+                if (first + i * THREADS < count)
                     visit(entries[i]);
         }
     }
@@ -287,7 +287,7 @@ DEVICE entry_for<Key> find_cut(const candidates<Key> &c, const iso_sample_settin
     Entry bound = 0;
     NO_UNROLL
     for (int is_top_p = 0; is_top_p < 2; is_top_p++) {
-        if (is_top_p ? !settings.fraction : !settings.top_k || c.count <= settings.top_k)
+        if (is_top_p ? !settings.fraction : !settings.top_k)
             continue;
         summary<Entry> all = {~Entry(), 0, 0};
         c.each([&](Entry entry) {
@@ -295,6 +295,10 @@ DEVICE entry_for<Key> find_cut(const candidates<Key> &c, const iso_sample_settin
                 all.add({entry, entry, is_top_p && !need ? c.weight(entry) : 0});
         });
         all = block_summary(all);
+        if (!is_top_p && c.count <= settings.top_k) { /* all of the list, but no token below it */
+            bound = all.low;
+            continue;
+        }
         bound = select_bound(
             all.low, all.high,
             !is_top_p ? settings.top_k
@@ -374,11 +378,64 @@ template <class Key> DEVICE void draw(const gpu_sample_args &args)
     }
 }
 
+/* One thread has the whole row. To rank it, it looks for one token after another. */
+template <class Key> DEVICE void draw_tiny(const gpu_sample_args &args)
+{
+    using Entry = entry_for<Key>;
+    const int64_t row = (args.first + block_id()) * GPU_THREADS + thread_id();
+    if (row >= args.plan.rows.layout.count)
+        return;
+    candidates<Key> c = {row_at<Key>(args, row), nullptr, (uint32_t)args.plan.form.length,
+                         args.index_bits};
+    const iso_sample_settings settings = settings_of(&args.plan, row);
+    const auto next_below = [&](Entry above) {
+        Entry next = 0;
+        c.template each<1>(
+            [&](Entry entry) { next = entry < above ? greater_of(next, entry) : next; });
+        return next;
+    };
+    if (!c.logits.take_peak((Key)(next_below(~Entry()) >> c.index_bits), settings)) {
+        store_token(&args.plan, row, -1, false, 0, 0);
+        return;
+    }
+
+    Entry bound = 0;
+    uint64_t least = 1;
+    const auto kept_weight = [&](Entry entry) {
+        const uint64_t weight = c.weight(entry);
+        return entry >= bound && weight >= least ? weight : 0;
+    };
+    uint64_t total = 0;
+    NO_UNROLL
+    for (int is_top_p = 0; is_top_p < 2; is_top_p++) {
+        const uint64_t need = is_top_p
+                                  ? fraction_of(settings.fraction, total) + (settings.fraction != 0)
+                                  : settings.top_k;
+        bound = need ? ~Entry() : bound;
+        for (uint64_t sum = 0; sum < need; sum += is_top_p ? c.weight(bound) : 1)
+            bound = next_below(bound);
+        least = is_top_p ? settings.least : 1;
+        total = 0;
+        if (is_top_p || settings.fraction)
+            c.template each<1>([&](Entry entry) { total += kept_weight(entry); });
+    }
+    const uint64_t drawn = fraction_of(settings.draw, total);
+    uint64_t running = 0;
+    Entry token = 0;
+    c.template each<1>([&](Entry entry) {
+        token = running <= drawn ? entry : token;
+        running += kept_weight(entry);
+    });
+    store_token(&args.plan, row, (int32_t)index_of(token, c.index_bits), settings.greedy,
+                c.logits.log_weight(c.logits.logit_of((Key)(token >> c.index_bits))), total);
+}
+
 #define DEFINE_KERNELS(width, Key, resident)                                                       \
     KERNEL(sample_peaks_##width, gpu_sample_args, resident) { find_peaks<Key>(args); }             \
     KERNEL(sample_count_##width, gpu_sample_args, resident) { count_bins<Key>(args); }             \
     KERNEL(sample_gather_##width, gpu_sample_args, resident) { gather<Key>(args); }                \
-    KERNEL(sample_draw_##width, gpu_sample_args, 2) { draw<Key>(args); }
+    KERNEL(sample_draw_##width, gpu_sample_args, 2) { draw<Key>(args); }                           \
+    KERNEL(sample_tiny_##width, gpu_sample_args, 4) { draw_tiny<Key>(args); }
 
 DEFINE_KERNELS(narrow, uint32_t, 5)
 DEFINE_KERNELS(wide, uint64_t, 3)

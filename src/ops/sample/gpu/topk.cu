@@ -41,7 +41,43 @@ template <class Entry> DEVICE void sort_eight(Entry (&e)[8])
         order_pair(e[PAIRS[i] / 8], e[PAIRS[i] % 8]);
 }
 
-/* Each lane of a team sorts its own entries. Then the team takes the best first one, k times. */
+/* A lane's entries, from the greatest down. */
+template <class Entry> struct queue {
+    Entry entries[TOPK_PER_LANE], last;
+
+    MEMBER void insert(Entry entry)
+    {
+        last = entry;
+        order_pair(entries[TOPK_PER_LANE - 1], last);
+        UNROLL
+        for (int i = TOPK_PER_LANE - 1; i > 0; i--)
+            order_pair(entries[i - 1], entries[i]);
+    }
+
+    /* Takes the team's best entry `count` times. Member i gets the i-th, or else 0. */
+    MEMBER Entry deal(uint32_t count, uint32_t team)
+    {
+        Entry dealt = 0;
+        for (uint32_t turn = 0; turn < count; turn++) {
+            Entry best = entries[0];
+            UNROLL
+            for (uint32_t bit = 1; bit < 32; bit *= 2)
+                if (bit < team)
+                    best = greater_of(best, shuffled(best, bit));
+            dealt = turn == (thread_id() & (team - 1)) ? best : dealt;
+            const bool won = best == entries[0];
+            UNROLL
+            for (int i = 0; i < TOPK_PER_LANE - 1; i++)
+                entries[i] = either(won, entries[i + 1], entries[i]);
+            entries[TOPK_PER_LANE - 1] = either(won, last, entries[TOPK_PER_LANE - 1]);
+            last = either(won, Entry(), last);
+        }
+        return dealt;
+    }
+};
+
+/* Each lane of a team sorts its own entries, and the team deals out the best. If the row is longer
+ * than a warp holds, k is at most 32. Then each lane takes what it was dealt into the next step. */
 template <class Key> DEVICE void rank_short(const gpu_topk_args &args)
 {
     using Entry = entry_for<Key>;
@@ -51,27 +87,22 @@ template <class Key> DEVICE void rank_short(const gpu_topk_args &args)
     const int64_t row = ((args.first + block_id()) * GPU_THREADS + thread_id()) >> args.team_bits;
     const bool exists = row < plan.rows.count;
     const iso_dim at = iso_layout_offsets(&plan.rows, TOPK_OPERANDS, exists ? row : 0);
-    Entry entries[TOPK_PER_LANE];
-    load_entries<Key>(entries, args, at, member, team, (uint32_t)args.length);
-    sort_eight(entries);
     const auto k = (uint32_t)plan.k;
-    for (uint32_t first = 0; first < k; first += team) {
-        Entry mine = 0;
-        for (uint32_t turn = 0; turn < lesser_of(team, k - first); turn++) {
-            Entry best = entries[0];
-            UNROLL
-            for (uint32_t bit = 1; bit < 32; bit *= 2)
-                if (bit < team)
-                    best = greater_of(best, shuffled(best, bit));
-            mine = turn == member ? best : mine;
-            const bool won = best == entries[0];
-            UNROLL
-            for (int i = 0; i < TOPK_PER_LANE - 1; i++)
-                entries[i] = either(won, entries[i + 1], entries[i]);
-            entries[TOPK_PER_LANE - 1] = either(won, Entry(), entries[TOPK_PER_LANE - 1]);
+    const auto length = (uint32_t)args.length;
+    Entry dealt = 0;
+    NO_UNROLL
+    for (uint32_t start = 0; start < length; start += TOPK_PER_WARP) {
+        queue<Entry> own;
+        load_entries<Key>(own.entries, args, at, start + member, team, length);
+        sort_eight(own.entries);
+        own.last = 0;
+        if (start)
+            own.insert(dealt);
+        for (uint32_t first = 0; first < k; first += team) {
+            dealt = own.deal(lesser_of(team, k - first), team);
+            if (exists && dealt && start + TOPK_PER_WARP >= length)
+                store_ranked(&plan, &at, first + member, index_of(dealt, args.index_bits));
         }
-        if (exists && mine)
-            store_ranked(&plan, &at, first + member, index_of(mine, args.index_bits));
     }
 }
 
