@@ -162,8 +162,10 @@ static bool read_ordinary(const call *c, argument *a, bool output, bool *is_eage
     a->framework = type == numpy.type ? &numpy.base : &torch.base;
     if (type == numpy.type)
         return read_numpy(a, output);
-    if (c->is_kernel)
+    if (c->is_kernel) /* DTensor plans with fake tensors, which warn if their data is asked for */
         return torch.type && PyObject_TypeCheck(a->object, (PyTypeObject *)torch.type) &&
+               (type == torch.type || type == torch.parameter_type ||
+                is_false(PyObject_GetAttr(a->object, INTERNED("is_meta")))) &&
                read_memory(a);
     if (type != torch.type && type != torch.parameter_type)
         return false;

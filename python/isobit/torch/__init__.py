@@ -3,6 +3,7 @@
 Importing it registers each operator as `torch.ops.isobit.NAME`.
 """
 
+import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -29,3 +30,9 @@ if TYPE_CHECKING:
 else:
     __all__ += LISTED
     globals().update(LISTED)
+
+    def __getattr__(name: str) -> object:
+        """isobit.torch.distributed is imported on first use, since it loads much of PyTorch."""
+        if name != "distributed":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return importlib.import_module(f"{__name__}.{name}")

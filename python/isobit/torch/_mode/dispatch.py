@@ -103,8 +103,9 @@ def _kernels() -> Iterator[tuple[str, Kernel, str]]:
 
 
 def _fallback(op: Any, *args: Argument, **kwargs: Argument) -> Result:  # noqa: ANN401
-    is_ours = op.namespace == "isobit"
-    kernel = (lambda *args, **kwargs: NATIVE) if is_ours else calls.refuse
+    """An operator that has a row comes here if it was defined after the mode was first entered."""
+    passes = op.namespace == "isobit" or ROWS.get(op.name().partition(".")[0]) is Route.EXACT
+    kernel = (lambda *args, **kwargs: NATIVE) if passes else calls.refuse
     return calls.guarded(op.name(), kernel)(*args, **kwargs)
 
 

@@ -3,6 +3,7 @@
 from isobit.torch._mode.operators import (  # noqa: F401
     arithmetic,
     attention,
+    collectives,
     conversions,
     convolution,
     functions,

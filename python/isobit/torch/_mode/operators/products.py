@@ -115,6 +115,10 @@ class _LinearInParts(torch.autograd.Function):  # type: ignore[misc]
 @whole("linear")
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """PyTorch would round before the bias, and sum the weight's gradient, by the strides of x."""
+    if hasattr(weight, "device_mesh"):
+        from isobit.torch.distributed import _linear  # which loads much of PyTorch
+
+        return _linear.linear(x, weight, bias, order(x.dtype), state.settings().parts)
     if (
         weight.ndim != 2
         or not x.ndim
