@@ -27,6 +27,13 @@ END
 mpi=--extra-arg=-isystem$(pkg-config --variable=includedir mpi)
 # Unrolled kernels use up any budget of paths: at the analyzer's default, one file takes minutes.
 budget=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=10000})
-git ls-files -z '*.c' 'src/*.cu' |
-    xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/lint/tidy "${budget[@]}" "$mpi" 2>&1 |
-    sed '/warnings\? generated\.$/d'
+tidy() {
+    xargs -0 -I FILE -P "$(nproc)" clang-tidy-14 --quiet "${budget[@]}" FILE "$@" 2>&1 |
+        sed '/warnings\? generated.*\.$/d'
+}
+git ls-files -z '*.c' 'src/*.cu' ':!*_mma.cu' ':!*_sm90.cu' | tidy -p build/lint/tidy "$mpi"
+
+# The stand-in does not build the kernels that are only for NVIDIA, so they are read as CUDA.
+git ls-files -z '*_mma.cu' '*_sm90.cu' |
+    tidy -- -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc -nocudalib -std=c++17 \
+        -Wall -Wextra -Wno-unknown-cuda-version -include tools/lint_cuda.h -Iinclude -Isrc

@@ -119,8 +119,9 @@ template <int HEIGHT, int WIDTH, int DEPTH, int STAGES> struct product {
         const corner whole = {at.strides[BATCH_C], at.strides[BATCH_BIAS], t.rows, t.columns};
         UNROLL
         for (int i = 0; i < ROWS; i += 16)
-            store_fragments<COLUMNS>(plan, whole.moved(plan, top + i, left), sums[i / 16],
-                                     (float *)(dynamic_shared + thread_id() / 32 * FRAGMENT_BYTES));
+            store_fragments<COLUMNS>(
+                plan, whole.moved(plan, top + i, left), sums[i / 16],
+                (float *)(dynamic_shared + (size_t)thread_id() / 32 * FRAGMENT_BYTES));
     }
 };
 

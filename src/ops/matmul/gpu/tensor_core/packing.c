@@ -43,7 +43,7 @@ static int64_t add_axis(gpu_packing *p, int64_t *span, int64_t size, int64_t str
         p->from.strides[d] = stride;
         p->to.strides[d] = packed;
     }
-    *span *= d ? size : round_up(size, size > 8 * LINE ? LINE : UNIT);
+    *span *= d ? size : round_up(size, size / LINE > 8 ? LINE : UNIT);
     return packed;
 }
 
