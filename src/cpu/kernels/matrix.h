@@ -62,7 +62,7 @@ ISO_MATH int64_t square_ahead(int64_t at, int64_t length, int64_t next_lines)
 }
 
 /* Transposes the first `bytes` of `lines` lines, and zeros for the rest. 16-bit floats stay in
- * pairs. */
+ * pairs. It asks for what lies `ahead` bytes on, unless that is a constant 0. */
 ISO_MATH void load_square(vf32 *to, iso_dtype dtype, const char *from, int64_t stride,
                           int64_t lines, int bytes, int64_t ahead)
 {
@@ -73,7 +73,8 @@ ISO_MATH void load_square(vf32 *to, iso_dtype dtype, const char *from, int64_t s
         if (i >= lines)
             continue;
         to[i] = bytes == sizeof(vf32) ? v_load(from) : v_load_bytes(from, bytes);
-        __builtin_prefetch(address_ahead(from, ahead));
+        if (!__builtin_constant_p(ahead) || ahead)
+            __builtin_prefetch(address_ahead(from, ahead));
         from = opaque_address(address_ahead(from, stride));
     }
     v_transpose(to, dtype == ISO_F64 ? 8 : 4);

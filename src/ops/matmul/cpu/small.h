@@ -48,8 +48,16 @@ static int64_t start_dots(vreal *run, const lane_side sides[2], int64_t lanes, i
         UNROLL
         for (int i = 0; i < 2; i++) {
             const int64_t stride = sides[i].lane_stride * size;
-            load_square(squares[i], REAL_DTYPE, sides[i].data + k * size, stride, lanes,
-                        sizeof(vf32), stride > 2048 ? SQUARE_AHEAD : WIDTH * stride);
+            /* Lines that lie close are asked for in the order of memory, which is quicker. */
+            const bool close = stride <= MATMUL_RUN * size;
+            const char *from = sides[i].data + k * size;
+            const int64_t ahead =
+                close ? WIDTH * stride + (k - first) * (WIDTH - 1) * size : SQUARE_AHEAD;
+            UNROLL
+            for (int line = 0; line < WIDTH; line++)
+                __builtin_prefetch(
+                    address_ahead(from, ahead + line * (close ? (int64_t)sizeof(vf32) : stride)));
+            load_square(squares[i], REAL_DTYPE, from, stride, lanes, sizeof(vf32), 0);
         }
         UNROLL
         for (int i = 0; i < WIDTH; i++)

@@ -11,8 +11,7 @@ enum {
     ROWS = REGISTERS == 32 ? 12 : 6, /* of a tall tile, which reads packed rows */
     LOW_CHAINS = 8,                  /* of a low one, which reads them wherever they lie */
     MOST_ROWS = ROWS > LOW_CHAINS ? ROWS : LOW_CHAINS,
-    VERY_SHALLOW = 4, /* depths */
-    SHALLOW = 32,
+    VERY_SHALLOW = 4,                        /* a depth */
     A_PITCH = MATMUL_RUN + 64 / sizeof(real) /* so that rows differ in their cache sets */
 };
 
@@ -144,7 +143,7 @@ static void multiply_run(const matmul_panel *p, int64_t k, int64_t depth)
     const int64_t size = dtype_bytes(p->work->plan.dtype);
     const int64_t strips = ceil_div(p->columns, COLUMNS);
     const bool tall = strips > 2 && depth > 8 && depth * strips > 128;
-    const bool packs = tall || size == 2 || (a->k_stride != 1 && depth > SHALLOW);
+    const bool packs = tall || size == 2;
     const bool by_rows = p->depth <= VERY_SHALLOW;
     int64_t height = tall ? ROWS : LOW_CHAINS;
     if (by_rows && !packs)

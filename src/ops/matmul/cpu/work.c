@@ -27,7 +27,7 @@ static void lengthen(iso_matmul_plan *plan, iso_matmul_side *side, int own, int 
 {
     iso_layout *batch = &plan->batch;
     for (iso_dim *dim = batch->dims; dim < batch->dims + batch->ndim; dim++) {
-        if (dim->strides[other] || side->size > MATMUL_FEW_ROWS / 2 || dim->size < 4 * side->size)
+        if (dim->strides[other] || side->size > MATMUL_TILE_ROWS / 2 || dim->size < 4 * side->size)
             continue;
         const iso_dim axis = *dim;
         dim->size = side->size;
@@ -56,7 +56,7 @@ static void arrange_sides(iso_matmul_plan *plan)
     const bool thin =
         plan->order == ISO_ORDER_TENSOR_CORE
             ? least <= MATMUL_THIN
-            : least <= MATMUL_FEW_ROWS && most > 3 * least && plan->k > 4 * (least - 1);
+            : least <= MATMUL_TILE_ROWS && most > 3 * least && plan->k > 4 * (least - 1);
     if (thin ? b->size < a->size : llabs(a->c_stride) < llabs(b->c_stride))
         iso_matmul_transpose(plan);
 }

@@ -13,7 +13,7 @@ enum {
     MATMUL_BLOCK_BYTES = LANES == 16 ? 2048 : 1024,
 
     /* A block of so few rows reads b where it lies, and packs this much of each row of a. */
-    MATMUL_FEW_ROWS = 12,
+    MATMUL_FEW_ROWS = 16,
     MATMUL_FEW_ROWS_DEPTH = 16 * MATMUL_RUN,
 
     /* Small matrices go side by side, one in each lane. They have up to so many elements. Their
@@ -55,11 +55,11 @@ typedef struct iso_cpu_matmul_work {
     char *shared, *scratch;
 } iso_cpu_matmul_work;
 
-/* With a short k, packing b costs less than keeping the runs in memory. */
+/* With a short k or few columns, packing b costs less than keeping the runs in memory. */
 static inline bool iso_matmul_has_few_rows(const iso_matmul_plan *plan, int64_t rows)
 {
-    return rows <= MATMUL_FEW_ROWS && plan->k >= 16 &&
-           (plan->b.stride == 1 || plan->b.k_stride == 1);
+    const int64_t most = plan->b.size >= 256 ? MATMUL_FEW_ROWS : MATMUL_TILE_ROWS;
+    return rows <= most && plan->k >= 16 && (plan->b.stride == 1 || plan->b.k_stride == 1);
 }
 
 /* One panel of a block. A kernel puts its sums in sums[i * pitch + j], with canonical NaNs. */
