@@ -37,8 +37,8 @@ def test_each_model_has_digests():
 def test_digests_with_other_cpu_kernels(torch_kernels, isobit_kernels, threads):
     settings = {"ATEN_CPU_CAPABILITY": torch_kernels, "ISOBIT_CPU": isobit_kernels}
     settings |= dict.fromkeys(["OMP_NUM_THREADS", "ISOBIT_NUM_THREADS"], str(threads))
-    info = [sys.executable, "-m", "isobit", "info"]
-    if subprocess.run(info, env=os.environ | settings, capture_output=True).returncode:
+    probe = [sys.executable, "-c", "import isobit; isobit.Generator(0)"]
+    if subprocess.run(probe, env=os.environ | settings, capture_output=True).returncode:
         pytest.skip(f"this build or this CPU has no {isobit_kernels} kernels")
     command = [sys.executable, models.__file__]
     text = subprocess.check_output(command, env=os.environ | settings, text=True)
