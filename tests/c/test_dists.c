@@ -193,6 +193,38 @@ TEST(keyed_dists_give_each_row_its_generators_values)
     }
 }
 
+/* Dense arrays of the working dtype, and numbers, have a quicker way on a GPU. */
+TEST(dists_of_plain_parameters_are_alike)
+{
+    const int64_t count = t->emulated ? 1030 : 3000001;
+    for (int round = 0; round < 4 * (int)COUNT(cases); round++) {
+        const target host = host_target();
+        const struct dist_case *c = cases + round / 4;
+        if (c->dist != ISO_DIST_BERNOULLI &&
+            (c->dtypes[0] != ISO_F32 || c->dist == ISO_DIST_TRUNCATED_NORMAL))
+            continue;
+        test_case("round %d", round);
+        const iso_dtype dtype = c->dtypes[round % 4];
+        double numbers[] = {c->ranges[0][1], round % 8 < 4 ? c->ranges[1][1] : 0.1};
+        array results[2];
+        for (int side = 0; side < 2; side++) {
+            const target *at = side ? &host : t;
+            iso_rng *rng = test_rng(at->device, 2);
+            const array x = dense_array_of(at, dtype == ISO_F64 ? dtype : ISO_F32, 1, &count, 0);
+            OK(iso_random_uniform(at->stream, &x.view, rng, -0.1, 1.1, NULL));
+            iso_tensor parameters[] = {{.data = numbers, .dtype = ISO_F64},
+                                       {.data = numbers + 1, .dtype = ISO_F64}};
+            if (c->dist < ISO_DIST_EXPONENTIAL)
+                parameters[0] = x.view;
+            results[side] = dense_array_of(at, dtype, 1, &count, 0);
+            OK(iso_random_draw(at->stream, &results[side].view, rng, c->dist, parameters, c->count,
+                               NULL));
+        }
+        EXPECT_SAME(array_values(results), array_values(results + 1), count, iso_dtype_size(dtype));
+        test_free_all();
+    }
+}
+
 /* So large a draw gives each GPU thread several blocks. */
 TEST(large_dists_are_alike)
 {

@@ -165,8 +165,6 @@ def test_masks_and_permutations_are_torchs(request, torch, device, n):
     """torch's CUDA keys have ties in a tenth of the draws, and 64 bits from about 30,100 values."""
     if device == "cuda":
         request.getfixturevalue("cuda")
-    elif torch.__version__ < "2.16" and torch.backends.mkl.is_available():
-        pytest.skip("this PyTorch may draw its masks with MKL")
     theirs = torch.Generator(device).manual_seed(n)
     both = [isobit.Generator.from_torch(theirs, each) for each in {"cpu", device}]
     for p in np.linspace(0, 1, 40 if n < 10**5 else 3):

@@ -74,6 +74,9 @@ typedef enum iso_shuffle_method {
     ISO_SORT_KEYS    /* torch-cuda: it sorts random keys, and leaves the order in `swaps` */
 } iso_shuffle_method;
 
+/* A GPU keeps a word for each element of a shuffle, and then a byte for each eight. */
+ISO_INLINE iso_integer iso_list_words(iso_integer elements) { return elements + elements / 64 + 1; }
+
 /* Makes whole rows of a permutation, and writes the part of them that y holds. */
 typedef struct iso_shuffle_plan {
     iso_layout layout; /* x's offsets, after `first`, count the rows' elements */

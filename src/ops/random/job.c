@@ -107,7 +107,11 @@ static iso_integer lay_out_scratch(iso_draw_job *job, char *base, const iso_tens
             size_keys(plan, length);
         plan->swaps = take(&scratch, count, sizeof(uint32_t));
         plan->links = take(&scratch, sorts ? 0 : count, sizeof(uint32_t));
-        plan->words = take(&scratch, sorts || on_gpu ? count : 0, sizeof(uint64_t));
+        plan->words = take(&scratch,
+                           sorts    ? count
+                           : on_gpu ? iso_list_words(count)
+                                    : 0,
+                           sizeof(uint64_t));
         plan->buckets =
             take(&scratch, sorts ? 1 << (plan->key_bits - plan->low_bits) : 0, sizeof(uint64_t));
     }

@@ -48,14 +48,13 @@ static void draw_masks(const chunk *c, const uint32_t *words, const double *p, u
         y[i] = bernoulli_value(site_of(c, i), words[i], p[i]);
 }
 
-/* A word's top 24 bits nearly always decide. */
 static void draw_short_masks(const chunk *c, const uint32_t *words, const float *p,
                              uint8_t *restrict y)
 {
     const int64_t count = c->count;
     uint32_t ties = 0;
     for (int64_t i = 0; i < count; i++) {
-        const float rest = v_fma(p[i], 0x1p24F, -v_from_digits(words[i] >> 8));
+        const float rest = short_rest(words[i], p[i]);
         y[i] = rest >= 1;
         ties |= (rest > 0) & (rest < 1);
     }

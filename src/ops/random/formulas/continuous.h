@@ -22,6 +22,13 @@ typedef vmask vcondition;
 typedef vmask64 vcondition;
 #endif
 
+/* As v_any. A GPU thread just takes its own branch, which is quicker than a vote. */
+#if LANES == 1
+#define in_any(mask) (mask)
+#else
+#define in_any v_any
+#endif
+
 /* An attempt that fails gives this. */
 #define REJECTED ((real)-1)
 
@@ -66,12 +73,6 @@ ISO_MATH vcondition is_size(vreal x) { return v_greater(x, -REAL_LEAST) & is_fin
 ISO_MATH vreal or_nan(vcondition valid, vreal y)
 {
     return v_select(valid, y, v_float(v_uint(REAL(NAN))));
-}
-
-/* Keeps y from vanishing, unless `factor` is 0. */
-ISO_MATH vreal kept_positive(iso_dtype dtype, vreal y, vreal factor)
-{
-    return v_select(v_greater(factor, 0), v_max(y, least_positive(dtype)), 0);
 }
 
 /* ---- Functions ---- */
@@ -158,7 +159,7 @@ ISO_MATH vreal uniform_value(iso_dtype dtype, vuint word, vreal first, vreal end
                   v_select(v_is_zero(span), first + 0, between));
 }
 
-/* These two take a standard normal. */
+/* This and the lognormal take a standard normal. */
 ISO_MATH vreal normal_value(iso_dtype dtype, vreal z, vreal mean, vreal std)
 {
     const vreal reach =
@@ -166,22 +167,31 @@ ISO_MATH vreal normal_value(iso_dtype dtype, vreal z, vreal mean, vreal std)
     return or_nan(v_greater(std, -REAL_LEAST) & is_held(dtype, reach), v_fma(z, std, mean));
 }
 
-ISO_MATH vreal lognormal_value(iso_dtype dtype, vreal z, vreal mean, vreal sigma)
+ISO_MATH vreal valid_lognormal(iso_dtype dtype, vreal z, vreal mean, vreal sigma)
 {
-    const vreal y = v_at_least(exponential_of(v_fma(z, sigma, mean)), least_positive(dtype));
-    return or_nan(is_finite(mean) & is_size(sigma), y);
+    return v_at_least(exponential_of(v_fma(z, sigma, mean)), least_positive(dtype));
 }
 
-/* -scale ln u. Near 1, u - 1 comes from the word's complement, so small values keep their digits.
- */
-ISO_MATH vreal exponential_value(iso_dtype dtype, vuint word, vreal scale)
+ISO_MATH vreal lognormal_value(iso_dtype dtype, vreal z, vreal mean, vreal sigma)
+{
+    return or_nan(is_finite(mean) & is_size(sigma), valid_lognormal(dtype, z, mean, sigma));
+}
+
+/* -scale ln u, for a positive scale. Near 1, u - 1 comes from the word's complement, so small
+ * values keep their digits. */
+ISO_MATH vreal valid_exponential(iso_dtype dtype, vuint word, vreal scale)
 {
     vreal m;
-    const vreal u = midpoint(word);
-    const vreal octaves = v_log_split(u, REAL_BITS, 0, &m);
-    m = v_select(v_is_zero(octaves), midpoint(~word) * -WORD_UNIT, m);
+    const vreal octaves = v_log_split(midpoint(word), REAL_BITS, 0, &m);
+    m = v_select(v_is_zero(octaves), v_fma(v_from_uint(~word), -WORD_UNIT, -WORD_UNIT / 2), m);
     const vreal twice = v_fma(v_fma(POLYNOMIAL(log_terms, m), m, -2), m, octaves);
-    return or_nan(is_size(scale), kept_positive(dtype, twice * (real)0.5 * scale, scale));
+    return v_at_least(twice * (real)0.5 * scale, least_positive(dtype));
+}
+
+ISO_MATH vreal exponential_value(iso_dtype dtype, vuint word, vreal scale)
+{
+    const vreal y = valid_exponential(dtype, word, scale);
+    return or_nan(is_size(scale), v_select(v_greater(scale, 0), y, 0));
 }
 
 /* ---- Gamma and beta ---- */
@@ -223,7 +233,7 @@ ISO_MATH gamma_proposal propose_gamma(gamma_shape shape, vreal z, vuint word)
     gamma_proposal g = {v_select(v_greater(t, (real)-0.25), near, root * root * root * shape.d),
                         slack};
     const vcondition is_open = v_less(slack, REAL_LEAST);
-    if (v_any(is_open)) {
+    if (in_any(is_open)) {
         const vreal terms = v_fma(square, v_fma(t, (real)2 / 3, -1), log_excess(t));
         const vreal margin =
             v_fma(-3 * terms, shape.d, minus_two_log(midpoint(word), REAL_BITS, 0));
@@ -250,9 +260,10 @@ ISO_MATH gamma_setup prepare_gamma(vreal alpha, vreal scale)
 
 ISO_MATH vreal gamma_value(iso_dtype dtype, const gamma_setup *s, gamma_proposal g)
 {
-    if (v_any(v_less(s->rate, 0)))
+    if (in_any(v_less(s->rate, 0)))
         g.value *= exponential_of(g.margin * s->rate);
-    const vreal y = kept_positive(dtype, g.value * s->scale, s->factor);
+    const vreal y =
+        v_select(v_greater(s->factor, 0), v_max(g.value * s->scale, least_positive(dtype)), 0);
     return or_nan(s->is_valid, v_select(v_greater(g.margin, 0), y, REJECTED));
 }
 
@@ -273,7 +284,7 @@ ISO_MATH beta_setup prepare_beta(vreal a, vreal b)
 /* x / (x + y). Only the ratio of their decays is applied, so they never both vanish. */
 ISO_MATH vreal beta_value(iso_dtype dtype, const beta_setup *s, gamma_proposal x, gamma_proposal y)
 {
-    if (v_any(v_greater(s->shares[0] + s->shares[1], 0))) {
+    if (in_any(v_greater(s->shares[0] + s->shares[1], 0))) {
         const vreal lead = v_fma(x.margin, s->shares[0], -y.margin * s->shares[1]);
         const vreal ratio = exponential_of(v_abs(lead) * s->rate);
         x.value *= v_select(v_greater(lead, 0), ratio, 1);

@@ -67,9 +67,9 @@ ISO_MATH count_setup prepare_poisson(vf64 lam)
     __builtin_memset(&s, 0, sizeof s);
     s.mean = or_nan(is_size(lam) & v_less(lam, 0x1.0000000000001p62), lam);
     s.start = v_real(-1);
-    if (v_any(v_less(s.mean, 10)))
+    if (in_any(v_less(s.mean, 10)))
         s.start = v_select(v_less(s.mean, 10), exponential_of(lam), s.start);
-    if (v_any(v_less(s.start, 0)))
+    if (in_any(v_less(s.start, 0)))
         prepare_hat(&s, s.mean);
     return s;
 }
@@ -86,12 +86,12 @@ ISO_MATH count_setup prepare_binomial(vu64 n, vf64 p)
     s.mean = or_nan(is_size(s.p) & v_less(n, F64_SIGN), s.trials * s.p);
     s.start = v_real(-1);
     const vf64 q = 1 - s.p;
-    if (v_any(v_less(s.mean, 10))) {
+    if (in_any(v_less(s.mean, 10))) {
         s.odds = s.p / q;
         const vf64 log = v_fma(log_excess(-s.p), 0.5, s.p) * s.trials;
         s.start = v_select(v_less(s.mean, 10), exponential_of(log), s.start);
     }
-    if (v_any(v_less(s.start, 0))) {
+    if (in_any(v_less(s.start, 0))) {
         const vf64 total = s.trials + 2;
         prepare_hat(&s, (s.trials + 1) * s.p * q);
         s.height *= total;
@@ -110,9 +110,9 @@ ISO_MATH vu64 invert_count(bool binomial, const count_setup *s, vu64 word)
     vu64 count = v_uint(0);
     double k = 0;
     NO_UNROLL
-    for (int step = 0; step < INVERSION_STEPS; step++) {
+    while (k < INVERSION_STEPS) {
         const vmask64 goes_on = v_greater(left, -REAL_LEAST);
-        if (!v_any(goes_on))
+        if (!in_any(goes_on))
             break;
         count = v_select(goes_on, count + 1, count);
         term *= binomial ? (s->trials - k) * s->odds : s->mean;
@@ -158,9 +158,9 @@ ISO_MATH vu64 asked_count(bool binomial, const count_setup *s, vu64 count)
 ISO_MATH vu64 attempt_count(bool binomial, const count_setup *s, const vu64 *words)
 {
     vu64 count = v_uint(0);
-    if (v_any(v_less(s->start, 0)))
+    if (in_any(v_less(s->start, 0)))
         count = propose_count(binomial, s, words);
-    if (v_any(v_greater(s->start, 0)))
+    if (in_any(v_greater(s->start, 0)))
         count = v_select(v_greater(s->start, 0), invert_count(binomial, s, words[0]), count);
     return v_select(v_is_nan(s->mean), v_uint(INVALID_COUNT), asked_count(binomial, s, count));
 }

@@ -78,6 +78,12 @@ ISO_MATH double bernoulli_rest(uint32_t word, double p) { return v_fma(p, 0x1p32
 
 ISO_MATH bool bernoulli_is_tied(double rest) { return (rest > 0) & (rest < 1); }
 
+/* The same for p 2^24 and the word's top 24 bits, which nearly always decide. */
+ISO_MATH float short_rest(uint32_t word, float p)
+{
+    return v_fma(p, 0x1p24F, -v_from_digits(word >> 8));
+}
+
 ISO_MATH bool bernoulli_value(site at, uint32_t word, double p)
 {
     double rest = bernoulli_rest(word, p);

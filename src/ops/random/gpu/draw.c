@@ -23,6 +23,42 @@ static gpu_kernel *kernel_for(const iso_draw_plan *plan)
     return kernels[dist][iso_is_wide_draw(dist, plan->dtype) || dist == ISO_DIST_TRUNCATED_NORMAL];
 }
 
+/* Whether an operand's runs start at multiples of `values` elements in memory, and have no gaps. */
+static bool is_aligned(const gpu_draw_args *args, int operand, int64_t values, iso_dtype dtype)
+{
+    const iso_layout *layout = &args->plan.base.layout;
+    bool aligned = layout->dims[0].strides[operand] == 1 &&
+                   (uintptr_t)layout->data[operand] % (uintptr_t)(values * dtype_bytes(dtype)) == 0;
+    for (int d = args->run > 1; d < layout->ndim; d++)
+        aligned &= layout->dims[d].strides[operand] % values == 0;
+    return aligned;
+}
+
+/* Whether a float64 is 0, or a normal float32. This asks nothing of the floating-point mode. */
+static bool is_float32(uint64_t bits)
+{
+    return !(bits << 1) || ((bits << 1 >> 53) - (1023 - 126) < 254 && !(bits << 35));
+}
+
+static bool is_plain(const gpu_draw_args *args, int64_t values)
+{
+    const iso_draw_plan *plan = &args->plan;
+    const iso_dtype working = values == 2 ? ISO_F64 : ISO_F32;
+    const bool takes_numbers = GPU_PLAIN_NUMBERS(plan->dist);
+    bool plain = args->aligned && args->team > 1 && (takes_numbers || !iso_is_half(plan->dtype));
+    for (int k = 0; k < 2; k++) {
+        const iso_parameter *p = plan->parameters + k;
+        if (p->is_array)
+            plain &= !takes_numbers && p->dtype == working &&
+                     is_aligned(args, DRAW_FIRST + k, values, working);
+        else if (plan->dist == ISO_DIST_UNIFORM)
+            plain &= working == ISO_F64 || is_float32(p->bits);
+    }
+    /* A scale of 2^-126 or more stays positive in either dtype. */
+    return plain &&
+           (plan->dist != ISO_DIST_EXPONENTIAL || plan->parameters->bits << 1 >> 53 >= 1023 - 126);
+}
+
 /* A unit is what a thread makes at once: a block's values, or one value. */
 static void divide(const iso_stream *stream, gpu_draw_args *args)
 {
@@ -32,17 +68,14 @@ static void divide(const iso_stream *stream, gpu_draw_args *args)
     const int64_t values = GPU_DRAWS_BLOCKS(dist) ? 1 << iso_position_bits(dist, plan->dtype) : 1;
     args->run = layout->dims[0].x == 1 ? layout->dims[0].size : 1;
     bool starts_blocks = plan->base.first % values == 0;
-    bool aligned = (uintptr_t)layout->y % (uintptr_t)(values * dtype_bytes(plan->dtype)) == 0 &&
-                   layout->dims[0].y == 1;
-    for (int d = args->run > 1; d < layout->ndim; d++) {
+    for (int d = args->run > 1; d < layout->ndim; d++)
         starts_blocks &= layout->dims[d].x % values == 0;
-        aligned &= layout->dims[d].y % values == 0;
-    }
     /* Otherwise a run may start at a block's last value. */
     const int64_t units = (args->run + (starts_blocks ? 1 : 2) * (values - 1)) / values;
     const int64_t runs = layout->count / args->run;
-    args->aligned = starts_blocks && aligned;
+    args->aligned = starts_blocks && is_aligned(args, 0, values, plan->dtype);
     args->team = units < LEAST_WARP_UNITS ? 1 : 32;
+    args->plain = is_plain(args, values);
     args->iterations = (uint32_t)min_i64(ceil_div(runs * units, BUSY_THREADS), MOST_ITERATIONS);
     args->pieces = ceil_div(units, (int64_t)args->iterations * args->team);
     args->threads = runs * args->pieces * args->team;
@@ -107,7 +140,7 @@ static iso_status sort_keys(iso_stream *stream, const iso_draw_job *job)
 static iso_status link_swaps(iso_stream *stream, const iso_draw_job *job)
 {
     const int64_t elements = job->shuffle.rows * job->shuffle.length;
-    ISO_TRY(iso_gpu_fill(stream, job->shuffle.words, 0, 2 * (size_t)elements));
+    ISO_TRY(iso_gpu_fill(stream, job->shuffle.words, 0, 2 * (size_t)iso_list_words(elements)));
     return shuffle_step(stream, job, SHUFFLE_LINK, elements);
 }
 

@@ -150,7 +150,19 @@ template <iso_dist DIST>
 using parameter_type =
     typename choice<DIST == ISO_DIST_UNIFORM || DIST == ISO_DIST_BERNOULLI, double, real>::type;
 
-/* For a normal or a lognormal, `word` has the bits of a standard normal. */
+/* A block's words, or for a normal or a lognormal the bits of its standard normals. */
+template <iso_dist DIST> DEVICE pack<vuint, VALUES> inputs_at(uint64_t key, uint64_t position)
+{
+    pack<vuint, VALUES> inputs = words_at(key, position, 0);
+    UNROLL
+    for (int i = 0; (DIST == ISO_DIST_NORMAL || DIST == ISO_DIST_LOGNORMAL) && i < VALUES; i += 2) {
+        const vreal_pair z = philox_normals(inputs.v[i], inputs.v[i + 1]);
+        inputs.v[i] = v_bits(z.first);
+        inputs.v[i + 1] = v_bits(z.second);
+    }
+    return inputs;
+}
+
 template <iso_dist DIST>
 DEVICE vuint value_from(const iso_draw_plan &plan, site at, vuint word, parameter_type<DIST> a,
                         parameter_type<DIST> b, int64_t offset)
@@ -182,9 +194,7 @@ DEVICE vuint value_from(const iso_draw_plan &plan, site at, vuint word, paramete
     }
 }
 
-/* If PLAIN, the parameters are numbers, and the thread's blocks are all whole and aligned. */
-template <iso_dist DIST, bool PLAIN>
-DEVICE void fill_blocks(const gpu_draw_args &args, const piece &p)
+template <iso_dist DIST> DEVICE void fill_blocks(const gpu_draw_args &args, const piece &p)
 {
     using T = parameter_type<DIST>;
     const iso_draw_plan &plan = args.plan;
@@ -193,13 +203,13 @@ DEVICE void fill_blocks(const gpu_draw_args &args, const piece &p)
     constexpr bool TAKES_OFFSET = DIST == ISO_DIST_CHOICE || DIST == ISO_DIST_PERMUTATION;
     reader<T> a = reader_of<T>(plan, p, 0);
     reader<T> b = reader_of<T>(plan, p, 1);
-    if (PLAIN || TAKES_OFFSET)
+    if (TAKES_OFFSET)
         a.dtype = b.dtype = iso_dtype();
     uint64_t position = p.state.position + p.index / VALUES + p.first;
     int64_t first = p.first * VALUES - (int64_t)(p.index % VALUES);
     char *y = (char *)plan.base.layout.y + p.at.y * size;
     NO_UNROLL
-    for (uint32_t left = args.iterations; left && (PLAIN || first < args.run);
+    for (uint32_t left = args.iterations; left && first < args.run;
          left--, position += args.team, first += (int64_t)args.team * VALUES) {
         pack<int64_t, VALUES> elements;
         UNROLL
@@ -207,23 +217,77 @@ DEVICE void fill_blocks(const gpu_draw_args &args, const piece &p)
             elements.v[i] = first + i < 0 ? 0 : first + i < args.run ? first + i : args.run - 1;
         const pack<T, VALUES> firsts = a.at(elements);
         const pack<T, VALUES> seconds = b.at(elements);
-        pack<vuint, VALUES> values = words_at(p.state.key, position, 0);
-        UNROLL
-        for (int i = 0; (DIST == ISO_DIST_NORMAL || DIST == ISO_DIST_LOGNORMAL) && i < VALUES;
-             i += 2) {
-            const vreal_pair z = philox_normals(values.v[i], values.v[i + 1]);
-            values.v[i] = v_bits(z.first);
-            values.v[i + 1] = v_bits(z.second);
-        }
+        pack<vuint, VALUES> values = inputs_at<DIST>(p.state.key, position);
         UNROLL
         for (int i = 0; i < VALUES; i++)
             values.v[i] = value_from<DIST>(
                 plan, {p.state.key, position, (uint32_t)i}, values.v[i], firsts.v[i], seconds.v[i],
                 p.at.strides[DRAW_FIRST] + elements.v[i] * step.strides[DRAW_FIRST]);
-        if (PLAIN || (args.aligned && first + VALUES <= args.run))
+        if (args.aligned && first + VALUES <= args.run)
             store_together(y + first * size, size, values);
         else
             store_apart(args, y, first, values);
+    }
+}
+
+/* ---- A plain draw: see gpu_draw_args ---- */
+
+template <iso_dist DIST>
+DEVICE vuint plain_value(iso_dtype dtype, site at, vuint word, real a, real b)
+{
+    if constexpr (DIST == ISO_DIST_UNIFORM) {
+        return v_bits(uniform_value(dtype_of<real>, word, a, b));
+    } else if constexpr (DIST == ISO_DIST_NORMAL) {
+        return v_bits(normal_value(dtype_of<real>, v_float(word), a, b));
+    } else if constexpr (DIST == ISO_DIST_LOGNORMAL) {
+        return v_bits(valid_lognormal(dtype, v_float(word), a, b));
+    } else if constexpr (DIST == ISO_DIST_EXPONENTIAL) {
+        return v_bits(valid_exponential(dtype, word, a));
+    } else {
+        const float rest = short_rest((uint32_t)word, (float)a);
+        return v_rare(rest > 0 && rest < 1) ? bernoulli_value(at, (uint32_t)word, a) : rest >= 1;
+    }
+}
+
+/* For a thread whose blocks are all whole. */
+template <iso_dist DIST> DEVICE void fill_plain(const gpu_draw_args &args, const piece &p)
+{
+    using reals = pack<real, VALUES>;
+    constexpr bool HAS_ARRAYS = !GPU_PLAIN_NUMBERS(DIST);
+    const iso_draw_plan &plan = args.plan;
+    const iso_dtype dtype = plan.dtype;
+    const int size = DIST == ISO_DIST_BERNOULLI       ? 1
+                     : !HAS_ARRAYS && is_short(dtype) ? 2
+                                                      : (int)sizeof(real);
+    const reader<real> readers[] = {reader_of<real>(plan, p, 0), reader_of<real>(plan, p, 1)};
+    const uint64_t position = p.state.position + p.index / VALUES + p.first;
+    char *y = (char *)plan.base.layout.y + (p.at.y + p.first * VALUES) * size;
+    NO_UNROLL
+    for (uint32_t block = 0; block < 32 * args.iterations; block += 32) {
+        reals given[2];
+        UNROLL
+        for (int k = 0; k < 2; k++) {
+            UNROLL
+            for (real &each : given[k].v)
+                each = readers[k].number;
+            if (HAS_ARRAYS && readers[k].dtype)
+                given[k] = load_global((const reals *)readers[k].data + p.first + block);
+        }
+        pack<vuint, VALUES> values = inputs_at<DIST>(p.state.key, position + block);
+        UNROLL
+        for (uint32_t i = 0; i < VALUES; i++)
+            values.v[i] = plain_value<DIST>(dtype, {p.state.key, position + block, i}, values.v[i],
+                                            given[0].v[i], given[1].v[i]);
+        char *to = y + (size_t)block * VALUES * size;
+        if constexpr (!WIDE && !HAS_ARRAYS) {
+            if (size == 2) {
+                const auto x = same_bits<reals>(values);
+                *(uint64_t *)to =
+                    v_wide(half_pack(dtype, x.v[0], x.v[1]), half_pack(dtype, x.v[2], x.v[3]));
+                continue;
+            }
+        }
+        store_together(to, DIST == ISO_DIST_BERNOULLI ? 1 : (int)sizeof(real), values);
     }
 }
 
@@ -343,11 +407,12 @@ DEVICE site site_of(const iso_draw_plan &plan, iso_dist dist, const piece &p, in
 template <iso_dist DIST> DEVICE void fill_values(const gpu_draw_args &args, const piece &p)
 {
     const iso_draw_plan &plan = args.plan;
-    const int size = dtype_bytes(plan.dtype);
+    const int size = WIDE ? 8 : dtype_bytes(plan.dtype);
     const auto a = reader_of<typename sampler<DIST>::first_type>(plan, p, 0);
     const auto b = reader_of<typename sampler<DIST>::second_type>(plan, p, 1);
     const int64_t end = end_of(args, p);
-    char *y = (char *)plan.base.layout.y + p.at.y * size;
+    const int64_t stride = plan.base.layout.dims[0].y;
+    char *y = (char *)plan.base.layout.y + (p.at.y + p.first * stride) * size;
     sampler<DIST> s = {};
     bool is_stale = true;
     uint32_t number = 0;
@@ -357,9 +422,11 @@ template <iso_dist DIST> DEVICE void fill_values(const gpu_draw_args &args, cons
             s.prepare(a.at(element), b.at(element));
         uint64_t value = 0;
         const bool accepted = s.attempt(plan, site_of(plan, DIST, p, element), number, value);
-        if (accepted)
-            store_bits(y + element * plan.base.layout.dims[0].y * size, size, value);
-        element += accepted ? args.team : 0;
+        if (accepted) {
+            store_bits(y, size, value);
+            y += stride * size * args.team;
+            element += args.team;
+        }
         number = accepted ? 0 : number + 1;
         is_stale = accepted && (a.dtype || b.dtype);
     }
@@ -404,20 +471,25 @@ template <iso_dist DIST> DEVICE void fill_piece(const gpu_draw_args &args, const
         fill_truncated(args, p);
     } else if constexpr (!GPU_DRAWS_BLOCKS(DIST)) {
         fill_values<DIST>(args, p);
+    } else if constexpr (DIST == ISO_DIST_CHOICE || DIST == ISO_DIST_PERMUTATION) {
+        fill_blocks<DIST>(args, p);
+    } else if (args.plain &&
+               (p.first + 32 * (int64_t)(args.iterations - 1) + 1) * VALUES <= args.run) {
+        fill_plain<DIST>(args, p);
     } else {
-        constexpr bool HAS_PLAIN = DIST == ISO_DIST_EXPONENTIAL || DIST == ISO_DIST_LOGNORMAL;
-        const iso_parameter *parameters = args.plan.parameters;
-        const int64_t end = p.first + (int64_t)(args.iterations - 1) * args.team + 1;
-        if (HAS_PLAIN && args.aligned && !parameters[0].is_array && !parameters[1].is_array &&
-            end * VALUES <= args.run)
-            fill_blocks<DIST, HAS_PLAIN>(args, p);
-        else
-            fill_blocks<DIST, false>(args, p);
+        fill_blocks<DIST>(args, p);
     }
 }
 
+/* The kernels that would spill at three blocks to a multiprocessor get two. */
+#define RESIDENT(dist)                                                                             \
+    (WIDE && ((dist) == ISO_DIST_BETA || (dist) == ISO_DIST_BINOMIAL ||                            \
+              (dist) == ISO_DIST_TRUNCATED_NORMAL)                                                 \
+         ? 2                                                                                       \
+         : 3)
+
 #define DEFINE(X, dist, bits)                                                                      \
-    KERNEL(draw_##dist##_##bits, gpu_draw_args, 2)                                                 \
+    KERNEL(draw_##dist##_##bits, gpu_draw_args, RESIDENT(ISO_DIST_##dist))                         \
     {                                                                                              \
         const iso_random_plan &base = args.plan.base;                                              \
         const iso_rng_state found =                                                                \

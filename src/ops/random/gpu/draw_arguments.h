@@ -24,6 +24,8 @@
 #define GPU_DRAWS_BLOCKS(dist)                                                                     \
     (!ISO_OWNS_POSITION(dist) && (dist) != ISO_DIST_INTEGERS && (dist) != ISO_DIST_TRUNCATED_NORMAL)
 
+#define GPU_PLAIN_NUMBERS(dist) ((dist) == ISO_DIST_EXPONENTIAL || (dist) == ISO_DIST_LOGNORMAL)
+
 /* A run is `run` elements along the layout's fastest axis, which have consecutive indices. It is
  * cut into pieces, and a team of threads takes each. */
 typedef struct gpu_draw_args {
@@ -33,6 +35,10 @@ typedef struct gpu_draw_args {
     uint32_t blocks, iterations;
     uint32_t team;    /* 1 or 32 */
     uint32_t aligned; /* every run starts a block, is aligned to one, and has no gaps */
+    /* An aligned draw with teams of 32 may be plain. For GPU_PLAIN_NUMBERS, its parameters are then
+     * numbers, and its values are positive. Otherwise its output has no 16-bit type, and each
+     * parameter is a number that the working dtype holds, or an aligned array of that dtype. */
+    uint32_t plain;
 } gpu_draw_args;
 
 /* A short row takes one thread. A row of one tile takes only the last step. */

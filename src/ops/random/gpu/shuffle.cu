@@ -80,15 +80,42 @@ KERNEL(sum_weights, gpu_weights_args, 4)
  *
  * The steps of a shuffle depend on each other, but their result can be traced back for each value
  * alone. For that, each place gets a list of the steps that swap with it, in any order. The list
- * starts in `words` and goes on in `links`. It numbers steps from 1, and 0 ends it. */
+ * starts in `words` and goes on in `links`. It numbers steps from 1, and 0 ends it.
+ *
+ * In a long row most lists come out in descending order, which spares walking them. A byte is set
+ * for each eight places that have any other list. Those bytes fit the cache where the lists do not.
+ */
+
+DEVICE uint8_t &is_unsorted(const iso_shuffle_plan &plan, int64_t element)
+{
+    return ((uint8_t *)(plan.words + plan.rows * plan.length))[element / 8];
+}
 
 DEVICE void link_step(const iso_shuffle_plan &plan, int64_t element)
 {
     const int64_t start = element < plan.length ? 0 : element / plan.length * plan.length;
     const auto step = (uint32_t)(element - start);
     const uint32_t place = swap_place(&plan, plan.swaps + start, step);
-    if (place != step)
-        plan.links[element] = (uint32_t)atomic_exchange(plan.words + start + place, step + 1);
+    if (place == step)
+        return;
+    const auto next = (uint32_t)atomic_exchange(plan.words + start + place, step + 1);
+    plan.links[element] = next;
+    if (next > step)
+        is_unsorted(plan, start + place) = 1;
+}
+
+/* The last step before `step` that swapped with the place. The place is the step's own, or the one
+ * that it swaps with. */
+DEVICE uint32_t last_swap(const iso_shuffle_plan &plan, int64_t start, uint32_t place,
+                          uint32_t step)
+{
+    if (!is_unsorted(plan, start + place))
+        return place == step ? (uint32_t)plan.words[start + place] : plan.links[start + step];
+    uint32_t last = 0;
+    for (auto other = (uint32_t)plan.words[start + place]; other;
+         other = plan.links[start + other - 1])
+        last = other <= step ? v_max(last, other) : last;
+    return last;
 }
 
 /* A step takes the value at its place. The last earlier step that swapped with that place put its
@@ -98,10 +125,7 @@ DEVICE uint32_t traced_value(const iso_shuffle_plan &plan, int64_t element)
     const int64_t start = element < plan.length ? 0 : element / plan.length * plan.length;
     auto step = (uint32_t)(element - start);
     for (uint32_t place = swap_place(&plan, plan.swaps + start, step);; place = step) {
-        uint32_t last = 0;
-        for (auto other = (uint32_t)plan.words[start + place]; other;
-             other = plan.links[start + other - 1])
-            last = other <= step ? v_max(last, other) : last;
+        const uint32_t last = last_swap(plan, start, place, step);
         if (!last)
             return place;
         step = last - 1;
