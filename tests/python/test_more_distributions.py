@@ -96,19 +96,21 @@ def test_binomial_follows_its_definition(n, p):
     np.testing.assert_array_equal(y, models.binomial(5, count, n, p))
 
 
-def test_the_hat_covers_every_count():
-    """A count's chance must not exceed the hat anywhere among the u that give it."""
+def test_each_counts_chance_lies_between_the_squeeze_and_the_hat():
+    """For every u that gives the count. The CPU's squeeze applies where |u| < 0.43."""
     means = np.concatenate([np.arange(10, 40, 0.11), np.geomspace(40, 1e7, 40)])
     for wanted, share in itertools.product(means, (0, 0.1, 0.5)):
         n = int(np.ceil(wanted / share)) if share else None
         p = wanted / n if n else 0
         a, b, height = models.hat(n, p, wanted)
         k = np.arange(max(0, int(wanted - 5 * b)), wanted + 6 * b)
-        far = abs(k - wanted) + 0.5
-        middle = 2 * a + b / 2 + far
-        u = (middle - np.sqrt(middle**2 - 2 * b * far)) / (2 * b)
+        distances = np.maximum(abs(k - wanted) + [[0.5], [-0.5]], 0)
+        middle = 2 * a + b / 2 + distances
+        u = (middle - np.sqrt(middle**2 - 2 * b * distances)) / (2 * b)
         chances = stats.binom.pmf(k, n, p) if n else stats.poisson.pmf(k, wanted)
-        assert (chances * (a / (0.5 - u) ** 2 + b)).max() < height, (wanted, n)
+        most, least = chances * (a / (0.5 - u) ** 2 + b) / height
+        assert most.max() < 1, (wanted, n)
+        assert least[u[1] < 0.43].min() > 0.91 - 4.2 / b + 0.01, (wanted, n)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

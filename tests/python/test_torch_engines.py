@@ -1,6 +1,7 @@
 """torch-cpu and torch-cuda, against torch itself."""
 
 import pickle
+import zlib
 
 import numpy as np
 import pytest
@@ -173,3 +174,25 @@ def test_masks_and_permutations_are_torchs(request, torch, device, n):
         for g in both:
             assert torch.equal(g.permutation(n, dtype=torch.int64).cpu(), order)
             assert torch.equal(g.bernoulli((n,), p, dtype=torch.bool).cpu(), mask)
+
+
+def test_stored_masks_and_permutations_of_an_h200():
+    """From torch 2.11. The long ones are given by their CRC-32."""
+    orders = """1957b320a864 513a90b42768 a42350879b61 59726b108a43 5b83962a4107 a40532189b76
+        693817025ab4 064a7925831b 43a85291607b 97a68b405312 074a3698b251 7b81a0624935 32ba05479168
+        692a0345b817 b3056871a924 78396ab25410 0a75139b4286 5749b630a281 80ab56327194 16802754a93b
+        04379518a26b a678541320b9 78653b94021a a17935408b26 301b587942a6 95124803ab76 5a472386b019
+        01286a579b34 0824615937ba 670a329b8145 1073b96a2854 15629384b0a7 8726154ab309"""
+    for seed, order in enumerate(orders.split()):
+        g = isobit.Generator(seed, "torch-cuda", card="H200")
+        assert "".join(f"{i:x}" for i in g.permutation(12)) == order
+    for n, order, mask, offset in [
+        (1, 0x6522DF69, 0xA505DF1B, 12),
+        (1000, 0x2B99AB05, 0xA7D6942A, 1008),
+        (30000, 0xF5AC9AE0, 0x326533DB, 30008),
+        (31000, 0xF8D94E0E, 0x794439DC, 31008),
+        (600000, 0x6CEF60E6, 0x261E9F56, 600012),
+    ]:
+        g = isobit.Generator(7, "torch-cuda", card="H200")
+        assert (zlib.crc32(g.permutation(n)), zlib.crc32(g.bernoulli(n, p=0.3))) == (order, mask)
+        assert g.state == isobit.Generator(7, "torch-cuda", card="H200", offset=offset).state

@@ -108,6 +108,51 @@ static void transform(chunk *c)
  * Each of these makes one for each of the first `count` sites, from the words in the chunk.
  * Parameters that are numbers are prepared once. */
 
+/* Bit i is set if lane i of the mask is. */
+ISO_MATH uint64_t lane_bits(vcondition mask)
+{
+#ifdef ISA_avx512
+    return mask;
+#elif defined(ISA_avx2)
+    return (uint64_t)(REAL_BITS == 32 ? _mm256_movemask_ps((vf32)mask)
+                                      : _mm256_movemask_pd((vf64)mask));
+#else
+    uint64_t bits = 0;
+    for (int i = 0; i < REAL_LANES; i++)
+        bits |= (uint64_t)(mask[i] < 0) << i;
+    return bits;
+#endif
+}
+
+/* Lists the values that are rejected, and counts them. */
+static int64_t list_rejected(const chunk *c, const void *values, int64_t count, uint16_t *list)
+{
+    vuint rejected = v_bits(v_real(REJECTED));
+#if DRAW_BITS == 64
+    if (c->plan->dtype == ISO_I64)
+        rejected = v_uint(REJECTED_COUNT);
+#endif
+    (void)c;
+    int64_t listed = 0;
+    for (int64_t first = 0; first < count; first += 64) {
+        uint64_t found = 0;
+        for (int64_t i = 0; i < 64; i += REAL_LANES)
+            found |= lane_bits(v_equal(words_at(values, first + i), rejected)) << i;
+        found &= count - first < 64 ? (UINT64_C(1) << (count - first)) - 1 : UINT64_MAX;
+        for (; found; found &= found - 1)
+            list[listed++] = (uint16_t)(first + count_trailing_zeros64(found));
+    }
+    return listed;
+}
+
+/* Gives `to`, which gets the listed elements of `from`. Those may be the same. */
+ISO_MATH void *packed(void *to, const void *from, size_t size, const uint16_t *list, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        __builtin_memmove((char *)to + (size_t)i * size, (const char *)from + list[i] * size, size);
+    return to;
+}
+
 static bool has_arrays(const chunk *c)
 {
     return c->plan->parameters[0].is_array || c->plan->parameters[1].is_array;
@@ -170,20 +215,36 @@ static void attempt_betas(chunk *c, int64_t count, real *y)
 #define WORDS_AT(i)                                                                                \
     (const vu64[]) { words_at(c->words, i), words_at(c->words + 1, i) }
 
-ISO_MATH void attempt_counts(bool binomial, const chunk *c, int64_t count, void *y)
+/* For numbers that call for rejection. Only what the squeeze leaves takes the whole test. */
+ISO_MATH void propose_counts(bool binomial, chunk *c, const count_setup *s, int64_t count,
+                             uint64_t *y)
+{
+    const vf64 bound = squeeze_bound(s);
+    MAP(1, y, count, v_float(asked_count(binomial, s, squeezed_count(s, bound, WORDS_AT(i)))))
+    uint16_t open[CHUNK];
+    const int64_t left = list_rejected(c, y, count, open);
+    for (int k = 0; k < 2; k++)
+        packed(c->words + k, c->words + k, sizeof *y, open, left);
+    uint64_t *tested = c->parameters[3].u64;
+    MAP(PAIRS, tested, left,
+        v_float(asked_count(binomial, s, propose_count(binomial, s, WORDS_AT(i)))))
+    for (int64_t i = 0; i < left; i++)
+        y[open[i]] = tested[i];
+}
+
+ISO_MATH void attempt_counts(bool binomial, chunk *c, int64_t count, uint64_t *y)
 {
     const bool varies = has_arrays(c);
     count_setup s;
-    for (int64_t at = 0; at < count; at += REAL_LANES) {
-        if (varies || !at)
-            s = binomial ? prepare_binomial(words_at(c->given[0], at), reals_at(c->given[1], at))
-                         : prepare_poisson(reals_at(c->given[0], at));
-        if (PAIRS > 1 && !varies && v_any(v_less(s.start, 0))) {
-            MAP(PAIRS, y, count,
-                v_float(asked_count(binomial, &s, propose_count(binomial, &s, WORDS_AT(i)))))
+    for (int64_t i = 0; i < count; i += REAL_LANES) {
+        if (varies || !i)
+            s = binomial ? prepare_binomial(words_at(c->given[0], i), reals_at(c->given[1], i))
+                         : prepare_poisson(reals_at(c->given[0], i));
+        if (!varies && v_any(v_less(s.start, 0))) {
+            propose_counts(binomial, c, &s, count, y);
             return;
         }
-        v_store((uint64_t *)y + at, (vf32)attempt_count(binomial, &s, WORDS_AT(at)));
+        v_store(y + i, (vf32)attempt_count(binomial, &s, WORDS_AT(i)));
     }
 }
 #endif
@@ -207,51 +268,6 @@ static void attempt(chunk *c, int64_t count, uint64_t number, void *y)
     if (dist == ISO_DIST_BINOMIAL)
         attempt_counts(true, c, count, y);
 #endif
-}
-
-/* Bit i is set if lane i of the mask is. */
-ISO_MATH uint64_t lane_bits(vcondition mask)
-{
-#ifdef ISA_avx512
-    return mask;
-#elif defined(ISA_avx2)
-    return (uint64_t)(REAL_BITS == 32 ? _mm256_movemask_ps((vf32)mask)
-                                      : _mm256_movemask_pd((vf64)mask));
-#else
-    uint64_t bits = 0;
-    for (int i = 0; i < REAL_LANES; i++)
-        bits |= (uint64_t)(mask[i] < 0) << i;
-    return bits;
-#endif
-}
-
-/* Lists the values that are rejected, and counts them. */
-static int64_t list_rejected(const chunk *c, const void *values, int64_t count, uint16_t *list)
-{
-    vuint rejected = v_bits(v_real(REJECTED));
-#if DRAW_BITS == 64
-    if (c->plan->dtype == ISO_I64)
-        rejected = v_uint(REJECTED_COUNT);
-#endif
-    (void)c;
-    int64_t listed = 0;
-    for (int64_t first = 0; first < count; first += 64) {
-        uint64_t found = 0;
-        for (int64_t i = 0; i < 64; i += REAL_LANES)
-            found |= lane_bits(v_equal(words_at(values, first + i), rejected)) << i;
-        found &= count - first < 64 ? (UINT64_C(1) << (count - first)) - 1 : UINT64_MAX;
-        for (; found; found &= found - 1)
-            list[listed++] = (uint16_t)(first + count_trailing_zeros64(found));
-    }
-    return listed;
-}
-
-/* Gives `to`, which gets the listed elements of `from`. Those may be the same. */
-ISO_MATH void *packed(void *to, const void *from, size_t size, const uint16_t *list, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        __builtin_memmove((char *)to + (size_t)i * size, (const char *)from + list[i] * size, size);
-    return to;
 }
 
 /* After each round, the sites and parameters of the rejected values move to the front of their

@@ -124,18 +124,36 @@ ISO_MATH vu64 invert_count(bool binomial, const count_setup *s, vu64 word)
                     count);
 }
 
+/* How far the proposed count lies from `whole`. It also gives 1 / s. */
+ISO_MATH vf64 step_of(const count_setup *s, vu64 word, vf64 *inverse)
+{
+    const vf64 u = v_one_and(word >> 12) - (1.5 - 0x1p-52) - 0x1p-53;
+    *inverse = 1 / (0.5 - v_abs(u));
+    return nearest_integer(v_fma(v_fma(s->a * *inverse, 2, s->b), u, s->rest));
+}
+
+/* Accepts a part of what propose_count does, without a logarithm. That pays only where the rest can
+ * be gathered together. `bound` is squeeze_bound's. */
+ISO_MATH vu64 squeezed_count(const count_setup *s, vf64 bound, const vu64 *words)
+{
+    vf64 inverse;
+    const vf64 step = step_of(s, words[0], &inverse);
+    const vmask64 accepted = v_less(inverse, 1 / 0.07) & v_less(v_from_uint(words[1]), bound);
+    return v_select(accepted, s->whole + small_integer(step), REJECTED_COUNT);
+}
+
+ISO_MATH vf64 squeeze_bound(const count_setup *s) { return (0.91 - 4.2 / s->b) * 0x1p64; }
+
 /* The chance of k is written with x = k + 1 and y = n - k + 1, in Loader's saddle-point form. Each
  * deviance takes its distance from the mean, which is exact, so nothing large cancels. */
 ISO_MATH vu64 propose_count(bool binomial, const count_setup *s, const vu64 *words)
 {
-    const vf64 u = v_one_and(words[0] >> 12) - (1.5 - 0x1p-52) - 0x1p-53;
-    const vf64 inverse = 1 / (0.5 - v_abs(u));
-    const vf64 slope = s->a * inverse;
-    const vf64 step = nearest_integer(v_fma(v_fma(slope, 2, s->b), u, s->rest));
+    vf64 inverse;
+    const vf64 step = step_of(s, words[0], &inverse);
     const vf64 x = (s->mean - s->rest) + (step + 1);
     const vf64 y = binomial ? (s->trials + 2) - x : v_real(1);
     const vf64 gap = binomial ? v_fma(s->p, 2, s->rest - (step + 1)) : s->rest - (step + 1);
-    const vf64 hat = v_fma(slope, inverse, s->b);
+    const vf64 hat = v_fma(s->a * inverse, inverse, s->b);
     const vf64 divisor = 1 / (hat * hat * (x * y)); /* one division serves all three */
     const vf64 both = divisor * (hat * hat);
     const vf64 v = midpoint(words[1]);

@@ -282,8 +282,8 @@ template <iso_dist DIST> DEVICE void fill_plain(const gpu_draw_args &args, const
         if constexpr (!WIDE && !HAS_ARRAYS) {
             if (size == 2) {
                 const auto x = same_bits<reals>(values);
-                *(uint64_t *)to =
-                    v_wide(half_pack(dtype, x.v[0], x.v[1]), half_pack(dtype, x.v[2], x.v[3]));
+                *(uint64_t *)to = v_wide(half_pack(dtype, x.v[0], x.v[1]),
+                                         half_pack(dtype, x.v[VALUES - 2], x.v[VALUES - 1]));
                 continue;
             }
         }
