@@ -136,8 +136,15 @@ static void add_to_piece(const piece *p, uint64_t key, const sum *totals)
     const int64_t width = p->width;
     sum buffer[PIECE];
     sum *row = read_piece(p, 0, key, buffer);
-    for (int64_t i = 0; i < width; i++)
-        row[i] = canonical(row[i] + totals[i]);
+    int64_t done = 0;
+#if SUM_FLOAT
+    enum { STEP = sizeof(vsum) / sizeof(sum) };
+    for (; done + STEP <= width; done += STEP)
+        v_store(row + done,
+                (vf32)v_canonical((vsum)v_load(row + done) + (vsum)v_load(totals + done)));
+#endif
+    for (; done < width; done++)
+        row[done] = canonical(row[done] + totals[done]);
     char *x = piece_address(p, 0, key);
     char *narrow = p->dense[0] ? x : (char *)buffer;
     if (is_narrow(dtype) && SUM_FLOAT)
