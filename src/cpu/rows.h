@@ -6,6 +6,8 @@
 struct cpu_row_operator;
 
 typedef struct iso_cpu_rows_engine {
-    size_t (*workspace)(const iso_rows *plan); /* which does not depend on the number of threads */
+    size_t (*workspace)(
+        const iso_rows *plan,
+        const iso_row_steps *steps); /* which does not depend on the number of threads */
     void (*run)(const iso_rows *plan, const struct cpu_row_operator *op, void *scratch);
 } iso_cpu_rows_engine;

@@ -15,7 +15,7 @@ static const iso_cpu_rows_engine *cpu_engine(void)
 size_t iso_rows_workspace(const iso_stream *stream, const iso_rows *plan,
                           const iso_row_operator *op)
 {
-    return stream->device.kind == ISO_CPU ? cpu_engine()->workspace(plan)
+    return stream->device.kind == ISO_CPU ? cpu_engine()->workspace(plan, op->steps)
                                           : iso_gpu_rows_workspace(stream, plan, op->steps);
 }
 

@@ -11,6 +11,10 @@ enum { SHARED_BYTES = 1 << 19, MOST_CHUNKS = 64 };
 /* Where tiles lie along the rows: the rows in a group, and a length that each is longer than. */
 enum { MOST_LINES = 64, SHORT_ROW = 16 };
 
+/* A tile that is read once, where it lies, need not fit a buffer. It is this many times as large,
+ * since memory is idle between tiles. */
+enum { LARGE_TILE = 4 };
+
 /* How far a single pass along dense rows prefetches. */
 enum { NEAR_BYTES = 4096 };
 
@@ -38,7 +42,7 @@ typedef struct worker {
     row_tile tile;
     bool has_weights; /* those of a whole row are in the tile already */
     row_buffer x[2 + ROW_RECORD], y;
-    vf32 block_totals[ROW_TOTALS][ROW_MOST_WIDTH + MOST_LINES];
+    vf32 block_totals[ROW_TOTALS][LARGE_TILE * (ROW_MOST_WIDTH + MOST_LINES)];
     total_stack stacks[ROW_TOTALS];
 } worker;
 
@@ -271,7 +275,13 @@ static bool lies_along(const iso_rows *plan, int64_t lanes)
     return !iso_rows_are_columns(plan) && plan->row.count > SHORT_ROW;
 }
 
-static job plan_job(const iso_rows *plan)
+static bool has_large_tiles(const iso_rows *plan, const iso_row_steps *steps)
+{
+    return steps->inputs == 1 && steps->passes - steps->may_skip == 1 && !steps->maps &&
+           plan->dtypes[1] == plan->as[1] && plan->row.ndim == 1 && plan->row.dims[0].x == 1;
+}
+
+static job plan_job(const iso_rows *plan, const iso_row_steps *steps)
 {
     job j = {.plan = plan, .size = dtype_bytes(plan->as[1])};
     j.lanes = (int64_t)sizeof(vf32) / j.size;
@@ -279,8 +289,10 @@ static job plan_job(const iso_rows *plan)
     const int64_t length = max_i64(plan->row.count, 1);
     const int64_t line = plan->rows.dims[0].size;
     if (j.along) {
-        j.tile_places = ROW_TILE_BYTES / j.size;
-        j.group_rows = min_i64(min_i64(line, MOST_LINES), max_i64(1, j.tile_places / length));
+        const int64_t scale = has_large_tiles(plan, steps) ? LARGE_TILE : 1;
+        j.tile_places = scale * ROW_TILE_BYTES / j.size;
+        j.group_rows =
+            min_i64(min_i64(line, scale * MOST_LINES), max_i64(1, j.tile_places / length));
     } else {
         const int64_t width =
             length <= SHORT_ROW
@@ -300,9 +312,9 @@ static job plan_job(const iso_rows *plan)
     return j;
 }
 
-static size_t workspace(const iso_rows *plan)
+static size_t workspace(const iso_rows *plan, const iso_row_steps *steps)
 {
-    const job j = plan_job(plan);
+    const job j = plan_job(plan, steps);
     if (!j.chunk)
         return 0;
     const int64_t vectors =
@@ -324,7 +336,7 @@ static bool streams(const job *j)
 
 static void run(const iso_rows *plan, const cpu_row_operator *op, void *scratch)
 {
-    job j = plan_job(plan);
+    job j = plan_job(plan, op->steps);
     j.op = op;
     j.streams = streams(&j);
     const int64_t threads = iso_get_num_threads();
