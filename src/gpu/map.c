@@ -1,6 +1,7 @@
 #include "gpu/map.h"
 
 #include "gpu/map_tiles.h"
+#include "gpu/prefetch.h"
 #include "lanes/host.h"
 #include "math/convert.h"
 #include "runtime/fpmode.h"
@@ -92,6 +93,9 @@ iso_status iso_gpu_map(iso_stream *stream, const iso_map *map, const gpu_map_ker
         memcpy(&vectors.more, (const char *)parameters + room, parameter_bytes - room);
     describe(&vectors.common, map);
     const int64_t blocks = plan_vectors(&vectors, map, kernels->is_long);
+    if (map->layout.operands == 2) /* two inputs keep memory busy by themselves */
+        vectors.ahead = (uint32_t)iso_gpu_device(stream->device)->processors * GPU_PREFETCH_BYTES /
+                        (16 * GPU_THREADS * GPU_MAP_VECTORS(1, kernels->is_long));
     if (blocks)
         return iso_gpu_launch_all(stream, kernels->vectors, blocks, &vectors,
                                   &vectors.common.first);

@@ -49,6 +49,7 @@ typedef struct gpu_map_vectors_args {
     gpu_map_common common;
     int64_t count;          /* of values */
     uint32_t direct_blocks; /* the first so many are full, and have only GPU_MAP_DIRECT operands */
+    uint32_t ahead;         /* such a block prefetches for the one this far on, if that is not 0 */
     uint32_t ndim;
     uint32_t extents[GPU_MAP_DIMS]; /* the first counts vectors */
     gpu_map_operand operands[ISO_MAX_OPERANDS];

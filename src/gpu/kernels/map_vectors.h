@@ -54,6 +54,15 @@ DEVICE void copy_bytes(void *to, const void *from, uint32_t bytes)
         ((char *)to)[i] = ((const char *)from)[i];
 }
 
+/* A value of `size` bytes, in every place. */
+DEVICE uint64_t repeated(uint64_t bits, uint32_t size)
+{
+    return bits * (size == 8   ? 1
+                   : size == 4 ? 0x100000001
+                   : size == 2 ? 0x1000100010001
+                               : 0x101010101010101);
+}
+
 DEVICE bytes16 both_halves(uint64_t word)
 {
     return same_bits<bytes16>(pack<uint64_t, 2>{{word, word}});
@@ -70,8 +79,9 @@ DEVICE void fetch_input(const vector_range<Word> &range, uint32_t k, bytes16 *sl
         const char *from = range.address(x, i);
         const uint32_t bytes = range.bytes(i, size);
         if (i == range.whole || bytes < 4) {
-            slots[i] = both_halves(0);
-            copy_bytes(slots + i, from, bytes);
+            /* The first value fills the rest, where a zero might take a function's slow way. */
+            slots[i] = both_halves(repeated(load_bits(from, size), size));
+            copy_bytes((char *)(slots + i) + size, from + size, bytes - size);
         } else if (bytes == 16 && x.is_shared) {
             fetch<16, true>(slots + i, from);
         } else if (bytes == 16) {
@@ -89,15 +99,11 @@ DEVICE void repeat_input(const vector_range<Word> &range, uint32_t k, bytes16 *s
 {
     const gpu_map_operand &x = range.args.operands[k];
     const uint32_t size = range.args.common.sizes[k];
-    const uint64_t ones = size == 8   ? 1
-                          : size == 4 ? 0x100000001
-                          : size == 2 ? 0x1000100010001
-                                      : 0x101010101010101;
     NO_UNROLL
     for (uint32_t i = thread_id(); i < range.count; i += GPU_THREADS)
-        slots[i] =
-            both_halves(x.access == GPU_MAP_SCALAR ? range.args.common.scalars[k]
-                                                   : load_bits(range.address(x, i), size) * ones);
+        slots[i] = both_halves(x.access == GPU_MAP_SCALAR
+                                   ? range.args.common.scalars[k]
+                                   : repeated(load_bits(range.address(x, i), size), size));
 }
 
 template <class Formula>
@@ -182,6 +188,9 @@ template <class Formula> DEVICE void map_vectors(const gpu_map_vectors_args &arg
         fetch_whole(1);
         if (inputs > 1)
             fetch_whole(2);
+        if (args.ahead && block + args.ahead < args.direct_blocks && thread_id() * 8 < WHOLE)
+            prefetch((const bytes16 *)args.operands[1].data + (block + args.ahead) * WHOLE +
+                     thread_id() * 8L);
     } else {
         const range_type range(args, most);
         stage_inputs<Formula>(range, inputs, slots, fetch_whole);
