@@ -1,15 +1,14 @@
-/* A row that fits one block takes one launch. So does one that fits a few, if those can wait for
+/* A row that fits one block takes one launch. So does a dense row that fits a few, which wait for
  * each other. Any other takes a launch for each pass, and further small ones that add up its
  * partials. */
 #include "gpu/rows.h"
 
-#include "gpu/memory.h"
+#include "gpu/dense.h"
+#include "gpu/level.h"
+#include "gpu/prefetch.h"
 #include "gpu/rows_args.h"
 
 #include <stdlib.h>
-
-/* For each multiprocessor: about two microseconds of reading, and a small part of the L2 cache. */
-enum { PREFETCH_KIB = 32 };
 
 static int64_t lane_bytes(const iso_rows *plan) { return dtype_bytes(plan->as[1]); }
 
@@ -109,14 +108,14 @@ static void describe(gpu_rows_args *args, const iso_rows *plan, const iso_row_st
 static void plan_prefetch(gpu_rows_args *args, const iso_stream *stream, const iso_row_steps *steps)
 {
     const iso_rows *plan = &args->plan;
-    const int64_t distance = (int64_t)iso_gpu_device(stream->device)->processors * PREFETCH_KIB
-                             << 10;
+    const int64_t distance =
+        (int64_t)iso_gpu_device(stream->device)->processors * GPU_PREFETCH_BYTES;
     const iso_dim *inner = args->team_shift ? plan->rows.dims : plan->row.dims;
     const iso_dim *outer = args->team_shift ? plan->row.dims : plan->rows.dims;
     const int64_t size = args->operands[1].size;
     const int64_t bytes = plan->rows.count * plan->row.count * size;
     /* Other blocks keep memory busy by themselves, and a prefetch costs them a tenth. */
-    const bool is_slow = size < lane_bytes(plan) || args->ticket;
+    const bool is_slow = size < lane_bytes(plan);
     if (!is_slow || bytes < 4 * distance ||
         (args->team_shift && bytes / args->segments > distance / 2) || plan->rows.ndim > 1 ||
         plan->row.ndim > 1)
@@ -132,40 +131,43 @@ static void plan_prefetch(gpu_rows_args *args, const iso_stream *stream, const i
     }
 }
 
-/* Blocks start in the order of their tickets, and every multiprocessor has room for one. So all of
- * a row's blocks come to run at once. It pays if the row would otherwise be read again. */
-static bool waits(const iso_stream *stream, const gpu_rows_args *args, const iso_row_steps *steps)
+static int64_t partial_bytes(const iso_rows *plan, int64_t segments)
 {
-    const gpu_device *device = iso_gpu_device(stream->device);
-    return !args->team_shift && steps->passes + steps->maps > 1 &&
-           args->segments <= min_i64(GPU_ROW_MOST_TOGETHER, device->processors) &&
-           (int64_t)args->segments * args->groups <= device->most_blocks;
+    return round_up(plan->rows.count * segments * ROW_TOTALS * lane_bytes(plan), 16);
 }
 
-static int64_t partial_bytes(const gpu_rows_args *args, int64_t segments)
+/* Each level of partials is much smaller than the last, so two arrays alternate. The finished
+ * totals follow them. */
+static int64_t known_offset(const iso_rows *plan, int64_t segments)
 {
-    return round_up(args->plan.rows.count * segments * ROW_TOTALS * lane_bytes(&args->plan), 16);
-}
-
-/* Each level of partials is much smaller than the last, so two arrays alternate. */
-static size_t scratch_bytes(const iso_stream *stream, const gpu_rows_args *args,
-                            const iso_row_steps *steps)
-{
-    if (args->segments == 1)
-        return 0;
-    const int64_t first = partial_bytes(args, args->segments);
-    if (waits(stream, args, steps)) /* each 32 bits of a total have a flag beside them */
-        return (size_t)(GPU_ROW_TICKET_WORDS * 8L + 2 * first * steps->passes);
-    return (size_t)(first + partial_bytes(args, ceil_div(args->segments, GPU_ROW_PARTIALS)) +
-                    partial_bytes(args, steps->passes));
+    return partial_bytes(plan, segments) +
+           partial_bytes(plan, ceil_div(segments, GPU_ROW_PARTIALS));
 }
 
 size_t iso_gpu_rows_workspace(const iso_stream *stream, const iso_rows *plan,
                               const iso_row_steps *steps)
 {
+    gpu_dense dense;
     gpu_rows_args args;
-    describe(&args, plan, steps);
-    return scratch_bytes(stream, &args, steps);
+    const bool is_dense = iso_gpu_plan_dense(&dense, stream, plan, steps);
+    if (is_dense && dense.args.sharing != GPU_DENSE_BY_PASS)
+        return dense.scratch_bytes;
+    if (!is_dense)
+        describe(&args, plan, steps);
+    const int64_t segments = is_dense ? dense.args.segments : args.segments;
+    return segments > 1
+               ? (size_t)(known_offset(plan, segments) + partial_bytes(plan, steps->passes))
+               : 0;
+}
+
+iso_status iso_gpu_load_rows(iso_stream *stream, const gpu_row_kernels *kernels)
+{
+    ISO_TRY(iso_gpu_load(stream, kernels->general, NULL));
+    if (!kernels->dense || stream->device.kind != ISO_CUDA)
+        return ISO_OK;
+    gpu_level level = GPU_PORTABLE;
+    ISO_TRY(iso_gpu_level(stream->device, &level));
+    return iso_gpu_load(stream, kernels->dense, NULL);
 }
 
 static iso_status launch(iso_stream *stream, gpu_kernel *kernel, gpu_rows_args *args)
@@ -174,15 +176,17 @@ static iso_status launch(iso_stream *stream, gpu_kernel *kernel, gpu_rows_args *
                               &args->first);
 }
 
-static iso_status run_pass(iso_stream *stream, void *scratch, gpu_kernel *kernel,
-                           gpu_rows_args args)
+/* A dense kernel, if there is one, makes the first partials. */
+static iso_status run_pass(iso_stream *stream, void *scratch, const gpu_row_kernels *kernels,
+                           gpu_rows_args args, const gpu_dense *dense)
 {
     const bool columns = args.team_shift;
-    char *const arrays[] = {scratch, (char *)scratch + partial_bytes(&args, args.segments)};
+    char *const arrays[] = {scratch, (char *)scratch + partial_bytes(&args.plan, args.segments)};
     for (int level = 0;; level++) {
         args.out = (gpu_partials){arrays[level % 2], columns ? 1 : args.segments,
                                   columns ? args.plan.rows.count : 1};
-        ISO_TRY(launch(stream, kernel, &args));
+        ISO_TRY(dense && !level ? iso_gpu_dense(stream, kernels->dense, dense, scratch)
+                                : launch(stream, kernels->general, &args));
         if (args.segments == 1)
             return ISO_OK;
         args.in = args.out;
@@ -192,23 +196,32 @@ static iso_status run_pass(iso_stream *stream, void *scratch, gpu_kernel *kernel
 }
 
 iso_status iso_gpu_rows(iso_stream *stream, const iso_rows *plan, const iso_row_steps *steps,
-                        gpu_kernel *kernel, void *scratch)
+                        const gpu_row_kernels *kernels, void *scratch)
 {
+    gpu_dense dense;
+    const bool is_dense = iso_gpu_plan_dense(&dense, stream, plan, steps);
+    if (is_dense && dense.args.sharing != GPU_DENSE_BY_PASS)
+        return iso_gpu_dense(stream, kernels->dense, &dense, scratch);
     gpu_rows_args args;
     describe(&args, plan, steps);
     if (!args.groups)
         return ISO_FAIL(ISO_ERR_ARGUMENT, "x is too large for a GPU: it takes 2^32 blocks or more");
-    args.ticket = args.segments > 1 && waits(stream, &args, steps) ? scratch : NULL;
     plan_prefetch(&args, stream, steps);
-    if (args.segments == 1)
-        return launch(stream, kernel, &args);
-    const size_t bytes = scratch_bytes(stream, &args, steps);
-    if (args.ticket) {
-        ISO_TRY(iso_gpu_fill(stream, scratch, 0, bytes / 4));
-        return launch(stream, kernel, &args);
+    if (is_dense) {
+        ISO_TRY(iso_gpu_load_rows(stream, kernels));
+        args.segments = dense.args.segments;
     }
-    args.known = (char *)scratch + bytes - partial_bytes(&args, steps->passes);
-    for (; args.pass < steps->passes; args.pass++)
-        ISO_TRY(run_pass(stream, scratch, kernel, args));
-    return steps->maps ? launch(stream, kernel, &args) : ISO_OK;
+    if (args.segments == 1)
+        return launch(stream, kernels->general, &args);
+    dense.args.known = args.known = (char *)scratch + known_offset(plan, args.segments);
+    for (;; args.pass++) {
+        dense.args.pass = args.pass;
+        if (args.pass == steps->passes)
+            break;
+        ISO_TRY(run_pass(stream, scratch, kernels, args, is_dense ? &dense : NULL));
+    }
+    if (!steps->maps)
+        return ISO_OK;
+    return is_dense ? iso_gpu_dense(stream, kernels->dense, &dense, scratch)
+                    : launch(stream, kernels->general, &args);
 }

@@ -7,11 +7,7 @@
 /* A thread holds a run of a row: this many values of each input. */
 #define GPU_ROW_RUN(size, inputs) (128 / (size) / (inputs))
 
-enum {
-    GPU_ROW_PARTIALS = 8,      /* that a thread takes, where they are added up */
-    GPU_ROW_TICKET_WORDS = 16, /* the counter has a cache line to itself */
-    GPU_ROW_MOST_TOGETHER = 32 /* blocks that may wait for each other */
-};
+enum { GPU_ROW_PARTIALS = 8 }; /* that a thread takes, where they are added up */
 
 /* The quick ways need lanes of 32 bits, values of 16 or 32, and a row with one axis. */
 typedef enum gpu_row_access {
@@ -58,10 +54,7 @@ typedef struct gpu_rows_args {
     uint64_t ahead_bytes;
     uint32_t block_bytes;
 
-    /* Where blocks wait for each other: a counter, and then a slot for each total. */
-    uint64_t *ticket;
-
-    /* Otherwise, with several segments, a launch makes the totals of one pass. */
+    /* With several segments, a launch makes the totals of one pass. */
     int32_t pass;
     gpu_partials in, out;
     char *known; /* the finished totals, by pass and row */

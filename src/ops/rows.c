@@ -23,7 +23,7 @@ iso_status iso_rows_run_held(iso_stream *stream, const iso_rows *plan, const iso
                              void *scratch)
 {
     if (stream->device.kind != ISO_CPU)
-        return iso_gpu_rows(stream, plan, op->steps, op->gpu, scratch);
+        return iso_gpu_rows(stream, plan, op->steps, &op->gpu, scratch);
     cpu_engine()->run(plan, op->cpu[iso_cpu_isa()], scratch);
     return ISO_OK;
 }

@@ -2,11 +2,12 @@
  *
  * A family lists its operators in a macro, as X(family, name, lanes, resident). `lanes` is f32,
  * f64, u32 or u64, and `resident` blocks should fit a GPU's multiprocessor. Its cpu/LANES.c passes
- * CPU_ROW_OPERATOR for X, its gpu/FAMILY_LANES.cu passes GPU_ROW_OPERATOR, and its host code calls
+ * CPU_ROW_OPERATOR for X, its gpu/FAMILY_LANES.cu passes GPU_ROW_OPERATOR, and for 32 bits its
+ * gpu/FAMILY_LANES_nvidia.cu passes GPU_DENSE_OPERATOR. Its host code calls
  * ISO_DEFINE_ROW_OPERATORS, which makes an iso_row_operator name##_##lanes of each. */
 #pragma once
 
-#include "gpu/launch.h"
+#include "gpu/rows.h"
 #include "ops/backends.h"
 #include "runtime/rows.h"
 
@@ -14,19 +15,23 @@
 
 typedef struct iso_row_operator {
     const iso_row_steps *steps;
-    gpu_kernel *gpu;
+    gpu_row_kernels gpu;
     const struct cpu_row_operator *cpu[ISO_ISAS(ISO_COUNT_ONE, )];
 } iso_row_operator;
 
 #define ISO_ROW_DECLARE(isa, object) extern const struct cpu_row_operator object##_##isa;
-#define ISO_ROW_KERNEL(family, name, lanes, resident) &iso_kernel_##name##_##lanes,
+#define ISO_ROW_KERNEL(family, name, lanes, resident)                                              \
+    &iso_kernel_##name##_##lanes, GPU_IF_DENSE_##lanes(&iso_kernel_##name##_dense_##lanes, )
 #define ISO_ROW_OPERATOR(family, name, lanes, resident)                                            \
     GPU_DEFINE_KERNEL(family##_##lanes, name##_##lanes)                                            \
-    ISO_ISAS(ISO_ROW_DECLARE, iso_cpu_##name##_##lanes)                                            \
-    static const iso_row_operator name##_##lanes = {                                               \
-        &name##_steps,                                                                             \
-        &iso_kernel_##name##_##lanes,                                                              \
-        {ISO_ISAS(ISO_BACKEND_ADDRESS, iso_cpu_##name##_##lanes)}};
+    GPU_IF_DENSE_##lanes(GPU_DEFINE_KERNEL(family##_##lanes##_nvidia, name##_dense_##lanes,        \
+                                           .shared_bytes = GPU_DENSE_SHARED_BYTES,                 \
+                                           .has_large_clusters = true))                            \
+        ISO_ISAS(ISO_ROW_DECLARE,                                                                  \
+                 iso_cpu_##name##_##lanes) static const iso_row_operator name##_##lanes = {        \
+            &name##_steps,                                                                         \
+            {.general = ISO_ROW_KERNEL(family, name, lanes, resident)},                            \
+            {ISO_ISAS(ISO_BACKEND_ADDRESS, iso_cpu_##name##_##lanes)}};
 #define ISO_DEFINE_ROW_OPERATORS(family, OPERATORS)                                                \
     OPERATORS(ISO_ROW_OPERATOR)                                                                    \
     gpu_kernel *const iso_##family##_kernels[] = {OPERATORS(ISO_ROW_KERNEL) NULL}

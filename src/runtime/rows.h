@@ -46,6 +46,7 @@ typedef struct iso_row_steps {
     iso_row_extra extras[ROW_EXTRAS];
     unsigned weighted_passes; /* a bit for each pass that reads weights, the map included */
     unsigned mapped_stats;    /* a bit for each stat that the map reads */
+    bool keeps_x;             /* the last pass changes x at a cost that the map should not repeat */
 } iso_row_steps;
 
 typedef union iso_row_parameters {

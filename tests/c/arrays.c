@@ -98,6 +98,15 @@ array random_array(const target *t, int ndim, const int64_t *shape, bool input)
     return random_array_of(t, ISO_F32, ndim, shape, input);
 }
 
+void random_rows(int64_t *shape, int bits, int64_t count)
+{
+    const int64_t unit = INT64_C(1) << random_below(bits - 2);
+    const int64_t more = random_below(2) ? random_below(35) - 17 : 8 * random_below(3);
+    shape[1] = unit * (1 + random_below(8)) + more;
+    shape[1] = shape[1] > 0 ? shape[1] : 1 + random_below(8);
+    shape[0] = 1 + random_below(count / (shape[1] + 32) + 2);
+}
+
 int random_shape(int64_t *shape, int64_t most)
 {
     const int ndim = (int)(random_below(6) ? 1 + random_below(3) : random_below(ISO_MAX_DIMS + 1));

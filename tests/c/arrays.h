@@ -37,6 +37,10 @@ void expect_untouched(const array *a);
 
 float *host_floats(int64_t count);
 
+/* Rows of up to 2^bits values or a few more, and about `count` values in all. Their length is near
+ * a multiple of a power of two, where a kernel's pieces end. */
+void random_rows(int64_t *shape, int bits, int64_t count);
+
 /* The offset of an element from a view's data. */
 int64_t offset_of(const iso_tensor *view, int64_t index);
 

@@ -145,6 +145,19 @@ TEST(norms_take_rows_and_columns_of_any_length)
                     t, random_problem(c & 1, floats[c / 2 % 4], 2, shapes[i], c % 3 == 2), c / 8);
 }
 
+TEST(norms_take_rows_that_end_anywhere)
+{
+    static const iso_dtype dtypes[] = {ISO_BF16, ISO_F32, ISO_F16};
+    const bool on_card = !t->emulated && t->device.kind != ISO_CPU;
+    for (int round = 0; round < (t->emulated ? 24 : 120); round++) {
+        int64_t shape[2];
+        random_rows(shape, on_card ? 19 : 14, on_card && round % 5 == 0 ? 1 << 22 : 1 << 13);
+        expect_bits_of_dense_cpu(
+            t, random_problem(round & 1, dtypes[round % 3], 2, shape, round % 7 == 6),
+            round % 11 == 10 ? UNALIGNED : DENSE);
+    }
+}
+
 TEST(norms_share_a_long_row_or_column_among_threads)
 {
     if (t->emulated)

@@ -192,6 +192,22 @@ TEST(reductions_take_rows_and_columns_of_any_length)
     }
 }
 
+TEST(reductions_take_rows_that_end_anywhere)
+{
+    static const iso_dtype dtypes[] = {ISO_BF16, ISO_F32, ISO_F16, ISO_F32, ISO_BF16};
+    const bool on_card = !t->emulated && t->device.kind != ISO_CPU;
+    for (int round = 0; round < (t->emulated ? 32 : 120); round++) {
+        int64_t shape[2];
+        random_rows(shape, on_card ? 19 : 14, on_card && round % 11 == 0 ? 1 << 22 : 1 << 13);
+        const reduction kind = round % REDUCTIONS;
+        const iso_dtype dtype = dtypes[(size_t)round % COUNT(dtypes)];
+        const array x = dense_array_of(t, dtype, 2, shape, random_below(2) * random_below(8));
+        expect_reduction(t, kind, x, 2,
+                         scan_inputs(dtype, x.count, kind < MEAN && random_below(2)));
+        test_free_all();
+    }
+}
+
 TEST(reductions_of_special_values_and_extreme_sizes)
 {
     static const float rows[][5] = {{2, 9, NAN, 9, NAN},

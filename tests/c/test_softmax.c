@@ -193,7 +193,7 @@ TEST(softmax_takes_any_axis_of_any_view)
     }
 }
 
-/* Rows of up to three blocks wait for each other on the stand-in, and of up to 32 on a card. */
+/* Up to three blocks wait for each other on the stand-in, and up to 32 on a card. */
 TEST(softmax_takes_rows_and_columns_of_any_length)
 {
     static const int64_t shapes[][4] = {
@@ -207,6 +207,18 @@ TEST(softmax_takes_rows_and_columns_of_any_length)
             for (size_t p = few ? (i + op) % 3 : 0; p < COUNT(pairs); p += few ? 4 : 1)
                 expect_dense_bits(t, op, pairs[p], 3, shapes[i], 2, false);
         expect_dense_bits(t, LOGSUMEXP, pairs[i % 3], 3, shapes[i], 3 + i % 2 * 2, false);
+    }
+}
+
+TEST(softmax_takes_rows_that_end_anywhere)
+{
+    static const size_t narrow[] = {1, 0, 3, 1, 4, 5};
+    const bool on_card = !t->emulated && t->device.kind != ISO_CPU;
+    for (int round = 0; round < (t->emulated ? 42 : 210); round++) {
+        int64_t shape[2];
+        random_rows(shape, on_card ? 19 : 14, on_card && round % 11 == 0 ? 1 << 22 : 1 << 13);
+        expect_dense_bits(t, round % OPERATIONS, pairs[narrow[(size_t)round % COUNT(narrow)]], 2,
+                          shape, 2, false);
     }
 }
 

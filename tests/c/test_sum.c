@@ -94,6 +94,23 @@ TEST(sum_takes_rows_and_columns_of_any_length)
     }
 }
 
+TEST(sum_takes_rows_and_columns_that_end_anywhere)
+{
+    static const size_t narrow[] = {0, 1, 3, 4, 8};
+    for (int round = 0; round < (t->emulated ? 30 : 150); round++) {
+        const iso_dtype *pair = pairs[narrow[(size_t)round % COUNT(narrow)]];
+        int64_t shape[2];
+        random_rows(shape, t->emulated ? 14 : 17, 1 << 13);
+        const bool down = round % 6 == 0;
+        if (down) {
+            shape[0] = 513 + random_below(600);
+            shape[1] = round % 4 ? 48 + random_below(120) : 48 + 4 * random_below(30);
+        }
+        array x = dense_array_of(t, pair[1], 2, shape, random_below(2) * random_below(8));
+        expect_sums(t, pair[0], &x, down ? 1 : 2, round % 7 == 0);
+    }
+}
+
 TEST(sum_adds_the_partials_of_a_long_row_in_several_levels)
 {
     const int64_t shape[] = {(INT64_C(1) << (t->emulated ? 14 : 18)) + 77, 64};

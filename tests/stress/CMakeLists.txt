@@ -8,7 +8,8 @@ link_libraries(${system_libraries})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_custom_target(stress)
 
-# In place of the GPU images. The stand-in reads only the start of one.
+# In place of the GPU images, which are AMD's. The stand-in reads only the start of one.
+list(FILTER gpu_kernels EXCLUDE REGEX "_nvidia\\.cu$")
 set(image_data "")
 set(image_rows "")
 foreach(source ${gpu_kernels})

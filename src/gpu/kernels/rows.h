@@ -1,36 +1,21 @@
-/* The Rows engine's kernel. A team of threads takes a segment of a row, and each member holds a run
- * of it in registers through all passes. gpu/rows.c says how longer rows are done. */
+/* The Rows engine's general kernel. A team of threads takes a segment of a row, and each member
+ * holds a run of it in registers through all passes. gpu/rows.c says how longer rows are done. */
 #pragma once
 
 #include "gpu/kernels/rows_move.h"
-#include "gpu/kernels/rows_totals.h"
 
-/* Makes a kernel of the operator `name`, which runtime/rows.h describes, on the lanes vsum. */
+/* Makes a kernel of the operator `name`. */
 #define GPU_ROW_OPERATOR(family, name, lanes, resident)                                            \
-    struct name##_on_##lanes {                                                                     \
-        using Sum = vsum;                                                                          \
-        static constexpr iso_row_steps STEPS = name##_steps;                                       \
-        template <class... Arguments> MEMBER static void terms(Arguments... arguments)             \
-        {                                                                                          \
-            name##_terms(arguments...);                                                            \
-        }                                                                                          \
-        template <class... Arguments> MEMBER static void finish(Arguments... arguments)            \
-        {                                                                                          \
-            name##_finish(arguments...);                                                           \
-        }                                                                                          \
-    };                                                                                             \
+    GPU_ROW_FORMULAS(name, lanes)                                                                  \
     KERNEL(name##_##lanes, gpu_rows_args, resident) { run_rows<name##_on_##lanes>(args); }
 
-template <class Operator> struct row_worker {
+template <class Operator> struct row_worker : row_traits<Operator> {
     using Sum = typename Operator::Sum;
     using Position = unsigned_of<sizeof(Sum)>;
     using stored = pack<Sum, ROW_TOTALS>;
-    static constexpr int INPUTS = Operator::STEPS.inputs, PASSES = Operator::STEPS.passes;
-    static constexpr bool MAPS = Operator::STEPS.maps;
-    static constexpr iso_row_extra EXTRA_0 = Operator::STEPS.extras[0],
-                                   EXTRA_1 = Operator::STEPS.extras[1];
-    static constexpr unsigned WEIGHTED_PASSES = Operator::STEPS.weighted_passes,
-                              MAPPED_STATS = Operator::STEPS.mapped_stats;
+    using traits = row_traits<Operator>;
+    using traits::INPUTS, traits::PASSES, traits::MAPS, traits::EXTRA_0, traits::WEIGHTED_PASSES,
+        traits::MAPPED_STATS, traits::each_extra;
     static constexpr int RUN = GPU_ROW_RUN(sizeof(Sum), INPUTS);
     using run_type = row_run<Sum, RUN>;
     using group = typename run_type::group;
@@ -59,25 +44,13 @@ template <class Operator> struct row_worker {
     {
     }
 
-    template <class Visit> MEMBER static void each_extra(iso_row_extra role, Visit visit)
-    {
-        if (EXTRA_0 == role)
-            visit(0, ROW_FIRST_EXTRA);
-        if (EXTRA_1 == role)
-            visit(1, ROW_FIRST_EXTRA + 1);
-    }
-
     MEMBER void load()
     {
-        UNROLL
-        for (Sum &stat : stats)
-            stat = 0;
-        each_extra(ROW_INPUT, [&](int e, int k) {
-            if (!run.exists())
-                return;
-            const uint64_t bits = load_bits(run.row_start(k, run.row), args.operands[k].size);
-            stats[ROW_STATS - ROW_EXTRAS + e] = same_bits<Sum>(
-                (Position)converted_quickly(args.plan.as[k], args.plan.dtypes[k], bits));
+        traits::start_stats(stats, [&](int k) {
+            const iso_dtype dtype = args.plan.dtypes[k];
+            const uint64_t bits =
+                run.exists() ? load_bits(run.row_start(k, run.row), args.operands[k].size) : 0;
+            return iso_is_float(dtype) ? run.value_of(dtype, bits) : same_bits<Sum>((Position)bits);
         });
         if (args.in.data)
             return;
@@ -170,8 +143,7 @@ template <class Operator> struct row_worker {
     /* Runs the passes from this one on. Gives false if a later launch has to go on. */
     template <int PASS> MEMBER bool run_passes()
     {
-        using Totals =
-            row_totals<Sum, Operator::STEPS.totals[PASS][0], Operator::STEPS.totals[PASS][1]>;
+        using Totals = typename traits::template totals_in<PASS>;
         Totals totals = own_totals<Totals, PASS>();
         const auto known = [&] {
             return (stored *)args.known + PASS * args.plan.rows.count + run.number();
@@ -183,12 +155,7 @@ template <class Operator> struct row_worker {
             totals = totals.template across_team<(PASS > 0)>(args, [&](uint32_t thread) {
                 return (stored *)(shared.slots + thread * run_type::PITCH + run_type::SLOTS);
             });
-            if (args.ticket) {
-                uint64_t *slots =
-                    args.ticket + GPU_ROW_TICKET_WORDS +
-                    (run.number() * PASSES + PASS) * args.segments * ROW_TOTALS * sum_words<Sum>;
-                totals = totals.across_blocks(slots, run.segment, args.segments);
-            } else if (args.segments > 1 || (args.in.data && (MAPS || PASS + 1 < PASSES))) {
+            if (args.segments > 1 || (args.in.data && (MAPS || PASS + 1 < PASSES))) {
                 if (run.leads())
                     *(args.segments > 1 ? partial(args.out, run.segment) : known()) =
                         totals.to_store();
@@ -202,13 +169,30 @@ template <class Operator> struct row_worker {
         return true;
     }
 
-    MEMBER void store_stat(int k, Sum stat, size_t place = 0) const
+    MEMBER void store_stat(int k, Sum stat) const
     {
-        const uint64_t bits = same_bits<Position>(stat);
         const iso_dtype dtype = args.plan.dtypes[k];
-        if (dtype && run.leads() && run.segment == 0)
-            store_bits(run.row_start(k, run.row) + place * sizeof stat, args.operands[k].size,
-                       converted_quickly(dtype, args.plan.as[k], bits));
+        if (!dtype || !run.leads() || run.segment)
+            return;
+        uint64_t bits = same_bits<Position>(stat);
+        if constexpr (!is_float<Sum>)
+            bits = converted_quickly(dtype, args.plan.as[k], bits);
+        else if (iso_is_half(dtype))
+            bits = half_pack_canonical(dtype, sizeof stat == 4 ? (float)stat : rounded_to_odd(stat),
+                                       0);
+        else if (sizeof stat == 8 && dtype == ISO_F32)
+            bits = bits_from_double(ISO_F32, stat);
+        store_bits(run.row_start(k, run.row), args.operands[k].size, bits);
+    }
+
+    MEMBER void store_record() const
+    {
+        constexpr int RECORD = ROW_FIRST_EXTRA + 1;
+        if (!args.plan.dtypes[RECORD] || !run.leads() || run.segment)
+            return;
+        UNROLL
+        for (int i = 0; i < ROW_RECORD; i++)
+            ((Sum *)run.row_start(RECORD, run.row))[i] = stats[i];
     }
 
     /* Maps the group at an index of the warp, if `left` says that it exists. The whole warp calls
@@ -248,8 +232,7 @@ template <class Operator> struct row_worker {
     }
 
     /* For a linear view of whole groups. Each address is a constant step from the first. */
-    template <iso_dtype HALF, bool SHARES>
-    MEMBER void map_quickly(const typename run_type::warp_view &view)
+    template <iso_dtype HALF> MEMBER void map_quickly(const typename run_type::warp_view &view)
     {
         constexpr bool NARROW = HALF != NO_HALF;
         constexpr int SIZE = NARROW ? 2 : sizeof(Sum);
@@ -257,22 +240,22 @@ template <class Operator> struct row_worker {
         bytes16 *slots = run.slot(shared.slots, first);
         char *y = view.first + (size_t)first * SIZE;
         const int end = view.end() - (int)first;
-        const int64_t start = run.position(run.warp_start() + first);
+        const int64_t start = run.position(run.warp_start());
         const bool direct = args.operands[0].access == GPU_ROW_VECTORS;
         const char *weights[ROW_EXTRAS] = {};
         each_extra(ROW_WEIGHTS, [&](int e, int k) {
             if (args.plan.dtypes[k])
-                weights[e] =
-                    in_global((char *)args.plan.rows.data[k]) + (SHARES ? 0 : start * SIZE);
+                weights[e] = in_global((char *)args.plan.rows.data[k]) + start * SIZE;
         });
-        const auto step = [&](int apart) {
+        NO_UNROLL
+        for (int apart = 0; apart < 32 * RUN; apart += 32 * WIDTH) {
             bytes16 *slot = run.later(slots, apart);
-            const int64_t along = SHARES ? view.along(first + apart) : start + apart;
+            const auto along = (int)view.along(first + apart);
             map_group(
-                first + apart, slot, along, end - apart, HALF, SHARES,
+                first + apart, slot, start + along, end - apart, HALF, true,
                 [&](int k) {
-                    return run.template weights_like_y<HALF>(
-                        k, weights[k - ROW_FIRST_EXTRA], SHARES ? (int)along : apart, apart < end);
+                    return run.template weights_like_y<HALF>(k, weights[k - ROW_FIRST_EXTRA], along,
+                                                             apart < end);
                 },
                 [&](bytes16 bits) {
                     if (direct)
@@ -280,25 +263,16 @@ template <class Operator> struct row_worker {
                     else
                         *slot = bits;
                 });
-        };
-        if constexpr (SHARES) {
-            NO_UNROLL
-            for (int apart = 0; apart < 32 * RUN; apart += 32 * WIDTH)
-                step(apart);
-        } else {
-            UNROLL_LONG
-            for (int apart = 0; apart < 32 * RUN; apart += 32 * WIDTH)
-                step(apart);
         }
     }
 
-    template <bool SHARES> MEMBER void map_by_dtype(const typename run_type::warp_view &view)
+    MEMBER void map_by_dtype(const typename run_type::warp_view &view)
     {
         if (args.plan.dtypes[0] == ISO_BF16)
-            return map_quickly<ISO_BF16, SHARES>(view);
+            return map_quickly<ISO_BF16>(view);
         if (args.plan.dtypes[0] == ISO_F16)
-            return map_quickly<ISO_F16, SHARES>(view);
-        map_quickly<NO_HALF, SHARES>(view);
+            return map_quickly<ISO_F16>(view);
+        map_quickly<NO_HALF>(view);
     }
 
     MEMBER void map_any(typename run_type::warp_view view)
@@ -348,7 +322,7 @@ template <class Operator> struct row_worker {
         if (!run_type::QUICK || !view.is_linear || !args.weights_like_y || view.length % WIDTH)
             map_any(view);
         else if constexpr (run_type::QUICK)
-            args.team_bits < 5 ? map_by_dtype<true>(view) : map_by_dtype<false>(view);
+            map_by_dtype(view);
         warp_barrier();
         run.store_rest(shared.slots);
     }
@@ -364,8 +338,8 @@ template <class Operator> DEVICE void run_rows(const gpu_rows_args &args)
         return;
     w.each_extra(ROW_OUTPUT,
                  [&](int e, int k) { w.store_stat(k, w.stats[ROW_STATS - ROW_EXTRAS + e]); });
-    for (int j = 0; worker::EXTRA_1 == ROW_RECORD_OUTPUT && j < ROW_RECORD; j++)
-        w.store_stat(ROW_FIRST_EXTRA + 1, w.stats[j], j);
+    if constexpr (worker::EXTRA_1 == ROW_RECORD_OUTPUT)
+        w.store_record();
     if constexpr (worker::MAPS)
         w.map();
     else

@@ -228,17 +228,9 @@ template <class Sum, int RUN> struct row_run : row_place {
     {
         const auto step = (int)args.operands[k].step;
         const char *first = row_start(k, row) + position(start) * step;
-        if (count == RUN) {
-            UNROLL
-            for (int i = 0; i < RUN; i++)
-                visit(i, *(const Raw *)(first + (int64_t)i * step));
-            return;
-        }
-        if (!count)
-            return;
         UNROLL
-        for (int i = 0; i < RUN; i++) /* the last value stands in for those past it */
-            visit(i, *(const Raw *)(first + (int64_t)(i < count ? i : count - 1) * step));
+        for (int i = 0; i < RUN; i++)
+            visit(i, i < count ? *(const Raw *)(first + (int64_t)i * step) : 0);
     }
 
     /* Gives the thread its run of an input, once that is staged. */
@@ -269,9 +261,12 @@ template <class Sum, int RUN> struct row_run : row_place {
                 return;
             }
         }
-        NO_UNROLL
-        for (int i = 0; dtype != args.plan.as[k] && i * WIDTH < count; i++)
-            convert_each<Sum>(own + i, args.plan.as[k], dtype);
+        if constexpr (!QUICK || !is_float<Sum>) { /* float32 lanes take only floats */
+            const iso_dtype as = is_float<Sum> ? ISO_F64 : args.plan.as[k];
+            NO_UNROLL
+            for (int i = 0; dtype != as && i * WIDTH < count; i++)
+                convert_each<Sum>(own + i, as, dtype);
+        }
         UNROLL
         for (int i = 0; i < SLOTS; i++) {
             const auto found = same_bits<group>(own[i]);
@@ -294,7 +289,7 @@ template <class Sum, int RUN> struct row_run : row_place {
         dtype == ISO_F16 ? widen_as(ISO_F16) : widen_as(ISO_BF16);
     }
 
-    MEMBER static Sum weight_of(iso_dtype dtype, uint64_t bits)
+    MEMBER static Sum value_of(iso_dtype dtype, uint64_t bits)
     {
         if constexpr (sizeof(Sum) == 8)
             return (Sum)double_of(dtype, bits);
@@ -328,7 +323,7 @@ template <class Sum, int RUN> struct row_run : row_place {
             for (int j = 1; j < WIDTH; j++)
                 values.v[j - 1] = values.v[j];
             values.v[WIDTH - 1] =
-                i < left ? weight_of(dtype, load_bits(from + i * operand.step, operand.size)) : 0;
+                i < left ? value_of(dtype, load_bits(from + i * operand.step, operand.size)) : 0;
         }
         return values;
     }

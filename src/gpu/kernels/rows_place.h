@@ -1,10 +1,7 @@
 /* Where a thread of the Rows engine works: its row, and its run of that row's values. */
 #pragma once
 
-#include "gpu/kernels/port.h"
-#include "gpu/rows_args.h"
-
-DEVICE uint32_t lane_id() { return thread_id() % 32; }
+#include "gpu/kernels/rows_totals.h"
 
 /* Of element `index` of the axes from `first` on. */
 DEVICE int64_t offset_of(const iso_layout &layout, int first, int operand, int64_t index)
@@ -19,11 +16,8 @@ DEVICE int64_t offset_of(const iso_layout &layout, int first, int operand, int64
     return offset + index * layout.dims[layout.ndim - 1].strides[operand];
 }
 
-DEVICE int within(int count, int most) { return count < 0 ? 0 : count < most ? count : most; }
-
 struct row_block {
     char *lines[ISO_MAX_OPERANDS]; /* where the block's line of rows starts, if there are several */
-    uint32_t ticket;
 };
 
 struct row_place {
@@ -40,12 +34,6 @@ struct row_place {
     {
         row_group = (uint32_t)args.first + block_id();
         prefetch_for(row_group);
-        if (args.ticket) {
-            if (thread_id() == 0)
-                block.ticket = (uint32_t)atomic_add(args.ticket, 1);
-            barrier();
-            row_group = block.ticket;
-        }
         if (args.segments > 1) {
             const uint32_t inner = args.team_shift ? args.groups : args.segments;
             const uint32_t outer = row_group / inner;

@@ -1,8 +1,11 @@
-/* Combines the totals of the Rows engine's threads, and of its blocks. */
+/* Combines the totals of the Rows engine's threads, for the general kernel and the dense ones. */
 #pragma once
 
-#include "gpu/kernels/slots.h"
+#include "gpu/kernels/sums.h"
 #include "gpu/rows_args.h"
+
+DEVICE uint32_t lane_id() { return thread_id() % 32; }
+DEVICE int within(int count, int most) { return count < 0 ? 0 : count < most ? count : most; }
 
 /* One pass's totals, of the kinds FIRST and SECOND. */
 template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_totals {
@@ -75,13 +78,24 @@ template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_total
         return totals;
     }
 
+    /* The same in a loop, for the bits from `first` up to `end`. */
+    MEMBER row_totals across_any_lanes(uint32_t first, uint32_t end) const
+    {
+        row_totals totals = *this;
+        NO_UNROLL
+        for (uint32_t bit = first; bit < end; bit *= 2)
+            totals =
+                totals + each([&](int i, iso_row_total) { return shuffled(totals.v[i], bit); });
+        return totals;
+    }
+
     /* Gives every member the team's totals. room(thread) is that thread's place in shared memory.
      */
     template <bool AGAIN, class Room>
     MEMBER row_totals across_team(const gpu_rows_args &args, Room room) const
     {
         const uint32_t members = args.members << args.team_shift;
-        const row_totals own = members % 32 == 31 ? across_lanes(31) : across_lanes(members);
+        const row_totals own = across_any_lanes(1U << args.team_shift, members % 32 + 1);
         if (members < 32)
             return own;
         if (AGAIN)
@@ -91,7 +105,7 @@ template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_total
         const uint32_t warps = members & ~31U;
         if (!args.team_shift) /* a warp's lanes are alike, so they share the work */
             return from(*room((thread_id() & ~warps) | (thread_id() << 5 & warps)))
-                .across_lanes(warps >> 5);
+                .across_any_lanes(1, warps / 32 + 1);
         const uint32_t apart = warps & -warps;
         row_totals found[GPU_THREADS / 32];
         UNROLL
@@ -100,28 +114,52 @@ template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_total
                 from(*room((thread_id() & ~warps) | (i * apart & warps))).unless(i * apart > warps);
         return pairwise<GPU_THREADS / 32>(found);
     }
+};
 
-    /* Gives the row's totals, once each of its blocks has written its own to `slots`. */
-    MEMBER row_totals across_blocks(uint64_t *slots, uint32_t segment, uint32_t segments) const
+/* Makes a type of the operator `name`, which runtime/rows.h describes, on the lanes vsum. */
+#define GPU_ROW_FORMULAS(name, lanes)                                                              \
+    struct name##_on_##lanes {                                                                     \
+        using Sum = vsum;                                                                          \
+        static constexpr iso_row_steps STEPS = name##_steps;                                       \
+        template <class... Arguments> MEMBER static void terms(Arguments... arguments)             \
+        {                                                                                          \
+            name##_terms(arguments...);                                                            \
+        }                                                                                          \
+        template <class... Arguments> MEMBER static void finish(Arguments... arguments)            \
+        {                                                                                          \
+            name##_finish(arguments...);                                                           \
+        }                                                                                          \
+    };
+
+/* An operator's steps, as constants that a kernel can use. */
+template <class Operator> struct row_traits {
+    static constexpr int INPUTS = Operator::STEPS.inputs, PASSES = Operator::STEPS.passes;
+    static constexpr bool MAPS = Operator::STEPS.maps, MAY_SKIP = Operator::STEPS.may_skip,
+                          KEEPS_X = Operator::STEPS.keeps_x;
+    static constexpr iso_row_extra EXTRA_0 = Operator::STEPS.extras[0],
+                                   EXTRA_1 = Operator::STEPS.extras[1];
+    static constexpr unsigned WEIGHTED_PASSES = Operator::STEPS.weighted_passes,
+                              MAPPED_STATS = Operator::STEPS.mapped_stats;
+
+    template <int PASS>
+    using totals_in = row_totals<typename Operator::Sum, Operator::STEPS.totals[PASS][0],
+                                 Operator::STEPS.totals[PASS][1]>;
+
+    /* load(its operand) gives the row's value of an extra input. */
+    template <class Sum, class Load> MEMBER static void start_stats(Sum *stats, Load load)
     {
-        constexpr size_t WORDS = sum_words<Sum>;
         UNROLL
-        for (int i = 0; i < COUNT; i++)
-            if (thread_id() == 0)
-                write_slot(slots + (segment * ROW_TOTALS + i) * WORDS, v[i]);
-        const uint32_t lane = thread_id() % 32;
-        const bool wanted = lane < segments && lane != segment;
-        row_totals found;
-        for (uint32_t ready = 0; !ready;) {
-            ready = 1;
-            found = each([&](int i, iso_row_total) {
-                const Sum total =
-                    read_slot<Sum>(slots + (lane * ROW_TOTALS + i) * WORDS, wanted, ready);
-                return either(wanted, total, v[i]);
-            });
-            if (!ready)
-                nap();
-        }
-        return found.unless(lane >= segments).across_lanes(31);
+        for (int i = 0; i < ROW_STATS; i++)
+            stats[i] = 0;
+        each_extra(ROW_INPUT, [&](int e, int k) { stats[ROW_STATS - ROW_EXTRAS + e] = load(k); });
+    }
+
+    /* Calls visit(e, its operand) for each extra e that has this role. */
+    template <class Visit> MEMBER static void each_extra(iso_row_extra role, Visit visit)
+    {
+        if (EXTRA_0 == role)
+            visit(0, ROW_FIRST_EXTRA);
+        if (EXTRA_1 == role)
+            visit(1, ROW_FIRST_EXTRA + 1);
     }
 };

@@ -166,7 +166,7 @@ static iso_status run(iso_stream *stream, const call *c, size_t *bytes)
         return ISO_OK;
     }
     if (walks[1].op && stream->device.kind != ISO_CPU) /* so that a failure leaves dx as it was */
-        ISO_TRY(iso_gpu_load(stream, walks[1].op->gpu, NULL));
+        ISO_TRY(iso_gpu_load_rows(stream, &walks[1].op->gpu));
     iso_hold hold;
     ISO_TRY(iso_hold_begin(&hold, stream, needed));
     if (walks[1].op && needed)
