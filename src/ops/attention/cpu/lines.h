@@ -5,6 +5,7 @@
 #include "cpu/elements.h"
 #include "cpu/kernels/halves.h"
 #include "cpu/kernels/matrix.h"
+#include "cpu/kernels/prefetch.h"
 #include "ops/attention/formulas.h"
 #include "ops/attention/plan.h"
 #include "runtime/sizes.h"
@@ -94,6 +95,19 @@ typedef struct source {
     bool paged;
 } source;
 
+/* Copies rows of the work's type that end a page, and meanwhile asks for as many of the next
+ * page's. read_matrix would ask for what follows them in memory. */
+static void copy_page(real *to, int64_t pitch, strided_matrix rows, const real *next)
+{
+    for (int64_t i = 0; i < rows.rows; i++) {
+        for (int64_t j = 0; j < rows.columns; j += WIDTH) {
+            prefetch(next, i * rows.down + j, 1);
+            store(to + i * pitch + j,
+                  load_up_to((const real *)rows.data + i * rows.down + j, (int)(rows.columns - j)));
+        }
+    }
+}
+
 /* Gives the rows where they lie, or else gathers them in the buffer, which has padded rows. */
 static strided_matrix find_rows(real *buffer, const source *s, const iso_attention_view *view,
                                 int width)
@@ -112,7 +126,14 @@ static strided_matrix find_rows(real *buffer, const source *s, const iso_attenti
         if (count == s->count)
             return run;
         clear(buffer + done * pitch, (at - s->first - done) * pitch);
-        read_matrix(buffer + (at - s->first) * pitch, pitch, run);
+        const bool goes_on =
+            s->paged && at + count < s->plan->slots && (at + count) % page_size == 0;
+        const int64_t next = goes_on ? attention_page(s->plan, s->batch, at + count) : -1;
+        if (next >= 0 && view->dtype == WORK_DTYPE && view->column == 1)
+            copy_page(buffer + (at - s->first) * pitch, pitch, run,
+                      (real *)view->data + attention_offset(view, next, s->head, 0));
+        else
+            read_matrix(buffer + (at - s->first) * pitch, pitch, run);
         done = at - s->first + count;
     }
     clear(buffer + done * pitch, (s->count - done) * pitch);
