@@ -34,7 +34,7 @@ def _reduce(name: str, group: Argument, op: Argument, *operands: Sequence[Any]) 
     c10d = torch._C._distributed_c10d
     for arguments in zip(*operands, strict=True):
         function = getattr(isobit.torch.distributed, name)
-        function(*arguments, c10d.ProcessGroup.unbox(group), op=c10d.ReduceOp.unbox(op))
+        function(*arguments, c10d.ProcessGroup.unbox(group), op=c10d.ReduceOp.RedOpType(op.op()))
     future = torch.futures.Future(devices=list({x.device for x in outputs if x.is_cuda}))
     future.set_result(outputs)
     return c10d._create_work_from_future(future).boxed()
