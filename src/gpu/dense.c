@@ -277,9 +277,9 @@ iso_status iso_gpu_dense(iso_stream *stream, gpu_kernel *kernel, const gpu_dense
     if (args.sharing == GPU_DENSE_IN_SCRATCH)
         ISO_TRY(iso_gpu_fill(stream, scratch, 0, dense->scratch_bytes / 4));
     const bool in_cluster = args.sharing == GPU_DENSE_IN_CLUSTER;
-    /* More blocks than that would crowd onto the multiprocessors that the last kernel left idle. */
+    /* Many blocks would crowd onto the multiprocessors that the last kernel left idle. */
     const bool early = level == GPU_SM90 && (in_cluster || args.sharing == GPU_DENSE_ALONE) &&
-                       dense->blocks <= (uint32_t)iso_gpu_device(stream->device)->processors;
+                       dense->blocks <= (uint32_t)iso_gpu_device(stream->device)->processors / 2;
     if (in_cluster || early)
         return iso_gpu_launch_clusters(stream, kernel,
                                        (gpu_cluster_launch){.blocks = dense->blocks,

@@ -237,6 +237,31 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
             .across_lanes(WARPS - 1);
     }
 
+    MEMBER stored known(int pass) const
+    {
+        return ((const stored *)args.known)[(size_t)pass * args.rows + row];
+    }
+
+    MEMBER void leave_partial(stored totals) const
+    {
+        if (thread_id() == 0)
+            ((stored *)args.scratch)[args.first + block_id()] = totals;
+    }
+
+    /* A launch for a pass that would only repeat the first's totals reads no values. */
+    MEMBER bool repeats_totals() const
+    {
+        if (!traits::MAY_SKIP || args.pass != 1)
+            return false;
+        using Totals = typename traits::template totals_in<0>;
+        const stored first = known(0);
+        Sum found[ROW_STATS] = {};
+        Operator::finish(0, found, first.v, parameters());
+        if (found[0] == 1)
+            leave_partial(Totals::from(first).unless(segment > 0).to_store());
+        return found[0] == 1;
+    }
+
     /* Runs the passes from this one on. Gives false if a later launch has to go on. */
     template <int PASS> MEMBER bool run_passes(stored found)
     {
@@ -247,13 +272,12 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
             found = totals_of_block<PASS, Totals>().to_store();
         if (args.sharing && !skips) {
             if (by_pass && PASS == args.pass) {
-                if (thread_id() == 0)
-                    ((stored *)args.scratch)[args.first + block_id()] = found;
+                leave_partial(found);
                 return false;
             }
             if constexpr (MAY_WAIT)
                 found = by_pass
-                            ? ((const stored *)args.known)[(size_t)PASS * args.rows + row]
+                            ? known(PASS)
                             : shared.blocks.exchange(args, PASS, row, segment, Totals::from(found))
                                   .unless(lane_id() >= args.segments)
                                   .across_lanes(31)
@@ -361,7 +385,7 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
     MEMBER void run()
     {
         locate();
-        if (row >= args.rows)
+        if (row >= args.rows || repeats_totals())
             return;
         load();
         if (!run_passes<0>({}))
