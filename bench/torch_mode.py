@@ -82,7 +82,7 @@ def prefill(name: str, model: Model) -> None:
 
 
 def generate(name: str, model: Model) -> None:
-    prompt, count = _tokens(model, 1, 8), 16
+    prompt, count = _tokens(model, 1, 8), 16 if model.device.type == "cuda" else 8
     options = {"max_new_tokens": count, "do_sample": True, "pad_token_id": 0}
     contenders = _in_each_mode(lambda: model.generate(prompt, **options))
     _compare(f"{name}, generate, a token", contenders, model.device.type != "cpu", count)

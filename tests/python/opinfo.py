@@ -100,7 +100,7 @@ def fault(op, name, sample, dtype, device):
     with isobit.torch.reproducible():
         ours = results(op, sample, "cpu")
         other = results(op, sample, device) if device != "cpu" else ours
-    if name.endswith(("native_batch_norm", "native_batch_norm_legit")):
+    if name.endswith(("native_batch_norm", "native_batch_norm_legit", "native_layer_norm")):
         theirs[1:3] = [y.float() for y in theirs[1:3]]  # as a GPU saves the statistics
     if [(y.dtype, y.shape) for y in ours] != [(y.dtype, y.shape) for y in theirs]:
         return "another dtype or shape"
@@ -127,7 +127,8 @@ def outcome(op, name, device, most):
         torch.manual_seed(0)
         samples = op.sample_inputs("cpu", dtype, requires_grad=tracks and dtype.is_floating_point)
         for number, sample in enumerate(itertools.islice(samples, most)):
-            if "_norm" in name and sample.kwargs.get("eps", 0) < 0:
+            eps = sample.args[-1] if name == "native_layer_norm" else sample.kwargs.get("eps", 0)
+            if "_norm" in name and eps < 0:
                 continue  # isobit takes no negative eps
             try:
                 found = fault(op, name, sample, dtype, device)

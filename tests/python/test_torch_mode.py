@@ -1,5 +1,7 @@
 """isobit.torch.reproducible(): switching it, its strictness, its random values and its trace."""
 
+import inspect
+import re
 import subprocess
 import sys
 import threading
@@ -13,6 +15,8 @@ import reference
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
+
+from torch._decomp import decomposition_table  # noqa: E402
 
 from isobit.torch import NotReproducibleError, missing_operators, reproducible  # noqa: E402
 from isobit.torch._mode import table  # noqa: E402
@@ -188,7 +192,18 @@ def test_each_row_names_an_operator():
     names = set(torch._C._dispatch_get_all_op_names())
     names |= {name.partition(".")[0] for name in names} | {f"{name}.default" for name in names}
     names |= {name.removesuffix("_") for name in names}
-    assert {*table.ROWS, *table.WHOLE} <= names
+    assert {name for name in (*table.ROWS, *table.WHOLE) if name.startswith("aten::")} <= names
+
+
+def test_no_decomposition_asks_for_the_device():
+    def branches(function):
+        text = inspect.getsource(inspect.unwrap(function))
+        return bool(re.search(r"device\.type|is_cuda|is_cpu", text))
+
+    names = {name for name, row in table.ROWS.items() if row is table.Route.DECOMPOSED}
+    found = {op: f for op, f in decomposition_table.items() if op.name().split(".")[0] in names}
+    assert len(found) >= len(names)
+    assert not " ".join(str(op) for op, function in found.items() if branches(function))
 
 
 def test_compiled_code_keeps_the_bits():

@@ -179,6 +179,17 @@ def softplus_backward(dy: Tensor, x: Tensor, beta: float, threshold: float) -> T
     return dy.where(scaled > threshold, iso.softplus_gradient(None, dy.dtype, dy, scaled))
 
 
+@kernel("log_sigmoid_forward")
+def log_sigmoid(x: Tensor) -> tuple[Tensor, Tensor]:
+    """The second result is for the gradient, which does not need it."""
+    return -iso.softplus(None, None, -x), x.new_empty(0)
+
+
+@kernel("log_sigmoid_backward")
+def log_sigmoid_backward(dy: Tensor, x: Tensor, unused: Tensor) -> Tensor:
+    return iso.softplus_gradient(None, None, dy, -x)
+
+
 @kernel("relu")
 def relu(x: Tensor, *, out: Tensor | None = None) -> Result:
     return binary(iso.maximum, x, 0, out)
@@ -199,6 +210,13 @@ def hardtanh(x: Tensor, low: float = -1, high: float = 1) -> Result:
     return NATIVE if is_integral(x.dtype) else x.clamp(low, high)
 
 
+@kernel("softshrink")
+def softshrink(x: Tensor, bound: float = 0.5) -> Tensor:
+    if not bound >= 0:
+        raise ValueError(f"lambd is {bound}; it must be at least 0")
+    return x - x.clamp(-bound, bound)
+
+
 @kernel("hardshrink_backward softshrink_backward")
 def shrink_backward(dy: Tensor, x: Tensor, bound: float) -> Tensor:
     return torch.where(x.abs() <= bound, 0, dy)
@@ -206,7 +224,7 @@ def shrink_backward(dy: Tensor, x: Tensor, bound: float) -> Tensor:
 
 composed("celu")
 decomposed("""hardtanh_backward leaky_relu leaky_relu_backward elu elu_backward hardsigmoid
-    hardsigmoid_backward hardswish hardswish_backward hardshrink softshrink mish
-    mish_backward glu glu_backward log_sigmoid_forward log_sigmoid_backward _prelu_kernel
+    hardsigmoid_backward hardswish hardswish_backward hardshrink mish
+    mish_backward glu glu_backward _prelu_kernel
     _prelu_kernel_backward logit logit_backward logaddexp logaddexp2 xlogy special_xlog1py
     special_entr sinc""")

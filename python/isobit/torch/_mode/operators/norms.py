@@ -102,9 +102,12 @@ def native_batch_norm(
     else:
         mean, var = running_mean.to(dtype), running_var.to(dtype)
     slope = (var + eps).rsqrt()
-    scale = _by_channel(slope if weight is None else slope * weight, x)
-    centered = iso.subtract(None, dtype, x, _by_channel(mean, x))
-    y = iso.fma(None, x.dtype, centered, scale, -0.0 if bias is None else _by_channel(bias, x))
+    scale, center = (_by_channel(t, x) for t in (slope if weight is None else slope * weight, mean))
+    shift = -0.0 if bias is None else _by_channel(bias, x)
+    if x.dtype == dtype:
+        y = iso.fma(None, None, x - center, scale, shift)
+    else:  # float32 has digits to spare for a large mean, so one pass will do
+        y = iso.fma(None, x.dtype, x, scale, iso.fma(None, None, -center, scale, shift))
     return (y, mean, slope) if training else (y, mean.new_empty(0), mean.new_empty(0))
 
 
@@ -143,6 +146,15 @@ def weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
     return v * (g / torch.norm_except_dim(v, 2, dim))
 
 
-decomposed(
-    "native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward"
-)
+@kernel("native_layer_norm")
+def native_layer_norm(
+    x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """An exported program calls this in place of layer_norm."""
+    rows, weight, bias = _rows(x, shape, weight, bias)
+    var, mean = torch.var_mean(widened(x), list(range(-len(shape), 0)), correction=0, keepdim=True)
+    y = iso.layer_norm(None, None, rows, weight, eps, bias)
+    return y.view(x.shape), mean, (var + eps).rsqrt()
+
+
+decomposed("native_layer_norm_backward")

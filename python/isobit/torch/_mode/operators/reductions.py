@@ -16,7 +16,7 @@ from isobit.torch._mode.operators.common import (
     iso,
     widened,
 )
-from isobit.torch._mode.table import NATIVE, Result, composed, decomposed, kernel, whole
+from isobit.torch._mode.table import NATIVE, Result, composed, kernel, whole
 
 
 def _input(x: Tensor, dtype: torch.dtype | None) -> Tensor:
@@ -229,4 +229,3 @@ def log_softmax_backward(dy: Tensor, y: Tensor, dim: int, x_dtype: torch.dtype) 
 
 
 composed("_safe_softmax softmax log_softmax dist")
-decomposed("renorm")
