@@ -25,14 +25,23 @@ static double *fill(array *x, matmul_values kind)
     const iso_dtype dtype = x->view.dtype;
     const size_t size = iso_dtype_size(dtype);
     char *bytes = test_memory(cpu, (size_t)x->count * size);
-    for (int64_t i = 0; i < x->count; i++)
-        set_bits_at(bytes, dtype, i,
-                    i < POOL ? nearest_bits(dtype, random_value(dtype, kind))
-                             : bits_at(bytes, dtype, (int64_t)(test_random() % POOL)));
-    array_write(x, bytes);
-    bytes = array_values(x);
     double *values = test_memory(cpu, (size_t)x->count * sizeof *values);
-    for (int64_t i = 0; i < x->count; i++)
+    for (int64_t i = 0; i < x->count; i++) {
+        const int64_t other = i < POOL ? i : (int64_t)(test_random() % POOL);
+        if (other == i) {
+            set_bits_at(bytes, dtype, i, nearest_bits(dtype, random_value(dtype, kind)));
+            values[i] = value_of(dtype, bits_at(bytes, dtype, i));
+        } else {
+            copy_value(bytes + i * size, bytes + other * size, size);
+            values[i] = values[other];
+        }
+    }
+    array_write(x, bytes);
+    bool repeats = false;
+    for (int d = 0; d < x->view.ndim; d++)
+        repeats |= !x->view.strides[d];
+    bytes = repeats ? array_values(x) : NULL;
+    for (int64_t i = 0; bytes && i < x->count; i++)
         values[i] = value_of(dtype, bits_at(bytes, dtype, i));
     return values;
 }
@@ -116,6 +125,7 @@ static const char *result_on_cpu(matmul_case x)
         if (values)
             array_write(arrays[i], values);
     }
+    OK(iso_set_num_threads(8));
     return result_of(&host, &x);
 }
 

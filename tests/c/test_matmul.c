@@ -226,7 +226,7 @@ TEST(matmul_of_groups_follows_the_tensor_core_order) { check_groups(t, ISO_ORDER
 static void check_panels_of_groups(const target *t, iso_order order)
 {
     const int64_t ends[] = {2, 2, PANEL + 301, PANEL + 310};
-    const int64_t side = t->device.kind == ISO_CPU || t->emulated ? 5 : 384;
+    const int64_t side = t->device.kind == ISO_CPU || t->emulated ? 5 : 136;
     for (matmul_values values = ORDINARY; values <= TINY; values++) {
         matmul_case x = {.order = order, .groups = COUNT(ends), .ends = ends, .values = values};
         x.c = matrices(t, ISO_F32, x.groups, side, side, false);

@@ -86,6 +86,7 @@ static iso_status check_order(const call *x)
 static iso_status check(const iso_stream *stream, call *x, const iso_matmul_options *options)
 {
     if (options)
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): the last field is a pointer
         ISO_TRY(ISO_READ_SIZED(&x->options, options, group_ends));
     ISO_TRY(iso_check_view(stream, "a", x->a));
     ISO_TRY(iso_check_view(stream, "b", x->b));
@@ -203,7 +204,7 @@ static iso_matmul_plan make_plan(const call *x)
         const iso_tensor *const views[] = {
             [BATCH_C] = c, [BATCH_A] = a, [BATCH_B] = b, [BATCH_BIAS] = bias};
         plan.batch = iso_layout_by_index(bias ? BATCH_OPERANDS : BATCH_BIAS, views,
-                                         (1U << (c->ndim - 2)) - 1);
+                                         ((1U << c->ndim) - 1) >> 2);
         plan.batch.operands = BATCH_OPERANDS;
         fold_batch(&plan);
     }

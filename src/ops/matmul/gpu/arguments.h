@@ -4,19 +4,24 @@
 #include "gpu/geometry.h"
 #include "ops/matmul/plan.h"
 
-/* The tile of matmul.cu: 128 columns of float32 sums, or 64 of float64. */
-enum { GPU_SQUARE_ROWS = 128, GPU_SQUARE_BYTES = 512 };
+/* The tiles of matmul.cu and matmul_narrow.cu, as X(type, rows, columns, more). The latter's F32
+ * kernels also take halves. */
+// clang-format off
+#define GPU_WIDE_TILES(X, more)                                                                    \
+    X(halves, 128, 128, more) X(F32, 128, 128, more) X(F32, 64, 256, more)                         \
+    X(F64, 128, 64, more) X(F64, 64, 128, more) X(F64, 32, 128, more)
+#define GPU_NARROW_TILES(X, more)                                                                  \
+    X(F32, 4, 8, more) X(F32, 8, 32, more) X(F32, 16, 32, more) X(F32, 32, 32, more)               \
+    X(F64, 4, 8, more) X(F64, 16, 32, more)
+// clang-format on
+
+enum { GPU_NARROW_WARPS = GPU_THREADS / 32, GPU_NARROW_SHARED = 96 << 10 };
+
+/* Of the tile of one column that a thread of matmul_dots.cu takes, if k is short. */
+enum { GPU_SHALLOW_ROWS = 8 };
 
 /* The tile of matmul_f64_sm90.cu, and its shared memory: the panel's sums, and three stages. */
 enum { GPU_LARGE_SIDE = 128, GPU_LARGE_SHARED = 224 << 10 };
-
-/* The tiles of matmul_narrow.cu, as X(type of the sums, rows, columns, more). */
-#define GPU_NARROW_TILES(X, more)                                                                  \
-    X(F32, 4, 8, more)                                                                             \
-    X(F32, 8, 32, more)                                                                            \
-    X(F32, 16, 32, more)                                                                           \
-    X(F32, 32, 32, more) X(F32, 64, 32, more) X(F64, 4, 8, more) X(F64, 16, 32, more)
-enum { GPU_NARROW_WARPS = GPU_THREADS / 32, GPU_NARROW_SHARED = 96 << 10 };
 
 /* Whether a side's values lie closer together along k. */
 ISO_INLINE bool gpu_lies_along_k(const iso_matmul_side *s)

@@ -1,5 +1,5 @@
-/* Each kernel gives the same bits, so the choice only estimates their times. The figures are clock
- * cycles, fitted to an H200. */
+/* Each kernel gives the same bits, so the choice only compares estimates of their times. The
+ * figures are nanoseconds, fitted to an H200's times on many random shapes. */
 #include "ops/matmul/gpu/choice.h"
 
 #include "gpu/level.h"
@@ -12,41 +12,53 @@ FMA_KERNELS(GPU_DECLARE_KERNEL)
 /* What makes one run of a tile. */
 typedef enum team { THREAD = 1, WARP = 32, BLOCK = GPU_THREADS } team;
 
+typedef struct cost {
+    float step, task; /* for each step of k, and besides */
+} cost;
+
 typedef struct tile {
     gpu_kernel *kernel;
     unsigned dtypes; /* a bit for each */
     int rows, columns;
     team by;
-    int resident;
-    /* For one step of k: a multiprocessor's time among many teams, and one team's time alone. */
-    float busy, alone;
+    int resident;     /* blocks on a multiprocessor */
+    cost busy, alone; /* of a multiprocessor that has many teams, and of one team by itself */
+    float awkward;    /* the share that a step takes longer with a layout that suits it badly */
 } tile;
 
-enum { F16 = 1 << ISO_F16, BF16 = 1 << ISO_BF16, F32 = 1 << ISO_F32, F64 = 1 << ISO_F64 };
+#define WIDENING 1.3 /* the share that a warp's step takes longer with 16-bit floats */
+#define GATHER_TIME 2700.0
+#define SCRATCH_BYTE_TIME 0.025 /* these two are for one multiprocessor's bytes */
+#define BYTE_TIME 0.025
+
+enum { HALVES = 1 << ISO_F16 | 1 << ISO_BF16, F32 = 1 << ISO_F32, F64 = 1 << ISO_F64 };
 
 static const tile tiles[] = {
-    {&iso_kernel_matmul_dots_halves, F16 | BF16, 1, 1, THREAD, 2, 0.3F, 30},
-    {&iso_kernel_matmul_dots_F32, F32, 1, 1, THREAD, 2, 0.3F, 40},
-    {&iso_kernel_matmul_dots_F64, F64, 1, 1, THREAD, 2, 0.6F, 70},
-    {&iso_kernel_matmul_4x8_F32, F16 | BF16 | F32, 4, 8, WARP, 2, 2, 12},
-    {&iso_kernel_matmul_8x32_F32, F16 | BF16 | F32, 8, 32, WARP, 2, 6, 25},
-    {&iso_kernel_matmul_16x32_F32, F16 | BF16 | F32, 16, 32, WARP, 2, 8, 35},
-    {&iso_kernel_matmul_32x32_F32, F16 | BF16 | F32, 32, 32, WARP, 2, 13, 55},
-    {&iso_kernel_matmul_64x32_F32, F16 | BF16 | F32, 64, 32, WARP, 1, 24, 95},
-    {&iso_kernel_matmul_4x8_F64, F64, 4, 8, WARP, 2, 4, 20},
-    {&iso_kernel_matmul_16x32_F64, F64, 16, 32, WARP, 2, 16, 60},
-    {&iso_kernel_matmul_square_F16, F16, 128, 128, BLOCK, 2, 220, 280},
-    {&iso_kernel_matmul_square_BF16, BF16, 128, 128, BLOCK, 2, 220, 280},
-    {&iso_kernel_matmul_square_F32, F32, 128, 128, BLOCK, 2, 165, 190},
-    {&iso_kernel_matmul_square_F64, F64, 128, 64, BLOCK, 2, 105, 140},
-    {&iso_kernel_matmul_large_F64, F64, 128, 128, BLOCK, 1, 160, 160},
+    {&iso_kernel_matmul_dots_halves, HALVES, 1, 1, THREAD, 2, {0.061F, 2.7F}, {32, 390}, 0.22F},
+    {&iso_kernel_matmul_dots_F32, F32, 1, 1, THREAD, 2, {0.077F, 0.094F}, {15, 1700}, 0.49F},
+    {&iso_kernel_matmul_dots_F64, F64, 1, 1, THREAD, 2, {0.12F, 0.37F}, {40, 1500}, 0.33F},
+    {&iso_kernel_matmul_shallow_halves, HALVES, 8, 1, THREAD, 4, {0.39F, 2.5F}, {170, 200}, 0.011F},
+    {&iso_kernel_matmul_shallow_F32, F32, 8, 1, THREAD, 4, {0.33F, 1.6F}, {180, 69}, 0.015F},
+    {&iso_kernel_matmul_shallow_F64, F64, 8, 1, THREAD, 4, {0.49F, 1.1F}, {300, 320}, 0.018F},
+    {&iso_kernel_matmul_4x8_F32, HALVES | F32, 4, 8, WARP, 2, {1.1F, 53}, {5.5F, 2300}, 0.9F},
+    {&iso_kernel_matmul_8x32_F32, HALVES | F32, 8, 32, WARP, 2, {2.6F, 140}, {17, 1800}, 1},
+    {&iso_kernel_matmul_16x32_F32, HALVES | F32, 16, 32, WARP, 2, {4, 190}, {22, 2500}, 0.82F},
+    {&iso_kernel_matmul_32x32_F32, HALVES | F32, 32, 32, WARP, 2, {7.3F, 170}, {30, 4700}, 0.77F},
+    {&iso_kernel_matmul_4x8_F64, F64, 4, 8, WARP, 2, {1.3F, 140}, {15, 1000}, 0.5F},
+    {&iso_kernel_matmul_16x32_F64, F64, 16, 32, WARP, 2, {7, 130}, {44, 1400}, 0.45F},
+    {&iso_kernel_matmul_128x128_halves, HALVES, 128, 128, BLOCK, 2, {88, 5700}, {130, 840}, 0.05F},
+    {&iso_kernel_matmul_128x128_F32, F32, 128, 128, BLOCK, 2, {75, 570}, {120, 8400}, 0.055F},
+    {&iso_kernel_matmul_64x256_F32, F32, 64, 256, BLOCK, 2, {71, 390}, {100, 7900}, 0.26F},
+    {&iso_kernel_matmul_128x64_F64, F64, 128, 64, BLOCK, 2, {48, 860}, {54, 1400}, 0.13F},
+    {&iso_kernel_matmul_64x128_F64, F64, 64, 128, BLOCK, 2, {44, 1100}, {56, 1100}, 0.16F},
+    {&iso_kernel_matmul_32x128_F64, F64, 32, 128, BLOCK, 2, {29, 750}, {43, 680}, 0.13F},
+    {&iso_kernel_matmul_large_F64, F64, 128, 128, BLOCK, 1, {78, 2300}, {28, 8900}, 0.11F},
 };
 
 /* A tile, and a way to cut the product for it. */
 typedef struct cut {
     const tile *tile;
-    int64_t down, across, pieces, piece_depth, tasks, ways, block_tasks, blocks, scratch;
-    double time;
+    int64_t down, across, pieces, piece_depth, depth, tasks, ways, block_tasks, blocks, scratch;
 } cut;
 
 static int64_t tiles_down(const iso_matmul_plan *plan, int rows)
@@ -54,6 +66,8 @@ static int64_t tiles_down(const iso_matmul_plan *plan, int rows)
     const int64_t spares = plan->groups.cut == MATMUL_CUTS_ROWS ? plan->batch.count : 0;
     return min_i64(ceil_div(plan->a.size, rows) + spares, plan->a.size);
 }
+
+static bool takes_one_run(const tile *t) { return t->by == THREAD && t->rows > 1; }
 
 /* A block's teams share the runs of a task if there are few tasks, and otherwise have one each. */
 static void share_block(cut *c, int64_t runs, int processors)
@@ -64,40 +78,81 @@ static void share_block(cut *c, int64_t runs, int processors)
         for (c->ways = 1; c->ways < runs && c->tasks * c->ways < (int64_t)processors * teams * 2;)
             c->ways *= 2;
     c->block_tasks = teams / c->ways;
-    if (c->tile->by == WARP)
-        c->block_tasks = min_i64(c->block_tasks, ceil_div(c->tasks, processors));
+    if (!takes_one_run(c->tile)) { /* the blocks of a multiprocessor are even */
+        const int64_t share = ceil_div(c->tasks, processors);
+        c->block_tasks = ceil_div(share, ceil_div(share, c->block_tasks));
+    }
     c->blocks = ceil_div(c->tasks, c->block_tasks);
 }
 
-static cut estimate(const iso_matmul_plan *plan, const tile *t, bool by_runs, int processors)
+/* It has no tasks if the tile cannot take the product. */
+static cut cut_for(const iso_matmul_plan *plan, const tile *t, bool by_runs, int processors)
 {
     const int64_t part_depth = max_i64(plan->k / plan->parts, 1);
-    const int64_t size = plan->dtype == ISO_F64 ? 8 : 4;
     cut c = {.tile = t,
              .down = tiles_down(plan, t->rows),
              .across = ceil_div(plan->b.size, t->columns),
-             .piece_depth = by_runs ? MATMUL_RUN : MATMUL_PANEL,
-             .time = INFINITY};
-    c.pieces = ceil_div(part_depth, c.piece_depth);
+             .pieces =
+                 by_runs ? ceil_div(part_depth, MATMUL_RUN) : ceil_div(part_depth, MATMUL_PANEL),
+             .piece_depth = by_runs ? MATMUL_RUN : MATMUL_PANEL};
+    c.depth = min_i64(part_depth, c.piece_depth);
     const int64_t layers = plan->parts * c.pieces;
-    if ((double)c.down * (double)c.across * (double)iso_matmul_matrices(plan) * (double)layers >
-        INT32_MAX)
+    const double tasks =
+        (double)c.down * (double)c.across * (double)iso_matmul_matrices(plan) * (double)layers;
+    if (tasks > INT32_MAX || (takes_one_run(t) && c.depth > MATMUL_RUN))
         return c;
-    c.tasks = c.down * c.across * iso_matmul_matrices(plan) * layers;
-    if (layers > 1 || (t->by == BLOCK && t->resident > 1 && iso_is_half(plan->c_dtype)))
-        c.scratch = layers * iso_matmul_sum_count(plan) * size;
-    const int64_t depth = min_i64(part_depth, c.piece_depth);
-    const int64_t runs = ceil_div(depth, MATMUL_RUN);
-    share_block(&c, runs, processors);
-
-    const int64_t turns = ceil_div(c.blocks, processors);
-    const int64_t steps = t->by == THREAD ? depth : round_up(depth, 16) + 32;
-    const double busy = (double)(turns * c.block_tasks * steps) * t->busy;
-    const double alone = (double)(ceil_div(turns, t->resident) * ceil_div(runs, c.ways)) *
-                         ((double)min_i64(steps, MATMUL_RUN) * t->alone + 2000);
-    c.time =
-        (busy > alone ? busy : alone) + (c.scratch ? 4000 + (double)c.scratch / 8 / processors : 0);
+    c.tasks = (int64_t)tasks;
+    if (layers > 1 || (t->by == BLOCK && iso_is_half(plan->c_dtype)))
+        c.scratch = layers * iso_matmul_sum_count(plan) * (plan->dtype == ISO_F64 ? 8 : 4);
+    share_block(&c, ceil_div(c.depth, MATMUL_RUN), processors);
     return c;
+}
+
+/* Whether a side's lines do not all start at multiples of 16 bytes. */
+static bool is_uneven(const iso_matmul_plan *plan, const iso_matmul_side *s)
+{
+    const int64_t between = gpu_lies_along_k(s) ? s->stride | plan->k : s->k_stride;
+    return (between * dtype_bytes(plan->dtype) & 15) != 0;
+}
+
+/* About 1 if the layout suits the tile badly. */
+static double awkwardness(const iso_matmul_plan *plan, const cut *c)
+{
+    const tile *t = c->tile;
+    const bool along_k = gpu_lies_along_k(&plan->b);
+    const bool uneven = is_uneven(plan, &plan->b);
+    if (t->by == THREAD)
+        return along_k * (1 + 2 * uneven);
+    if (t->by == WARP || t->resident == 1)
+        return (double)(is_uneven(plan, &plan->a) * t->rows + uneven * t->columns) /
+               (t->rows + t->columns);
+    return (along_k ? 0.3 : uneven) + (c->depth > MATMUL_RUN && plan->b.size % 4);
+}
+
+/* Arithmetic, waiting and memory overlap in part. */
+static double time_of(const iso_matmul_plan *plan, const cut *c, int processors)
+{
+    const tile *t = c->tile;
+    const int64_t depth = plan->groups.cut == MATMUL_CUTS_K
+                              ? min_i64(c->depth, ceil_div(plan->k, plan->batch.count))
+                              : c->depth;
+    const int64_t steps = t->by == THREAD ? depth : round_up(depth, 16);
+    const int64_t rounds = ceil_div(depth, c->ways * MATMUL_RUN);
+    const int64_t turns = ceil_div(c->blocks, processors);
+    const double slowness = (1 + t->awkward * awkwardness(plan, c)) *
+                            (1 + WIDENING * (t->by == WARP && iso_is_half(plan->dtype)));
+    const double busy =
+        (double)(turns * c->block_tasks) * ((double)steps * t->busy.step * slowness + t->busy.task);
+    const double alone =
+        (double)ceil_div(turns, t->resident) *
+        ((double)(rounds * min_i64(steps, MATMUL_RUN)) * t->alone.step * slowness + t->alone.task);
+    const double m = (double)plan->a.size;
+    const double n = (double)plan->b.size;
+    const double values = ((m + n) * (double)plan->k + m * n) * (double)iso_matmul_matrices(plan);
+    const double memory = values * dtype_bytes(plan->dtype) * BYTE_TIME / processors;
+    const double gather =
+        c->scratch ? GATHER_TIME + (double)c->scratch * SCRATCH_BYTE_TIME / processors : 0;
+    return sqrt(busy * busy + alone * alone + memory * memory) + gather;
 }
 
 /* Sums for each run may take as much scratch as a copy of a and b would. */
@@ -116,13 +171,18 @@ iso_status iso_matmul_choose(iso_matmul_choice *choice, iso_device device,
     if (plan->dtype == ISO_F64)
         ISO_TRY(iso_gpu_level(device, &level));
     const int processors = iso_gpu_device(device)->processors;
-    cut best = {.time = INFINITY};
+    cut best = {0};
+    double least = INFINITY;
     for (const tile *t = tiles; t < tiles + ISO_COUNT(tiles); t++) {
         if (!(t->dtypes >> plan->dtype & 1) || iso_gpu_level_of(t->kernel) > level)
             continue;
         for (int by_runs = 0; by_runs <= may_go_by_runs(plan); by_runs++) {
-            const cut c = estimate(plan, t, by_runs, processors);
-            best = c.time < best.time ? c : best;
+            const cut c = cut_for(plan, t, by_runs, processors);
+            const double time = c.tasks ? time_of(plan, &c, processors) : INFINITY;
+            if (time < least) {
+                least = time;
+                best = c;
+            }
         }
     }
     if (!best.tile)

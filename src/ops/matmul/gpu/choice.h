@@ -7,11 +7,12 @@
 // clang-format off
 #define NARROW_KERNEL(dtype, rows, columns, X)                                                     \
     X(matmul_narrow, matmul_##rows##x##columns##_##dtype, .shared_bytes = GPU_NARROW_SHARED)
+#define WIDE_KERNEL(type, rows, columns, X) X(matmul, matmul_##rows##x##columns##_##type)
+#define DOTS_KERNELS(type, X)                                                                      \
+    X(matmul_dots, matmul_dots_##type) X(matmul_dots, matmul_shallow_##type)
 #define FMA_KERNELS(X)                                                                             \
-    X(matmul, matmul_square_F16) X(matmul, matmul_square_BF16)                                     \
-    X(matmul, matmul_square_F32) X(matmul, matmul_square_F64)                                      \
-    X(matmul_dots, matmul_dots_halves) X(matmul_dots, matmul_dots_F32)                             \
-    X(matmul_dots, matmul_dots_F64)                                                                \
+    DOTS_KERNELS(halves, X) DOTS_KERNELS(F32, X) DOTS_KERNELS(F64, X)                              \
+    GPU_WIDE_TILES(WIDE_KERNEL, X)                                                                 \
     X(matmul_f64_sm90, matmul_large_F64, .shared_bytes = GPU_LARGE_SHARED)                         \
     GPU_NARROW_TILES(NARROW_KERNEL, X)
 // clang-format on

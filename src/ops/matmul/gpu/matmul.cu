@@ -5,20 +5,21 @@
 #include "ops/matmul/gpu/stage.h"
 #include "ops/matmul/gpu/task.h"
 
-/* A thread has ROWS by COLUMNS sums. They lie in groups of 16 bytes, and the warps in
- * two rows of four. */
-template <class Sum> struct square {
-    static constexpr int ROWS = 8, HEIGHT = GPU_SQUARE_ROWS, WIDTH = GPU_SQUARE_BYTES / sizeof(Sum),
-                         COLUMNS = WIDTH / 16;
-    static constexpr int GROUP = 16 / sizeof(Sum);
+/* A thread has ROWS by COLUMNS sums, in groups of 16 bytes. The warps lie in two rows of four, or
+ * in a lower tile all side by side. */
+template <class Sum, int TILE_ROWS> struct layout {
+    static constexpr int GROUP = 16 / sizeof(Sum), WARPS_DOWN = TILE_ROWS > 64 ? 2 : 1;
+    static constexpr int WARPS_ACROSS = GPU_THREADS / 32 / WARPS_DOWN;
+    static constexpr int ROWS = TILE_ROWS / WARPS_DOWN / 8, COLUMNS = 2 * GROUP;
+    static constexpr int HEIGHT = TILE_ROWS, WIDTH = WARPS_ACROSS * 4 * COLUMNS;
     MEMBER static int row(int i)
     {
-        return (int)(thread_id() / 128 * 64 + thread_id() % 32 / 4 * GROUP) +
+        return (int)((WARPS_DOWN > 1 ? thread_id() / 128 * 64 : 0) + thread_id() % 32 / 4 * GROUP) +
                i / GROUP * 8 * GROUP + i % GROUP;
     }
     MEMBER static int column(int j)
     {
-        return (int)(thread_id() / 32 % 4 * 4 * COLUMNS + thread_id() % 4 * GROUP) +
+        return (int)(thread_id() / 32 % WARPS_ACROSS * 4 * COLUMNS + thread_id() % 4 * GROUP) +
                j / GROUP * 4 * GROUP + j % GROUP;
     }
 };
@@ -37,8 +38,8 @@ DEVICE void read_values(Sum *values, const Sum *step, Place place)
 
 #ifdef PORT_MATRIX_FMA64
 /* A lane reads its rows at one of four steps, and one column of each pair for the warp. */
-template <int DEPTH, int A_PITCH, int B_PITCH>
-DEVICE void multiply(square<double> shape, double (&sums)[8][4], const double *a_stage,
+template <int DEPTH, int A_PITCH, int B_PITCH, int HEIGHT, int ROWS>
+DEVICE void multiply(layout<double, HEIGHT> shape, double (&sums)[ROWS][4], const double *a_stage,
                      const double *b_stage)
 {
     const uint32_t lane = thread_id() % 32;
@@ -46,13 +47,13 @@ DEVICE void multiply(square<double> shape, double (&sums)[8][4], const double *a
     b_stage += lane % 4 * B_PITCH + lane / 4 - lane % 4 * 2;
     UNROLL
     for (int k = 0; k < DEPTH; k += 4) {
-        double a[8];
-        read_values<8>(a, a_stage + k * A_PITCH, shape.row);
+        double a[ROWS];
+        read_values<ROWS>(a, a_stage + k * A_PITCH, shape.row);
         UNROLL
         for (int j = 0; j < 4; j += 2) {
             const double b = b_stage[k * B_PITCH + shape.column(j)];
             UNROLL
-            for (int i = 0; i < 8; i += 2)
+            for (int i = 0; i < ROWS; i += 2)
                 matrix_fma64(sums[i] + j, sums[i + 1] + j, a[i], a[i + 1], b);
         }
     }
@@ -61,8 +62,8 @@ DEVICE void multiply(square<double> shape, double (&sums)[8][4], const double *a
 
 /* The columns are walked alternately down and up, so that each fma shares a register with the last.
  */
-template <int DEPTH, int A_PITCH, int B_PITCH, class Sum, int ROWS, int COLUMNS>
-DEVICE void multiply(square<Sum> shape, Sum (&sums)[ROWS][COLUMNS], const Sum *a_stage,
+template <int DEPTH, int A_PITCH, int B_PITCH, class Sum, int HEIGHT, int ROWS, int COLUMNS>
+DEVICE void multiply(layout<Sum, HEIGHT> shape, Sum (&sums)[ROWS][COLUMNS], const Sum *a_stage,
                      const Sum *b_stage)
 {
     UNROLL_LONG
@@ -84,16 +85,16 @@ DEVICE void multiply(square<Sum> shape, Sum (&sums)[ROWS][COLUMNS], const Sum *a
 template <class Shape, class Sum>
 DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> &to, bool first)
 {
-    const auto add = [&](auto whole) {
-        constexpr int GROUP = decltype(whole)::value ? 16 / sizeof(Sum) : 1;
-        constexpr int BATCH = GROUP > 1 ? 4 : 1; /* rows whose loads overlap */
+    const auto add = [&](auto by_groups) {
+        constexpr int GROUP = decltype(by_groups)::value ? 16 / sizeof(Sum) : 1;
+        constexpr int BATCH = GROUP > 1 ? 4 : 2; /* rows whose loads overlap */
         Sum *own = to.corner + Shape::row(0) * to.down + Shape::column(0) * to.across;
         const auto each = [&](int start, auto visit) {
             UNROLL
             for (int i = start; i < start + BATCH; i++) {
                 UNROLL
                 for (int j = 0; j < Shape::COLUMNS; j += GROUP)
-                    if (GROUP > 1 || (Shape::row(i) < to.rows && Shape::column(j) < to.columns))
+                    if (Shape::row(i) < to.rows && Shape::column(j) < to.columns)
                         visit(sums[i] + j,
                               (pack<Sum, GROUP> *)(own + (Shape::row(i) - Shape::row(0)) * to.down +
                                                    (Shape::column(j) - Shape::column(0)) *
@@ -104,7 +105,9 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
         for (int start = 0; start < Shape::ROWS; start += BATCH) {
             if (!first)
                 each(start, [](Sum *run, const pack<Sum, GROUP> *panel) {
-                    const auto before = load_global(panel);
+                    const auto before = GROUP > 1
+                                            ? load_global(panel)
+                                            : *(const pack<Sum, GROUP> *)in_global((char *)panel);
                     UNROLL
                     for (int g = 0; g < GROUP; g++)
                         run[g] += before.v[g];
@@ -118,8 +121,7 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
             });
         }
     };
-    if (to.rows == Shape::HEIGHT && to.columns == Shape::WIDTH && to.across == 1 &&
-        ((uintptr_t)to.corner | to.down * sizeof(Sum)) % 16 == 0)
+    if (to.across == 1 && ((uintptr_t)to.corner | (to.down | to.columns) * sizeof(Sum)) % 16 == 0)
         add(constant<true>());
     else
         add(constant<false>());
@@ -147,14 +149,18 @@ DEVICE void store_again(const gpu_matmul_args &args, const task &t, const target
     }
 }
 
-template <iso_dtype DTYPE, int DEPTH, int STAGES> DEVICE void product(const gpu_matmul_args &args)
+/* Halves pass through registers, which hold only one stage. */
+template <class Element, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul_args &args)
 {
-    using Sum = typename choice<DTYPE == ISO_F64, double, float>::type;
-    using Shape = square<Sum>;
+    using Sum = typename choice<sizeof(Element) == 8, double, float>::type;
+    using Shape = layout<Sum, HEIGHT>;
+    static_assert(Shape::WIDTH == WIDTH, "the host knows the tile");
+    constexpr int DEPTH = sizeof(Element) == 4 ? 16 : 8;
+    constexpr int STAGES = sizeof(Element) == 8 ? 3 : 2;
     constexpr int A_PITCH = Shape::HEIGHT + 4;
     constexpr int B_PITCH = Shape::WIDTH + 4;
-    using A = stager<DTYPE, Shape::HEIGHT, DEPTH, A_PITCH>;
-    using B = stager<DTYPE, Shape::WIDTH, DEPTH, B_PITCH>;
+    using A = stager<Element, Shape::HEIGHT, DEPTH, A_PITCH>;
+    using B = stager<Element, Shape::WIDTH, DEPTH, B_PITCH>;
     SHARED __attribute__((aligned(16))) Sum a_stages[STAGES][A::SLOTS];
     SHARED __attribute__((aligned(16))) Sum b_stages[STAGES][B::SLOTS];
     SHARED target<Sum> to; /* these two are here because registers are short */
@@ -192,8 +198,8 @@ template <iso_dtype DTYPE, int DEPTH, int STAGES> DEVICE void product(const gpu_
         const auto advance = [&](int end, auto start_stage) {
             NO_UNROLL
             for (; done < end; done += DEPTH, stage = stage == STAGES - 1 ? 0 : stage + 1) {
-                a.finish(plan.a, a_stages[stage]);
-                b.finish(plan.b, b_stages[stage]);
+                a.finish(plan.a, plan.dtype, a_stages[stage]);
+                b.finish(plan.b, plan.dtype, b_stages[stage]);
                 fetch_wait_but<STAGES - 2>();
                 barrier();
                 start_stage(done + LEAD, stage ? stage - 1 : STAGES - 1);
@@ -224,8 +230,10 @@ template <iso_dtype DTYPE, int DEPTH, int STAGES> DEVICE void product(const gpu_
         store_again<Shape>(args, remembered, to);
 }
 
-/* Halves pass through registers, which hold only one stage. */
-KERNEL(matmul_square_F16, gpu_matmul_args, 2) { product<ISO_F16, 8, 2>(args); }
-KERNEL(matmul_square_BF16, gpu_matmul_args, 2) { product<ISO_BF16, 8, 2>(args); }
-KERNEL(matmul_square_F32, gpu_matmul_args, 2) { product<ISO_F32, 16, 2>(args); }
-KERNEL(matmul_square_F64, gpu_matmul_args, 2) { product<ISO_F64, 8, 3>(args); }
+#define DEFINE(type, rows, columns, unused)                                                        \
+    KERNEL(matmul_##rows##x##columns##_##type, gpu_matmul_args, 2)                                 \
+    {                                                                                              \
+        product<element_##type, rows, columns>(args);                                              \
+    }
+
+GPU_WIDE_TILES(DEFINE, )

@@ -1,7 +1,5 @@
-/* The fma order for matrices too small for a tile, such as dot products.
- *
- * A task is one element. A thread makes one of its runs at a time, straight from global memory, and
- * the first thread of the task adds them up. */
+/* The fma order for products too small or too shallow for a tile in shared memory. Each thread
+ * reads its own operands from global memory. */
 #include "ops/matmul/gpu/task.h"
 
 template <class Sum> DEVICE Sum widened(iso_dtype /*dtype*/, Sum x) { return x; }
@@ -42,6 +40,7 @@ DEVICE void take_steps(const iso_matmul_plan &plan, Sum &sum, const Element *&a,
     }
 }
 
+/* A task is one element. A thread makes one of its runs at a time, and the first adds them up. */
 template <class Sum, class Element> DEVICE void dots(const gpu_matmul_args &args)
 {
     SHARED Sum runs[GPU_THREADS];
@@ -59,7 +58,7 @@ template <class Sum, class Element> DEVICE void dots(const gpu_matmul_args &args
             const Element *a = (const Element *)plan.a.data + t.a + k * plan.a.k_stride;
             const Element *b = (const Element *)plan.b.data + t.b + k * plan.b.k_stride;
             sum = 0;
-            take_steps<BATCH_LONG(8) * 16 / sizeof(Sum)>(plan, sum, a, b, left);
+            take_steps<16 / sizeof(Sum) * BATCH_LONG(8)>(plan, sum, a, b, left);
             take_steps<16 / sizeof(Element)>(plan, sum, a, b, left);
             take_steps<1>(plan, sum, a, b, left);
         }
@@ -76,6 +75,42 @@ template <class Sum, class Element> DEVICE void dots(const gpu_matmul_args &args
         store_sum(args, t, 0, 0, panel);
 }
 
-KERNEL(matmul_dots_halves, gpu_matmul_args, 2) { dots<float, uint16_t>(args); }
-KERNEL(matmul_dots_F32, gpu_matmul_args, 2) { dots<float, float>(args); }
-KERNEL(matmul_dots_F64, gpu_matmul_args, 2) { dots<double, double>(args); }
+/* A task is a few rows of one column, and has only one run. */
+template <class Sum, class Element> DEVICE void shallow(const gpu_matmul_args &args)
+{
+    constexpr int ROWS = GPU_SHALLOW_ROWS;
+    const iso_matmul_plan &plan = args.plan;
+    const task t = find_task<ROWS, 1, 1>(args, ((uint32_t)args.first + block_id()) * GPU_THREADS +
+                                                   thread_id());
+    const Element *a = (const Element *)plan.a.data + t.a;
+    const Element *b = (const Element *)plan.b.data + t.b;
+    pack<Sum, ROWS> sums = {};
+    _Pragma("unroll 2") for (int k = 0; k < t.depth;
+                             k++, a += plan.a.k_stride, b += plan.b.k_stride)
+    {
+        const Sum y = widened(plan.dtype, *b);
+        UNROLL
+        for (int i = 0; i < ROWS; i++)
+            sums.v[i] = v_fma(widened(plan.dtype, i < t.rows ? a[i * plan.a.stride] : Element()), y,
+                              sums.v[i]);
+    }
+    if (keeps_sums(args)) {
+        const target<Sum> to = target_of<Sum>(args, t);
+        UNROLL
+        for (int i = 0; i < ROWS; i++)
+            if (i < t.rows)
+                to.corner[i * to.down] = v_canonical(sums.v[i]);
+        return;
+    }
+    NO_UNROLL
+    for (int i = 0; i < t.rows; i++)
+        store_sum(args, t, i, 0, shift_in(sums, Sum(0)));
+}
+
+#define DEFINE(type, Sum)                                                                          \
+    KERNEL(matmul_dots_##type, gpu_matmul_args, 2) { dots<Sum, element_##type>(args); }            \
+    KERNEL(matmul_shallow_##type, gpu_matmul_args, 4) { shallow<Sum, element_##type>(args); }
+
+DEFINE(halves, float)
+DEFINE(F32, float)
+DEFINE(F64, double)

@@ -62,13 +62,13 @@ DEVICE void sum_panel(const iso_matmul_plan &plan, const task &t, pair *panel)
     const Slab b(plan.b, ISO_F64, t.b, t.columns, t.depth, B_ALONG_K);
     const uint32_t a_first = kept(first_byte<A_ALONG_K>(first_row()));
     const uint32_t b_first = kept(first_byte<B_ALONG_K>(first_column() + thread_id() % 32 / 4));
-    const int quick_end = kept(a.is_quick() && b.is_quick() ? t.depth - DEPTH + 1 : 0);
+    const int quick_end = kept(a.by_chunks && b.by_chunks ? t.depth - DEPTH + 1 : 0);
 
     const auto start = [&](int k, int stage) {
         double *to = stages + stage * 2 * Slab::SLOTS;
         if (k < quick_end) {
-            a.start_quickly(to, k);
-            b.start_quickly(to + Slab::SLOTS, k);
+            a.start_whole(to, k);
+            b.start_whole(to + Slab::SLOTS, k);
         } else if (k < t.depth) {
             a.start(to, k, t.depth - k, -0.0);
             b.start(to + Slab::SLOTS, k, t.depth - k, 0.0);

@@ -5,84 +5,78 @@
 #include "ops/matmul/gpu/slab.h"
 #include "ops/matmul/gpu/task.h"
 
+/* What a lane reads of a slab: its share of the side, which SHARERS lanes divide. */
+template <class Sum, int EXTENT, int DEPTH, int SHARERS> struct reader {
+    using Slab = slab<Sum, EXTENT, DEPTH, 32>;
+    static constexpr int COUNT = EXTENT / SHARERS, CHUNK = Slab::CHUNK,
+                         GROUP = COUNT < CHUNK ? COUNT : CHUNK;
+
+    /* Of each four lanes, two and two read the same chunk, which halves the time that it takes.
+     * Where the lines are steps, a lane's share comes in groups. */
+    MEMBER static uint32_t place(bool along_k, int i)
+    {
+        const uint32_t lane =
+            SHARERS == 8 ? thread_id() / 2 % 8 : thread_id() % 2 + thread_id() / 16 % 2 * 2;
+        return along_k ? lane + i * SHARERS : (lane + i / GROUP * SHARERS) * GROUP + i % GROUP;
+    }
+
+    uint32_t first; /* in bytes */
+
+    MEMBER explicit reader(bool along_k)
+        : first(kept((uint32_t)sizeof(Sum) *
+                     (along_k ? Slab::template slot<true>(place(true, 0), 0) : place(false, 0))))
+    {
+    }
+
+    /* CHUNK steps, from step k. */
+    template <bool ALONG_K>
+    MEMBER void read(Sum (&to)[COUNT][CHUNK], const Sum *from, uint32_t k) const
+    {
+        constexpr uint32_t SIZE = sizeof(Sum);
+        UNROLL
+        for (int i = 0; ALONG_K && i < COUNT; i++) {
+            const uint32_t offset = first ^ (k ^ Slab::template twist<true>(i * SHARERS)) * SIZE;
+            const auto chunk = ((const pack<Sum, CHUNK> *)((const char *)from +
+                                                           offset))[i * SHARERS * DEPTH / CHUNK];
+            __builtin_memcpy(to[i], &chunk, sizeof chunk);
+        }
+        const auto *groups = (const pack<Sum, GROUP> *)((const char *)from + first);
+        UNROLL
+        for (int n = 0; !ALONG_K && n < CHUNK * COUNT; n += GROUP) {
+            const auto group = groups[(k * COUNT + n) / GROUP * SHARERS];
+            UNROLL
+            for (int i = 0; i < GROUP; i++)
+                to[n % COUNT + i][n / COUNT] = group.v[i];
+        }
+    }
+};
+
 template <class Sum, int HEIGHT, int WIDTH> struct narrow {
     static constexpr int CHUNK = 16 / sizeof(Sum), DEPTH = (WIDTH < 32 ? 8 : 4) * CHUNK;
-    using A = slab<Sum, HEIGHT, DEPTH, 32>;
-    using B = slab<Sum, WIDTH, DEPTH, 32>;
-    static constexpr int SLOTS = A::SLOTS + B::SLOTS;
+    using Rows = reader<Sum, HEIGHT, DEPTH, 4>;
+    using Columns = reader<Sum, WIDTH, DEPTH, 8>;
+    using A = typename Rows::Slab;
+    using B = typename Columns::Slab;
+    static constexpr int SLOTS = A::SLOTS + B::SLOTS, ROWS = Rows::COUNT, COLUMNS = Columns::COUNT;
     static constexpr int STAGES =
         FETCH_AHEAD(GPU_NARROW_SHARED / GPU_NARROW_WARPS / sizeof(Sum) / SLOTS);
-
-    /* A lane has ROWS by COLUMNS sums. Where b's lines are steps, a lane's columns come in groups.
-     */
-    static constexpr int LANES_DOWN = HEIGHT < 64 ? 4 : 8, LANES_ACROSS = 32 / LANES_DOWN;
-    static constexpr int ROWS = HEIGHT / LANES_DOWN, COLUMNS = WIDTH / LANES_ACROSS;
-    static constexpr int GROUP = COLUMNS < CHUNK ? COLUMNS : CHUNK;
     using Sums = Sum[ROWS][COLUMNS];
 
-    /* Of each four lanes, two and two read the same chunk, which halves the time that it takes. */
-    MEMBER static uint32_t one_of_four() { return thread_id() % 2 + thread_id() / 16 % 2 * 2; }
-    MEMBER static uint32_t one_of_eight() { return thread_id() / 2 % 8; }
-    MEMBER static uint32_t row(int i)
+    template <bool A_ALONG_K, bool B_ALONG_K>
+    MEMBER static void multiply(Sums &sums, const Sum *stage, Rows rows, Columns columns)
     {
-        return (LANES_DOWN == 4 ? one_of_four() : one_of_eight()) + i * LANES_DOWN;
-    }
-    MEMBER static uint32_t column(bool along_k, int j)
-    {
-        const uint32_t lane = LANES_DOWN == 4 ? one_of_eight() : one_of_four();
-        return along_k ? lane + j * LANES_ACROSS
-                       : (lane + j / GROUP * LANES_ACROSS) * GROUP + j % GROUP;
-    }
-
-    /* Where a lane's first row and column start in a stage, in bytes. */
-    uint32_t a_first, b_first;
-
-    MEMBER explicit narrow(bool b_along_k)
-    {
-        const uint32_t first = column(b_along_k, 0);
-        a_first = kept(A::template slot<true>(row(0), 0) * (uint32_t)sizeof(Sum));
-        b_first =
-            kept((b_along_k ? B::template slot<true>(first, 0) : first) * (uint32_t)sizeof(Sum));
-    }
-
-    /* The chunk at step k, so many lines after a lane's first. */
-    MEMBER static pack<Sum, CHUNK> chunk_at(const Sum *slab, uint32_t first, uint32_t lines,
-                                            uint32_t k)
-    {
-        const uint32_t offset =
-            first ^ (k ^ A::template twist<true>(lines)) * (uint32_t)sizeof(Sum);
-        return *(const pack<Sum, CHUNK> *)((const char *)slab + offset +
-                                           lines * DEPTH * sizeof(Sum));
-    }
-
-    template <bool B_ALONG_K> MEMBER void multiply(Sums &sums, const Sum *stage) const
-    {
-        const Sum *b_slab = stage + A::SLOTS;
-        const auto *b_steps = (const pack<Sum, GROUP> *)((const char *)b_slab + b_first);
         UNROLL_LONG
         for (int k = 0; k < DEPTH; k += CHUNK) {
-            pack<Sum, CHUNK> a[ROWS];
-            pack<Sum, CHUNK> by_column[COLUMNS];
-            pack<Sum, GROUP> by_step[COLUMNS / GROUP];
+            Sum a[ROWS][CHUNK];
+            Sum b[COLUMNS][CHUNK];
+            rows.template read<A_ALONG_K>(a, stage, k);
+            columns.template read<B_ALONG_K>(b, stage + A::SLOTS, k);
             UNROLL
-            for (int i = 0; i < ROWS; i++)
-                a[i] = chunk_at(stage, a_first, i * LANES_DOWN, k);
-            UNROLL
-            for (int j = 0; B_ALONG_K && j < COLUMNS; j++)
-                by_column[j] = chunk_at(b_slab, b_first, j * LANES_ACROSS, k);
-            UNROLL
-            for (int step = 0; step < CHUNK; step++) {
-                UNROLL
-                for (int j = 0; !B_ALONG_K && j < COLUMNS / GROUP; j++)
-                    by_step[j] = b_steps[(k + step) * (WIDTH / GROUP) + j * LANES_ACROSS];
-                UNROLL
-                for (int n = 0; n < ROWS * COLUMNS; n++) {
-                    const int j = n / ROWS;
-                    const int i = j % 2 ? ROWS - 1 - n % ROWS : n % ROWS;
-                    const Sum b =
-                        B_ALONG_K ? by_column[j].v[step] : by_step[j / GROUP].v[j % GROUP];
-                    sums[i][j] = v_fma(a[i].v[step], b, sums[i][j]);
-                }
+            for (int n = 0; n < CHUNK * ROWS * COLUMNS; n++) {
+                const int step = n / ROWS / COLUMNS;
+                const int j = n / ROWS % COLUMNS;
+                const int i = j % 2 ? ROWS - 1 - n % ROWS : n % ROWS;
+                sums[i][j] = v_fma(a[i][step], b[j][step], sums[i][j]);
             }
         }
     }
@@ -96,13 +90,13 @@ template <class Sum, int HEIGHT, int WIDTH> struct narrow {
         return row % PASS_ROWS * WIDTH + (column ^ row % 4 * 9 % WIDTH);
     }
 
-    MEMBER static void pass_on(Sum *stage, const Sums &sums, int pass, bool along_k)
+    MEMBER static void pass_on(Sum *stage, const Sums &sums, int pass, const A &a, const B &b)
     {
         UNROLL
         for (int i = 0; i < ROWS / PASSES; i++) {
             UNROLL
             for (int j = 0; j < COLUMNS; j++)
-                stage[passed(row(i), column(along_k, j))] =
+                stage[passed(Rows::place(a.along_k, i), Columns::place(b.along_k, j))] =
                     either(pass, sums[i + (PASSES - 1) * ROWS / 2][j], sums[i][j]);
         }
     }
@@ -140,12 +134,13 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
         args, place < args.block_tasks
                   ? ((uint32_t)args.first + block_id()) * args.block_tasks + place
                   : args.tasks);
-    const typename Tile::A a(plan.a, plan.dtype, t.a, t.rows, t.depth, true);
+    const typename Tile::A a(plan.a, plan.dtype, t.a, t.rows, t.depth, gpu_lies_along_k(&plan.a));
     const typename Tile::B b(plan.b, plan.dtype, t.b, t.columns, t.depth,
                              gpu_lies_along_k(&plan.b));
-    const int quick_end = kept(a.is_quick() && b.is_quick() ? t.depth - DEPTH + 1 : 0);
+    const int quick_end = kept(a.by_chunks && b.by_chunks ? t.depth - DEPTH + 1 : 0);
     Sum *const stages = kept_shared(pool + warp * WARP_SLOTS);
-    const Tile tile(b.along_k);
+    const typename Tile::Rows rows(a.along_k);
+    const typename Tile::Columns columns(b.along_k);
 
     const int round_depth = (int)args.ways * MATMUL_RUN;
     const int run_depth = greatest_depth(args) < MATMUL_RUN ? greatest_depth(args) : MATMUL_RUN;
@@ -164,8 +159,8 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
             warp_barrier();
             Sum *to = stages + stage * Tile::SLOTS;
             if (ahead < quick_end) {
-                a.start_quickly(to, ahead);
-                b.start_quickly(to + Tile::A::SLOTS, ahead);
+                a.start_whole(to, ahead);
+                b.start_whole(to + Tile::A::SLOTS, ahead);
             } else if (ahead < t.depth) {
                 a.start(to, ahead, t.depth - ahead, Sum(-0.0));
                 b.start(to + Tile::A::SLOTS, ahead, t.depth - ahead, Sum(0));
@@ -181,15 +176,17 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
             fetch_wait_but<STAGES - 1>();
             if constexpr (sizeof(Sum) == 4) {
                 if (a.converts()) {
-                    a.widen(from, steps);
-                    b.widen(from + Tile::A::SLOTS, steps);
+                    a.widen(from);
+                    b.widen(from + Tile::A::SLOTS);
                 }
             }
             warp_barrier();
-            if (b.along_k)
-                tile.template multiply<true>(sums, from);
+            if (a.along_k)
+                b.along_k ? Tile::template multiply<true, true>(sums, from, rows, columns)
+                          : Tile::template multiply<true, false>(sums, from, rows, columns);
             else
-                tile.template multiply<false>(sums, from);
+                b.along_k ? Tile::template multiply<false, true>(sums, from, rows, columns)
+                          : Tile::template multiply<false, false>(sums, from, rows, columns);
         }
 
         Sum *own = stages + stage * Tile::SLOTS;
@@ -199,7 +196,7 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
         NO_UNROLL
         for (int pass = 0; pass < Tile::PASSES; pass++) {
             warp_barrier();
-            Tile::pass_on(own, sums, pass, b.along_k);
+            Tile::pass_on(own, sums, pass, a, b);
             if (args.ways == 1 && keeps_sums(args)) {
                 warp_barrier();
                 Tile::store(target_of<Sum>(args, t), own, pass);
@@ -226,10 +223,10 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
     }
 }
 
-#define DEFINE(dtype, rows, columns, unused)                                                       \
-    KERNEL(matmul_##rows##x##columns##_##dtype, gpu_matmul_args, (rows) < 64 ? 2 : 1)              \
+#define DEFINE(type, rows, columns, unused)                                                        \
+    KERNEL(matmul_##rows##x##columns##_##type, gpu_matmul_args, 2)                                 \
     {                                                                                              \
-        product<choice<ISO_##dtype == ISO_F64, double, float>::type, rows, columns>(args);         \
+        product<element_##type, rows, columns>(args);                                              \
     }
 
 GPU_NARROW_TILES(DEFINE, )

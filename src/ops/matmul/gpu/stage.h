@@ -4,12 +4,12 @@
 #include "gpu/kernels/sums.h"
 #include "ops/matmul/gpu/arguments.h"
 
-template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
-    using Sum = typename choice<DTYPE == ISO_F64, double, float>::type;
-    using Element = typename choice<DTYPE == ISO_F16 || DTYPE == ISO_BF16, uint16_t, Sum>::type;
+template <class Element, int EXTENT, int DEPTH, int PITCH> struct stager {
+    using Sum = typename choice<sizeof(Element) == 8, double, float>::type;
     static constexpr bool CONVERTS = sizeof(Element) == 2;
     static constexpr int ACCESSES = (EXTENT * DEPTH + GPU_THREADS - 1) / GPU_THREADS;
     static constexpr int QUAD = 16 / sizeof(Sum);
+    static constexpr bool IS_SHORT = EXTENT <= 64;
     static constexpr int SLOTS = DEPTH * PITCH;
 
     /* A warp's lanes follow memory: along k, or along the side by elements or by 16 bytes. */
@@ -103,30 +103,35 @@ template <iso_dtype DTYPE, int EXTENT, int DEPTH, int PITCH> struct stager {
         from += DEPTH * s.k_stride;
     }
 
-    /* Calls visit(whether by quads), if the tile is whole and goes so or along k. */
+    /* Calls visit(whether by quads), if the tile goes so or along k. A long side must be whole. */
     template <class Visit> MEMBER void if_whole(Visit visit) const
     {
-        if (lanes == BY_QUADS)
-            visit(constant<true>());
-        else if (lanes == ALONG_K && left == EXTENT)
+        if (lanes == ALONG_K && (left == EXTENT || IS_SHORT))
             visit(constant<false>());
+        if constexpr (!IS_SHORT || sizeof(Sum) == 8) {
+            if (HAS_QUADS && lanes == BY_QUADS)
+                visit(constant<true>());
+        }
     }
 
     /* `start`, for such a tile and DEPTH steps within the matrix. */
     template <bool QUADS>
     MEMBER void start_whole(constant<QUADS> /*order*/, const iso_matmul_side &s, Sum *stage)
     {
-        each<QUADS ? BY_QUADS : ALONG_K>(s, stage, DEPTH,
-                                         [](int, Sum *slot, const Element *element, bool) {
-                                             fetch<(QUADS ? 16 : sizeof(Sum))>(slot, element);
-                                         });
+        const auto move = [](int, Sum *slot, const Element *element, bool within) {
+            if (IS_SHORT && !QUADS)
+                fetch_if<sizeof(Sum)>(within, slot, element);
+            else
+                fetch<(QUADS ? 16 : sizeof(Sum))>(slot, element);
+        };
+        each<QUADS ? BY_QUADS : ALONG_K>(s, stage, DEPTH, move);
         from += DEPTH * s.k_stride;
     }
 
-    MEMBER void finish(const iso_matmul_side &s, Sum *stage) const
+    MEMBER void finish(const iso_matmul_side &s, iso_dtype dtype, Sum *stage) const
     {
         const auto widen = [&](int i, Sum *slot, const Element *, bool) {
-            *slot = half_first(DTYPE, (uint32_t)held[i]);
+            *slot = half_first(dtype, (uint32_t)held[i]);
         };
         if (CONVERTS && lanes == ALONG_K)
             each<ALONG_K>(s, stage, 0, widen);

@@ -4,6 +4,10 @@
 #include "ops/matmul/gpu/arguments.h"
 #include "ops/matmul/gpu/result.h"
 
+using element_halves = uint16_t;
+using element_F32 = float;
+using element_F64 = double;
+
 struct task {
     int64_t a, b, bias; /* the offsets of its corner */
     int64_t out;        /* likewise, in the scratch if there is any, and otherwise in c */
@@ -52,7 +56,7 @@ DEVICE int length_within(int64_t start, int64_t end, int most)
 DEVICE uint32_t take_digit(uint32_t &number, uint32_t base)
 {
     const uint32_t whole = number;
-    number = base == 1 ? whole : whole < base ? 0 : whole / base;
+    number = base <= 1 ? whole : whole < base ? 0 : whole / base;
     return whole - number * base;
 }
 
