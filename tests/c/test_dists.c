@@ -245,6 +245,18 @@ TEST(large_dists_are_alike)
     }
 }
 
+/* So long a row is linked in several windows. */
+TEST(a_long_permutation_dist_is_alike)
+{
+    if (t->emulated || t->device.kind == ISO_CPU)
+        test_skip("it needs a real GPU");
+    const int64_t length = 17000003;
+    const target host = host_target();
+    const draw_call call = {.kind = PERMUTATION, ISO_I32};
+    EXPECT_SAME(drawn(t, test_rng(t->device, 3), &call, length),
+                drawn(&host, test_rng(cpu, 3), &call, length), length, 4);
+}
+
 /* A tenth of torch-cuda's draws have keys that tie. */
 TEST(permutation_dists_of_the_torch_engines_are_alike_as_shards)
 {

@@ -249,46 +249,65 @@ DEVICE vuint plain_value(iso_dtype dtype, site at, vuint word, real a, real b)
     }
 }
 
-/* For a thread whose blocks are all whole. */
-template <iso_dist DIST> DEVICE void fill_plain(const gpu_draw_args &args, const piece &p)
+/* Block number `block` of the thread's, whose position is `position`. */
+template <iso_dist DIST>
+DEVICE void fill_plain_block(const iso_draw_plan &plan, const piece &p, const reader<real> *readers,
+                             uint64_t position, uint32_t block)
 {
     using reals = pack<real, VALUES>;
     constexpr bool HAS_ARRAYS = !GPU_PLAIN_NUMBERS(DIST);
-    const iso_draw_plan &plan = args.plan;
+    constexpr int SIZE = DIST == ISO_DIST_BERNOULLI ? 1 : sizeof(real);
     const iso_dtype dtype = plan.dtype;
-    const int size = DIST == ISO_DIST_BERNOULLI       ? 1
-                     : !HAS_ARRAYS && is_short(dtype) ? 2
-                                                      : (int)sizeof(real);
-    const reader<real> readers[] = {reader_of<real>(plan, p, 0), reader_of<real>(plan, p, 1)};
-    const uint64_t position = p.state.position + p.index / VALUES + p.first;
-    char *y = (char *)plan.base.layout.y + (p.at.y + p.first * VALUES) * size;
-    NO_UNROLL
-    for (uint32_t block = 0; block < 32 * args.iterations; block += 32) {
-        reals given[2];
+    reals given[2];
+    UNROLL
+    for (int k = 0; k < 2; k++) {
         UNROLL
-        for (int k = 0; k < 2; k++) {
-            UNROLL
-            for (real &each : given[k].v)
-                each = readers[k].number;
-            if (HAS_ARRAYS && readers[k].dtype)
-                given[k] = load_global((const reals *)readers[k].data + p.first + block);
-        }
-        pack<vuint, VALUES> values = inputs_at<DIST>(p.state.key, position + block);
-        UNROLL
-        for (uint32_t i = 0; i < VALUES; i++)
-            values.v[i] = plain_value<DIST>(dtype, {p.state.key, position + block, i}, values.v[i],
-                                            given[0].v[i], given[1].v[i]);
-        char *to = y + (size_t)block * VALUES * size;
-        if constexpr (!WIDE && !HAS_ARRAYS) {
-            if (size == 2) {
-                const auto x = same_bits<reals>(values);
-                *(uint64_t *)to = v_wide(half_pack(dtype, x.v[0], x.v[1]),
-                                         half_pack(dtype, x.v[VALUES - 2], x.v[VALUES - 1]));
-                continue;
-            }
-        }
-        store_together(to, DIST == ISO_DIST_BERNOULLI ? 1 : (int)sizeof(real), values);
+        for (real &each : given[k].v)
+            each = readers[k].number;
+        if (HAS_ARRAYS && readers[k].dtype)
+            given[k] = load_global((const reals *)readers[k].data + p.first + block);
     }
+    pack<vuint, VALUES> values = inputs_at<DIST>(p.state.key, position);
+    UNROLL
+    for (uint32_t i = 0; i < VALUES; i++)
+        values.v[i] = plain_value<DIST>(dtype, {p.state.key, position, i}, values.v[i],
+                                        given[0].v[i], given[1].v[i]);
+    const int64_t first = p.at.y + p.first * VALUES;
+    if constexpr (!WIDE && !HAS_ARRAYS) {
+        if (is_short(dtype)) {
+            const auto x = same_bits<reals>(values);
+            ((uint64_t *)((uint16_t *)plan.base.layout.y + first))[block] =
+                v_wide(half_pack(dtype, x.v[0], x.v[1]),
+                       half_pack(dtype, x.v[VALUES - 2], x.v[VALUES - 1]));
+            return;
+        }
+    }
+    store_together((char *)plan.base.layout.y + first * SIZE + (size_t)block * VALUES * SIZE, SIZE,
+                   values);
+}
+
+/* Does nothing, and gives false, unless the thread's blocks are all whole and their positions share
+ * their high word. Blocks that are unrolled together share the work on that word and on the key. */
+template <iso_dist DIST> DEVICE bool fill_plain(const gpu_draw_args &args, const piece &p)
+{
+    constexpr uint32_t UNROLLED = GPU_PLAIN_NUMBERS(DIST) ? GPU_PLAIN_BLOCKS : 1;
+    const uint64_t position = p.state.position + p.index / VALUES + p.first;
+    const uint32_t last = 32 * (args.iterations - 1);
+    if (!args.plain || (p.first + last + 1) * VALUES > args.run ||
+        v_low(position) > UINT32_MAX - last)
+        return false;
+    const reader<real> readers[] = {reader_of<real>(args.plan, p, 0),
+                                    reader_of<real>(args.plan, p, 1)};
+    NO_UNROLL
+    for (uint32_t first = 0; first <= last; first += 32 * UNROLLED) {
+        UNROLL_LONG
+        for (uint32_t i = 0; i < UNROLLED; i++) {
+            const uint32_t block = first + 32 * i;
+            fill_plain_block<DIST>(args.plan, p, readers,
+                                   v_wide(v_low(position) + block, v_high(position)), block);
+        }
+    }
+    return true;
 }
 
 /* ---- A value at a time ---- */
@@ -473,10 +492,7 @@ template <iso_dist DIST> DEVICE void fill_piece(const gpu_draw_args &args, const
         fill_values<DIST>(args, p);
     } else if constexpr (DIST == ISO_DIST_CHOICE || DIST == ISO_DIST_PERMUTATION) {
         fill_blocks<DIST>(args, p);
-    } else if (args.plain &&
-               (p.first + 32 * (int64_t)(args.iterations - 1) + 1) * VALUES <= args.run) {
-        fill_plain<DIST>(args, p);
-    } else {
+    } else if (!fill_plain<DIST>(args, p)) {
         fill_blocks<DIST>(args, p);
     }
 }

@@ -26,6 +26,9 @@
 
 #define GPU_PLAIN_NUMBERS(dist) ((dist) == ISO_DIST_EXPONENTIAL || (dist) == ISO_DIST_LOGNORMAL)
 
+/* The iterations of such a plain draw are a multiple of this. */
+enum { GPU_PLAIN_BLOCKS = 4 };
+
 /* A run is `run` elements along the layout's fastest axis, which have consecutive indices. It is
  * cut into pieces, and a team of threads takes each. */
 typedef struct gpu_draw_args {
@@ -65,10 +68,15 @@ typedef enum gpu_shuffle_step {
     SHUFFLE_WRITE
 } gpu_shuffle_step;
 
+/* The most steps that a thread links. More steps at once leave fewer lists in order. */
+enum { GPU_LINK_STEPS = 8 };
+
 typedef struct gpu_shuffle_args {
     iso_shuffle_plan plan;
     const iso_rng_state *reserved;
-    int64_t first; /* block */
-    int64_t threads;
+    int64_t first;      /* block */
+    int64_t count;      /* of steps, keys, buckets or values */
+    uint32_t share;     /* of those, for each thread */
+    uint32_t window[2]; /* SHUFFLE_LINK takes the places from the first of these to the second */
     gpu_shuffle_step step;
 } gpu_shuffle_args;
