@@ -55,6 +55,8 @@ def arange(start: float, end: float, step: float = 1, *, out: Tensor) -> Result:
 
 def _evenly_spaced(start: float, end: float, count: int, like: Tensor) -> Tensor:
     """Each half counts from its own end, so that both ends are exact."""
+    if is_integral(like.dtype):
+        start, end = int(start), int(end)
     step = (end - start) / max(count - 1, 1)
     halves = _steps(start, step, count - count // 2, like), _steps(end, -step, count // 2, like)
     return torch.cat([halves[0], halves[1].flip(0)])
@@ -62,8 +64,6 @@ def _evenly_spaced(start: float, end: float, count: int, like: Tensor) -> Tensor
 
 @kernel("linspace.out")
 def linspace(start: float, end: float, count: int, *, out: Tensor) -> Tensor:
-    if is_integral(out.dtype):
-        start, end = int(start), int(end)
     return _fill(out, _evenly_spaced(start, end, count, out))
 
 
