@@ -131,7 +131,8 @@ static void shape_block(gpu_dense_args *args, const gpu_device *device, const is
     if (hurries && steps->weighted_passes && are_few(device, args->rows * pieces) &&
         pieces <= MOST_WARPS / 2)
         span /= 2;
-    else if (!hurries && pieces > 1 && (is_half || pieces > 8L * MOST_WARPS) &&
+    else if (!hurries && pieces > 1 &&
+             (is_half || pieces > (steps->may_skip ? 16L : 8L) * MOST_WARPS) &&
              double_bytes * (is_half ? MOST_WARPS / 2 : MOST_WARPS) <= room)
         span *= 2;
     const int64_t warp_bytes = plan_lines(args, steps, min_i64(span, length));

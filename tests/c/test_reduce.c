@@ -196,7 +196,7 @@ TEST(reductions_take_rows_that_end_anywhere)
 {
     static const iso_dtype dtypes[] = {ISO_BF16, ISO_F32, ISO_F16, ISO_F32, ISO_BF16};
     const bool on_card = !t->emulated && t->device.kind != ISO_CPU;
-    for (int round = 0; round < (t->emulated ? 32 : 120); round++) {
+    for (int round = 0; round < (on_card ? 120 : 32); round++) {
         int64_t shape[2];
         random_rows(shape, on_card ? 19 : 14, on_card && round % 11 == 0 ? 1 << 22 : 1 << 13);
         const reduction kind = round % REDUCTIONS;

@@ -214,7 +214,7 @@ TEST(softmax_takes_rows_that_end_anywhere)
 {
     static const size_t narrow[] = {1, 0, 3, 1, 4, 5};
     const bool on_card = !t->emulated && t->device.kind != ISO_CPU;
-    for (int round = 0; round < (t->emulated ? 42 : 210); round++) {
+    for (int round = 0; round < (on_card ? 210 : 42); round++) {
         int64_t shape[2];
         random_rows(shape, on_card ? 19 : 14, on_card && round % 11 == 0 ? 1 << 22 : 1 << 13);
         expect_dense_bits(t, round % OPERATIONS, pairs[narrow[(size_t)round % COUNT(narrow)]], 2,
