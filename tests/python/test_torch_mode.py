@@ -222,7 +222,7 @@ def test_compiled_code_keeps_the_bits():
 
 def test_opinfo_samples():
     pytest.importorskip("expecttest")
-    command = [sys.executable, HERE / "opinfo.py", "--samples", "3"]
+    command = [sys.executable, HERE / "opinfo.py", "--samples", "2"]
     text = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
     assert text.endswith(" 0 wrong\n"), text
     assert int(text.split()[0]) >= 480

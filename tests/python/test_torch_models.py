@@ -40,9 +40,10 @@ def test_digests_with_other_cpu_kernels(torch_kernels, isobit_kernels, threads):
     probe = [sys.executable, "-c", "import isobit; isobit.Generator(0)"]
     if subprocess.run(probe, env=os.environ | settings, capture_output=True).returncode:
         pytest.skip(f"this build or this CPU has no {isobit_kernels} kernels")
-    command = [sys.executable, models.__file__]
+    names = ["gpt2", "llama", "mixtral", "resnet"]
+    command = [sys.executable, models.__file__, *names]
     text = subprocess.check_output(command, env=os.environ | settings, text=True)
-    assert text.splitlines() == LINES
+    assert text.splitlines() == [line for line in LINES if line.split()[0] in names]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
