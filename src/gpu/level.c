@@ -78,3 +78,14 @@ gpu_level iso_gpu_level_of(const gpu_kernel *kernel)
         level--;
     return level;
 }
+
+iso_status iso_gpu_load_all(iso_stream *stream, gpu_kernel *const *list)
+{
+    gpu_level level = GPU_PORTABLE;
+    ISO_TRY(iso_gpu_level(stream->device, &level));
+    for (gpu_kernel *const *kernel = list; *kernel; kernel++)
+        if (iso_gpu_level_of(*kernel) <= level &&
+            (stream->device.kind == ISO_CUDA || !strstr((*kernel)->module, "_nvidia")))
+            ISO_TRY(iso_gpu_load(stream, *kernel, NULL));
+    return ISO_OK;
+}

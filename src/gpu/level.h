@@ -15,3 +15,6 @@ typedef enum gpu_level {
 iso_status iso_gpu_level(iso_device id, gpu_level *level);
 
 gpu_level iso_gpu_level_of(const gpu_kernel *kernel);
+
+/* Loads each kernel of a family's list that the stream's device can run. */
+iso_status iso_gpu_load_all(iso_stream *stream, gpu_kernel *const *list);

@@ -2,7 +2,7 @@
  * iso_sum, iso_cumsum and iso_add, which run on a stream that lends them this call's scratch. */
 #include <isobit/isobit.h>
 
-#include "gpu/launch.h"
+#include "gpu/level.h"
 #include "ops/partial/format.h"
 #include "runtime/stream.h"
 #include "runtime/tensor.h"
@@ -312,11 +312,11 @@ static iso_status plan_resumption(resumption *r, iso_stream *stream, const iso_t
 static iso_status resume(iso_stream *stream, const resumption *r, char *scratch,
                          const char *partial)
 {
-    gpu_kernel *const *const lists[] = {iso_scan_kernels, iso_elementwise_kernels,
-                                        iso_copy_kernels};
-    for (size_t i = 0; stream->device.kind != ISO_CPU && i < ISO_COUNT(lists); i++)
-        for (gpu_kernel *const *kernel = lists[i]; *kernel; kernel++)
-            ISO_TRY(iso_gpu_load(stream, *kernel, NULL));
+    if (stream->device.kind != ISO_CPU) { /* so that no load fails once y is being written */
+        ISO_TRY(iso_gpu_load_all(stream, iso_scan_kernels));
+        ISO_TRY(iso_gpu_load_all(stream, iso_elementwise_kernels));
+        ISO_TRY(iso_gpu_load_all(stream, iso_copy_kernels));
+    }
     const size_t bytes = totals_bytes(&r->before);
     const iso_tensor first_total =
         dense_like(scratch, (iso_dtype)r->before.dtype, r->x, r->axis, 1);
