@@ -106,13 +106,32 @@ bool an_array_or_number(const char *name, argument *a)
     return dtype == ISO_I64 || a_real(name, a);
 }
 
-bool a_parameter(const char *name, argument *a)
+static bool is_plain_number(PyObject *object)
 {
-    if (!PyLong_Check(a->object) || is_within(a->object, INT64_MIN, INT64_MAX, &a->integer))
-        return an_array_or_number(name, a);
-    a->integer = (int64_t)PyLong_AsUnsignedLongLong(a->object);
-    a->tensor = (iso_tensor){.data = &a->integer, .dtype = ISO_U64};
-    return !PyErr_Occurred();
+    return PyLong_CheckExact(object) || PyFloat_CheckExact(object);
+}
+
+bool a_real_parameter(const char *name, argument *a)
+{
+    a->tensor = (iso_tensor){.data = &a->real, .dtype = ISO_F64};
+    return is_plain_number(a->object) ? a_real(name, a) : an_array(name, a);
+}
+
+bool an_integer_parameter(const char *name, argument *a)
+{
+    if (!is_plain_number(a->object))
+        return an_array(name, a);
+    a->tensor = (iso_tensor){.data = &a->integer, .dtype = ISO_I64};
+    if (is_within(a->object, INT64_MIN, INT64_MAX, &a->integer))
+        return true;
+    PyObject *checked = PyObject_CallMethod(checks, "integer", "sOLK", name, a->object,
+                                            (long long)INT64_MIN, (unsigned long long)UINT64_MAX);
+    if (!checked)
+        return false;
+    a->tensor.dtype = ISO_U64;
+    a->integer = (int64_t)PyLong_AsUnsignedLongLong(checked);
+    Py_DECREF(checked);
+    return true;
 }
 
 bool a_generator(const char *Py_UNUSED(name), argument *a) { return to_rng(a->object, &a->rng); }

@@ -61,8 +61,8 @@ PyObject *call_operator(PyObject *self, PyObject *const *args, Py_ssize_t count)
 
 /* The readers of arrays only mark them. call.c reads all of a call's arrays together. */
 reader an_array, an_array_or_none, an_array_or_number;
-/* The same as the last, but an int stays exact up to 2^64 - 1. */
-reader a_parameter;
+/* For a distribution: an array, or an int or a float, which is kept exactly or refused. */
+reader a_real_parameter, an_integer_parameter;
 reader an_int32, an_int64, a_real, a_flag, a_generator, a_shard;
 reader a_real_or_none;
 /* An int32 from 1 up. */

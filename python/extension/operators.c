@@ -90,7 +90,8 @@ static iso_status attend(call *c, bool backward)
 #define SHARD (c->arguments[3].object == Py_None ? NULL : &c->arguments[3].shard)
 #define KEYED_DRAW {"shape", a_shape}, {"keys", an_array}, {"positions", an_array_or_none}
 #define KEYS TENSOR(1), TENSOR_OR_NULL(2)
-#define P(name) {name, a_parameter}
+#define P(name) {name, a_real_parameter}
+#define N(name) {name, an_integer_parameter}
 #define DIST(X, name, dist, rule, ...)                                                             \
     X(name, rule, draw(c, ISO_DIST_##dist, false), DRAW, __VA_ARGS__)                              \
     X(keyed_##name, rule, draw(c, ISO_DIST_##dist, true), KEYED_DRAW, __VA_ARGS__)
@@ -174,15 +175,15 @@ static iso_status attend(call *c, bool backward)
     DIST(X, normal, NORMAL, drawn_floats, P("mean"), P("std"))                                     \
     DIST(X, truncated_normal, TRUNCATED_NORMAL, drawn_floats, P("mean"), P("std"),                 \
          P("sigmas[0]"), P("sigmas[1]"))                                                           \
-    DIST(X, integers, INTEGERS, drawn_integers, P("low"), P("high"))                               \
-    DIST(X, integers_below, INTEGERS_BELOW, drawn_integers, P("low"), P("high"))                   \
+    DIST(X, integers, INTEGERS, drawn_integers, N("low"), N("high"))                               \
+    DIST(X, integers_below, INTEGERS_BELOW, drawn_integers, N("low"), N("high"))                   \
     DIST(X, bernoulli, BERNOULLI, drawn_mask, P("p"))                                              \
     DIST(X, exponential, EXPONENTIAL, drawn_floats, P("scale"))                                    \
     DIST(X, lognormal, LOGNORMAL, drawn_floats, P("mean"), P("sigma"))                             \
     DIST(X, gamma, GAMMA, drawn_floats, P("alpha"), P("scale"))                                    \
     DIST(X, beta, BETA, drawn_floats, P("a"), P("b"))                                              \
     DIST(X, poisson, POISSON, drawn_integers, P("lam"))                                            \
-    DIST(X, binomial, BINOMIAL, drawn_integers, P("n"), P("p"))                                    \
+    DIST(X, binomial, BINOMIAL, drawn_integers, N("n"), P("p"))                                    \
     DIST(X, permutation, PERMUTATION, drawn_integers, {0})                                         \
     DIST(X, choice, CHOICE, drawn_integers, P("p"))
 

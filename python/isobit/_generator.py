@@ -166,6 +166,9 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """Floats in [low, high)."""
+        if type(low) is type(high) is float:  # the usual small call saves a microsecond
+            model = self._model(out, dtype)
+            return _core.uniform(out, dtype, shape, model, self._rng, shard, low, high)
         return self._draw(_core.uniform, out, dtype, shape, shard, {"low": low, "high": high})
 
     @shape_first
@@ -180,6 +183,9 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """Normal floats, all finite."""
+        if type(mean) is type(std) is float:
+            model = self._model(out, dtype)
+            return _core.normal(out, dtype, shape, model, self._rng, shard, mean, std)
         return self._draw(_core.normal, out, dtype, shape, shard, {"mean": mean, "std": std})
 
     @shape_first
@@ -224,7 +230,7 @@ class Generator:
             )
         includes_high, given = _parameters.bounds(low, high, may_be_empty=self._engine == "jax")
         function = _core.integers if includes_high else _core.integers_below
-        return self._draw(function, out, dtype, shape, shard, given)
+        return self._draw(function, out, dtype, shape, shard, given, ("low", "high"))
 
     @shape_first
     def bernoulli(
@@ -319,9 +325,7 @@ class Generator:
         shard: Shard | None = None,
     ) -> Array:
         """int64 counts of the successes in `n` trials that each have the probability `p`."""
-        return self._draw(
-            _core.binomial, out, dtype, shape, shard, {"n": _parameters.trials(n), "p": p}
-        )
+        return self._draw(_core.binomial, out, dtype, shape, shard, {"n": n, "p": p}, ("n",))
 
     def permutation(
         self,
@@ -363,15 +367,19 @@ class Generator:
         shape: Shape | None,
         shard: Shard | None,
         given: dict[str, Parameter],
+        integers: tuple[str, ...] = (),
     ) -> Array:
         model = self._model(out, dtype)
-        shape, values = _parameters.read(shape, out, model, given, self._engine == "philox")
+        shape, values = _parameters.read(
+            shape, out, model, given, integers, self._engine == "philox"
+        )
         return function(out, dtype, shape, model, self._rng, shard, *values)
 
     def _model(self, out: Array | None, dtype: object) -> Array | None:
         if out is not None:
             return None
-        return _arrays.model(self._device, self._gives_tensors or _arrays.is_torch(dtype, "dtype"))
+        tensor = self._gives_tensors or (dtype is not None and _arrays.is_torch(dtype, "dtype"))
+        return _arrays.model(self._device, tensor)
 
     def _stream(self) -> object:
         return _devices.current_stream(self._device)

@@ -1,6 +1,7 @@
 """Turns a distribution's parameters into the numbers and arrays that C takes."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,12 +15,7 @@ Parameter: TypeAlias = Any
 
 _HOST_MEMORY = (1, 3, 11)  # DLPack's kinds: plain, and pinned by CUDA or ROCm
 
-
-class Integer:
-    """Marks a parameter that has to be an integer."""
-
-    def __init__(self, value: Parameter, least: int, greatest: int) -> None:
-        self.value, self.least, self.greatest = value, least, greatest
+_NUMBERS = frozenset((float, int))
 
 
 def _listed(name: str, values: Parameter, beside: Array) -> Array:
@@ -43,31 +39,31 @@ def read(
     out: Array | None,
     model: Array | None,
     given: dict[str, Parameter],
+    integers: tuple[str, ...],
     takes_arrays: bool,
-) -> tuple[Shape | None, list[Parameter]]:
-    """The draw's shape, and its parameters.
+) -> tuple[Shape | None, Iterable[Parameter]]:
+    """The draw's shape, and its parameters. `integers` names those that must be so.
 
     An array of one element is a number, unless reading it would wait for the draw's GPU.
     """
+    if _NUMBERS.issuperset(map(type, given.values())):
+        return shape, given.values()
     values, shapes = [], []
     beside = model if out is None else out
     for name, value in given.items():
-        if type(value) is not float:
-            integer = value if type(value) is Integer else None
-            value = integer.value if integer else value
-            if value is None:
-                raise TypeError(f"{name} is None; give a number or an array as {name}=")
-            if isinstance(value, list | tuple | range):
-                value = _listed(name, value, beside)
-            extents = tuple(getattr(value, "shape", ()))
-            shapes += [extents] if extents else []
-            if math.prod(extents) == 1:
-                if takes_arrays and _shares_gpu(value, beside):
-                    value = value.reshape(())
-                elif integer:
-                    value = _checks.integer(name, value, integer.least, integer.greatest)
-                else:
-                    value = _checks.real(name, value)
+        if value is None:
+            raise TypeError(f"{name} is None; give a number or an array as {name}=")
+        if isinstance(value, list | tuple | range):
+            value = _listed(name, value, beside)
+        extents = tuple(getattr(value, "shape", ()))
+        shapes += [extents] if extents else []
+        if math.prod(extents) == 1 and type(value) not in _NUMBERS:
+            if takes_arrays and _shares_gpu(value, beside):
+                value = value.reshape(())
+            elif name in integers:
+                value = _checks.integer(name, value, -(2**63), 2**64 - 1)
+            else:
+                value = _checks.real(name, value)
         values.append(value)
     if shape is None and out is None and shapes:
         shape = np.broadcast_shapes(*shapes)
@@ -81,24 +77,18 @@ def cuts(sigmas: Parameter) -> dict[str, Parameter]:
     return {"sigmas[0]": pair[0], "sigmas[1]": pair[1]}
 
 
-def trials(n: Parameter) -> Integer:
-    return Integer(n, 0, 2**63 - 1)
-
-
 def bounds(
     low: Parameter, high: Parameter, may_be_empty: bool
 ) -> tuple[bool, dict[str, Parameter]]:
     """The bounds of integers, and whether they include the upper one, as 2**64 needs."""
     if high is None:
         raise TypeError("give both low and high, as in integers(shape, low=0, high=10)")
-    if type(low) is int and type(high) is int and low >= high and not may_be_empty:
+    if type(high) is not int:
+        return False, {"low": low, "high": high}
+    _checks.integer("high", high, -(2**63), 2**64)
+    if type(low) is int and low >= high and not may_be_empty:
         raise ValueError(f"the range is empty: low is {low} and high is {high}")
-    includes_high = type(high) is int and _checks.integer("high", high, -(2**63), 2**64) == 2**64
-    least, greatest = -(2**63), 2**64 - 1
-    return includes_high, {
-        "low": Integer(low, least, greatest),
-        "high": Integer(greatest if includes_high else high, least, greatest),
-    }
+    return high == 2**64, {"low": low, "high": min(high, 2**64 - 1)}
 
 
 def permuted(n: Shape | None) -> Shape | None:

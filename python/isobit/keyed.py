@@ -105,7 +105,7 @@ def integers(
     """As `Generator.integers`."""
     includes_high, given = _parameters.bounds(low, high, may_be_empty=False)
     function = _core.keyed_integers if includes_high else _core.keyed_integers_below
-    return _draw(function, out, dtype, shape, keys, positions, given)
+    return _draw(function, out, dtype, shape, keys, positions, given, ("low", "high"))
 
 
 @shape_first
@@ -218,7 +218,8 @@ def binomial(
         shape,
         keys,
         positions,
-        {"n": _parameters.trials(n), "p": p},
+        {"n": n, "p": p},
+        ("n",),
     )
 
 
@@ -257,6 +258,7 @@ def _draw(
     keys: Array,
     positions: Array | None,
     given: dict[str, Parameter],
+    integers: tuple[str, ...] = (),
 ) -> Array:
-    shape, values = _parameters.read(shape, out, keys, given, True)
+    shape, values = _parameters.read(shape, out, keys, given, integers, True)
     return function(out, dtype, shape, keys, positions, *values)

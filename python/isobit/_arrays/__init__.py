@@ -22,7 +22,7 @@ def _is_of(array: Array, module: str, kind: str) -> bool:
 
 def is_torch(value: object, kind: str) -> bool:
     """Whether it is of the class torch.`kind`."""
-    return value is not None and _is_of(value, "torch", kind)
+    return _is_of(value, "torch", kind)
 
 
 def operand(name: str, array: Array, output: bool = False) -> Operand:
