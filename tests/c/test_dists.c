@@ -245,7 +245,7 @@ TEST(large_dists_are_alike)
     }
 }
 
-/* So long a row is linked in several windows. */
+/* In so long a row, most lists of swaps come out in order. */
 TEST(a_long_permutation_dist_is_alike)
 {
     if (t->emulated || t->device.kind == ISO_CPU)

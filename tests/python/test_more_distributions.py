@@ -104,7 +104,7 @@ def test_each_counts_chance_lies_between_the_squeeze_and_the_hat():
         p = wanted / n if n else 0
         a, b, height = models.hat(n, p, wanted)
         k = np.arange(max(0, int(wanted - 5 * b)), wanted + 6 * b)
-        distances = np.maximum(abs(k - wanted) + [[0.5], [-0.5]], 0)
+        distances = np.maximum(abs(k - wanted) + np.array([[0.5], [-0.5]]), 0)
         middle = 2 * a + b / 2 + distances
         u = (middle - np.sqrt(middle**2 - 2 * b * distances)) / (2 * b)
         chances = stats.binom.pmf(k, n, p) if n else stats.poisson.pmf(k, wanted)

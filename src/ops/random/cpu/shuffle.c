@@ -38,7 +38,7 @@ static void shuffle_row(const iso_shuffle_plan *plan, uint32_t *restrict swaps,
 {
     const uint32_t length = plan->length;
     for (uint32_t i = 0; plan->method == ISO_SWAP_WORDS && i < length; i++)
-        swaps[i] = swap_place(plan, swaps[i], i);
+        swaps[i] = swap_place(plan, swaps, i);
     for (uint32_t i = 0; i < length; i++)
         values[i] = i;
     uint32_t step = 0;

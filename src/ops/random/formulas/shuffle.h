@@ -10,13 +10,13 @@
 
 enum { ENTRY_INDEX_BITS = 28 };
 
-/* The place that a step swaps with, from its element of `swaps`. */
-ISO_MATH uint32_t swap_place(const iso_shuffle_plan *plan, uint32_t swap, uint32_t step)
+/* The place that a step swaps with. `swaps` is the row's. */
+ISO_MATH uint32_t swap_place(const iso_shuffle_plan *plan, const uint32_t *swaps, uint32_t step)
 {
     if (plan->method == ISO_SWAP_PLACES)
-        return swap;
+        return swaps[step];
     const uint32_t left = plan->length - step;
-    return left > 1 ? step + swap % left : step;
+    return left > 1 ? step + swaps[step] % left : step;
 }
 
 /* The key of an index. torch draws it as an integer of 32 or 64 bits, below the greatest. */

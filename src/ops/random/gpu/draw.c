@@ -6,9 +6,7 @@ enum {
     MOST_ITERATIONS = 64,
     LEAST_WARP_UNITS = 8,   /* in a shorter run, too few of a warp's threads would have work */
     BUSY_THREADS = 1 << 19, /* a draw is spread over so many before any takes a second block */
-    MOST_SHORT_WEIGHTS = 32,
-    WINDOW_PLACES = 1 << 22,
-    MOST_WINDOWS = 32
+    MOST_SHORT_WEIGHTS = 32
 };
 
 #define ENTRY(X, dist, bits) [ISO_DIST_##dist][(bits) / 64] = &iso_kernel_draw_##dist##_##bits,
@@ -119,17 +117,12 @@ static iso_status sum_weights(iso_stream *stream, const iso_weights_plan *plan)
     return ISO_OK;
 }
 
-static iso_status launch_shuffle(iso_stream *stream, gpu_shuffle_args *args)
-{
-    const int64_t blocks = ceil_div(args->count, (int64_t)args->share * GPU_THREADS);
-    return iso_gpu_launch_all(stream, &iso_kernel_shuffle, blocks, args, &args->first);
-}
-
 static iso_status shuffle_step(iso_stream *stream, const iso_draw_job *job, gpu_shuffle_step step,
-                               int64_t count)
+                               int64_t threads)
 {
-    return launch_shuffle(stream, &(gpu_shuffle_args){job->shuffle, job->reserved, .count = count,
-                                                      .share = 1, .step = step});
+    gpu_shuffle_args args = {job->shuffle, job->reserved, .threads = threads, .step = step};
+    return iso_gpu_launch_all(stream, &iso_kernel_shuffle, ceil_div(threads, GPU_THREADS), &args,
+                              &args.first);
 }
 
 static iso_status sort_keys(iso_stream *stream, const iso_draw_job *job)
@@ -146,24 +139,11 @@ static iso_status sort_keys(iso_stream *stream, const iso_draw_job *job)
     return shuffle_step(stream, job, SHUFFLE_SORT, buckets);
 }
 
-/* One long row is linked a window of places at a time, so that their lists stay in the cache. No
- * step swaps with an earlier place. */
 static iso_status link_swaps(iso_stream *stream, const iso_draw_job *job)
 {
-    const int64_t length = job->shuffle.length;
-    const int64_t elements = job->shuffle.rows * length;
+    const int64_t elements = job->shuffle.rows * job->shuffle.length;
     ISO_TRY(iso_gpu_fill(stream, job->shuffle.words, 0, 2 * (size_t)iso_list_words(elements)));
-    const int64_t window = elements > length || length < 4 * (int64_t)WINDOW_PLACES
-                               ? length
-                               : max_i64(WINDOW_PLACES, length / MOST_WINDOWS);
-    for (int64_t first = 0; first < length; first += window) {
-        const int64_t end = min_i64(first + window, length);
-        gpu_shuffle_args args = {job->shuffle, .count = elements - length + end,
-                                 .share = window < length ? GPU_LINK_STEPS : 1,
-                                 .window = {(uint32_t)first, (uint32_t)end}, .step = SHUFFLE_LINK};
-        ISO_TRY(launch_shuffle(stream, &args));
-    }
-    return ISO_OK;
+    return shuffle_step(stream, job, SHUFFLE_LINK, elements);
 }
 
 iso_status iso_gpu_load_job(iso_stream *stream, const iso_draw_job *job)

@@ -275,10 +275,9 @@ DEVICE void fill_plain_block(const iso_draw_plan &plan, const piece &p, const re
     const int64_t first = p.at.y + p.first * VALUES;
     if constexpr (!WIDE && !HAS_ARRAYS) {
         if (is_short(dtype)) {
-            const auto x = same_bits<reals>(values);
+            const auto x = same_bits<pack<float, 4>>(values);
             ((uint64_t *)((uint16_t *)plan.base.layout.y + first))[block] =
-                v_wide(half_pack(dtype, x.v[0], x.v[1]),
-                       half_pack(dtype, x.v[VALUES - 2], x.v[VALUES - 1]));
+                v_wide(half_pack(dtype, x.v[0], x.v[1]), half_pack(dtype, x.v[2], x.v[3]));
             return;
         }
     }
@@ -490,9 +489,10 @@ template <iso_dist DIST> DEVICE void fill_piece(const gpu_draw_args &args, const
         fill_truncated(args, p);
     } else if constexpr (!GPU_DRAWS_BLOCKS(DIST)) {
         fill_values<DIST>(args, p);
-    } else if constexpr (DIST == ISO_DIST_CHOICE || DIST == ISO_DIST_PERMUTATION) {
-        fill_blocks<DIST>(args, p);
-    } else if (!fill_plain<DIST>(args, p)) {
+    } else {
+        if constexpr (DIST != ISO_DIST_CHOICE && DIST != ISO_DIST_PERMUTATION)
+            if (fill_plain<DIST>(args, p))
+                return;
         fill_blocks<DIST>(args, p);
     }
 }

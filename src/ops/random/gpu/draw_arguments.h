@@ -68,15 +68,10 @@ typedef enum gpu_shuffle_step {
     SHUFFLE_WRITE
 } gpu_shuffle_step;
 
-/* The most steps that a thread links. More steps at once leave fewer lists in order. */
-enum { GPU_LINK_STEPS = 8 };
-
 typedef struct gpu_shuffle_args {
     iso_shuffle_plan plan;
     const iso_rng_state *reserved;
-    int64_t first;      /* block */
-    int64_t count;      /* of steps, keys, buckets or values */
-    uint32_t share;     /* of those, for each thread */
-    uint32_t window[2]; /* SHUFFLE_LINK takes the places from the first of these to the second */
+    int64_t first; /* block */
+    int64_t threads;
     gpu_shuffle_step step;
 } gpu_shuffle_args;

@@ -1,5 +1,5 @@
 /* The running sums of a choice's weights, and the rows of a permutation. */
-#include "gpu/kernels/pack.h"
+#include "gpu/kernels/port.h"
 #include "ops/random/formulas/shuffle.h"
 #include "ops/random/formulas/weights.h"
 #include "ops/random/gpu/draw_arguments.h"
@@ -91,30 +91,17 @@ DEVICE uint8_t &is_unsorted(const iso_shuffle_plan &plan, int64_t element)
     return ((uint8_t *)(plan.words + plan.rows * plan.length))[element / 8];
 }
 
-/* A block's steps, from `first` on. They are all read before any is linked. */
-DEVICE void link_steps(const gpu_shuffle_args &args, int64_t first)
+DEVICE void link_step(const iso_shuffle_plan &plan, int64_t element)
 {
-    const iso_shuffle_plan &plan = args.plan;
-    pack<uint32_t, GPU_LINK_STEPS> swaps;
-    const int64_t end = first + (int64_t)args.share * GPU_THREADS < args.count
-                            ? first + (int64_t)args.share * GPU_THREADS
-                            : args.count;
-    int64_t element = first + thread_id();
-    UNROLL
-    for (int64_t i = 0; i < GPU_LINK_STEPS; i++)
-        swaps.v[i] = element + i * GPU_THREADS < end ? plan.swaps[element + i * GPU_THREADS] : 0;
-    NO_UNROLL
-    for (; element < end; element += GPU_THREADS) {
-        const int64_t start = element < plan.length ? 0 : element / plan.length * plan.length;
-        const auto step = (uint32_t)(element - start);
-        const uint32_t place = swap_place(&plan, shift_in(swaps, 0U), step);
-        if (place == step || place < args.window[0] || place >= args.window[1])
-            continue;
-        const auto next = (uint32_t)atomic_exchange(plan.words + start + place, step + 1);
-        plan.links[element] = next;
-        if (next > step)
-            is_unsorted(plan, start + place) = 1;
-    }
+    const int64_t start = element < plan.length ? 0 : element / plan.length * plan.length;
+    const auto step = (uint32_t)(element - start);
+    const uint32_t place = swap_place(&plan, plan.swaps + start, step);
+    if (place == step)
+        return;
+    const auto next = (uint32_t)atomic_exchange(plan.words + start + place, step + 1);
+    plan.links[element] = next;
+    if (next > step)
+        is_unsorted(plan, start + place) = 1;
 }
 
 /* The last step before `step` that swapped with the place. The place is the step's own, or the one
@@ -137,7 +124,7 @@ DEVICE uint32_t traced_value(const iso_shuffle_plan &plan, int64_t element)
 {
     const int64_t start = element < plan.length ? 0 : element / plan.length * plan.length;
     auto step = (uint32_t)(element - start);
-    for (uint32_t place = swap_place(&plan, plan.swaps[element], step);; place = step) {
+    for (uint32_t place = swap_place(&plan, plan.swaps + start, step);; place = step) {
         const uint32_t last = last_swap(plan, start, place, step);
         if (!last)
             return place;
@@ -161,14 +148,13 @@ DEVICE void write_value(const iso_shuffle_plan &plan, int64_t number)
 KERNEL(shuffle, gpu_shuffle_args, 5)
 {
     const iso_shuffle_plan &plan = args.plan;
-    const int64_t block = args.first + block_id();
-    const int64_t thread = block * GPU_THREADS + thread_id();
-    if (args.step == SHUFFLE_LINK) {
-        link_steps(args, block * GPU_THREADS * args.share);
-    } else if (thread >= args.count) {
+    const int64_t thread = (args.first + block_id()) * GPU_THREADS + thread_id();
+    if (thread >= args.threads)
         return;
+    if (args.step == SHUFFLE_LINK) {
+        link_step(plan, thread);
     } else if (args.step == SHUFFLE_WRITE) {
-        write_value(plan, args.count - 1 - thread); /* the last values take longest to trace */
+        write_value(plan, args.threads - 1 - thread); /* the last values take longest to trace */
     } else if (args.step == SHUFFLE_SORT) {
         sort_bucket(&plan, *args.reserved, (uint32_t)thread);
     } else {
