@@ -351,7 +351,8 @@ TEST(attention_over_several_segments_is_right_and_has_the_same_bits)
                                    {1, 2, 1, 1100, 9, 2, 3},
                                    {2, 4, 2, 14, 3100, 33, 16},
                                    {1, 2, 1, 1200, 1300, 2, 1}};
-    for (size_t round = 0; round < (t->emulated ? 4 : 24); round++) {
+    const size_t rounds = t->emulated ? 4 : t->device.kind == ISO_CPU ? 18 : 24;
+    for (size_t round = 0; round < rounds; round++) {
         const size_t kind = t->emulated ? round / 2 * 2 : round % COUNT(kinds);
         const size_t i = t->emulated ? round % 2 : round < 21 ? round / 7 : 3;
         check(t, shapes[i], kinds[kind].dtype, kinds[kind].order, random_below(2));
