@@ -14,7 +14,13 @@ typedef struct __attribute__((aligned(16))) gpu_extent {
 enum {
     /* A portable kernel's tile has this many bytes of the work's dtype in each column. */
     GPU_ATTENTION_TILE_BYTES = 128,
-    GPU_ATTENTION_COLUMNS = 128,
+    GPU_ATTENTION_COLUMNS = 128, /* the most that an item makes of an output, in any kernel */
+
+    GPU_FEW_PARTS = 5,
+
+    /* Two blocks of the decoding kernel fit a multiprocessor of sm_90. */
+    GPU_DECODE_HEADS = 8,
+    GPU_DECODE_SHARED_BYTES = 113 * 1024,
 
     /* The sm_90 kernels have two warp groups that compute, and one that loads. */
     GPU_SM90_ROWS = 128,
@@ -22,8 +28,15 @@ enum {
     GPU_SM90_WARPS = 8,
     GPU_SM90_THREADS = 384,
     GPU_SM90_SHARED_BYTES = 227 * 1024,
-    GPU_SM90_KEY_TOTAL_BYTES = 2 * GPU_SM90_ROWS * 128 * 4,
+    GPU_SM90_TOTAL_BYTES = 2 * GPU_SM90_ROWS * GPU_ATTENTION_COLUMNS * 4,
 };
+
+/* Whether each row of a view of 16-bit or 32-bit values can move in aligned pieces of 8 values. */
+ISO_INLINE bool moves_in_eights(const iso_attention_view *view, int32_t size)
+{
+    const uint32_t strides = (uint32_t)(view->batch | view->head | view->row | size);
+    return view->column == 1 && strides % 8 == 0 && (uintptr_t)view->data % 16 == 0;
+}
 
 typedef enum gpu_gradient { GPU_DQ, GPU_DK, GPU_DV, GPU_DMASK } gpu_gradient;
 
@@ -61,10 +74,11 @@ typedef struct gpu_attention_args {
 } gpu_attention_args;
 
 typedef struct gpu_attention_sm90_args {
-    gpu_tensor_map k_map, v_map;
+    gpu_tensor_map maps[2]; /* of the other rows: k and v, or q and dy */
     gpu_attention_args shared;
-    uint64_t *ticket;  /* counts the items taken after each block's first; NULL to take turns */
-    uint32_t section;  /* key heads whose tiles run together, so that they stay in the L2 cache */
-    float *key_totals; /* GPU_SM90_KEY_TOTAL_BYTES for each block */
-    bool mapped;
+    uint64_t *ticket; /* counts the items taken after each block's first; NULL to take turns */
+    uint32_t section; /* key heads whose tiles run together, so that they stay in the L2 cache */
+    uint32_t across;  /* items that share a tile's columns */
+    float *totals;    /* GPU_SM90_TOTAL_BYTES for each block, if they do not fit shared memory */
+    int32_t box_rows; /* in those maps: 8, 16 or 32; or 0 if there are none */
 } gpu_attention_sm90_args;

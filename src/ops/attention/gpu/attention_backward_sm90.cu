@@ -11,10 +11,11 @@ using record = attention_record<float>;
 
 /* Of each pair of matrices, the first is from q or k, and the second from dy or v. */
 template <int WIDTH, bool OWN_KEYS> struct backward_stage {
-    static constexpr int BUFFERS = OWN_KEYS || WIDTH == 64 ? 4 : 3;
+    static constexpr int BUFFERS = WIDTH > 128 ? 1 : OWN_KEYS || WIDTH == 64 ? 4 : 3;
+    static constexpr bool HAS_TOTALS = !OWN_KEYS && WIDTH <= 128;
     matrix<ROWS, WIDTH> own[2];
     matrix<OTHERS, WIDTH> ring[BUFFERS][2];
-    warp_totals<WIDTH> totals[OWN_KEYS ? 1 : GPU_SM90_WARPS]; /* The keys' do not fit here. */
+    warp_totals<MADE<WIDTH>> totals[HAS_TOTALS ? GPU_SM90_WARPS : 1];
     record records[OWN_KEYS ? BUFFERS * OTHERS : ROWS];
     handover handovers[BUFFERS];
     mailbox box;
@@ -47,9 +48,9 @@ DEVICE gpu_extent find_queries(const gpu_attention_args &args, const work_item &
     NO_UNROLL
     for (int32_t head = 0; head < (args.mask_heads > 1 ? args.group : 1); head++) {
         const record *records = record_at(args, item.batch, {item.key_head * args.group + head, 0});
-        _Pragma("unroll 4") for (int32_t query = queries.first + (int32_t)thread_id();
-                                 query < queries.end; query += GROUP_THREADS)
-        {
+        UNROLL_FOUR
+        for (int32_t query = queries.first + (int32_t)thread_id(); query < queries.end;
+             query += GROUP_THREADS) {
             const gpu_extent extent = extent_of_marked(records[query].first, records[query].end);
             if (extent.first < end && extent.end > item.first_row)
                 found = joined(found, {query, query + 1, 0});
@@ -96,6 +97,7 @@ DEVICE void load(backward_stage<WIDTH, OWN_KEYS> &s, const gpu_attention_sm90_ar
 
         /* Two warps load each matrix of a step. */
         const int which = warp() / 2;
+        const int first = warp() % 2 * 32;
         const iso_attention_view &view = view_of(all, !OWN_KEYS, which);
         NO_UNROLL
         for (int32_t member = 0; member < (OWN_KEYS ? all.group : 1); member++) {
@@ -104,13 +106,14 @@ DEVICE void load(backward_stage<WIDTH, OWN_KEYS> &s, const gpu_attention_sm90_ar
             for (int32_t step = 0; step < item.steps; step++, position.advance()) {
                 const int32_t row = item.first + step * OTHERS + t % OTHERS;
                 const bool wanted = holds(others, row);
-                s.handovers[position.index].wait_until_empty(position.lap);
-                gather(s.ring[position.index][which], warp() % 2 * 32, view, size_of(all, which),
-                       wanted ? row_at(view, item.batch, head, row) : nullptr);
+                handover &buffer = s.handovers[position.index];
+                buffer.wait_until_empty(position.lap);
+                load_others(s.ring[position.index][which], first, buffer, args, which, view,
+                            size_of(all, which), {wanted ? item.batch : -1, (int32_t)head, row});
                 if (OWN_KEYS && which == 0)
                     fetch_padded(shared_address(&s.records[position.index * OTHERS + t]),
                                  record_at(all, item.batch, {head, row}), wanted ? 16 : 0);
-                s.handovers[position.index].publish();
+                buffer.publish();
             }
         }
     }
@@ -120,28 +123,29 @@ DEVICE void load(backward_stage<WIDTH, OWN_KEYS> &s, const gpu_attention_sm90_ar
 /* Which of a step's other rows a thread's value i belongs to. */
 DEVICE int column_of(int i) { return i / 4 * 8 + lane() % 4 * 2 + i % 2; }
 
+/* Whether each query of a step sees all of the warp's keys, which start at `slot`, with no mask. */
+DEVICE bool all_see(const record *records, int32_t slot)
+{
+    const record &a = records[lane()];
+    const record &b = records[lane() + 32];
+    return __all_sync(~0U, greatest(a.first, b.first) <= slot && slot + 16 <= least(a.end, b.end));
+}
+
 /* Makes the logits of a tile whose rows are the keys from `slot`, and whose columns are queries. */
 DEVICE void mask_keys(float (&scores)[OTHERS / 2], const gpu_attention_args &args, float factor,
                       const record *records, int64_t batch, query_place first, int32_t slot)
 {
-    const record &a = records[lane()];
-    const record &b = records[lane() + 32];
-    const int32_t end = least(a.end, b.end);
-    if (__all_sync(~0U, greatest(a.first, b.first) <= slot && slot + 16 <= end)) {
-        UNROLL
-        for (float &score : scores)
-            score *= factor;
-        return;
-    }
     uint32_t seen[2] = {};
+    bool plain = true;
     NO_UNROLL
     for (int bit = 0; bit < OTHERS / 4; bit++) {
         const record &of = records[column_of(bit / 2 * 4 + bit % 2)];
         const gpu_extent extent = extent_of_marked(of.first, of.end);
+        plain &= extent.plain != 0;
         seen[0] |= (uint32_t)holds(extent, slot + row_in_warp(0)) << bit;
         seen[1] |= (uint32_t)holds(extent, slot + row_in_warp(1)) << bit;
     }
-    if (__all_sync(~0U, end >= 0))
+    if (__all_sync(~0U, plain))
         return scale_seen(scores, factor, seen);
     const iso_attention_view &mask = args.plan.mask;
     const int64_t offset = attention_offset(&mask, batch, first.head, first.query);
@@ -152,13 +156,13 @@ DEVICE void mask_keys(float (&scores)[OTHERS / 2], const gpu_attention_args &arg
 
 template <iso_dtype DTYPE, int WIDTH, bool OWN_KEYS>
 DEVICE bool write_gradients(const gpu_attention_args &args, const work_item &item, int first_row,
-                            warp_totals<WIDTH> *totals)
+                            float poison, warp_totals<MADE<WIDTH>> *totals)
 {
     bool spoilt = false;
     NO_UNROLL
     for (int which = 0; which < (OWN_KEYS ? 2 : 1); which++) {
         const iso_attention_view &to = args.outputs[OWN_KEYS ? GPU_DK + which : GPU_DQ];
-        const float factor = which ? 1 : (float)args.plan.scale;
+        const float factor = (which ? 1 : (float)args.plan.scale) + poison;
         int64_t offsets[2];
         UNROLL
         for (int half = 0; half < 2; half++) {
@@ -168,101 +172,110 @@ DEVICE bool write_gradients(const gpu_attention_args &args, const work_item &ite
             offsets[half] = attention_offset(&to, item.batch, place.head, place.query);
         }
         if (to.data)
-            spoilt |= totals[which].template write<DTYPE>(
-                to, size_of(args, which), item.rows - first_row, offsets, {factor, factor});
+            spoilt |= totals[which].template write<DTYPE>(to, size_of(args, which),
+                                                          item.first_column, item.rows - first_row,
+                                                          offsets, {factor, factor});
     }
     return spoilt;
 }
 
-template <iso_dtype DTYPE, int WIDTH, bool OWN_KEYS>
-DEVICE bool compute(backward_stage<WIDTH, OWN_KEYS> &s, const gpu_attention_sm90_args &args,
-                    int index)
-{
-    constexpr int OUTPUTS = OWN_KEYS ? 2 : 1;
-    const gpu_attention_args &all = args.shared;
-    const int first_row = index * 16;
-    const float factor = attention_factor_f32(true, all.plan.scale);
-    auto *totals =
-        OWN_KEYS ? (warp_totals<WIDTH> *)args.key_totals + (block_id() * GPU_SM90_WARPS + index) * 2
-                 : &s.totals[index];
-    ring_position<backward_stage<WIDTH, OWN_KEYS>::BUFFERS> position;
-    bool spoilt = false;
+/* A warp's work on one item. */
+template <iso_dtype DTYPE, int WIDTH, bool OWN_KEYS> struct warp_work {
+    static constexpr int OUTPUTS = OWN_KEYS ? 2 : 1;
+    using stage = backward_stage<WIDTH, OWN_KEYS>;
+    using all_chains = float[OUTPUTS][MADE<WIDTH> / 2];
 
-    for (uint32_t lap = 0;; lap++) {
-        s.box.own.wait_until_full(lap);
-        const work_item item = s.box.item;
-        if (item.steps == 0)
-            return spoilt;
-        record mine[2] = {};
-        gpu_extent extents[2] = {};
-        gpu_extent common = {};
-        if (!OWN_KEYS) {
+    stage &s;
+    const gpu_attention_args &args;
+    const work_item &item;
+    int index;
+    record mine[2] = {}; /* These three are only for queries. */
+    gpu_extent extents[2] = {};
+    gpu_extent common = {};
+    bool nan_top = false;
+
+    MEMBER void read_own_records()
+    {
+        UNROLL
+        for (int half = 0; half < 2; half++) {
+            mine[half] = s.records[index * 16 + row_in_warp(half)];
+            extents[half] = extent_of_marked(mine[half].first, mine[half].end);
+            nan_top |= v_is_nan(mine[half].top);
+        }
+        common = common_to_warp(extents);
+    }
+
+    /* Meets the other rows from `at`, which are in this buffer of the ring. */
+    MEMBER void step(uint32_t buffer, int32_t member, int32_t at, bool last, all_chains &chains)
+    {
+        const float factor = attention_factor_f32(true, args.plan.scale);
+        const int32_t slot = item.first_row + index * 16;
+        const record *records = s.records + (size_t)buffer * OTHERS;
+        float scores[OTHERS / 2];
+        float slopes[OTHERS / 2];
+        wgmma_begin();
+        start_scores<DTYPE>(scores, s.own[0], index / 4, s.ring[buffer][0]);
+        start_scores<DTYPE>(slopes, s.own[1], index / 4, s.ring[buffer][1]);
+        wgmma_group();
+        const bool open =
+            OWN_KEYS ? all_see(records, slot) : at >= common.first && at + OTHERS <= common.end;
+        if (OWN_KEYS)
+            nan_top |= v_is_nan(records[lane()].top) | v_is_nan(records[lane() + 32].top);
+        wgmma_wait_but<0>();
+        wgmma_done(scores);
+        wgmma_done(slopes);
+        if (last)
+            s.box.own.release();
+
+        if (open) {
             UNROLL
-            for (int half = 0; half < 2; half++) {
-                mine[half] = s.records[first_row + row_in_warp(half)];
-                extents[half] = extent_of_marked(mine[half].first, mine[half].end);
-            }
-            common = common_to_warp(extents);
+            for (float &score : scores)
+                score *= factor;
+        } else if (OWN_KEYS) {
+            mask_keys(scores, args, factor, records, item.batch,
+                      {item.key_head * args.group + member, at}, slot);
+        } else {
+            mask_queries(scores, args, factor, item, index * 16, extents, common.plain, at, ~0U);
         }
 
-        const int32_t members = OWN_KEYS ? (int32_t)all.group : 1;
+        uint32_t weights[2][OTHERS / 4];
+        UNROLL
+        for (int i = 0; i < OTHERS / 2; i++) {
+            const record &of = OWN_KEYS ? records[column_of(i)] : mine[half_of(i)];
+            scores[i] = attention_short_weight(scores[i], of.top);
+            slopes[i] = scores[i] * (slopes[i] - of.delta);
+            if (i % 2) {
+                weights[0][i / 2] = half_pack(DTYPE, slopes[i - 1], slopes[i]);
+                weights[1][i / 2] = half_pack(DTYPE, scores[i - 1], scores[i]);
+            }
+        }
+
+        wgmma_begin();
+        UNROLL
+        for (int which = 0; which < OUTPUTS; which++)
+            start_weighted<DTYPE>(chains[which], weights[which], s.ring[buffer][which], item);
+        wgmma_group();
+        wgmma_wait_but<0>();
+        UNROLL
+        for (auto &chain : chains)
+            wgmma_done(chain);
+    }
+
+    /* Gives whether it wrote a NaN. */
+    MEMBER bool run(ring_position<stage::BUFFERS> &position, warp_totals<MADE<WIDTH>> *totals)
+    {
+        if (!OWN_KEYS)
+            read_own_records();
+        const int32_t members = OWN_KEYS ? (int32_t)args.group : 1;
         const int32_t end = item.first + item.steps * OTHERS;
         for (int32_t member = 0, at = item.first; member < members;) {
             const bool first = member == 0 && at == item.first;
-            float chains[OUTPUTS][WIDTH / 2] = {};
+            all_chains chains = {};
             do {
-                handover &buffer = s.handovers[position.index];
-                const auto &others = s.ring[position.index];
-                const record *records = s.records + position.index * OTHERS;
-                float scores[OTHERS / 2];
-                float slopes[OTHERS / 2];
-                buffer.wait_until_full(position.lap);
-                wgmma_begin();
-                start_scores<DTYPE>(scores, s.own[0], index / 4, others[0]);
-                start_scores<DTYPE>(slopes, s.own[1], index / 4, others[1]);
-                wgmma_group();
-                wgmma_wait_but<0>();
-                wgmma_done(scores);
-                wgmma_done(slopes);
-                if (at + OTHERS == end && member + 1 == members)
-                    s.box.own.release();
-
-                if (OWN_KEYS) {
-                    mask_keys(scores, all, factor, records, item.batch,
-                              {item.key_head * all.group + member, at}, item.first_row + first_row);
-                } else if (at >= common.first && at + OTHERS <= common.end) {
-                    UNROLL
-                    for (float &score : scores)
-                        score *= factor;
-                } else {
-                    mask_queries(scores, all, factor, item, first_row, extents, common.plain, at,
-                                 ~0U);
-                }
-
-                uint32_t weights[OUTPUTS][OTHERS / 4];
-                UNROLL
-                for (int i = 0; i < OTHERS / 2; i++) {
-                    const record &of = OWN_KEYS ? records[column_of(i)] : mine[half_of(i)];
-                    const float weight = attention_short_weight(scores[i], of.top);
-                    scores[i] = v_is_nan(of.top) ? of.top : weight;
-                    slopes[i] = scores[i] * (slopes[i] - of.delta);
-                    if (i % 2 == 0)
-                        continue;
-                    weights[0][i / 2] = half_pack(DTYPE, slopes[i - 1], slopes[i]);
-                    if (OWN_KEYS)
-                        weights[OUTPUTS - 1][i / 2] = half_pack(DTYPE, scores[i - 1], scores[i]);
-                }
-
-                wgmma_begin();
-                UNROLL
-                for (int which = 0; which < OUTPUTS; which++)
-                    start_weighted<DTYPE>(chains[which], weights[which], others[which]);
-                wgmma_group();
-                wgmma_wait_but<0>();
-                UNROLL
-                for (auto &chain : chains)
-                    wgmma_done(chain);
-                buffer.release();
+                s.handovers[position.index].wait_until_full(position.lap);
+                step(position.index, member, at, at + OTHERS == end && member + 1 == members,
+                     chains);
+                s.handovers[position.index].release();
                 position.advance();
                 at += OTHERS;
             } while (at < end && (at - item.origin) % ATTENTION_SEGMENT);
@@ -272,12 +285,32 @@ DEVICE bool compute(backward_stage<WIDTH, OWN_KEYS> &s, const gpu_attention_sm90
                 if (first)
                     totals[which].set(chains[which]);
                 else
-                    totals[which].merge({1, 1}, chains[which], {1, 1});
+                    totals[which].template merge<MADE<WIDTH> / 8>({1, 1}, chains[which], {1, 1});
             }
             member += at == end;
             at = at == end ? item.first : at;
         }
-        spoilt |= write_gradients<DTYPE, WIDTH, OWN_KEYS>(all, item, first_row, totals);
+        /* A NaN top leaves no NaN in the weights. It spoils all of the warp's rows instead, so they
+         * are made again. */
+        const float poison = __any_sync(~0U, nan_top) ? v_float(F32_NAN) : 0;
+        return write_gradients<DTYPE, WIDTH, OWN_KEYS>(args, item, index * 16, poison, totals);
+    }
+};
+
+template <iso_dtype DTYPE, int WIDTH, bool OWN_KEYS>
+DEVICE bool compute(backward_stage<WIDTH, OWN_KEYS> &s, const gpu_attention_sm90_args &args,
+                    int index)
+{
+    auto *totals = s.HAS_TOTALS ? &s.totals[index] : totals_in_scratch<MADE<WIDTH>>(args, index);
+    ring_position<backward_stage<WIDTH, OWN_KEYS>::BUFFERS> position;
+    bool spoilt = false;
+    for (uint32_t lap = 0;; lap++) {
+        s.box.own.wait_until_full(lap);
+        const work_item item = s.box.item;
+        if (item.steps == 0)
+            return spoilt;
+        warp_work<DTYPE, WIDTH, OWN_KEYS> work = {s, args.shared, item, index};
+        spoilt |= work.run(position, totals);
     }
 }
 
@@ -286,14 +319,7 @@ DEVICE void backward(const gpu_attention_sm90_args &args)
 {
     static_assert(sizeof(backward_stage<WIDTH, OWN_KEYS>) <= GPU_SM90_SHARED_BYTES);
     auto &s = *(backward_stage<WIDTH, OWN_KEYS> *)dynamic_shared;
-    if (thread_id() == 0) {
-        s.box.own.init(GPU_SM90_WARPS);
-        for (handover &buffer : s.handovers)
-            buffer.init(GPU_SM90_WARPS);
-        mbarrier_fence();
-    }
-    barrier();
-    wait_for_earlier_kernels();
+    start_block(s.box, s.handovers, GPU_SM90_WARPS);
     const int index = warp() - 4;
     if (index < 0) {
         shrink_registers<40>();
@@ -316,7 +342,9 @@ DEVICE void backward(const gpu_attention_sm90_args &args)
         backward<ISO_##dtype, width, true>(args);                                                  \
     }
 
-BACKWARD(BF16, 128)
-BACKWARD(BF16, 64)
 BACKWARD(F16, 64)
 BACKWARD(F16, 128)
+BACKWARD(F16, 256)
+BACKWARD(BF16, 64)
+BACKWARD(BF16, 128)
+BACKWARD(BF16, 256)

@@ -19,10 +19,10 @@ DEVICE real delta_of(const gpu_attention_args &args, int64_t batch, int64_t head
     const int64_t y_at = attention_offset(&y, batch, head, query);
     const int64_t dy_at = attention_offset(&dy, batch, head, query);
     real delta = 0;
-    if (REAL_BITS == 32 && iso_is_half(y.dtype) && moves_in_eights(y, size) &&
-        moves_in_eights(dy, size)) {
-        _Pragma("unroll 4") for (int32_t d = 0; d < size; d += 8)
-        {
+    if (REAL_BITS == 32 && iso_is_half(y.dtype) && moves_in_eights(&y, size) &&
+        moves_in_eights(&dy, size)) {
+        UNROLL_FOUR
+        for (int32_t d = 0; d < size; d += 8) {
             const auto a = *(const bytes16 *)((const uint16_t *)dy.data + dy_at + d);
             const auto b = *(const bytes16 *)((const uint16_t *)y.data + y_at + d);
             UNROLL
@@ -164,6 +164,39 @@ DEVICE bool place_other_rows(backward_stage &s, const gpu_attention_args &args,
     return any_in_block(s, meets);
 }
 
+/* The other rows that the item's own may meet. */
+DEVICE gpu_extent others_of(const backward_stage &s, const gpu_attention_args &args,
+                            const backward_item &item, const iso_attention_sequence &sequence)
+{
+    if (item.own_keys)
+        return queries_of(args.plan, sequence, (int32_t)item.first_row,
+                          (int32_t)item.first_row + ROWS);
+    gpu_extent keys = no_extent();
+    NO_UNROLL
+    for (int row = 0; row < ROWS; row++)
+        keys = joined(keys, extent_of_marked(s.records[row].first, s.records[row].end));
+    if (args.gradient != GPU_DMASK)
+        return keys;
+    return {greatest(keys.first, item.first_column), least(keys.end, item.first_column + COLUMNS),
+            0};
+}
+
+/* Adds the other rows from `at` to the chains. For dmask, the weights are the result. */
+DEVICE void meet_others(backward_stage &s, const gpu_attention_args &args,
+                        const backward_item &item, const right_factor &right, gpu_extent others,
+                        int32_t at, tile &chain)
+{
+    const bool live = s.out_at[row_of(0)] != ABSENT;
+    weigh_pairs(s, args, item.own_keys, item.own_keys ? (int32_t)item.first_row : at, live);
+    if (args.gradient != GPU_DMASK) {
+        add_weighted(s, args.plan, right, others.first - at, others.end - at, live, chain);
+    } else if (live) {
+        UNROLL
+        for (int n = 0; n < HELD; n++)
+            chain.v[n] = weight_at(s, n);
+    }
+}
+
 DEVICE void make_gradient(backward_stage &s, const gpu_attention_args &args,
                           const backward_item &item, int32_t size)
 {
@@ -177,38 +210,25 @@ DEVICE void make_gradient(backward_stage &s, const gpu_attention_args &args,
     if (args.alarms && !out.has_nan(s))
         return;
 
-    const auto first_slot = (int32_t)item.first_row;
-    gpu_extent others = no_extent();
-    if (item.own_keys)
-        others = queries_of(plan, sequence, first_slot, first_slot + ROWS);
-    NO_UNROLL
-    for (int row = 0; row < ROWS && !item.own_keys; row++)
-        others = joined(others, extent_of_marked(s.records[row].first, s.records[row].end));
+    const gpu_extent others = others_of(s, args, item, sequence);
     const bool of_mask = args.gradient == GPU_DMASK;
-    if (of_mask)
-        others = {greatest(others.first, item.first_column),
-                  least(others.end, item.first_column + COLUMNS), 0};
     const int32_t origin = item.own_keys || of_mask ? 0 : origin_of(sequence);
-    const bool live = s.out_at[row_of(0)] != ABSENT;
     const bool of_v = args.gradient == GPU_DV;
-    const right_factor right = {of_v            ? args.dy
-                                : item.own_keys ? plan.q
-                                                : plan.k,
-                                s.other_at[of_v], size, item.first_column, false};
+    const iso_attention_view &scored = item.own_keys ? plan.q : plan.k;
+    const right_factor right = {of_v ? args.dy : scored, s.other_at[of_v], size, item.first_column,
+                                false};
     tile total = {};
     tile chain = {};
     for (int64_t head = 0; head < (item.own_keys ? args.group : 1); head++) {
         for (int32_t at = first_block(others, origin, COLUMNS); at < others.end; at += COLUMNS) {
             if (place_other_rows(s, args, item, others, head, at)) {
-                weigh_pairs(s, args, item.own_keys, item.own_keys ? first_slot : at, live);
-                if (!of_mask)
-                    add_weighted(s, plan, right, others.first - at, others.end - at, live, chain);
+                meet_others(s, args, item, right, others, at, chain);
             }
             if (at + COLUMNS < others.end && (at + COLUMNS - origin) % ATTENTION_SEGMENT)
                 continue;
             UNROLL
             for (int n = 0; n < HELD; n++)
-                total.v[n] += of_mask && live ? weight_at(s, n) : chain.v[n];
+                total.v[n] += chain.v[n];
             chain = {};
         }
     }

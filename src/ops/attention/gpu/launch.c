@@ -15,8 +15,12 @@
     X(attention_backward_sm90, attention_keys_##shape, SM90_SIZES)
 #define KERNELS(X)                                                                                 \
     X(attention_mask, attention_mask_rows) X(attention_mask, attention_first_shown)                \
-    PORTABLE(X, f32) PORTABLE(X, f64)                                                              \
-    SM90(X, F16_64) SM90(X, F16_128) SM90(X, BF16_64) SM90(X, BF16_128)
+    PORTABLE(X, f32) PORTABLE(X, f64) \
+    X(attention_merge_sm90, attention_merge_few) X(attention_merge_sm90, attention_merge_many)     \
+    X(attention_decode_sm90, attention_decode_F16, .shared_bytes = GPU_DECODE_SHARED_BYTES)         \
+    X(attention_decode_sm90, attention_decode_BF16, .shared_bytes = GPU_DECODE_SHARED_BYTES)        \
+    SM90(X, F16_64) SM90(X, F16_128) SM90(X, F16_256)                                              \
+    SM90(X, BF16_64) SM90(X, BF16_128) SM90(X, BF16_256)
 // clang-format on
 
 GPU_DEFINE_KERNELS(attention, KERNELS);
@@ -32,10 +36,11 @@ typedef struct sm90_kernels {
 enum { MOST_PARTIAL_BYTES = 1 << 28, SCRATCH_ALIGNMENT = 256 };
 
 typedef struct work {
-    iso_stream *stream;
     gpu_attention_sm90_args args;
+    iso_stream *stream;
     const portable_kernels *portable;
     const sm90_kernels *sm90; /* NULL if they cannot do the work */
+    gpu_kernel *decode;       /* NULL if it cannot */
     int64_t real_bytes, processors;
     bool backward;
 } work;
@@ -60,38 +65,61 @@ static int64_t cut(gpu_attention_args *args, bool own_keys, int64_t tile_rows)
 
 static iso_status choose_sm90(work *w)
 {
-    static const sm90_kernels kernels[2][2] = {
-        {{SM90(GPU_KERNEL_ENTRY, F16_64)}, {SM90(GPU_KERNEL_ENTRY, F16_128)}},
-        {{SM90(GPU_KERNEL_ENTRY, BF16_64)}, {SM90(GPU_KERNEL_ENTRY, BF16_128)}}};
+    static const sm90_kernels kernels[2][3] = {{{SM90(GPU_KERNEL_ENTRY, F16_64)},
+                                                {SM90(GPU_KERNEL_ENTRY, F16_128)},
+                                                {SM90(GPU_KERNEL_ENTRY, F16_256)}},
+                                               {{SM90(GPU_KERNEL_ENTRY, BF16_64)},
+                                                {SM90(GPU_KERNEL_ENTRY, BF16_128)},
+                                                {SM90(GPU_KERNEL_ENTRY, BF16_256)}}};
     gpu_attention_args *args = &w->args.shared;
     const iso_attention_plan *plan = &args->plan;
     const int64_t width = max_i64(plan->size, plan->value_size);
-    /* They count rows and items in 32 bits. */
-    if (!plan->tensor_core || width > 128 || !plan->slots || !plan->queries ||
-        plan->queries * args->group > ATTENTION_MAX_LENGTH ||
+    /* They count rows, pages and items in 32 bits. */
+    if (max_i64(plan->batch * plan->heads, plan->page_count) > INT32_MAX || !plan->tensor_core ||
+        !plan->slots || !plan->queries || plan->queries * args->group > ATTENTION_MAX_LENGTH ||
         max_i64(cut(args, false, GPU_SM90_ROWS), cut(args, true, GPU_SM90_ROWS)) >
-            ATTENTION_MAX_LENGTH)
+            ATTENTION_MAX_LENGTH / 2)
         return ISO_OK;
     gpu_level level = GPU_PORTABLE;
     ISO_TRY(iso_gpu_level(w->stream->device, &level));
     if (level == GPU_SM90)
-        w->sm90 = &kernels[plan->q.dtype == ISO_BF16][width > 64];
+        w->sm90 = &kernels[plan->q.dtype == ISO_BF16][(width > 64) + (width > 128)];
     return ISO_OK;
 }
 
-/* Gives each segment an item of its own, if whole rows would leave much of the device idle. Few
- * rows have small partial sums, so they are split sooner. */
-static void choose_parts(work *w)
+/* Whether whole rows would leave much of the device idle. Few rows have small partial sums, so they
+ * are split sooner: also for a thin last wave, or if sequences may differ in length. */
+static bool leaves_idle(work *w)
 {
     gpu_attention_args *args = &w->args.shared;
     const iso_attention_plan *plan = &args->plan;
     const int64_t rows = w->sm90 ? GPU_SM90_ROWS : GPU_ATTENTION_TILE_BYTES / w->real_bytes;
-    const int64_t waves = plan->queries * args->group <= rows / 2 ? 8 : 1;
+    const int64_t items = cut(args, false, rows);
+    if (plan->queries * args->group > rows / 2)
+        return items < w->processors;
+    const bool ragged = plan->starts.data || plan->lengths.data || args->mask_batches > 1;
+    return items < 8 * w->processors &&
+           (!w->sm90 || ragged || items < round_up(items, w->processors) * 7 / 8);
+}
+
+/* Gives each segment an item of its own, if that pays, as it always does for the decoding kernel.
+ * That choice sets the scratch, so it does not depend on any alignment. */
+static void choose_parts(work *w)
+{
+    gpu_attention_args *args = &w->args.shared;
+    const iso_attention_plan *plan = &args->plan;
     /* A negative start can move the segments' edges. */
     const int64_t parts = ceil_div(plan->slots, ATTENTION_SEGMENT) + (plan->starts.data != NULL);
     const int64_t row = round_up(plan->value_size + 2, 8);
-    if (plan->slots <= ATTENTION_SEGMENT || cut(args, false, rows) >= waves * w->processors ||
-        query_count(plan) * row * w->real_bytes > MOST_PARTIAL_BYTES / parts)
+    const bool fits =
+        parts <= 1 || query_count(plan) * row * w->real_bytes <= MOST_PARTIAL_BYTES / parts;
+    const bool decodes = w->sm90 && fits && plan->queries == 1 && args->mask_heads <= 1;
+    if (decodes && moves_in_eights(&plan->q, plan->size) && moves_in_eights(&plan->k, plan->size) &&
+        moves_in_eights(&plan->v, plan->value_size))
+        w->decode = plan->q.dtype == ISO_BF16 ? &iso_kernel_attention_decode_BF16
+                                              : &iso_kernel_attention_decode_F16;
+    const bool pays = decodes || (plan->slots > ATTENTION_SEGMENT && leaves_idle(w));
+    if (!pays || !fits || parts <= 1)
         return;
     args->parts = (int32_t)parts;
     args->partials = (iso_attention_view){.batch = plan->heads * plan->queries * row,
@@ -164,8 +192,8 @@ static size_t lay_out(work *w, void *base)
     if (w->sm90) {
         w->args.ticket = take(&from, sizeof(uint64_t));
         args->alarms = take(&from, w->processors * GPU_SM90_WARPS);
-        w->args.key_totals =
-            take(&from, w->backward ? w->processors * GPU_SM90_KEY_TOTAL_BYTES : 0);
+        const bool outside = w->backward || max_i64(plan->size, plan->value_size) > 128;
+        w->args.totals = take(&from, outside ? w->processors * GPU_SM90_TOTAL_BYTES : 0);
     }
     return from.used;
 }
@@ -191,7 +219,15 @@ static iso_status search_mask(const work *w)
     return launch(w, &iso_kernel_attention_first_shown, args, args.mask_batches, 1);
 }
 
-/* After an sm_90 kernel, this most often only looks at the alarms. So it takes few blocks. */
+/* For an sm_90 kernel. It may start before the last kernel has ended, which hides its launch. */
+static iso_status launch_early(const work *w, gpu_kernel *kernel, uint32_t blocks, const void *args)
+{
+    const gpu_cluster_launch shape = {
+        .blocks = blocks, .cluster = 1, .shared_bytes = kernel->shared_bytes, .early = true};
+    return iso_gpu_launch_clusters(w->stream, kernel, shape, args);
+}
+
+/* After an sm_90 kernel, it most often only reads the alarms. So it takes few blocks. */
 static iso_status launch_portable(const work *w, gpu_kernel *kernel, gpu_attention_args args,
                                   bool own_keys, int64_t columns)
 {
@@ -200,61 +236,92 @@ static iso_status launch_portable(const work *w, gpu_kernel *kernel, gpu_attenti
     return launch(w, kernel, args, items, args.alarms ? ceil_div(items, w->processors) : 1);
 }
 
-static iso_status launch_sm90(work *w, gpu_kernel *kernel, bool own_keys)
+static bool can_map(const gpu_map_shape *shape)
+{
+    for (int d = 1; d < shape->rank; d++)
+        if (shape->sizes[d] != 1 && (shape->sizes[d] == 0 || shape->strides[d] <= 0 ||
+                                     shape->strides[d] * 2 % GPU_MAP_ALIGNMENT))
+            return false;
+    return shape->strides[0] == 1 && (uintptr_t)shape->data % GPU_MAP_ALIGNMENT == 0;
+}
+
+/* Describes the other rows to TMA, if it can take them. A box never crosses a page. */
+static iso_status map_others(const work *w, bool own_keys, gpu_attention_sm90_args *args)
+{
+    const iso_attention_plan *plan = &args->shared.plan;
+    const int32_t page = plan->page_size;
+    const int32_t box_rows = 1 << __builtin_ctz((unsigned)page | 32);
+    const iso_attention_view *views[2][2] = {{&plan->k, &plan->v}, {&plan->q, &args->shared.dy}};
+    const int32_t keys = page ? page : plan->slots;
+    for (int which = 0; which < 2; which++) {
+        const iso_attention_view *view = views[own_keys][which];
+        const gpu_map_shape shape = {.data = view->data,
+                                     .element_bytes = 2,
+                                     .rank = 4,
+                                     .sizes = {which ? plan->value_size : plan->size,
+                                               own_keys ? plan->queries : keys,
+                                               own_keys ? plan->heads : plan->key_heads,
+                                               page ? plan->page_count : plan->batch},
+                                     .strides = {view->column, view->row, view->head, view->batch},
+                                     .box = {64, (uint32_t)box_rows, 1, 1}};
+        if (box_rows < 8 || !can_map(&shape))
+            return ISO_OK;
+        ISO_TRY(iso_gpu_tensor_map(w->stream->device, &shape, &args->maps[which]));
+    }
+    args->box_rows = box_rows;
+    return ISO_OK;
+}
+
+static iso_status launch_sm90(work *w, gpu_kernel *kernel, bool own_keys, int64_t columns)
 {
     gpu_attention_args *shared = &w->args.shared;
-    shared->items = cut(shared, own_keys, GPU_SM90_ROWS) * shared->parts;
+    w->args.across = (uint32_t)ceil_div(columns, GPU_ATTENTION_COLUMNS);
+    shared->items = cut(shared, own_keys, GPU_SM90_ROWS) * shared->parts * w->args.across;
     shared->blocks = (uint32_t)min_i64(shared->items, w->processors);
     shared->alarm_count = shared->blocks * GPU_SM90_WARPS;
     gpu_attention_sm90_args args = w->args;
     args.section = (uint32_t)ceil_div(4 * w->processors, shared->tiles);
+    ISO_TRY(map_others(w, own_keys, &args));
     if (shared->items > 2 * w->processors)
         ISO_TRY(iso_gpu_fill(w->stream, args.ticket, 0, 2));
     else
         args.ticket = NULL;
-    const gpu_cluster_launch shape = {
-        .blocks = shared->blocks, .cluster = 1, .shared_bytes = GPU_SM90_SHARED_BYTES};
-    return iso_gpu_launch_clusters(w->stream, kernel, shape, &args);
+    return launch_early(w, kernel, shared->blocks, &args);
 }
 
-static bool can_map(const iso_attention_plan *plan, const iso_attention_view *view)
+static gpu_kernel *merge_kernel(const work *w)
 {
-    const int64_t strides[] = {view->row, view->head, view->batch};
-    const int64_t sizes[] = {plan->slots, plan->key_heads, plan->batch};
-    for (int i = 0; i < 3; i++)
-        if (sizes[i] > 1 && (strides[i] <= 0 || strides[i] * 2 % GPU_MAP_ALIGNMENT))
-            return false;
-    return !plan->page_size && view->column == 1 && (uintptr_t)view->data % GPU_MAP_ALIGNMENT == 0;
+    if (!w->sm90)
+        return w->portable->merge;
+    return w->args.shared.parts > GPU_FEW_PARTS ? &iso_kernel_attention_merge_many
+                                                : &iso_kernel_attention_merge_few;
 }
 
-static iso_status map_cache(const work *w, const iso_attention_view *view, int32_t size,
-                            gpu_tensor_map *map)
+static iso_status merge_parts(const work *w)
 {
-    const iso_attention_plan *plan = &w->args.shared.plan;
-    const gpu_map_shape shape = {.data = view->data,
-                                 .element_bytes = 2,
-                                 .rank = 4,
-                                 .sizes = {size, plan->slots, plan->key_heads, plan->batch},
-                                 .strides = {1, view->row, view->head, view->batch},
-                                 .box = {64, ATTENTION_BLOCK, 1, 1}};
-    return iso_gpu_tensor_map(w->stream->device, &shape, map);
+    gpu_attention_args args = w->args.shared;
+    if (args.parts == 1)
+        return ISO_OK;
+    args.items = query_count(&args.plan);
+    args.blocks = iso_gpu_grid(w->stream, args.items, 1);
+    return w->sm90 ? launch_early(w, merge_kernel(w), args.blocks, &args)
+                   : iso_gpu_launch(w->stream, merge_kernel(w), args.blocks, &args);
 }
 
 static iso_status run_forward(work *w)
 {
-    const gpu_attention_args *args = &w->args.shared;
-    const iso_attention_plan *plan = &args->plan;
-    w->args.mapped = w->sm90 && plan->slots >= ATTENTION_BLOCK && can_map(plan, &plan->k) &&
-                     can_map(plan, &plan->v);
-    if (w->args.mapped) {
-        ISO_TRY(map_cache(w, &plan->k, plan->size, &w->args.k_map));
-        ISO_TRY(map_cache(w, &plan->v, plan->value_size, &w->args.v_map));
+    gpu_attention_args *args = &w->args.shared;
+    const int32_t columns = args->plan.value_size;
+    if (w->decode) {
+        const int64_t blocks = cut(args, false, GPU_DECODE_HEADS) * args->parts;
+        ISO_TRY(launch_early(w, w->decode, (uint32_t)blocks, args));
+        return merge_parts(w);
     }
-    if (w->sm90)
-        ISO_TRY(launch_sm90(w, w->sm90->forward, false));
-    ISO_TRY(launch_portable(w, w->portable->forward, *args, false, plan->value_size));
-    return launch(w, w->portable->merge, *args,
-                  args->parts > 1 ? query_count(plan) * plan->value_size : 0, GPU_THREADS);
+    ISO_TRY(w->sm90 ? launch_sm90(w, w->sm90->forward, false, columns)
+                    : launch_portable(w, w->portable->forward, *args, false, columns));
+    ISO_TRY(merge_parts(w));
+    args->parts = 1; /* A tile that is made again has whole rows. */
+    return w->sm90 ? launch_portable(w, w->portable->forward, *args, false, columns) : ISO_OK;
 }
 
 static iso_status run_backward(work *w)
@@ -272,7 +339,8 @@ static iso_status run_backward(work *w)
             continue;
         const bool own_keys = gradient == GPU_DK || gradient == GPU_DV;
         if (w->sm90 && gradient != GPU_DMASK && !made_keys)
-            ISO_TRY(launch_sm90(w, own_keys ? w->sm90->keys : w->sm90->queries, own_keys));
+            ISO_TRY(launch_sm90(w, own_keys ? w->sm90->keys : w->sm90->queries, own_keys,
+                                max_i64(plan->size, own_keys ? plan->value_size : 0)));
         made_keys = own_keys;
         gpu_attention_args args = *shared;
         args.gradient = gradient;
@@ -286,8 +354,9 @@ static iso_status run_backward(work *w)
 static iso_status load_kernels(const work *w)
 {
     const sm90_kernels sm90 = w->sm90 ? *w->sm90 : (sm90_kernels){NULL, NULL, NULL};
-    gpu_kernel *const kernels[2][3] = {{w->portable->forward, w->portable->merge, sm90.forward},
-                                       {w->portable->backward, sm90.queries, sm90.keys}};
+    gpu_kernel *const kernels[2][3] = {
+        {w->portable->forward, merge_kernel(w), w->decode ? w->decode : sm90.forward},
+        {w->portable->backward, sm90.queries, sm90.keys}};
     for (int i = 0; i < 3; i++)
         if (kernels[w->backward][i])
             ISO_TRY(iso_gpu_load(w->stream, kernels[w->backward][i], NULL));

@@ -73,8 +73,8 @@ DEVICE bool any_in_block(stage &s, bool mine)
 DEVICE bool quick_fmas(const stage &s, const column_of_warp *left, tile &sums)
 {
     tile next = sums;
-    _Pragma("unroll 4") for (int i = 0; i < STEP; i++)
-    {
+    UNROLL_FOUR
+    for (int i = 0; i < STEP; i++) {
         const column_of_warp a = left[i];
         UNROLL
         for (int n = 0; n < HELD; n++)
@@ -160,6 +160,19 @@ DEVICE void take_step(stage &s, const iso_attention_plan &plan, const column_of_
         rotate(sums, careful_step(s, plan, left, n, sums.v[0]));
 }
 
+/* Addresses that come from this are made where they are used. Otherwise the compiler keeps dozens
+ * of them in registers throughout. */
+DEVICE int fresh_thread_id()
+{
+    uint32_t id = thread_id();
+#if defined(__HIP__)
+    asm volatile("" : "+v"(id));
+#else
+    asm volatile("" : "+r"(id));
+#endif
+    return (int)(id % GPU_THREADS);
+}
+
 /* A thread's share of a step's right factor, on its way to shared memory. */
 struct loaded {
     unsigned_of<sizeof(real)> bits[STEP * COLUMNS / GPU_THREADS];
@@ -177,10 +190,11 @@ struct right_factor {
 
     MEMBER loaded load(int at) const
     {
+        const int t = fresh_thread_id();
         loaded values;
         UNROLL
         for (int j = 0; j < STEP * COLUMNS / GPU_THREADS; j++) {
-            const int e = j * GPU_THREADS + (int)thread_id();
+            const int e = j * GPU_THREADS + t;
             const int64_t row = rows[along ? place(e) : at + term(e)];
             const int column = along ? at + term(e) : first_column + place(e);
             values.bits[j] = 0;
@@ -196,9 +210,10 @@ struct right_factor {
 
     MEMBER void put(stage &s, const loaded &values) const
     {
+        const int t = fresh_thread_id();
         UNROLL
         for (int j = 0; j < STEP * COLUMNS / GPU_THREADS; j++) {
-            const int e = j * GPU_THREADS + (int)thread_id();
+            const int e = j * GPU_THREADS + t;
             s.right[term(e)][place(e)] = REAL_BITS == 32 && view.dtype != ISO_F32
                                              ? half_first(view.dtype, (uint32_t)values.bits[j])
                                              : v_float(values.bits[j]);

@@ -5,6 +5,8 @@
 #include "ops/attention/formulas.h"
 #include "ops/attention/gpu/arguments.h"
 
+#define UNROLL_FOUR _Pragma("unroll 4")
+
 template <class T> DEVICE T least(T a, T b) { return a < b ? a : b; }
 template <class T> DEVICE T greatest(T a, T b) { return a > b ? a : b; }
 
@@ -93,13 +95,6 @@ DEVICE int64_t record_index(const iso_attention_plan &plan, int64_t batch, int64
                             int64_t query)
 {
     return (batch * plan.heads + head) * plan.queries + query;
-}
-
-/* Whether each row of a view of 16-bit or 32-bit values can move in aligned pieces of 8 values. */
-DEVICE bool moves_in_eights(const iso_attention_view &view, int32_t size)
-{
-    const auto strides = (uint32_t)(view.batch | view.head | view.row | size);
-    return view.column == 1 && strides % 8 == 0 && (uintptr_t)view.data % 16 == 0;
 }
 
 template <class Real> DEVICE Real value_at(const iso_attention_view &view, int64_t offset)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "gpu/kernels/wgmma.h"
-#include "ops/attention/gpu/rows.h"
+#include "ops/attention/gpu/tensor_rows.h"
 
 enum {
     ROWS = GPU_SM90_ROWS,
@@ -16,7 +16,9 @@ enum {
     LOADER_ARRIVALS = GROUP_THREADS + GROUP_THREADS / 32,
 };
 
-DEVICE int lane() { return (int)thread_id() % 32; }
+/* The columns of an output that one item makes. */
+template <int WIDTH>
+constexpr int MADE = WIDTH < GPU_ATTENTION_COLUMNS ? WIDTH : GPU_ATTENTION_COLUMNS;
 
 /* The shuffle tells the compiler that all lanes have the same value. */
 DEVICE int warp() { return __shfl_sync(~0U, (int)thread_id() / 32, 0); }
@@ -43,23 +45,22 @@ struct handover {
     /* By all loaders. The buffer is full when their fetches have ended. */
     MEMBER void publish()
     {
+        warp_barrier();
         asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];"
                      :
                      : "r"(shared_address(&full))
                      : "memory");
-        warp_barrier();
         if (lane() == 0)
             mbarrier_arrive(shared_address(&full));
     }
 
-    /* In place of that, by one thread of each loading warp, if a box is all that fills it. */
-    MEMBER void publish_boxes(uint32_t bytes)
+    /* It is not full until so many more bytes of boxes have come. */
+    MEMBER void expect(uint32_t bytes)
     {
-        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0], 32;"
+        asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;"
                      :
-                     : "r"(shared_address(&full))
+                     : "r"(shared_address(&full)), "r"(bytes)
                      : "memory");
-        mbarrier_expect(shared_address(&full), bytes);
     }
 
     MEMBER void release()
@@ -83,7 +84,7 @@ template <int BUFFERS> struct ring_position {
  * block's work is done. */
 struct work_item {
     int32_t batch, key_head, part;
-    int32_t first_row, rows;
+    int32_t first_row, rows, first_column;
     int32_t origin, first, steps;
 };
 
@@ -93,6 +94,19 @@ struct mailbox {
     uint32_t ticket;
     handover own;
 };
+
+/* By the whole block. Each of a few warps sets up one buffer, as that takes a while. */
+template <int BUFFERS>
+DEVICE void start_block(mailbox &box, handover (&ring)[BUFFERS], uint32_t reading_warps)
+{
+    const uint32_t index = thread_id() / 32;
+    if (lane() == 0 && index <= BUFFERS) {
+        (index < BUFFERS ? ring[index] : box.own).init(reading_warps);
+        mbarrier_fence();
+    }
+    barrier();
+    wait_for_earlier_kernels();
+}
 
 DEVICE void loaders_barrier() { asm volatile("bar.sync 1, 128;" : : : "memory"); }
 
@@ -119,6 +133,9 @@ DEVICE uint32_t next_item(const gpu_attention_sm90_args &args, mailbox &box, uin
 DEVICE work_item item_at(const gpu_attention_sm90_args &args, uint32_t number, bool own_keys)
 {
     const gpu_attention_args &all = args.shared;
+    work_item item = {};
+    item.first_column = (int32_t)(number % args.across) * GPU_ATTENTION_COLUMNS;
+    number /= args.across;
     const auto tiles = (uint32_t)all.tiles;
     const auto key_heads = (uint32_t)all.plan.key_heads;
     const uint32_t matrices = (uint32_t)all.plan.batch * key_heads;
@@ -129,7 +146,6 @@ DEVICE work_item item_at(const gpu_attention_sm90_args &args, uint32_t number, b
     const uint32_t which = before + within % members;
     const uint32_t tile = own_keys ? tiles - 1 - within / members : within / members;
     const int32_t rows = own_keys ? all.plan.slots : all.plan.queries * (int32_t)all.group;
-    work_item item = {};
     item.batch = (int32_t)(which / key_heads);
     item.key_head = (int32_t)(which % key_heads);
     item.part = (int32_t)(number / (tiles * matrices));
@@ -179,12 +195,11 @@ template <int COUNT, int WIDTH>
 DEVICE void gather(matrix<COUNT, WIDTH> &to, int first, const iso_attention_view &view,
                    int32_t size, const uint16_t *row)
 {
-    constexpr int PIECES = WIDTH / 8;
     const auto offset_of = [&](int r, int column) {
         return column / BOX_COLUMNS * to.BOX_BYTES + first * BOX_ROW_BYTES +
                swizzled<BOX_ROW_BYTES>(r * BOX_ROW_BYTES + column % BOX_COLUMNS * 2);
     };
-    if (!moves_in_eights(view, size)) {
+    if (!moves_in_eights(&view, size)) {
         NO_UNROLL
         for (int column = 0; column < WIDTH; column++)
             to.values[offset_of(lane(), column) / 2] =
@@ -192,15 +207,49 @@ DEVICE void gather(matrix<COUNT, WIDTH> &to, int first, const iso_attention_view
         fence_for_async();
         return;
     }
-    const int column = lane() % PIECES * 8;
-    NO_UNROLL
-    for (int eight = 0; eight < 32; eight += 8) {
+    /* Four lanes share four rows. A shuffle would wait for any fetch before it, so all come first.
+     */
+    const uint16_t *rows[4];
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        rows[i] = (const uint16_t *)__shfl_sync(~0U, (uintptr_t)row, i * 8 + lane() / 4);
+    UNROLL
+    for (int i = 0; i < 4; i++) {
         UNROLL
-        for (int i = 0; i < 8; i += 32 / PIECES) {
-            const int r = i + lane() / PIECES;
-            const auto *from = (const uint16_t *)__shfl_sync(~0U, (uintptr_t)row, eight + r);
-            fetch_padded(shared_address(&to) + eight * BOX_ROW_BYTES + offset_of(r, column),
-                         from + column, from && column < size ? 16 : 0);
+        for (int along = 0; along < WIDTH; along += 32) {
+            const int column = along + lane() % 4 * 8;
+            const uint32_t offset = offset_of(lane() / 4, along % BOX_COLUMNS + lane() % 4 * 8) +
+                                    along / BOX_COLUMNS * to.BOX_BYTES + i * 8 * BOX_ROW_BYTES;
+            fetch_padded(shared_address(&to) + offset, rows[i] + column,
+                         rows[i] && column < size ? 16 : 0);
         }
     }
+}
+
+/* A loader's row among the other rows. A negative batch, or page, stands for zeros. */
+struct other_row {
+    int32_t batch, head, row;
+};
+
+/* As gather, into a buffer of the ring. TMA is much quicker, so it takes the warp's rows if they
+ * make whole boxes. It gives zeros for a box that lies outside the array. */
+template <int COUNT, int WIDTH>
+DEVICE void load_others(matrix<COUNT, WIDTH> &to, int first, handover &buffer,
+                        const gpu_attention_sm90_args &args, int which,
+                        const iso_attention_view &view, int32_t size, other_row mine)
+{
+    const int32_t in_box = lane() & (args.box_rows - 1);
+    const uint32_t present = __ballot_sync(~0U, mine.batch >= 0);
+    const bool in_step = !args.shared.plan.page_size || (mine.row & (args.box_rows - 1)) == in_box;
+    if (!args.box_rows || (present && (~present || !__all_sync(~0U, in_step))))
+        return gather(to, first, view, size,
+                      mine.batch < 0 ? nullptr : row_at(view, mine.batch, mine.head, mine.row));
+    if (in_box)
+        return;
+    buffer.expect(args.box_rows * WIDTH * 2);
+    UNROLL
+    for (int box = 0; box < WIDTH / BOX_COLUMNS; box++)
+        load_box(shared_address(&to) + box * to.BOX_BYTES + (first + lane()) * BOX_ROW_BYTES,
+                 &args.maps[which], {box * BOX_COLUMNS, mine.row, mine.head, mine.batch},
+                 shared_address(&buffer.full));
 }

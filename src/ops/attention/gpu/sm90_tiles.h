@@ -6,8 +6,6 @@
 
 #include "ops/attention/gpu/sm90_load.h"
 
-#define NO_LOGIT (-__builtin_inff())
-
 DEVICE int half_of(int i) { return i / 2 % 2; }
 DEVICE int row_in_warp(int half) { return lane() / 4 + 8 * half; }
 
@@ -52,12 +50,14 @@ DEVICE void start_scores(float (&sums)[COUNT / 2], const matrix<ROWS, WIDTH> &a,
     }
 }
 
-/* sums += weights b */
+/* sums += weights b, for the item's columns of b. */
 template <iso_dtype DTYPE, int COUNT, int WIDTH>
-DEVICE void start_weighted(float (&sums)[WIDTH / 2], const uint32_t (&weights)[COUNT / 4],
-                           const matrix<COUNT, WIDTH> &b)
+DEVICE void start_weighted(float (&sums)[MADE<WIDTH> / 2], const uint32_t (&weights)[COUNT / 4],
+                           const matrix<COUNT, WIDTH> &b, const work_item &item)
 {
-    const uint64_t right = wgmma_operand(shared_address(&b), BOX_ROW_BYTES, b.BOX_BYTES);
+    const int box = MADE<WIDTH> < WIDTH ? item.first_column / BOX_COLUMNS : 0;
+    const uint64_t right =
+        wgmma_operand(shared_address(&b) + box * b.BOX_BYTES, BOX_ROW_BYTES, b.BOX_BYTES);
     UNROLL
     for (int k = 0; k < COUNT; k += 16)
         wgmma_step<DTYPE, true>(sums, weights + k / 4, right + k * BOX_ROW_BYTES / 16, true);
@@ -155,28 +155,36 @@ template <int WIDTH> struct warp_totals {
             at(i / 4, lane()) = {{sums[i], sums[i + 1], sums[i + 2], sums[i + 3]}};
     }
 
+    /* It loads so many quads together. */
+    template <int BATCH>
     MEMBER void merge(const float (&weights)[2], const float (&sums)[WIDTH / 2],
                       const float (&sum_weights)[2])
     {
         UNROLL
-        for (int i = 0; i < WIDTH / 2; i += 4) {
-            quad total = at(i / 4, lane());
+        for (int first = 0; first < WIDTH / 8; first += BATCH) {
+            quad batch[BATCH];
             UNROLL
-            for (int j = 0; j < 4; j++)
-                total.v[j] = attention_merged_f32(total.v[j], weights[j / 2], sums[i + j],
-                                                  sum_weights[j / 2]);
-            at(i / 4, lane()) = total;
+            for (int i = 0; i < BATCH; i++)
+                batch[i] = at(first + i, lane());
+            UNROLL
+            for (int i = 0; i < 4 * BATCH; i++)
+                batch[i / 4].v[i % 4] =
+                    attention_merged_f32(batch[i / 4].v[i % 4], weights[half_of(i)],
+                                         sums[4 * first + i], sum_weights[half_of(i)]);
+            UNROLL
+            for (int i = 0; i < BATCH; i++)
+                at(first + i, lane()) = batch[i];
         }
     }
 
     /* Writes the first `rows`, each times its factor. Gives whether it wrote a NaN. */
     template <iso_dtype DTYPE>
-    MEMBER bool write(const iso_attention_view &to, int32_t size, int rows,
+    MEMBER bool write(const iso_attention_view &to, int32_t size, int32_t first_column, int rows,
                       const int64_t (&offsets)[2], const float (&factors)[2])
     {
         constexpr int PIECES = WIDTH / 8;
-        const int column = lane() % PIECES * 8;
-        const bool whole = moves_in_eights(to, size);
+        const int column = first_column + lane() % PIECES * 8;
+        const bool whole = moves_in_eights(&to, size);
         bool spoilt = false;
         warp_barrier();
         NO_UNROLL
@@ -191,7 +199,7 @@ template <int WIDTH> struct warp_totals {
             UNROLL
             for (int i = 0; i < 8; i += 2) {
                 const auto pair =
-                    ((const pack<float, 2> *)&at(column / 8, owner + i / 2))[first / 8];
+                    ((const pack<float, 2> *)&at(lane() % PIECES, owner + i / 2))[first / 8];
                 values.v[i] = attention_output_f32(pair.v[0], factor);
                 values.v[i + 1] = attention_output_f32(pair.v[1], factor);
                 spoilt |= v_is_nan(values.v[i]) || v_is_nan(values.v[i + 1]);
@@ -217,10 +225,12 @@ template <int WIDTH> struct warp_totals {
     }
 };
 
-/* The steps from `at` to the end of its segment, but no more than are `left`. */
-DEVICE int32_t steps_in_segment(const work_item &item, int32_t at, int32_t left, int32_t step)
+/* A warp has two of these. */
+template <int WIDTH>
+DEVICE warp_totals<WIDTH> *totals_in_scratch(const gpu_attention_sm90_args &args,
+                                             int computing_warp)
 {
-    return least(left, (ATTENTION_SEGMENT - (at - item.origin) % ATTENTION_SEGMENT) / step);
+    return (warp_totals<WIDTH> *)args.totals + (block_id() * GPU_SM90_WARPS + computing_warp) * 2;
 }
 
 DEVICE void set_alarm(const gpu_attention_args &args, int computing_warp, bool raised)
