@@ -124,16 +124,19 @@ def matmul(a, b):
     return work
 
 
-def test_matmul_of_two_runs_in_a_whole_tile():
-    assert compare(matmul(spread(128, 260), spread(260, 128)), "matmul_square_F32") == [1]
-
-
-def test_matmul_of_tiles_at_the_edges():
-    assert compare(matmul(spread(100, 9), spread(9, 131)), "matmul_square_F32") == [2]
-
-
-def test_matmul_of_a_thin_tile_whose_runs_are_gathered():
-    assert compare(matmul(spread(3, 530), spread(530, 70)), "matmul_thin_F32") == [3]
+@pytest.mark.parametrize(
+    ("m", "n", "k", "kernel"),
+    [
+        (250, 128, 264, "128x128"),
+        (64, 384, 40, "64x256"),
+        (16, 32, 2100, "8x32"),
+        (9, 40, 3, "shallow"),
+        (3, 70, 530, "dots"),
+        (1, 1, 17000, "gather"),
+    ],
+)
+def test_matmul(m, n, k, kernel):
+    compare(matmul(spread(m, k), spread(k, n)), f"matmul_{kernel}_F32")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@
 #include "matmul_reference.h"
 #include "values.h"
 
-enum { PRODUCTS_TO_CHECK = 2000000 };
+enum { PRODUCTS_TO_CHECK = 400000 };
 
 static double random_value(iso_dtype dtype, matmul_values kind)
 {

@@ -88,12 +88,13 @@ static const struct shape {
     int batch, m, n, k, parts;
     matmul_values values;
 } shapes[] = {
-    {STANDIN, 0, 128, 384, 264, 1, ORDINARY},
-    {STANDIN, 0, 256, 384, 5, 1, TINY},
+    {STANDIN, 0, 250, 384, 264, 1, ORDINARY},
+    {STANDIN, 0, 256, 384, 40, 1, TINY},
+    {STANDIN, 0, 128, 96, 5, 1, TINY},
     {STANDIN, 0, 8, 256, 520, 1, SPECIAL},
     {STANDIN, 0, 16, 96, 1056, 2, WIDE},
-    {STANDIN, 0, 30, 96, 2312, 1, ORDINARY},
-    {STANDIN, 0, 64, 96, 2064, 1, ORDINARY},
+    {STANDIN, 0, 32, 96, 2312, 1, ORDINARY},
+    {STANDIN, 0, 64, 256, 1032, 1, ORDINARY},
     {STANDIN, 0, 2, 3, 2 * PANEL + 1, 1, ORDINARY},
     {STANDIN, 0, 1, 1, 2 * (2 * PANEL + 8), 2, ORDINARY},
     {STANDIN, 0, 256, 256, 8, 2, SPECIAL},
@@ -127,6 +128,8 @@ static void check_dense_shapes(const target *t, iso_order order)
         if (s->needs > most ||
             (most < CARD && is_large && (i - (size_t)(s - shapes)) % dtype_count(order)))
             continue;
+        if (t->emulated && order != ISO_ORDER_FMA && s->m * s->n * s->k > 1 << 21)
+            continue; /* they are there to reach the fma order's wide tiles */
         matmul_case x = {.order = order, .parts = s->parts, .values = s->values};
         x.c = matrices(t, maybe_widened(dtype), s->batch, s->m, s->n, !random_below(4));
         x.a = matrices(t, dtype, s->batch, s->m, s->k, !random_below(3));

@@ -26,33 +26,42 @@ typedef struct tile {
     float awkward;    /* the share that a step takes longer with a layout that suits it badly */
 } tile;
 
-#define WIDENING 1.3 /* the share that a warp's step takes longer with 16-bit floats */
-#define GATHER_TIME 2700.0
-#define SCRATCH_BYTE_TIME 0.025 /* these two are for one multiprocessor's bytes */
-#define BYTE_TIME 0.025
+#define WIDENING 1.55 /* how much longer a warp's step takes with 16-bit floats */
+#define GATHER_TIME 2600.0
+#define PIECE_TIME 0.4
+#define SCRATCH_BYTE_TIME 0.027 /* these two are for one multiprocessor's bytes */
+#define BYTE_TIME 0.024
 
 enum { HALVES = 1 << ISO_F16 | 1 << ISO_BF16, F32 = 1 << ISO_F32, F64 = 1 << ISO_F64 };
 
 static const tile tiles[] = {
-    {&iso_kernel_matmul_dots_halves, HALVES, 1, 1, THREAD, 2, {0.061F, 2.7F}, {32, 390}, 0.22F},
-    {&iso_kernel_matmul_dots_F32, F32, 1, 1, THREAD, 2, {0.077F, 0.094F}, {15, 1700}, 0.49F},
-    {&iso_kernel_matmul_dots_F64, F64, 1, 1, THREAD, 2, {0.12F, 0.37F}, {40, 1500}, 0.33F},
-    {&iso_kernel_matmul_shallow_halves, HALVES, 8, 1, THREAD, 4, {0.39F, 2.5F}, {170, 200}, 0.011F},
-    {&iso_kernel_matmul_shallow_F32, F32, 8, 1, THREAD, 4, {0.33F, 1.6F}, {180, 69}, 0.015F},
-    {&iso_kernel_matmul_shallow_F64, F64, 8, 1, THREAD, 4, {0.49F, 1.1F}, {300, 320}, 0.018F},
-    {&iso_kernel_matmul_4x8_F32, HALVES | F32, 4, 8, WARP, 2, {1.1F, 53}, {5.5F, 2300}, 0.9F},
-    {&iso_kernel_matmul_8x32_F32, HALVES | F32, 8, 32, WARP, 2, {2.6F, 140}, {17, 1800}, 1},
-    {&iso_kernel_matmul_16x32_F32, HALVES | F32, 16, 32, WARP, 2, {4, 190}, {22, 2500}, 0.82F},
-    {&iso_kernel_matmul_32x32_F32, HALVES | F32, 32, 32, WARP, 2, {7.3F, 170}, {30, 4700}, 0.77F},
-    {&iso_kernel_matmul_4x8_F64, F64, 4, 8, WARP, 2, {1.3F, 140}, {15, 1000}, 0.5F},
-    {&iso_kernel_matmul_16x32_F64, F64, 16, 32, WARP, 2, {7, 130}, {44, 1400}, 0.45F},
-    {&iso_kernel_matmul_128x128_halves, HALVES, 128, 128, BLOCK, 2, {88, 5700}, {130, 840}, 0.05F},
-    {&iso_kernel_matmul_128x128_F32, F32, 128, 128, BLOCK, 2, {75, 570}, {120, 8400}, 0.055F},
-    {&iso_kernel_matmul_64x256_F32, F32, 64, 256, BLOCK, 2, {71, 390}, {100, 7900}, 0.26F},
-    {&iso_kernel_matmul_128x64_F64, F64, 128, 64, BLOCK, 2, {48, 860}, {54, 1400}, 0.13F},
-    {&iso_kernel_matmul_64x128_F64, F64, 64, 128, BLOCK, 2, {44, 1100}, {56, 1100}, 0.16F},
-    {&iso_kernel_matmul_32x128_F64, F64, 32, 128, BLOCK, 2, {29, 750}, {43, 680}, 0.13F},
-    {&iso_kernel_matmul_large_F64, F64, 128, 128, BLOCK, 1, {78, 2300}, {28, 8900}, 0.11F},
+    {&iso_kernel_matmul_dots_halves, HALVES, 1, 1, THREAD, 2, {0.064F, 0.35F}, {26, 1300}, 0.26F},
+    {&iso_kernel_matmul_dots_F32, F32, 1, 1, THREAD, 2, {0.077F, 0.15F}, {14, 1700}, 0.48F},
+    {&iso_kernel_matmul_dots_F64, F64, 1, 1, THREAD, 2, {0.13F, 0.65F}, {38, 1500}, 0.32F},
+    {&iso_kernel_matmul_shallow_halves,
+     HALVES,
+     8,
+     1,
+     THREAD,
+     4,
+     {0.39F, 2.6F},
+     {170, 310},
+     0.0081F},
+    {&iso_kernel_matmul_shallow_F32, F32, 8, 1, THREAD, 4, {0.34F, 1.2F}, {140, 790}, 0.033F},
+    {&iso_kernel_matmul_shallow_F64, F64, 8, 1, THREAD, 4, {0.7F, 0.41F}, {27, 1400}, 0.045F},
+    {&iso_kernel_matmul_4x8_F32, HALVES | F32, 4, 8, WARP, 2, {1.1F, 81}, {7.3F, 1400}, 1.3F},
+    {&iso_kernel_matmul_8x32_F32, HALVES | F32, 8, 32, WARP, 2, {2.6F, 130}, {15, 2100}, 1.3F},
+    {&iso_kernel_matmul_16x32_F32, HALVES | F32, 16, 32, WARP, 2, {3.8F, 170}, {20, 2900}, 1.2F},
+    {&iso_kernel_matmul_32x32_F32, HALVES | F32, 32, 32, WARP, 2, {6.9F, 180}, {30, 4600}, 1.1F},
+    {&iso_kernel_matmul_4x8_F64, F64, 4, 8, WARP, 2, {1.3F, 140}, {16, 1000}, 0.5F},
+    {&iso_kernel_matmul_16x32_F64, F64, 16, 32, WARP, 2, {6.9F, 150}, {44, 1500}, 0.43F},
+    {&iso_kernel_matmul_128x128_halves, HALVES, 128, 128, BLOCK, 2, {78, 5300}, {130, 570}, 0.088F},
+    {&iso_kernel_matmul_128x128_F32, F32, 128, 128, BLOCK, 2, {80, 450}, {100, 5700}, 0.092F},
+    {&iso_kernel_matmul_64x256_F32, F32, 64, 256, BLOCK, 2, {74, 450}, {90, 6500}, 0.33F},
+    {&iso_kernel_matmul_128x64_F64, F64, 128, 64, BLOCK, 2, {46, 960}, {60, 550}, 0.11F},
+    {&iso_kernel_matmul_64x128_F64, F64, 64, 128, BLOCK, 2, {43, 980}, {56, 780}, 0.14F},
+    {&iso_kernel_matmul_32x128_F64, F64, 32, 128, BLOCK, 2, {27, 790}, {45, 320}, 0.14F},
+    {&iso_kernel_matmul_large_F64, F64, 128, 128, BLOCK, 1, {75, 2800}, {27, 8800}, 0.19F},
 };
 
 /* A tile, and a way to cut the product for it. */
@@ -126,7 +135,8 @@ static double awkwardness(const iso_matmul_plan *plan, const cut *c)
     if (t->by == WARP || t->resident == 1)
         return (double)(is_uneven(plan, &plan->a) * t->rows + uneven * t->columns) /
                (t->rows + t->columns);
-    return (along_k ? 0.3 : uneven) + (c->depth > MATMUL_RUN && plan->b.size % 4);
+    const bool is_too_low = t->rows < t->columns && plan->a.size > 3 * (int64_t)t->rows;
+    return (along_k ? 0.3 : uneven) + (c->depth > MATMUL_RUN && plan->b.size % 4) + is_too_low;
 }
 
 /* Arithmetic, waiting and memory overlap in part. */
@@ -139,8 +149,9 @@ static double time_of(const iso_matmul_plan *plan, const cut *c, int processors)
     const int64_t steps = t->by == THREAD ? depth : round_up(depth, 16);
     const int64_t rounds = ceil_div(depth, c->ways * MATMUL_RUN);
     const int64_t turns = ceil_div(c->blocks, processors);
-    const double slowness = (1 + t->awkward * awkwardness(plan, c)) *
-                            (1 + WIDENING * (t->by == WARP && iso_is_half(plan->dtype)));
+    const bool widens = t->by == WARP && iso_is_half(plan->dtype);
+    const double slowness =
+        (1 + t->awkward * awkwardness(plan, c) * (widens ? 3 : 1)) * (widens ? WIDENING : 1);
     const double busy =
         (double)(turns * c->block_tasks) * ((double)steps * t->busy.step * slowness + t->busy.task);
     const double alone =
@@ -150,9 +161,9 @@ static double time_of(const iso_matmul_plan *plan, const cut *c, int processors)
     const double n = (double)plan->b.size;
     const double values = ((m + n) * (double)plan->k + m * n) * (double)iso_matmul_matrices(plan);
     const double memory = values * dtype_bytes(plan->dtype) * BYTE_TIME / processors;
-    const double gather =
-        c->scratch ? GATHER_TIME + (double)c->scratch * SCRATCH_BYTE_TIME / processors : 0;
-    return sqrt(busy * busy + alone * alone + memory * memory) + gather;
+    const double gather = GATHER_TIME + (double)c->pieces * PIECE_TIME +
+                          (double)c->scratch * SCRATCH_BYTE_TIME / processors;
+    return sqrt(busy * busy + alone * alone + memory * memory) + (c->scratch ? gather : 0);
 }
 
 /* Sums for each run may take as much scratch as a copy of a and b would. */

@@ -85,16 +85,16 @@ DEVICE void multiply(layout<Sum, HEIGHT> shape, Sum (&sums)[ROWS][COLUMNS], cons
 template <class Shape, class Sum>
 DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> &to, bool first)
 {
-    const auto add = [&](auto by_groups) {
-        constexpr int GROUP = decltype(by_groups)::value ? 16 / sizeof(Sum) : 1;
-        constexpr int BATCH = GROUP > 1 ? 4 : 2; /* rows whose loads overlap */
+    const auto add = [&](auto whole) {
+        constexpr int GROUP = decltype(whole)::value ? 16 / sizeof(Sum) : 1;
+        constexpr int BATCH = GROUP > 1 ? 4 : 1; /* rows whose loads overlap */
         Sum *own = to.corner + Shape::row(0) * to.down + Shape::column(0) * to.across;
         const auto each = [&](int start, auto visit) {
             UNROLL
             for (int i = start; i < start + BATCH; i++) {
                 UNROLL
                 for (int j = 0; j < Shape::COLUMNS; j += GROUP)
-                    if (Shape::row(i) < to.rows && Shape::column(j) < to.columns)
+                    if (GROUP > 1 || (Shape::row(i) < to.rows && Shape::column(j) < to.columns))
                         visit(sums[i] + j,
                               (pack<Sum, GROUP> *)(own + (Shape::row(i) - Shape::row(0)) * to.down +
                                                    (Shape::column(j) - Shape::column(0)) *
@@ -105,9 +105,7 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
         for (int start = 0; start < Shape::ROWS; start += BATCH) {
             if (!first)
                 each(start, [](Sum *run, const pack<Sum, GROUP> *panel) {
-                    const auto before = GROUP > 1
-                                            ? load_global(panel)
-                                            : *(const pack<Sum, GROUP> *)in_global((char *)panel);
+                    const auto before = load_global(panel);
                     UNROLL
                     for (int g = 0; g < GROUP; g++)
                         run[g] += before.v[g];
@@ -121,7 +119,8 @@ DEVICE void end_run(Sum (&sums)[Shape::ROWS][Shape::COLUMNS], const target<Sum> 
             });
         }
     };
-    if (to.across == 1 && ((uintptr_t)to.corner | (to.down | to.columns) * sizeof(Sum)) % 16 == 0)
+    if (to.rows == Shape::HEIGHT && to.columns == Shape::WIDTH && to.across == 1 &&
+        ((uintptr_t)to.corner | to.down * sizeof(Sum)) % 16 == 0)
         add(constant<true>());
     else
         add(constant<false>());

@@ -85,9 +85,8 @@ template <class Sum, class Element> DEVICE void shallow(const gpu_matmul_args &a
     const Element *a = (const Element *)plan.a.data + t.a;
     const Element *b = (const Element *)plan.b.data + t.b;
     pack<Sum, ROWS> sums = {};
-    _Pragma("unroll 2") for (int k = 0; k < t.depth;
-                             k++, a += plan.a.k_stride, b += plan.b.k_stride)
-    {
+    UNROLL_BY_2
+    for (int k = 0; k < t.depth; k++, a += plan.a.k_stride, b += plan.b.k_stride) {
         const Sum y = widened(plan.dtype, *b);
         UNROLL
         for (int i = 0; i < ROWS; i++)

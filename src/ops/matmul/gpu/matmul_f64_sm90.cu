@@ -1,6 +1,6 @@
 /* The fma order for large float64 products on sm_90.
  *
- * The tile of matmul.cu asks more of the L2 cache than it can give. This one is twice as wide, and
+ * This tile is twice as large as that of matmul.cu, so it asks less of the L2 cache. It also
  * keeps its panel's sums in shared memory. Each warp has 64 by 32 of them. */
 #include "gpu/kernels/mma.h"
 #include "ops/matmul/gpu/slab.h"
@@ -10,6 +10,12 @@ enum { SIDE = GPU_LARGE_SIDE, DEPTH = 16, STAGES = 3, DOWN = 8, ACROSS = 4 };
 
 using Slab = slab<double, SIDE, DEPTH, GPU_THREADS>;
 using pair = pack<double, 2>;
+
+struct shared_memory {
+    pair panel[DOWN * ACROSS][GPU_THREADS];
+    double stages[STAGES][2 * Slab::SLOTS];
+};
+static_assert(sizeof(shared_memory) == GPU_LARGE_SHARED, "the host knows the size");
 
 /* Lane 4 g + t reads row g and column g of each 8 by 8 block, at step t of each four. */
 DEVICE uint32_t first_row() { return thread_id() / 128 * 64 + thread_id() % 32 / 4; }
@@ -53,11 +59,8 @@ DEVICE void multiply(pair (&sums)[DOWN][ACROSS], const double *stage, uint32_t a
 
 /* Leaves the sums of the task's panel in shared memory. */
 template <bool A_ALONG_K, bool B_ALONG_K>
-DEVICE void sum_panel(const iso_matmul_plan &plan, const task &t, pair *panel)
+DEVICE void sum_panel(const iso_matmul_plan &plan, const task &t, shared_memory &shared)
 {
-    static_assert((SIDE * SIDE + STAGES * 2 * Slab::SLOTS) * sizeof(double) == GPU_LARGE_SHARED,
-                  "");
-    double *const stages = kept_shared((double *)dynamic_shared + SIDE * SIDE);
     const Slab a(plan.a, ISO_F64, t.a, t.rows, t.depth, A_ALONG_K);
     const Slab b(plan.b, ISO_F64, t.b, t.columns, t.depth, B_ALONG_K);
     const uint32_t a_first = kept(first_byte<A_ALONG_K>(first_row()));
@@ -65,7 +68,7 @@ DEVICE void sum_panel(const iso_matmul_plan &plan, const task &t, pair *panel)
     const int quick_end = kept(a.by_chunks && b.by_chunks ? t.depth - DEPTH + 1 : 0);
 
     const auto start = [&](int k, int stage) {
-        double *to = stages + stage * 2 * Slab::SLOTS;
+        double *to = shared.stages[stage];
         if (k < quick_end) {
             a.start_whole(to, k);
             b.start_whole(to + Slab::SLOTS, k);
@@ -89,7 +92,7 @@ DEVICE void sum_panel(const iso_matmul_plan &plan, const task &t, pair *panel)
         for (; k < t.depth && k < done + MATMUL_RUN;
              k += DEPTH, stage = stage == STAGES - 1 ? 0 : stage + 1) {
             /* Two warps share a tensor core. They fetch at different times, so that it has work. */
-            const double *from = stages + stage * 2 * Slab::SLOTS;
+            const double *from = shared.stages[stage];
             fetch_wait_but<STAGES - 2>();
             barrier();
             if (fetches_first)
@@ -102,8 +105,8 @@ DEVICE void sum_panel(const iso_matmul_plan &plan, const task &t, pair *panel)
         UNROLL
         for (int n = 0; n < DOWN * ACROSS; n++) {
             const pair run = sums[n / ACROSS][n % ACROSS];
-            const pair before = done ? panel[n * GPU_THREADS] : pair{{-0.0, -0.0}};
-            panel[n * GPU_THREADS] = {{before.v[0] + run.v[0], before.v[1] + run.v[1]}};
+            const pair before = done ? shared.panel[n][thread_id()] : pair{{-0.0, -0.0}};
+            shared.panel[n][thread_id()] = {{before.v[0] + run.v[0], before.v[1] + run.v[1]}};
         }
         done += MATMUL_RUN;
     } while (done < t.depth);
@@ -112,20 +115,21 @@ DEVICE void sum_panel(const iso_matmul_plan &plan, const task &t, pair *panel)
 KERNEL(matmul_large_F64, gpu_matmul_args, 1)
 {
     const iso_matmul_plan &plan = args.plan;
-    pair *const panel = (pair *)dynamic_shared + thread_id();
+    shared_memory &shared = *kept_shared((shared_memory *)dynamic_shared);
     const task t = find_task<SIDE, SIDE>(args, (uint32_t)args.first + block_id());
     const bool b_along_k = gpu_lies_along_k(&plan.b);
     if (gpu_lies_along_k(&plan.a))
-        b_along_k ? sum_panel<true, true>(plan, t, panel) : sum_panel<true, false>(plan, t, panel);
+        b_along_k ? sum_panel<true, true>(plan, t, shared)
+                  : sum_panel<true, false>(plan, t, shared);
     else
-        b_along_k ? sum_panel<false, true>(plan, t, panel)
-                  : sum_panel<false, false>(plan, t, panel);
+        b_along_k ? sum_panel<false, true>(plan, t, shared)
+                  : sum_panel<false, false>(plan, t, shared);
 
-    _Pragma("unroll 2") for (uint32_t n = 0; n < DOWN * ACROSS; n++)
-    {
+    UNROLL_BY_2
+    for (uint32_t n = 0; n < DOWN * ACROSS; n++) {
         const int row = (int)(first_row() + n / ACROSS * 8);
         const int column = (int)(first_column() + n % ACROSS * 8 + thread_id() % 4 * 2);
-        const pair sums = panel[n * GPU_THREADS];
+        const pair sums = shared.panel[n][thread_id()];
         UNROLL
         for (int j = 0; j < 2; j++)
             if (row < t.rows && column + j < t.columns)

@@ -43,7 +43,7 @@ template <class Sum, int EXTENT, int DEPTH, int SHARERS> struct reader {
         const auto *groups = (const pack<Sum, GROUP> *)((const char *)from + first);
         UNROLL
         for (int n = 0; !ALONG_K && n < CHUNK * COUNT; n += GROUP) {
-            const auto group = groups[(k * COUNT + n) / GROUP * SHARERS];
+            const auto group = groups[size_t{k * COUNT + n} / GROUP * SHARERS];
             UNROLL
             for (int i = 0; i < GROUP; i++)
                 to[n % COUNT + i][n / COUNT] = group.v[i];
@@ -109,8 +109,8 @@ template <class Sum, int HEIGHT, int WIDTH> struct narrow {
         const int column = (int)(thread_id() % WIDTH);
         const int rows = column < to.columns ? to.rows - top : 0;
         Sum *at = to.corner + top * to.down + column * to.across;
-        _Pragma("unroll 8") for (int i = 0; i < PASS_ROWS; i += LEAP, at += LEAP * to.down)
-        {
+        UNROLL_BY_8
+        for (int i = 0; i < PASS_ROWS; i += LEAP, at += LEAP * to.down) {
             const Sum sum = v_canonical(stage[passed(thread_id() % 32 / WIDTH + i, column)]);
             if (i < rows)
                 *at = sum;
@@ -149,8 +149,7 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
     int stage = 0;                 /* the one that was used last, which is the next to be filled */
     int k = -(STAGES - 1) * DEPTH; /* within the run; the first turns only fill the stages */
 
-    /* With several rounds, the whole block has one task, and each thread as many of its elements.
-     */
+    /* With several rounds, the block has one task, and its threads share the elements evenly. */
     pack<Sum, (HEIGHT * WIDTH + GPU_THREADS - 1) / GPU_THREADS> panel = {};
     for (int done = 0; !done || done < greatest_depth(args); done += round_depth, k = 0) {
         typename Tile::Sums sums = {};
@@ -181,12 +180,14 @@ template <class Sum, int HEIGHT, int WIDTH> DEVICE void product(const gpu_matmul
                 }
             }
             warp_barrier();
-            if (a.along_k)
-                b.along_k ? Tile::template multiply<true, true>(sums, from, rows, columns)
-                          : Tile::template multiply<true, false>(sums, from, rows, columns);
+            if (a.along_k && b.along_k)
+                Tile::template multiply<true, true>(sums, from, rows, columns);
+            else if (a.along_k)
+                Tile::template multiply<true, false>(sums, from, rows, columns);
+            else if (b.along_k)
+                Tile::template multiply<false, true>(sums, from, rows, columns);
             else
-                b.along_k ? Tile::template multiply<false, true>(sums, from, rows, columns)
-                          : Tile::template multiply<false, false>(sums, from, rows, columns);
+                Tile::template multiply<false, false>(sums, from, rows, columns);
         }
 
         Sum *own = stages + stage * Tile::SLOTS;

@@ -1,13 +1,11 @@
-/* A slab is DEPTH steps of k of one side of a tile, in shared memory, as sums. THREADS bring it
- * there.
+/* A slab is DEPTH steps of k of one side of a tile, as sums in shared memory. THREADS fill it.
  *
- * It can keep the direction of its source, and so move in chunks of 16 bytes. A line of the slab is
- * one row along k, or else one step along the side. The chunks of a line are permuted, so that the
- * lanes that read neighbouring lines use different banks. */
+ * It keeps the direction of its source, so that it can move in chunks of 16 bytes. A line of the
+ * slab is one row along k, or else one step along the side. The chunks of a line are permuted, so
+ * that the lanes that read neighbouring lines use different banks. */
 #pragma once
 
-#include "gpu/kernels/sums.h"
-#include "ops/matmul/gpu/arguments.h"
+#include "ops/matmul/gpu/task.h"
 
 template <class Sum, int EXTENT, int DEPTH, int THREADS> struct slab {
     static constexpr int SLOTS = EXTENT * DEPTH, CHUNK = 16 / sizeof(Sum);
@@ -56,8 +54,7 @@ template <class Sum, int EXTENT, int DEPTH, int THREADS> struct slab {
         return (int)(by_chunks ? end / (THREADS * CHUNK) : end / THREADS);
     }
 
-    /* By whole warps. `left` is how much of the side lies within the tile, and `depth` the task's.
-     */
+    /* By whole warps. The tile has `left` of the side, and the task `depth` steps. */
     MEMBER slab(const iso_matmul_side &s, iso_dtype type, int64_t offset, int left, int depth,
                 bool is_along_k)
         : dtype(type), along_k(is_along_k)
@@ -86,7 +83,7 @@ template <class Sum, int EXTENT, int DEPTH, int THREADS> struct slab {
                (first_slot ^ (along_k ? twist<true>(index / DEPTH) : twist<false>(index / EXTENT)));
     }
 
-    /* The same, for accesses within a slab that has only so many steps. */
+    /* `count`, for a slab that has only so many steps. */
     MEMBER int count_within(int steps) const
     {
         if (steps >= DEPTH || !count)
@@ -121,7 +118,8 @@ template <class Sum, int EXTENT, int DEPTH, int THREADS> struct slab {
         } else if (!converts()) {
             start_as<1>(to, from, wanted);
         } else {
-            _Pragma("unroll 8") for (int i = 0; i < SLOTS / THREADS; i++, from += stride)
+            UNROLL_BY_8
+            for (int i = 0; i < SLOTS / THREADS; i++, from += stride)
                 to[slot_of_access<1>(i)] =
                     half_first(dtype, i < wanted ? *(const uint16_t *)from : 0);
         }

@@ -4,6 +4,9 @@
 #include "ops/matmul/gpu/arguments.h"
 #include "ops/matmul/gpu/result.h"
 
+#define UNROLL_BY_2 _Pragma("unroll 2")
+#define UNROLL_BY_8 _Pragma("unroll 8")
+
 using element_halves = uint16_t;
 using element_F32 = float;
 using element_F64 = double;
