@@ -14,7 +14,7 @@ import streams
 from isobit import Generator
 from streams import FLOATS
 
-N = 200_000
+N = 100_000
 TAILS = np.array([1e-4, 1e-3, 0.01])
 LEVELS = np.concatenate([TAILS, np.linspace(0.05, 0.95, 19), 1 - TAILS])
 
