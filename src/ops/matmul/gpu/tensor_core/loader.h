@@ -51,7 +51,15 @@ DEVICE void load_tiles(const gpu_wgmma_args &args, uint32_t turn)
     ring at;
     tile t;
     tile_walk walk(args.tensor, block_id() >> args.paired);
-    while (walk.next(t)) {
+    if (args.tensor.plan.groups.cut)
+        wait_for_earlier_kernels();
+    for (bool started = false;; started = true) {
+        warp_barrier();
+        const bool found = walk.next(t);
+        if (!started)
+            wait_to_start(args); /* The ring was prepared while the first tile was found. */
+        if (!found)
+            break;
         const iso_dim batch = iso_layout_offsets(&args.batch, BATCH_BIAS, t.matrix);
         const int row = (int)t.row + top;
         const int column = (int)t.column;
@@ -61,7 +69,8 @@ DEVICE void load_tiles(const gpu_wgmma_args &args, uint32_t turn)
         for (int part = (int)t.part; part < (int)(t.part + args.parts); part++) {
             NO_UNROLL
             for (int i = 0; i < stages; i++, at.advance(args)) {
-                if (turn-- % GPU_WGMMA_LOADERS)
+                warp_barrier();
+                if (turn-- % GPU_WGMMA_LOADERS || !elected())
                     continue;
                 uint32_t to = shared_address(dynamic_shared) + stage_offset(args, at.stage);
                 int k = first_k + i * depth;
@@ -86,7 +95,8 @@ DEVICE void load_tiles(const gpu_wgmma_args &args, uint32_t turn)
             }
         }
     }
-    if (turn % GPU_WGMMA_LOADERS)
+    warp_barrier();
+    if (turn % GPU_WGMMA_LOADERS || !elected())
         return;
     mbarrier_wait(at.empty(), at.lap ^ 1);
     shared_control().jobs[at.stage].stages = 0;

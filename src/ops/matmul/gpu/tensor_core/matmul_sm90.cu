@@ -122,28 +122,14 @@ template <int WIDTH, bool ADDS_PARTS> DEVICE void product(const gpu_wgmma_args &
 {
     constexpr bool NEEDS_MOST = ADDS_PARTS && WIDTH > 64; /* of the registers, to multiply */
     const uint32_t warp = uniform(thread_id() / 32);
-    const uint32_t multiplying_warps = gpu_wgmma_warps(&args);
-    if (thread_id() < args.stages) {
-        const ring at = {thread_id()};
-        mbarrier_init(at.full(), 1);
-        mbarrier_init(at.empty(), multiplying_warps * cluster_size(args));
-        mbarrier_fence();
-    } else if (thread_id() - 32 < BATCH_BIAS && (args.has_c_map || thread_id() - 32 != BATCH_C)) {
-        prefetch_map(args.maps + (thread_id() - 32));
-    }
-    barrier();
-    if (args.paired)
-        cluster_barrier_relaxed();
-    wait_for_earlier_kernels();
-    release_later_kernels();
-
     if (warp >= MULTIPLYING_THREADS / 32) {
         shrink_registers<NEEDS_MOST ? 56 : 104>();
-        if (elected())
-            load_tiles(args, warp);
+        load_tiles(args, warp);
     } else {
+        prepare_ring(args, warp);
+        wait_to_start(args);
         grow_registers<NEEDS_MOST ? 224 : 200>();
-        if (warp < multiplying_warps)
+        if (warp < gpu_wgmma_warps(&args))
             multiply_tiles<WIDTH, ADDS_PARTS>(args, warp);
     }
     if (args.paired)

@@ -48,3 +48,29 @@ struct ring {
         }
     }
 };
+
+/* By the warps that multiply. Each mbarrier takes a while to set up, so they share the work. */
+DEVICE void prepare_ring(const gpu_wgmma_args &args, uint32_t warp)
+{
+    if (!elected())
+        return;
+    if (warp < BATCH_BIAS && (args.has_c_map || warp != BATCH_C))
+        prefetch_map(args.maps + warp);
+    NO_UNROLL
+    for (ring at = {warp}; at.stage < args.stages; at.stage += MULTIPLYING_THREADS / 32) {
+        mbarrier_init(at.full(), 1);
+        mbarrier_init(at.empty(), gpu_wgmma_warps(&args) * cluster_size(args));
+    }
+    mbarrier_fence();
+}
+
+/* By every warp, before it uses the ring or global memory. */
+DEVICE void wait_to_start(const gpu_wgmma_args &args)
+{
+    warp_barrier();
+    asm volatile("barrier.sync 0;" : : : "memory"); /* The warps come from different branches. */
+    if (args.paired)
+        cluster_barrier_relaxed();
+    wait_for_earlier_kernels();
+    release_later_kernels();
+}

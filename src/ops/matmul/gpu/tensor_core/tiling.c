@@ -60,14 +60,17 @@ static float estimate(const gpu_wgmma_args *args, const tiling *t, int processor
     const float layers =
         parts * (float)ceil_div(tensor->part_k, (int64_t)GPU_WGMMA_DEPTH * tensor->panels);
 
-    const float in_tensor_cores = groups * (2 * width + 45);
-    const float in_tma = 77 + 1.37F * (rows + width * (1 + 0.78F * narrowness));
-    const float in_cache = 0.02F * blocks / waves * (rows + width / (float)t->cluster);
-    const float per_tile =
-        layers * overlapped(in_tensor_cores, in_tma, in_cache) + 160 + (5 + parts) * width * groups;
+    const float in_tensor_cores = groups * 2 * width;
+    const float in_tma = 80 + 0.9F * (rows + width * (1 + 0.9F * narrowness));
+    const float in_cache = 0.012F * blocks / waves * (rows + width / (float)t->cluster);
+    float layer = overlapped(in_tensor_cores, in_tma, in_cache);
+    /* A pair starts sooner. Later it only gains if the tensor cores are what it waits for. */
+    if (t->cluster > 1 && (t->height == GPU_WGMMA_ROWS || (narrowness > 0 && args->a.transposed)))
+        layer *= 1.08F;
+    const float per_tile = layers * layer + 600 + (5 + parts) * width * groups;
     const bool gathers = tensor->pieces > 1 && !t->kernel->adds_parts;
-    return waves * per_tile + (t->cluster > 1 ? 500 : 0) +
-           (gathers ? 6000 + 0.004F * blocks * rows * width : 0);
+    return waves * per_tile - (t->cluster > 1 ? 300 : 0) +
+           (gathers ? 7000 + 0.004F * blocks * rows * width : 0);
 }
 
 static tiling choose(const gpu_wgmma_args *args, int processors)
