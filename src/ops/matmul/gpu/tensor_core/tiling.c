@@ -69,7 +69,7 @@ static float estimate(const gpu_wgmma_args *args, const tiling *t, int processor
         layer *= 1.08F;
     const float per_tile = layers * layer + 600 + (5 + parts) * width * groups;
     const bool gathers = tensor->pieces > 1 && !t->kernel->adds_parts;
-    return waves * per_tile - (t->cluster > 1 ? 300 : 0) +
+    return waves * per_tile - (t->cluster > 1 ? 300.0F : 0) +
            (gathers ? 7000 + 0.004F * blocks * rows * width : 0);
 }
 
