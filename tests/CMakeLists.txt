@@ -50,6 +50,8 @@ foreach(isa ${isobit_isas})
   test_target(cpu.${isa} cpu ISOBIT_CPU=${isa})
 endforeach()
 test_target(cuda cuda)
+test_target(cuda.mma cuda ISOBIT_GPU=mma)
+test_target(cuda.portable cuda ISOBIT_GPU=portable)
 test_target(hip hip)
 # Its two NVIDIA cards are alike, and the second is not the default one.
 test_target(standin.cuda cuda:1 ISOBIT_CUDA_DRIVER=$<TARGET_FILE:standin> ISOBIT_CUBLAS=$<TARGET_FILE:standin>)

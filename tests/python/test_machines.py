@@ -152,6 +152,18 @@ for _ in ("while the context is gone", "once the program has made a new one"):
 """
 
 
+@pytest.mark.parametrize("cards", ["80,89", "90,90", "100,120"])
+def test_cards_that_are_old_or_fail_the_probe_emulate_tensor_cores(nvidia, cards):
+    """The stand-in's probe always fails. tests/c checks the bits that it gives after that."""
+    info = python("-m", "isobit", "info", **nvidia, STANDIN_SM=cards, ISOBIT_GPU="SM90")
+    assert re.findall("tensor-core order: (.*)", info) == ["emulation"] * 3
+
+
+def test_an_unknown_level_of_kernels_is_named(nvidia):
+    info = python("-m", "isobit", "info", **nvidia, ISOBIT_GPU="fast")
+    assert 'ISOBIT_GPU is "fast"; it takes portable, mma or sm90' in info
+
+
 def test_calls_fail_after_a_reset_on_the_stand_in(nvidia):
     code = RESET + "isobit.Generator(0, device='cuda:1').state"
     assert python("-c", code, **nvidia).count("cuda:0 was reset") == 4
