@@ -182,7 +182,10 @@ def test_calls_fail_after_a_reset_of_a_real_context():
         ({"STANDIN_SM": "75,86", "STANDIN_TARGET": "gfx942,gfx1036"}, {"sm_86", "gfx942"}),
         ({"STANDIN_SM": "990", "ISOBIT_HIP_DRIVER": "absent.so"}, {"sm_80"}),
         ({"ISOBIT_CUDA_DRIVER": "absent.so", "ISOBIT_HIP_DRIVER": "absent.so"}, set()),
-        ({"ISOBIT_NVIDIA_TARGETS": "sm_80;sm_90", "STANDIN_TARGET": "gfx803"}, {"sm_80_sm_90", "sm_90a"}),
+        (
+            {"ISOBIT_NVIDIA_TARGETS": "sm_80;sm_90", "STANDIN_TARGET": "gfx803"},
+            {"sm_80_sm_90", "sm_90a"},
+        ),
     ],
 )
 def test_a_native_build_has_kernels_only_for_the_devices_found(

@@ -1,4 +1,4 @@
-"""A card's own tensor cores against the emulation, which other tests compare with the definition."""
+"""A card's tensor cores against the emulation. Other tests compare that with the definition."""
 
 import functools
 import os

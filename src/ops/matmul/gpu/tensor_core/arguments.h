@@ -21,6 +21,8 @@ typedef struct gpu_tensor_args {
 enum { GPU_EMULATED_HEIGHT = 32, GPU_EMULATED_WIDTH = 64 };
 
 enum {
+    GPU_MMA_SMALL_HEIGHT = 16, /* for a warp */
+    GPU_MMA_SMALL_WIDTH = 32,
     GPU_MMA_SQUARE = 128,
     GPU_MMA_THIN_HEIGHT = 32,
     GPU_MMA_THIN_WIDTH = 64,
@@ -34,8 +36,9 @@ enum {
     X(extra, 16, 0)                                                                                \
     X(extra, 32, 0)                                                                                \
     X(extra, 64, 0)                                                                                \
-    X(extra, 96, 0) X(extra, 128, 0) X(extra, 160, 0) X(extra, 192, 0) X(extra, 256, 0)            \
-        X(extra, 128, 1) X(extra, 32, 1)
+    X(extra, 96, 0)                                                                                \
+    X(extra, 128, 0) X(extra, 160, 0) X(extra, 192, 0) X(extra, 256, 0) X(extra, 128, 1)           \
+        X(extra, 32, 1)
 
 enum {
     GPU_WGMMA_DEPTH = 64,      /* of k, in one layer of a stage */

@@ -36,12 +36,16 @@ DEVICE void store_fragments(const iso_matmul_plan &plan, corner at, const float 
     const bool downward = plan.a.c_stride == 1;
     const int row = downward ? lane % 16 : 0;
     const int column = downward ? lane / 16 : lane;
-    at.rows = min(at.rows, 16);
-    at.columns = min(at.columns, COLUMNS);
+    const int rows = min(at.rows, 16);
+    const int columns = min(at.columns, COLUMNS);
+    const int count = row >= rows || column >= columns ? 0
+                      : downward                       ? (columns - column + 1) / 2
+                                                       : rows;
+    const corner step = corner().moved(plan, !downward, 2 * downward);
     at = at.moved(plan, row, column);
     const float *from = buffer + row * FRAGMENT_PITCH + column;
     NO_UNROLL
-    for (; at.rows > 0 && at.columns > 0; at = at.moved(plan, !downward, 2 * downward)) {
+    for (int i = 0; i < count; i++, at.c += step.c, at.bias += step.bias) {
         store_result(plan, at.c, at.bias, *from);
         from += downward ? 2 : FRAGMENT_PITCH;
     }

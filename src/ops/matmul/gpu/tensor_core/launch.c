@@ -7,17 +7,19 @@
 
 #define KERNELS(X)                                                                                 \
     X(matmul_emulated, matmul_emulated)                                                            \
+    X(matmul_small_mma, matmul_mma_small)                                                          \
     X(matmul_mma, matmul_mma_square, .shared_bytes = GPU_MMA_SHARED_BYTES)                         \
     X(matmul_mma, matmul_mma_thin, .shared_bytes = GPU_MMA_SHARED_BYTES)                           \
     GPU_WGMMA_KERNELS(GPU_WGMMA_ENTRY, X)
 
 GPU_DEFINE_KERNELS(tensor_core, KERNELS);
 
-enum { BAND = 8, SCRATCH_ALIGNMENT = 256 };
+enum { WARPS = GPU_THREADS / 32, BAND = 8, SCRATCH_ALIGNMENT = 256 };
 
 typedef struct work {
     gpu_wgmma_args args; /* the other kernels take only its `tensor` */
     gpu_kernel *kernel;
+    uint32_t blocks; /* unless the kernel is sm_90's */
     gpu_level level;
     gpu_packing a, b;
     size_t sum_bytes;
@@ -31,22 +33,53 @@ static void use_tiles(work *w, const iso_stream *stream, gpu_kernel *kernel, uin
     args->height = height;
     args->width = width;
     args->band = BAND;
-    args->walkers = iso_gpu_grid(stream, gpu_tensor_tiles(args, height, width), 1);
+    w->blocks = args->walkers = iso_gpu_grid(stream, gpu_tensor_tiles(args, height, width), 1);
+}
+
+/* Whether a warp for each tile is quicker than packing and large tiles. Both estimates are in
+ * cycles, and were fitted on an H200. */
+static bool suits_warps(const work *w, int processors)
+{
+    const gpu_tensor_args *args = &w->args.tensor;
+    const iso_matmul_plan *plan = &args->plan;
+    const int64_t rounds = ceil_div(min_i64(args->part_k, MATMUL_PANEL), 32);
+    const int64_t small = gpu_tensor_tiles(args, GPU_MMA_SMALL_HEIGHT, GPU_MMA_SMALL_WIDTH);
+    const int64_t by_warps = max_i64(
+        rounds * 1000, small / processors * (rounds * (plan->b.size > 8 ? 200 : 100) + 250));
+    const int64_t packs = (w->a.bytes > 0) + (w->b.bytes > 0);
+    const bool has_map = plan->b.c_stride == 1 && plan->b.size % 8 == 0;
+    const int64_t by_blocks = 1500 + packs * 5000 + (int64_t)(w->a.bytes + w->b.bytes) / 600 +
+                              gpu_tensor_tiles(args, 128, 256) / processors * 2000 +
+                              (has_map ? 0 : gpu_tensor_tiles(args, 128, 32) / processors * 800);
+    return by_warps < by_blocks;
 }
 
 static iso_status choose_kernel(work *w, iso_stream *stream)
 {
     gpu_tensor_args *args = &w->args.tensor;
-    if (w->level == GPU_SM90 && iso_matmul_fits_wgmma(args))
-        return iso_matmul_plan_wgmma(stream, &w->args, &w->kernel, &w->sum_bytes);
-    if (w->level == GPU_PORTABLE)
+    const int processors = iso_gpu_device(stream->device)->processors;
+    if (w->level == GPU_PORTABLE) {
         use_tiles(w, stream, &iso_kernel_matmul_emulated, GPU_EMULATED_HEIGHT, GPU_EMULATED_WIDTH);
-    else if (args->plan.a.size > GPU_MMA_THIN_HEIGHT &&
-             2 * gpu_tensor_tiles(args, GPU_MMA_SQUARE, GPU_MMA_SQUARE) >
-                 iso_gpu_device(stream->device)->processors)
+        return ISO_OK;
+    }
+    const gpu_tensor_args unpacked = *args;
+    w->a = iso_matmul_plan_packing(stream->device, args, BATCH_A);
+    w->b = iso_matmul_plan_packing(stream->device, args, BATCH_B);
+    if (suits_warps(w, processors)) {
+        *args = unpacked;
+        w->a.bytes = w->b.bytes = 0;
+        use_tiles(w, stream, &iso_kernel_matmul_mma_small, GPU_MMA_SMALL_HEIGHT,
+                  GPU_MMA_SMALL_WIDTH);
+        w->blocks = (uint32_t)ceil_div(w->blocks, WARPS);
+        args->walkers = w->blocks * WARPS;
+    } else if (w->level == GPU_SM90 && iso_matmul_fits_wgmma(args)) {
+        return iso_matmul_plan_wgmma(stream, &w->args, &w->kernel, &w->sum_bytes);
+    } else if (args->plan.a.size > GPU_MMA_THIN_HEIGHT &&
+               2 * gpu_tensor_tiles(args, GPU_MMA_SQUARE, GPU_MMA_SQUARE) > processors) {
         use_tiles(w, stream, &iso_kernel_matmul_mma_square, GPU_MMA_SQUARE, GPU_MMA_SQUARE);
-    else
+    } else {
         use_tiles(w, stream, &iso_kernel_matmul_mma_thin, GPU_MMA_THIN_HEIGHT, GPU_MMA_THIN_WIDTH);
+    }
     return ISO_OK;
 }
 
@@ -62,19 +95,14 @@ static iso_status make_work(work *w, iso_stream *stream, const iso_matmul_plan *
                                 .pieces = 1},
                 .level = GPU_PORTABLE};
     gpu_tensor_args *args = &w->args.tensor;
-    if (gpu_tensor_tiles(args, GPU_EMULATED_HEIGHT, GPU_EMULATED_WIDTH / 2) >
+    if (gpu_tensor_tiles(args, GPU_MMA_SMALL_HEIGHT, GPU_MMA_SMALL_WIDTH) >
         INT32_MAX / (panels * plan->parts))
         return ISO_FAIL(ISO_ERR_ARGUMENT,
                         "the product is too large for a GPU: it takes more than 2^31 tiles");
     args->pieces = (uint32_t)(panels * plan->parts);
 
-    /* With k of 1, packing would take eight times the operands, for one step. */
-    if (part_k > 1)
+    if (plan->k)
         ISO_TRY(iso_gpu_level(stream->device, &w->level));
-    if (w->level != GPU_PORTABLE) {
-        w->a = iso_matmul_plan_packing(stream->device, args, BATCH_A);
-        w->b = iso_matmul_plan_packing(stream->device, args, BATCH_B);
-    }
     ISO_TRY(choose_kernel(w, stream));
     args->tiles_across = (uint32_t)ceil_div(plan->b.size, args->width);
     if (args->pieces > 1)
@@ -135,7 +163,7 @@ static iso_status launch(iso_stream *stream, const iso_matmul_plan *plan, work *
         write_sums(args, scratch);
     w->args.levels = (float *)scratch;
     ISO_TRY(w->args.stages ? iso_matmul_launch_wgmma(stream, &w->args, w->kernel)
-                           : iso_gpu_launch(stream, w->kernel, args->walkers, args));
+                           : iso_gpu_launch(stream, w->kernel, w->blocks, args));
     return args->pieces > 1 ? iso_matmul_gather(stream, plan, scratch, args->panels, false)
                             : ISO_OK;
 }

@@ -24,6 +24,8 @@ static bool can_be_fetched(const gpu_tensor_args *args, const iso_matmul_side *s
         const iso_dim *dim = &plan->batch.dims[d];
         fits &= dim->size == 1 || (dim->strides[operand] >= 0 && dim->strides[operand] % UNIT == 0);
     }
+    if (plan->k == 1)
+        return fits && may_lie_along_side(plan, operand) && side->stride == 1;
     if (side->k_stride == 1)
         return fits && may_lie_along_k(plan) && (plan->parts == 1 || args->part_k % UNIT == 0) &&
                (side->size == 1 || (side->stride > 0 && side->stride % UNIT == 0));

@@ -44,32 +44,49 @@ static float overlapped(float a, float b, float c)
     return sqrtf(sqrtf(a * a * a * a + b * b * b * b + c * c * c * c));
 }
 
+/* How many whole tiles the busiest block takes. The last panel's tiles come last, and may be short.
+ */
+static float wave_count(const gpu_tensor_args *tensor, int64_t blocks, int processors)
+{
+    const float waves = (float)ceil_div(blocks, processors);
+    const int64_t rest = tensor->part_k % MATMUL_PANEL;
+    if (tensor->panels == 1 || !rest)
+        return waves;
+    const float whole = (float)ceil_div(blocks - blocks / tensor->panels, processors);
+    return whole + (waves - whole) * (float)rest / MATMUL_PANEL;
+}
+
 /* In cycles. The constants were fitted to the times of all candidates on an H200. */
 static float estimate(const gpu_wgmma_args *args, const tiling *t, int processors)
 {
     const gpu_tensor_args *tensor = &args->tensor;
     const int64_t tiles = tile_count(tensor, t);
     const float blocks = (float)(tiles * t->cluster);
-    const float waves = (float)ceil_div(tiles * t->cluster, processors);
+    const int64_t depth = min_i64(tensor->part_k, MATMUL_PANEL);
+    const float waves = wave_count(tensor, tiles * t->cluster, processors);
     const float width = (float)t->kernel->width;
     const float rows = (float)a_extent(args, t->height);
     const float groups = (float)t->height / GPU_WGMMA_ROWS;
     const float narrowness =
         args->b.transposed ? 64.0F / (float)gpu_box_width(t->kernel->width) - 1 : 0;
     const float parts = t->kernel->adds_parts ? (float)tensor->pieces : 1;
-    const float layers =
-        parts * (float)ceil_div(tensor->part_k, (int64_t)GPU_WGMMA_DEPTH * tensor->panels);
+    const float layers = parts * (float)round_up(ceil_div(depth, GPU_WGMMA_DEPTH),
+                                                 GPU_WGMMA_LAYERS(t->kernel->width));
 
     const float in_tensor_cores = groups * 2 * width;
     const float in_tma = 80 + 0.9F * (rows + width * (1 + 0.9F * narrowness));
-    const float in_cache = 0.012F * blocks / waves * (rows + width / (float)t->cluster);
+    const float in_cache =
+        0.012F * fminf(blocks, (float)processors) * (rows + width / (float)t->cluster);
     float layer = overlapped(in_tensor_cores, in_tma, in_cache);
-    /* A pair starts sooner. Later it only gains if the tensor cores are what it waits for. */
-    if (t->cluster > 1 && (t->height == GPU_WGMMA_ROWS || (narrowness > 0 && args->a.transposed)))
-        layer *= 1.08F;
+    /* A pair starts sooner, but later its blocks wait for each other. */
+    if (t->cluster > 1 && t->height == GPU_WGMMA_ROWS)
+        layer *= 1.04F;
+    /* With narrow boxes, the time for two transposed sides is erratic. */
+    if (narrowness > 0 && args->a.transposed)
+        layer *= 1.25F;
     const float per_tile = layers * layer + 600 + (5 + parts) * width * groups;
     const bool gathers = tensor->pieces > 1 && !t->kernel->adds_parts;
-    return waves * per_tile - (t->cluster > 1 ? 300.0F : 0) +
+    return waves * per_tile - (t->cluster > 1 ? 500.0F : 0) +
            (gathers ? 7000 + 0.004F * blocks * rows * width : 0);
 }
 
