@@ -44,13 +44,12 @@ static bool suits_warps(const work *w, int processors)
     const iso_matmul_plan *plan = &args->plan;
     const int64_t rounds = ceil_div(min_i64(args->part_k, MATMUL_PANEL), 32);
     const int64_t small = gpu_tensor_tiles(args, GPU_MMA_SMALL_HEIGHT, GPU_MMA_SMALL_WIDTH);
-    const int64_t by_warps = max_i64(
-        rounds * 1000, small / processors * (rounds * (plan->b.size > 8 ? 200 : 100) + 250));
+    const int64_t by_warps = max_i64(rounds * 1700, small / processors * (rounds * 160 + 170));
     const int64_t packs = (w->a.bytes > 0) + (w->b.bytes > 0);
     const bool has_map = plan->b.c_stride == 1 && plan->b.size % 8 == 0;
-    const int64_t by_blocks = 1500 + packs * 5000 + (int64_t)(w->a.bytes + w->b.bytes) / 600 +
-                              gpu_tensor_tiles(args, 128, 256) / processors * 2000 +
-                              (has_map ? 0 : gpu_tensor_tiles(args, 128, 32) / processors * 800);
+    const int64_t by_blocks = 500 + packs * 2700 + (int64_t)(w->a.bytes + w->b.bytes) / 1300 +
+                              gpu_tensor_tiles(args, 128, 256) / processors * 600 +
+                              (has_map ? 0 : gpu_tensor_tiles(args, 128, 32) / processors * 2000);
     return by_warps < by_blocks;
 }
 

@@ -79,8 +79,8 @@ static float estimate(const gpu_wgmma_args *args, const tiling *t, int processor
         0.012F * fminf(blocks, (float)processors) * (rows + width / (float)t->cluster);
     float layer = overlapped(in_tensor_cores, in_tma, in_cache);
     /* A pair starts sooner, but later its blocks wait for each other. */
-    if (t->cluster > 1 && t->height == GPU_WGMMA_ROWS)
-        layer *= 1.04F;
+    if (t->cluster > 1 && (t->height == GPU_WGMMA_ROWS || width <= 64))
+        layer *= args->a.transposed ? 1.15F : 1.04F;
     /* With narrow boxes, the time for two transposed sides is erratic. */
     if (narrowness > 0 && args->a.transposed)
         layer *= 1.25F;
@@ -105,7 +105,7 @@ static tiling choose(const gpu_wgmma_args *args, int processors)
             if (GPU_WGMMA_LAYERS(t.kernel->width) > 1 && t.height > GPU_WGMMA_ROWS)
                 continue; /* Too few stages would fit. */
             const float time = estimate(args, &t, processors);
-            if (time < least) {
+            if (time <= least) {
                 best = t;
                 least = time;
             }
