@@ -20,7 +20,7 @@ enum {
 
     /* Two blocks of the decoding kernel fit a multiprocessor of sm_90. */
     GPU_DECODE_HEADS = 8,
-    GPU_DECODE_SHARED_BYTES = 113 * 1024,
+    GPU_DECODE_SHARED_BYTES = 106 * 1024,
 
     /* The sm_90 kernels have two warp groups that compute, and one that loads. */
     GPU_SM90_ROWS = 128,

@@ -13,33 +13,37 @@ enum {
     WARPS = GPU_THREADS / 32,
     STAGES = 4,
     STAGE_VALUES = 8192,
-    PADDING = 8, /* values after each row, which spread the rows over the banks */
+    PADDING = 8, /* after each head's weights, to spread the heads over the banks */
+    PIECE = 8,   /* values in one fetch */
     STEP = 16,
 };
 
-struct key_place {
-    int32_t page, row; /* The page is -1 for a hidden key, and the batch if there are no pages. */
-};
+#define HIDDEN INT32_MIN
 
 struct decode_stage {
-    uint16_t ring[STAGES][STAGE_VALUES + ATTENTION_BLOCK * PADDING];
+    uint16_t ring[STAGES][STAGE_VALUES];
     float weights[HEADS][ATTENTION_SEGMENT + PADDING]; /* scores at first */
-    key_place places[ATTENTION_SEGMENT];
+    int32_t places[2][ATTENTION_SEGMENT];         /* of the rows of k and v, in pieces; or HIDDEN */
     float keeps[ATTENTION_SEGMENT_BLOCKS][HEADS]; /* the weight of the sums before each block */
     float factors[HEADS];
 };
 
 static_assert(sizeof(decode_stage) <= GPU_DECODE_SHARED_BYTES);
 
-/* `first` and `end` count from the segment's first place. A stage has 2^shift columns. */
+/* `first` and `end` count from the segment's first place. */
 struct decode_item {
     int64_t batch, key_head, head;
-    int32_t heads, part, slot, first, end, shift;
+    int32_t heads, part, slot, first, end;
     bool plain;
-
-    MEMBER int32_t stage_keys() const { return STAGE_VALUES >> shift; }
-    MEMBER int32_t pitch() const { return (1 << shift) + PADDING; }
 };
+
+template <int WIDTH> constexpr int STAGE_KEYS = STAGE_VALUES / WIDTH;
+
+/* In bytes. The XOR spreads eight rows over the banks. */
+template <int WIDTH> DEVICE uint32_t in_stage(uint32_t row, uint32_t column)
+{
+    return 2 * (row * WIDTH + (column ^ row % 8 * PIECE));
+}
 
 DEVICE int warp() { return (int)thread_id() / 32; }
 
@@ -54,51 +58,68 @@ DEVICE void place_keys(decode_stage &s, const iso_attention_plan &plan, const de
         const bool seen =
             holds(keys, slot) &&
             (item.plain || attention_mask_shows(&plan.mask, mask_at + slot * plan.mask.column));
-        key_place place = {seen ? (int32_t)item.batch : -1, slot};
-        if (seen && plan.page_size)
-            place = {(int32_t)attention_page(&plan, item.batch, slot), slot % plan.page_size};
-        s.places[key] = place;
+        int64_t page = seen ? item.batch : -1;
+        int32_t row = slot;
+        if (seen && plan.page_size) {
+            page = attention_page(&plan, item.batch, slot);
+            row = slot % plan.page_size;
+        }
+        s.places[0][key] =
+            page < 0 ? HIDDEN : (int32_t)(attention_offset(&plan.k, page, 0, row) >> 3);
+        s.places[1][key] =
+            page < 0 ? HIDDEN : (int32_t)(attention_offset(&plan.v, page, 0, row) >> 3);
     }
 }
 
 /* Runs through the stages of the keys, and then of the values. */
-struct loader {
-    int32_t key;
-    uint32_t index;
-    int32_t pass;
+template <int WIDTH> struct loader {
+    static constexpr uint32_t ROWS_AT_ONCE = GPU_THREADS * PIECE / WIDTH;
+    const uint32_t row = thread_id() * PIECE / WIDTH;
+    const int32_t column = (int32_t)(thread_id() * PIECE % WIDTH);
+    const bytes16 *from[2];
+    uint32_t bytes[2];
+    int32_t key, pass;
+    uint32_t index = 0;
 
-    MEMBER void fetch_next(decode_stage &s, const iso_attention_plan &plan, const decode_item &item)
+    MEMBER loader(const iso_attention_plan &plan, const decode_item &item)
+        : from{start_of(plan.k, item), start_of(plan.v, item)}, bytes{column < plan.size ? 16U : 0U,
+                                                                      column < plan.value_size
+                                                                          ? 16U
+                                                                          : 0U},
+          key(item.first), pass(item.end ? 0 : 2)
     {
-        const iso_attention_view &view = pass ? plan.v : plan.k;
-        const int32_t column = (int32_t)thread_id() * 8 & ((1 << item.shift) - 1);
-        const bool inside = column < (pass ? plan.value_size : plan.size);
-        const uint16_t *from = (const uint16_t *)view.data + item.key_head * view.head + column;
-        const uint32_t to = shared_address(s.ring[index++ % STAGES] + column);
-        constexpr int COUNT = STAGE_VALUES / 8 / GPU_THREADS;
+    }
+
+    MEMBER const bytes16 *start_of(const iso_attention_view &view, const decode_item &item) const
+    {
+        return (const bytes16 *)((const uint16_t *)view.data + item.key_head * view.head + column);
+    }
+
+    MEMBER void fetch_next(decode_stage &s, const decode_item &item)
+    {
+        constexpr uint32_t COUNT = STAGE_KEYS<WIDTH> / ROWS_AT_ONCE;
+        const uint32_t to = shared_address(s.ring[index++ % STAGES]) + in_stage<WIDTH>(row, column);
         if (pass < 2) {
-            const auto row_of = [&](int i) {
-                return (i * GPU_THREADS + (int32_t)thread_id()) * 8 >> item.shift;
-            };
-            key_place places[COUNT];
+            const bytes16 *start = pass ? from[1] : from[0];
+            const uint32_t size = pass ? bytes[1] : bytes[0];
+            int32_t places[COUNT];
             UNROLL
-            for (int i = 0; i < COUNT; i++)
-                places[i] = s.places[key + row_of(i)];
+            for (uint32_t i = 0; i < COUNT; i++)
+                places[i] = s.places[pass][key + row + i * ROWS_AT_ONCE];
             UNROLL
-            for (int i = 0; i < COUNT; i++)
-                fetch_padded(to + row_of(i) * item.pitch() * 2,
-                             from + attention_offset(&view, places[i].page, 0, places[i].row),
-                             places[i].page >= 0 && inside ? 16 : 0);
+            for (uint32_t i = 0; i < COUNT; i++)
+                fetch_padded(to + i * GPU_THREADS * 16, start + places[i],
+                             places[i] == HIDDEN ? 0 : size);
         }
         fetch_group();
-        key += item.stage_keys();
+        key += STAGE_KEYS<WIDTH>;
         pass += key >= item.end;
         key = key >= item.end ? item.first : key;
     }
 };
 
-using query_steps = uint32_t[ATTENTION_MAX_SIZE / STEP][2];
-
-DEVICE void load_queries(query_steps &steps, const iso_attention_plan &plan,
+template <int STEPS>
+DEVICE void load_queries(uint32_t (&steps)[STEPS][2], const iso_attention_plan &plan,
                          const decode_item &item)
 {
     const int head = lane() / 4;
@@ -106,28 +127,26 @@ DEVICE void load_queries(query_steps &steps, const iso_attention_plan &plan,
         (const uint32_t *)((const uint16_t *)plan.q.data +
                            attention_offset(&plan.q, item.batch, item.head + head, 0));
     UNROLL
-    for (int i = 0; i < ATTENTION_MAX_SIZE / 8; i++)
+    for (int i = 0; i < 2 * STEPS; i++)
         steps[i / 2][i % 2] = head < item.heads && i * 8 < plan.size ? row[i * 4 + lane() % 4] : 0;
 }
 
-template <iso_dtype DTYPE>
-DEVICE void make_scores(decode_stage &s, const decode_item &item, const query_steps &queries,
-                        const uint16_t *stage, int32_t key)
+template <iso_dtype DTYPE, int WIDTH>
+DEVICE void make_scores(decode_stage &s, const uint32_t (&queries)[WIDTH / STEP][2], uint32_t stage,
+                        int32_t key)
 {
     const int first = warp() * STEP;
-    if (first >= item.stage_keys())
+    if (first >= STAGE_KEYS<WIDTH>)
         return;
-    const uint32_t row =
-        shared_address(stage) + ((first + lane() % 16) * item.pitch() + lane() / 16 * 8) * 2;
+    uint32_t keys[WIDTH / STEP][4];
+    UNROLL
+    for (int i = 0; i < WIDTH / STEP; i++)
+        load_matrices<false>(
+            keys[i], stage + in_stage<WIDTH>(first + lane() % 16, i * STEP + lane() / 16 * 8));
     float scores[4] = {};
     UNROLL
-    for (int i = 0; i < ATTENTION_MAX_SIZE / STEP; i++) {
-        if (i % 4 == 0 && i * STEP >> item.shift)
-            break;
-        uint32_t keys[4];
-        load_matrices<false>(keys, row + i * STEP * 2);
-        mma_step<DTYPE>(scores, keys, queries[i]);
-    }
+    for (int i = 0; i < WIDTH / STEP; i++)
+        mma_step<DTYPE>(scores, keys[i], queries[i]);
     UNROLL
     for (int i = 0; i < 4; i++)
         s.weights[lane() % 4 * 2 + i % 2][key + first + lane() / 4 + i / 2 * 8] = scores[i];
@@ -143,7 +162,7 @@ DEVICE float make_logits(decode_stage &s, const iso_attention_plan &plan, const 
     UNROLL
     for (int i = 0; i < 4; i++) {
         const int32_t key = block + i * 32 + lane();
-        const bool seen = s.places[key].page >= 0;
+        const bool seen = s.places[0][key] != HIDDEN;
         float added = 0;
         if (adds && seen)
             added = value_at<float>(plan.mask, attention_offset(&plan.mask, item.batch, 0, 0) +
@@ -193,35 +212,34 @@ DEVICE void weigh(decode_stage &s, const gpu_attention_args &args, const decode_
 /* A warp has the 16 columns from 16 warp() on, and those 128 further on. */
 using column_sums = float[ATTENTION_MAX_SIZE / STEP / WARPS][4];
 
-template <iso_dtype DTYPE>
-DEVICE void add_values(const decode_stage &s, const decode_item &item, const uint16_t *stage,
-                       int32_t key, column_sums &sums)
+template <iso_dtype DTYPE, int WIDTH>
+DEVICE void add_values(const decode_stage &s, uint32_t stage, int32_t key, column_sums &sums)
 {
-    if (warp() * STEP >> item.shift)
+    constexpr int STEPS = STAGE_KEYS<WIDTH> / STEP;
+    constexpr int SIDES = WIDTH > WARPS * STEP ? 2 : 1;
+    if (warp() * STEP >= WIDTH)
         return;
     if (key % ATTENTION_BLOCK == 0) {
         UNROLL
         for (int i = 0; i < 8; i++)
             sums[i / 4][i % 4] *= s.keeps[key / ATTENTION_BLOCK][lane() % 4 * 2 + i % 2];
     }
-    const int row = lane() % 8 + lane() / 16 * 8;
     const uint32_t from =
-        shared_address(stage) + (row * item.pitch() + warp() * STEP + (lane() & 8)) * 2;
+        stage + in_stage<WIDTH>(lane() % 8 + lane() / 16 * 8, warp() * STEP + (lane() & 8));
     const auto *pairs = (const pack<float, 2> *)&s.weights[lane() / 4][key] + lane() % 4;
-    _Pragma("unroll 2") for (int at = 0; at < item.stage_keys(); at += STEP)
-    {
-        const pack<float, 2> low = pairs[at / 2];
-        const pack<float, 2> high = pairs[at / 2 + 4];
-        const uint32_t weights[2] = {half_pack(DTYPE, low.v[0], low.v[1]),
-                                     half_pack(DTYPE, high.v[0], high.v[1])};
-        uint32_t values[4];
-        load_matrices<true>(values, from + at * item.pitch() * 2);
-        mma_step<DTYPE>(sums[0], values, weights);
-        if (1 << item.shift > WARPS * STEP) {
-            load_matrices<true>(values, from + (at * item.pitch() + WARPS * STEP) * 2);
-            mma_step<DTYPE>(sums[1], values, weights);
-        }
+    uint32_t weights[STEPS][2];
+    UNROLL
+    for (size_t i = 0; i < 2 * (size_t)STEPS; i++) {
+        const pack<float, 2> pair = pairs[4 * i];
+        weights[i / 2][i % 2] = half_pack(DTYPE, pair.v[0], pair.v[1]);
     }
+    uint32_t values[STEPS * SIDES][4];
+    UNROLL
+    for (int i = 0; i < STEPS * SIDES; i++)
+        load_matrices<true>(values[i], from + 2 * STEP * (i / SIDES * WIDTH + i % SIDES * WARPS));
+    UNROLL
+    for (int i = 0; i < STEPS * SIDES; i++)
+        mma_step<DTYPE>(sums[i % SIDES], values[i], weights[i / SIDES]);
 }
 
 DEVICE void write_sums(const decode_stage &s, const gpu_attention_args &args,
@@ -239,24 +257,22 @@ DEVICE void write_sums(const decode_stage &s, const gpu_attention_args &args,
     }
 }
 
-template <iso_dtype DTYPE> DEVICE void decode(const gpu_attention_args &args)
+template <iso_dtype DTYPE, int WIDTH> DEVICE void decode(const gpu_attention_args &args)
 {
     auto &s = *(decode_stage *)dynamic_shared;
     const iso_attention_plan &plan = args.plan;
     const uint32_t tile = block_id() % (uint32_t)args.tiles;
     const uint32_t matrix = block_id() / (uint32_t)args.tiles;
     const uint32_t sequence_part = matrix / (uint32_t)plan.key_heads;
-    const int32_t width = greatest(plan.size, plan.value_size);
     decode_item item = {};
     item.key_head = matrix % (uint32_t)plan.key_heads;
     item.batch = sequence_part % (uint32_t)plan.batch;
     item.part = (int32_t)(sequence_part / (uint32_t)plan.batch);
     item.head = item.key_head * args.group + (int64_t)tile * HEADS;
     item.heads = (int32_t)least<int64_t>(args.group - (int64_t)tile * HEADS, HEADS);
-    item.shift = 6 + (width > 64) + (width > 128);
     wait_for_earlier_kernels();
     release_later_kernels();
-    query_steps queries;
+    uint32_t queries[WIDTH / STEP][2];
     load_queries(queries, plan, item);
 
     const iso_attention_sequence sequence = sequence_of(args, item.batch);
@@ -264,7 +280,7 @@ template <iso_dtype DTYPE> DEVICE void decode(const gpu_attention_args &args)
     const gpu_extent keys = part_of(extent, origin_of(sequence), item.part);
     if (keys.first < keys.end) {
         item.slot = origin_of(sequence) + item.part * ATTENTION_SEGMENT;
-        item.first = (keys.first - item.slot) & -item.stage_keys();
+        item.first = (keys.first - item.slot) & -STAGE_KEYS<WIDTH>;
         item.end = keys.end - item.slot;
     } else if (args.parts > 1) {
         return;
@@ -273,27 +289,37 @@ template <iso_dtype DTYPE> DEVICE void decode(const gpu_attention_args &args)
     place_keys(s, plan, item, keys);
     barrier();
 
-    loader ahead = {item.first, 0, item.end ? 0 : 2};
+    loader<WIDTH> ahead(plan, item);
     NO_UNROLL
     for (int i = 1; i < STAGES; i++)
-        ahead.fetch_next(s, plan, item);
+        ahead.fetch_next(s, item);
     const auto next_stage = [&] {
         fetch_wait_but<STAGES - 2>();
         barrier();
-        ahead.fetch_next(s, plan, item);
-        return s.ring[ahead.index % STAGES];
+        ahead.fetch_next(s, item);
+        return shared_address(s.ring[ahead.index % STAGES]);
     };
-    for (int32_t key = item.first; key < item.end; key += item.stage_keys())
-        make_scores<DTYPE>(s, item, queries, next_stage(), key);
+    for (int32_t key = item.first; key < item.end; key += STAGE_KEYS<WIDTH>)
+        make_scores<DTYPE, WIDTH>(s, queries, next_stage(), key);
     barrier();
     if (warp() < item.heads)
         weigh(s, args, item);
     column_sums sums = {};
-    for (int32_t key = item.first; key < item.end; key += item.stage_keys())
-        add_values<DTYPE>(s, item, next_stage(), key, sums);
+    for (int32_t key = item.first; key < item.end; key += STAGE_KEYS<WIDTH>)
+        add_values<DTYPE, WIDTH>(s, next_stage(), key, sums);
     barrier();
     write_sums(s, args, item, sums);
 }
 
-KERNEL(attention_decode_F16, gpu_attention_args, 2) { decode<ISO_F16>(args); }
-KERNEL(attention_decode_BF16, gpu_attention_args, 2) { decode<ISO_BF16>(args); }
+#define DECODE(dtype, width)                                                                       \
+    KERNEL(attention_decode_##dtype##_##width, gpu_attention_args, 2)                              \
+    {                                                                                              \
+        decode<ISO_##dtype, width>(args);                                                          \
+    }
+
+DECODE(F16, 64)
+DECODE(F16, 128)
+DECODE(F16, 256)
+DECODE(BF16, 64)
+DECODE(BF16, 128)
+DECODE(BF16, 256)

@@ -4,21 +4,22 @@
 #include "ops/attention/backend.h"
 #include "ops/attention/gpu/arguments.h"
 
+#include <stdlib.h>
+
 // clang-format off
 #define PORTABLE(X, real)                                                                          \
     X(attention_##real, attention_forward_##real) X(attention_##real, attention_merge_##real)      \
     X(attention_##real, attention_records_##real) X(attention_##real, attention_backward_##real)
 #define SM90_SIZES .threads = GPU_SM90_THREADS, .shared_bytes = GPU_SM90_SHARED_BYTES
 #define SM90(X, shape)                                                                             \
+    X(attention_decode_sm90, attention_decode_##shape, .shared_bytes = GPU_DECODE_SHARED_BYTES)    \
     X(attention_forward_sm90, attention_forward_##shape, SM90_SIZES)                               \
     X(attention_backward_sm90, attention_queries_##shape, SM90_SIZES)                              \
     X(attention_backward_sm90, attention_keys_##shape, SM90_SIZES)
 #define KERNELS(X)                                                                                 \
     X(attention_mask, attention_mask_rows) X(attention_mask, attention_first_shown)                \
-    PORTABLE(X, f32) PORTABLE(X, f64) \
+    PORTABLE(X, f32) PORTABLE(X, f64)                                                              \
     X(attention_merge_sm90, attention_merge_few) X(attention_merge_sm90, attention_merge_many)     \
-    X(attention_decode_sm90, attention_decode_F16, .shared_bytes = GPU_DECODE_SHARED_BYTES)         \
-    X(attention_decode_sm90, attention_decode_BF16, .shared_bytes = GPU_DECODE_SHARED_BYTES)        \
     SM90(X, F16_64) SM90(X, F16_128) SM90(X, F16_256)                                              \
     SM90(X, BF16_64) SM90(X, BF16_128) SM90(X, BF16_256)
 // clang-format on
@@ -30,7 +31,7 @@ typedef struct portable_kernels {
 } portable_kernels;
 
 typedef struct sm90_kernels {
-    gpu_kernel *forward, *queries, *keys;
+    gpu_kernel *decode, *forward, *queries, *keys;
 } sm90_kernels;
 
 enum { MOST_PARTIAL_BYTES = 1 << 28, SCRATCH_ALIGNMENT = 256 };
@@ -40,9 +41,8 @@ typedef struct work {
     iso_stream *stream;
     const portable_kernels *portable;
     const sm90_kernels *sm90; /* NULL if they cannot do the work */
-    gpu_kernel *decode;       /* NULL if it cannot */
     int64_t real_bytes, processors;
-    bool backward;
+    bool backward, decodes;
 } work;
 
 static int64_t query_count(const iso_attention_plan *plan)
@@ -102,6 +102,15 @@ static bool leaves_idle(work *w)
            (!w->sm90 || ragged || items < round_up(items, w->processors) * 7 / 8);
 }
 
+/* The decoding kernel counts a head's rows in pieces of 8 values, in 32 bits. */
+static bool can_decode(const iso_attention_plan *plan, const iso_attention_view *view, int32_t size)
+{
+    const int64_t pages = plan->page_size ? plan->page_count : plan->batch;
+    const int64_t rows = plan->page_size ? plan->page_size : plan->slots;
+    return moves_in_eights(view, size) &&
+           (llabs(view->batch) * (pages - 1) + llabs(view->row) * (rows - 1)) / 8 < INT32_MAX;
+}
+
 /* Gives each segment an item of its own, if that pays, as it always does for the decoding kernel.
  * That choice sets the scratch, so it does not depend on any alignment. */
 static void choose_parts(work *w)
@@ -114,10 +123,9 @@ static void choose_parts(work *w)
     const bool fits =
         parts <= 1 || query_count(plan) * row * w->real_bytes <= MOST_PARTIAL_BYTES / parts;
     const bool decodes = w->sm90 && fits && plan->queries == 1 && args->mask_heads <= 1;
-    if (decodes && moves_in_eights(&plan->q, plan->size) && moves_in_eights(&plan->k, plan->size) &&
-        moves_in_eights(&plan->v, plan->value_size))
-        w->decode = plan->q.dtype == ISO_BF16 ? &iso_kernel_attention_decode_BF16
-                                              : &iso_kernel_attention_decode_F16;
+    w->decodes = decodes && moves_in_eights(&plan->q, plan->size) &&
+                 can_decode(plan, &plan->k, plan->size) &&
+                 can_decode(plan, &plan->v, plan->value_size);
     const bool pays = decodes || (plan->slots > ATTENTION_SEGMENT && leaves_idle(w));
     if (!pays || !fits || parts <= 1)
         return;
@@ -312,9 +320,9 @@ static iso_status run_forward(work *w)
 {
     gpu_attention_args *args = &w->args.shared;
     const int32_t columns = args->plan.value_size;
-    if (w->decode) {
+    if (w->decodes) {
         const int64_t blocks = cut(args, false, GPU_DECODE_HEADS) * args->parts;
-        ISO_TRY(launch_early(w, w->decode, (uint32_t)blocks, args));
+        ISO_TRY(launch_early(w, w->sm90->decode, (uint32_t)blocks, args));
         return merge_parts(w);
     }
     ISO_TRY(w->sm90 ? launch_sm90(w, w->sm90->forward, false, columns)
@@ -353,9 +361,9 @@ static iso_status run_backward(work *w)
 /* The mask's kernels write only scratch, so they need not be loaded ahead. */
 static iso_status load_kernels(const work *w)
 {
-    const sm90_kernels sm90 = w->sm90 ? *w->sm90 : (sm90_kernels){NULL, NULL, NULL};
+    const sm90_kernels sm90 = w->sm90 ? *w->sm90 : (sm90_kernels){NULL, NULL, NULL, NULL};
     gpu_kernel *const kernels[2][3] = {
-        {w->portable->forward, merge_kernel(w), w->decode ? w->decode : sm90.forward},
+        {w->portable->forward, merge_kernel(w), w->decodes ? sm90.decode : sm90.forward},
         {w->portable->backward, sm90.queries, sm90.keys}};
     for (int i = 0; i < 3; i++)
         if (kernels[w->backward][i])
