@@ -76,7 +76,7 @@ FAMILIES = {
         "prefill": attention.prefill,
         "attention-gradients": attention.backward,
         "decode": attention.decode,
-        "attention-portable": attention.portable,
+        "attention-wide": attention.wide,
         "attention-cpu": attention.on_the_cpu,
     },
     "blas": {"blas": blas.overhead, "tuning": blas.tuning},

@@ -152,8 +152,8 @@ def decode(s: Setting) -> None:
             print(f"decode {name_of(sets[0][0])} {batch} x {length}, size {size}: {shares}")
 
 
-def portable(s: Setting) -> None:
-    """Prefill that takes the kernels which every GPU runs."""
+def wide(s: Setting) -> None:
+    """Prefill in the wider types, and with the widest heads."""
     for dtype, size in ((torch.float32, 128), (torch.float64, 128), (torch.bfloat16, 256)):
         length = 2048 if s.gpu else 256
         q, k, v = _inputs(s, dtype, 1, length, length, size)
