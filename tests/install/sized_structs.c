@@ -34,6 +34,32 @@ static iso_status plan_gemm(const void *options)
     return iso_blas_gemm_workspace_size(stream, &c, &a, &a, options, &bytes);
 }
 
+/* One of several that do not overlap, with a single element. */
+static const iso_tensor *single(int number, int ndim)
+{
+    static float values[7];
+    static iso_tensor views[7];
+    views[number] = iso_tensor_dense(values + number, cpu, ISO_F32, ndim, (int64_t[]){1, 1, 1, 1});
+    return views + number;
+}
+
+static iso_status multiply(const void *options)
+{
+    return iso_matmul_with(stream, single(0, 2), single(1, 2), single(2, 2), options);
+}
+
+static iso_status attend(const void *options)
+{
+    return iso_attention(stream, single(0, 4), single(1, 3), single(2, 4), single(3, 4),
+                         single(4, 4), 1, options);
+}
+
+static iso_status attend_backward(const void *gradients)
+{
+    return iso_attention_backward(stream, gradients, single(0, 4), single(1, 3), single(2, 4),
+                                  single(3, 4), single(4, 4), 1, NULL);
+}
+
 static iso_status set_allocator(const void *allocator)
 {
     const iso_status status = iso_stream_set_allocator(stream, allocator);
@@ -89,6 +115,12 @@ int main(void)
     expect(iso_stream_create(&stream, cpu) == ISO_OK, "stream", "it is not made");
     check_input("rng", create_rng, &(iso_rng_options){sizeof(iso_rng_options), .reuse = 1}.size);
     check_input("gemm", plan_gemm, &(iso_gemm_options){.size = sizeof(iso_gemm_options)}.size);
+    check_input("matmul", multiply, &(iso_matmul_options){.size = sizeof(iso_matmul_options)}.size);
+    check_input("attention", attend,
+                &(iso_attention_options){.size = sizeof(iso_attention_options)}.size);
+    const iso_attention_gradients gradients = {sizeof gradients, .dy = single(5, 4),
+                                               .dq = single(6, 4)};
+    check_input("gradients", attend_backward, &gradients.size);
     check_input("allocator", set_allocator, &allocator.size);
     check_input("table", register_table, &table.size);
     check_output(0);

@@ -19,7 +19,7 @@ def grow_structs(source):
         text, count = pattern.subn(r"\1    uint64_t later;\n\2", header.read_text())
         header.write_text(text)
         grown += count
-    assert grown == 6, "sized_structs.c must pass each one that a program makes"
+    assert grown == 9, "sized_structs.c must pass each one that a program makes"
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { THREADS = 16, SCRATCH_BYTES = 1 << 20 };
+enum { THREADS = 16, SCRATCH_BYTES = 1 << 24 };
 
 typedef struct worker {
     void (*work)(struct worker *);
