@@ -4,7 +4,8 @@
 #include "fibers.h"
 
 #define DEVICE static inline
-#define MEMBER
+/* All kernels are linked together here, and two files may give one name to different structs. */
+#define MEMBER inline __attribute__((always_inline))
 #define ISO_TABLE static const __attribute__((aligned(16)))
 #define ISO_TERMS static const
 #define ISO_MATH_COLD static inline
