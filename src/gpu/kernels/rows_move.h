@@ -228,6 +228,12 @@ template <class Sum, int RUN> struct row_run : row_place {
     {
         const auto step = (int)args.operands[k].step;
         const char *first = row_start(k, row) + position(start) * step;
+        if (count == RUN) {
+            UNROLL
+            for (int i = 0; i < RUN; i++)
+                visit(i, *(const Raw *)(first + (int64_t)i * step));
+            return;
+        }
         UNROLL
         for (int i = 0; i < RUN; i++)
             visit(i, i < count ? *(const Raw *)(first + (int64_t)i * step) : 0);
