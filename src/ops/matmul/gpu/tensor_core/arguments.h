@@ -32,13 +32,11 @@ enum {
 /* ---- sm_90 ---- */
 
 /* X(extra, width, whether it adds up the parts itself) for each kernel. */
+// clang-format off
 #define GPU_WGMMA_KERNELS(X, extra)                                                                \
-    X(extra, 16, 0)                                                                                \
-    X(extra, 32, 0)                                                                                \
-    X(extra, 64, 0)                                                                                \
-    X(extra, 96, 0)                                                                                \
-    X(extra, 128, 0) X(extra, 160, 0) X(extra, 192, 0) X(extra, 256, 0) X(extra, 128, 1)           \
-        X(extra, 32, 1)
+    X(extra, 16, 0) X(extra, 32, 0) X(extra, 64, 0) X(extra, 96, 0) X(extra, 128, 0)               \
+    X(extra, 160, 0) X(extra, 192, 0) X(extra, 256, 0) X(extra, 128, 1) X(extra, 32, 1)
+// clang-format on
 
 enum {
     GPU_WGMMA_DEPTH = 64,      /* of k, in one layer of a stage */
