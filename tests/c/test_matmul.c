@@ -95,7 +95,7 @@ static const struct shape {
     {STANDIN, 0, 16, 96, 1056, 2, WIDE},
     {STANDIN, 0, 32, 96, 2312, 1, ORDINARY},
     {STANDIN, 0, 64, 1536, 56, 1, ORDINARY},
-    {STANDIN, 0, 60, 1536, 36, 1, SPECIAL},
+    {STANDIN, 0, 64, 1536, 36, 1, SPECIAL},
     {STANDIN, 0, 2, 3, 2 * PANEL + 1, 1, ORDINARY},
     {STANDIN, 0, 1, 1, 2 * (2 * PANEL + 8), 2, ORDINARY},
     {STANDIN, 0, 256, 256, 8, 2, SPECIAL},

@@ -28,6 +28,7 @@ typedef struct tile {
 
 #define WIDENING 1.55 /* how much longer a warp's step takes with 16-bit floats */
 #define GATHER_TIME 2600.0
+#define RAGGED_TIME 0.6
 #define PIECE_TIME 0.4
 #define SCRATCH_BYTE_TIME 0.027 /* these two are for one multiprocessor's bytes */
 #define BYTE_TIME 0.024
@@ -139,6 +140,21 @@ static double awkwardness(const iso_matmul_plan *plan, const cut *c)
     return (along_k ? 0.3 : uneven) + (c->depth > MATMUL_RUN && plan->b.size % 4) + is_too_low;
 }
 
+/* matmul.cu stores a tile one element at a time, unless it is whole and aligned. For a mean task.
+ */
+static double ragged_time(const iso_matmul_plan *plan, const cut *c)
+{
+    const tile *t = c->tile;
+    if (t->by != BLOCK || t->resident == 1)
+        return 0;
+    const int64_t down = c->scratch ? plan->b.size : plan->a.c_stride;
+    const bool is_aligned =
+        (c->scratch || plan->b.c_stride == 1) && down % (plan->dtype == ISO_F64 ? 2 : 4) == 0;
+    const int64_t whole = is_aligned ? plan->a.size / t->rows * (plan->b.size / t->columns) : 0;
+    const int64_t elements = min_i64(plan->a.size, t->rows) * min_i64(plan->b.size, t->columns);
+    return (1 - (double)whole / (double)(c->down * c->across)) * (double)elements * RAGGED_TIME;
+}
+
 /* Arithmetic, waiting and memory overlap in part. */
 static double time_of(const iso_matmul_plan *plan, const cut *c, int processors)
 {
@@ -152,8 +168,13 @@ static double time_of(const iso_matmul_plan *plan, const cut *c, int processors)
     const bool widens = t->by == WARP && iso_is_half(plan->dtype);
     const double slowness =
         (1 + t->awkward * awkwardness(plan, c) * (widens ? 3 : 1)) * (widens ? WIDENING : 1);
+    /* Where blocks queue up, a warp without a run still holds its place. */
+    const bool queues = t->by == WARP && turns > 2 * (int64_t)t->resident;
+    const double places =
+        queues ? (double)GPU_NARROW_WARPS / (double)c->ways : (double)c->block_tasks;
     const double busy =
-        (double)(turns * c->block_tasks) * ((double)steps * t->busy.step * slowness + t->busy.task);
+        (double)turns * places *
+        ((double)steps * t->busy.step * slowness + t->busy.task + ragged_time(plan, c));
     const double alone =
         (double)ceil_div(turns, t->resident) *
         ((double)(rounds * min_i64(steps, MATMUL_RUN)) * t->alone.step * slowness + t->alone.task);
