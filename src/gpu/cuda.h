@@ -7,6 +7,8 @@ enum { CUDA_MOST_DYNAMIC_SHARED = 8, CUDA_LARGE_CLUSTERS = 14 }; /* of CUfunctio
 
 enum { CUDA_CLUSTER = 4, CUDA_START_EARLY = 6 }; /* of CUlaunchAttributeID */
 
+enum { CUDA_FIRST_TO_CAPTURE_EARLY_STARTS = 12030 }; /* of the driver's versions */
+
 /* CUlaunchAttribute */
 typedef struct cuda_attribute {
     uint32_t id;

@@ -161,7 +161,8 @@ iso_status iso_gpu_launch_clusters(iso_stream *stream, gpu_kernel *kernel, gpu_c
 {
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     gpu_device *device = iso_gpu_device(stream->device);
-    const cuda_attribute attributes[] = {{CUDA_START_EARLY, {shape.early}},
+    const bool early = shape.early && device->driver->version >= CUDA_FIRST_TO_CAPTURE_EARLY_STARTS;
+    const cuda_attribute attributes[] = {{CUDA_START_EARLY, {early}},
                                          {CUDA_CLUSTER, {shape.cluster, 1, 1}}};
     const cuda_launch launch = {
         {shape.blocks, 1, 1}, {shape.threads ? shape.threads : threads_of(kernel), 1, 1},

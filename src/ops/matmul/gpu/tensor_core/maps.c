@@ -1,9 +1,6 @@
 /* Describes a product's operands to TMA, and launches matmul_sm90.cu. */
 #include "ops/matmul/gpu/tensor_core/work.h"
 
-/* Before it, a graph cannot capture a kernel that starts early. */
-enum { FIRST_DRIVER_FOR_EARLY_START = 12030 };
-
 /* A map has one axis for the whole batch. Its step divides each of the operand's strides. */
 typedef struct batch_axis {
     int64_t size, stride;
@@ -103,7 +100,6 @@ iso_status iso_matmul_launch_wgmma(iso_stream *stream, gpu_wgmma_args *args, gpu
     const gpu_cluster_launch shape = {.blocks = args->tensor.walkers * cluster,
                                       .cluster = cluster,
                                       .shared_bytes = gpu_wgmma_shared_bytes(args),
-                                      .early = iso_gpu_device(stream->device)->driver->version >=
-                                               FIRST_DRIVER_FOR_EARLY_START};
+                                      .early = true};
     return iso_gpu_launch_clusters(stream, kernel, shape, args);
 }
