@@ -4,8 +4,13 @@
 #include "fibers.h"
 
 #define DEVICE static inline
-/* All kernels are linked together here, and two files may give one name to different structs. */
+/* All kernels are linked together here, and two files may give one name to different structs. So
+ * members must be inlined. gcc does that at -O1, and refuses this attribute for some of them. */
+#ifdef __clang__
 #define MEMBER inline __attribute__((always_inline))
+#else
+#define MEMBER
+#endif
 #define ISO_TABLE static const __attribute__((aligned(16)))
 #define ISO_TERMS static const
 #define ISO_MATH_COLD static inline
