@@ -121,7 +121,8 @@ ISO_MATH vreal raise_top(bool tensor_core, real *x, const real *bias, span keys,
     return v_rare(nans) ? v_real((real)__builtin_nan("")) : greatest(top);
 }
 
-typedef real weight_sums __attribute__((vector_size(ATTENTION_SUMS * sizeof(real))));
+typedef real weight_sums
+    __attribute__((vector_size(ATTENTION_SUMS * sizeof(real)), aligned(sizeof(real))));
 
 /* Makes a tile's scores into weights, and brings its states up to date for them. Each stage takes
  * all the rows, since one row alone is a long chain of dependent steps. */
