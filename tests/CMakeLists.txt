@@ -7,7 +7,7 @@ add_library(standin SHARED ${standin_sources} ${gpu_kernels} ../src/blas/vendors
             ../src/blas/vendors/cblas_gemm.c ../src/blas/vendors/cblas_rules.c ../src/blas/routines.c
             ../src/runtime/shared_library.c)
 set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
-                            "-O1;-Wno-unknown-pragmas")
+                            "-O1;-Wno-unknown-pragmas;$<$<CXX_COMPILER_ID:GNU>:-fwhole-program>")
 set_source_files_properties(standin/fibers.c PROPERTIES COMPILE_OPTIONS
                             "-fno-sanitize=all;-fcf-protection=none")
 set_target_properties(standin PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)

@@ -17,7 +17,7 @@ mkdir -p build/lint/tidy
 $python - <<'END'
 import json, re
 kept = [
-    entry | {"command": re.sub(r" -f(sched|no-tree)\S+", "", entry["command"])}
+    entry | {"command": re.sub(r" -f(sched|no-tree|whole)\S+", "", entry["command"])}
     for entry in json.load(open("build/test/compile_commands.json"))
     if entry["file"].endswith("/cpu/kernels/map.c")
     or not re.search("-DISA=(?!generic)", entry["command"])

@@ -29,6 +29,8 @@ def test_each_public_operator_has_a_row_in_the_table_and_digests():
         r"iso_(\w+)\(iso_stream \*\w+,\s+const iso_(?:tensor|\w+_gradients) \*", headers
     )
     names = {name for name in names if not re.match("blas_|.*_workspace_size$", name)}
+    # These have the bits of sum and cumsum, and the C tests hold them to that.
+    names -= {"partial_finish", "cumsum_resume"}
     rows = re.findall(r"^ +ROW\((\w+)", (digests.ROOT / "cli/operators.c").read_text(), re.M)
     assert names == {*rows, *digests.ELEMENTWISE, *digests.REDUCTIONS}
     with_digests = {re.sub(r".*\.", "random_", line.split()[0]) for line in digests.cases(TEXT)}

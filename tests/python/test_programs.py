@@ -66,12 +66,13 @@ def bench_rows(*options):
 
 
 def test_bench_gives_each_operators_rate_as_a_share_of_its_limit():
-    copy, *others, gemm, attention, backward, matmul = bench_rows()
+    copy, *others, gemm, attention, backward, with_options, matmul = bench_rows()
     assert copy == ("copy", "GB/s", "", True)
-    assert (gemm, attention, backward, matmul) == (
+    assert (gemm, attention, backward, with_options, matmul) == (
         ("BLAS gemm", "GFLOP/s", "", True),
         ("attention", "GFLOP/s", "gemm", True),
         ("attention_backward", "GFLOP/s", "gemm", True),
+        ("matmul_with", "GFLOP/s", "gemm", True),
         ("matmul", "GFLOP/s", "gemm", True),
     )
     assert {row[1:3] for row in others} == {("GB/s", "a copy")}

@@ -5,11 +5,14 @@
 
 #define DEVICE static inline
 /* All kernels are linked together here, and two files may give one name to different structs. So
- * members must be inlined. gcc does that at -O1, and refuses this attribute for some of them. */
+ * files must share no member function. clang inlines them all. gcc gets -fwhole-program, which
+ * keeps all but the kernels to their own file. */
 #ifdef __clang__
 #define MEMBER inline __attribute__((always_inline))
+#define KERNEL_API STANDIN_API
 #else
 #define MEMBER
+#define KERNEL_API STANDIN_API __attribute__((externally_visible))
 #endif
 #define ISO_TABLE static const __attribute__((aligned(16)))
 #define ISO_TERMS static const
@@ -18,7 +21,7 @@
 #define FETCH_AHEAD(stages) (stages)
 #define KERNEL(name, Args, resident)                                                               \
     static void name(const Args &args);                                                            \
-    extern "C" STANDIN_API const standin_kernel standin_##name = {                                 \
+    extern "C" KERNEL_API const standin_kernel standin_##name = {                                  \
         [](const void *args) { name(*(const Args *)args); }, sizeof(Args)};                        \
     static void name(const Args &args)
 

@@ -35,7 +35,7 @@ ISO_MATH void convert_halves(char *to, const char *from, iso_dtype dtype, bool w
     const int64_t from_size = widens ? 2 : 4;
     for (; count >= STEP; count -= STEP, to += STEP * to_size, from += STEP * from_size)
         widens ? widen_halves(to, from, dtype) : narrow_halves(to, from, dtype);
-    if (!count)
+    if (count <= 0)
         return;
     char rest[4 * STEP] = {0};
     memcpy(rest, from, (size_t)(count * from_size));
