@@ -64,7 +64,8 @@ def test_wheel_has_each_gpu_kernel(dist):
     [file] = dist.glob("*.whl")
     with zipfile.ZipFile(file) as wheel:
         library = wheel.read("isobit/libisobit.so")
-    modules = sum(not f.stem.endswith(("_mma", "_sm90")) for f in (ROOT / "src").rglob("*.cu"))
+    not_for_amd = ("_nvidia", "_mma", "_sm90")
+    modules = sum(not f.stem.endswith(not_for_amd) for f in (ROOT / "src").rglob("*.cu"))
     amd_elf_header = rb"\x7fELF\x02\x01\x01\x40"
     assert len(re.findall(amd_elf_header, library)) >= modules
 
