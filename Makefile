@@ -7,7 +7,7 @@ PY = build/run-python
 WITH_PACKAGE = PYTHONPATH=$(CURDIR)/build/test/python
 SETUP = PYTHON=$(PYTHON) tools/setup.sh
 
-.PHONY: demo test test-install bench sanitize sanitize-cpu stress lint abi digests clean test-build
+.PHONY: demo test test-install bench sanitize stress lint abi digests clean test-build
 
 demo:
 	@$(SETUP) demo
@@ -40,12 +40,6 @@ sanitize:
 	cmake --preset sanitize --log-level=NOTICE
 	cmake --build build/sanitize -j $(JOBS)
 	ctest --preset sanitize -j $(JOBS)
-
-# A third of the time: it leaves out the GPU kernels, which run on the stand-in.
-sanitize-cpu:
-	cmake --preset sanitize-cpu --log-level=NOTICE
-	cmake --build build/sanitize-cpu -j $(JOBS) --target isobit_tests isobit_cli
-	ctest --preset sanitize-cpu -j $(JOBS)
 
 stress:
 	@$(SETUP) stress

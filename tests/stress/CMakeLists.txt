@@ -60,4 +60,13 @@ stress_test(threads isobit_tsan)
 stress_test(out_of_memory isobit_asan)
 target_link_options(out_of_memory PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=pthread_create)
+
+# Every operator's digests, which reach more of the kernels than the tour does.
+file(GLOB command_code CONFIGURE_DEPENDS ${root}/cli/*.c)
+add_executable(asan_isobit ${command_code})
+target_compile_definitions(asan_isobit PRIVATE DIGESTS="${root}/tests/digests.txt")
+target_link_libraries(asan_isobit PRIVATE isobit_asan)
+add_dependencies(stress asan_isobit)
+add_test(NAME digests COMMAND asan_isobit verify cpu)
+
 add_subdirectory(../fuzz fuzz)
