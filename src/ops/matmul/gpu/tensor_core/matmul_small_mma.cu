@@ -36,7 +36,7 @@ DEVICE void chain(const iso_matmul_plan &plan, const tile &t, const iso_dim &at,
         uint32_t b[GROUPS][2][2];
         UNROLL
         for (int i = 0; i < 4; i++) {
-            a[i / 2][i % 2 * 2] = upper.pair(start + 8 * i);
+            a[i / 2][(ptrdiff_t)(i % 2) * 2] = upper.pair(start + 8 * i);
             a[i / 2][i % 2 * 2 + 1] = lower.pair(start + 8 * i);
             UNROLL
             for (int j = 0; j < GROUPS; j++)
@@ -45,7 +45,7 @@ DEVICE void chain(const iso_matmul_plan &plan, const tile &t, const iso_dim &at,
         }
         UNROLL
         for (int i = 0; i < 2 * GROUPS; i++)
-            mma_step<DTYPE>(&sums[i / 2 << 2], a[i % 2], b[i / 2][i % 2]);
+            mma_step<DTYPE>(sums + (ptrdiff_t)(i / 2) * 4, a[i % 2], b[i / 2][i % 2]);
     }
 }
 
