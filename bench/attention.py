@@ -9,7 +9,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 import isobit
-from bench.measure import Work, measure
+from bench.measure import Work, as_graph, measure
 from bench.setting import Setting, name_of
 from isobit._attention import gradients
 
@@ -111,13 +111,7 @@ def _in_turn(s: Setting, call: Callable[..., object], sets: list[list[Tensor]]) 
         for inputs in sets:
             call(*inputs)
 
-    if not s.gpu:
-        return calls
-    calls()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        calls()
-    return partial(graph.replay)
+    return as_graph(calls) if s.gpu else calls
 
 
 def _paged(pages: Tensor, q: Tensor, k: Tensor, v: Tensor) -> object:

@@ -14,6 +14,15 @@ ROUND_SECONDS = 0.02  # a contender slower than this runs once a round
 SLOW_SECONDS = 0.3  # and one that has taken this long in all stops after three rounds
 
 
+def as_graph(work: Work) -> Work:
+    """Runs the work once, captures it, and gives the graph's replay."""
+    work()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        work()
+    return functools.partial(graph.replay)
+
+
 def _finish(result: object) -> None:
     """JAX has a stream of its own, which events on torch's do not follow."""
     if hasattr(result, "block_until_ready"):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 import isobit
-from bench.measure import Work, measure
+from bench.measure import Work, as_graph, measure
 from bench.setting import DTYPES, Setting, name_of
 from isobit import _core
 
@@ -113,13 +113,7 @@ def _repeated(work: Work, in_graph: bool) -> Work:
         for _ in range(REPEATS):
             work()
 
-    if not in_graph:
-        return calls
-    calls()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        calls()
-    return partial(graph.replay)
+    return as_graph(calls) if in_graph else calls
 
 
 def one_row(s: Setting) -> None:
