@@ -32,19 +32,7 @@ template <int COUNT> DEVICE void grow_registers()
 
 /* ---- Clusters ---- */
 
-DEVICE uint32_t cluster_rank()
-{
-    uint32_t rank;
-    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
-    return rank;
-}
-
-DEVICE void cluster_barrier()
-{
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" : : : "memory");
-}
-
-/* Quicker, since it orders no memory but what mbarrier_fence covers. */
+/* It orders no memory but what mbarrier_fence covers. */
 DEVICE void cluster_barrier_relaxed()
 {
     asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" : : : "memory");
