@@ -4,7 +4,13 @@
 
 #include <stdio.h>
 
-enum { MAX_GRID_X = 5, PROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum {
+    MAX_GRID_X = 5,
+    PROCESSORS = 16,
+    L2_BYTES = 38,
+    CAPABILITY_MAJOR = 75,
+    CAPABILITY_MINOR = 76
+};
 
 static struct table {
     gpu_driver driver; /* first, so that its offsets are the table's */
@@ -97,6 +103,7 @@ const gpu_driver *iso_cuda_driver(char why[ISO_MESSAGE_BYTES])
     cuda.driver = (gpu_driver){.library = &library,
                                .adapters = adapters,
                                .processors_attribute = PROCESSORS,
+                               .cache_attribute = L2_BYTES,
                                .grid_attribute = MAX_GRID_X,
                                .count = count,
                                .target = target,

@@ -41,6 +41,9 @@ static int identify(gpu_device *device, size_t *call)
     *call = offsetof(gpu_driver, device_attribute);
     code =
         driver->device_attribute(&device->processors, driver->processors_attribute, device->handle);
+    if (!code)
+        code =
+            driver->device_attribute(&device->cache_bytes, driver->cache_attribute, device->handle);
     int grid = 0;
     if (!code)
         code = driver->device_attribute(&grid, driver->grid_attribute, device->handle);

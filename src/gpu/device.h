@@ -11,6 +11,7 @@ typedef struct gpu_device {
     const gpu_driver *driver;
     int handle;
     int processors;
+    int cache_bytes;      /* of the L2 cache */
     uint32_t most_blocks; /* in one launch */
     char target[GPU_TARGET_BYTES];
     bool usable;

@@ -69,7 +69,7 @@ typedef struct gpu_driver {
     const iso_library *library;
     const iso_symbol *adapters; /* the calls behind those that differ, up to a NULL name */
     int version;                /* in the vendor's own encoding */
-    int processors_attribute, grid_attribute;
+    int processors_attribute, cache_attribute, grid_attribute;
 
 #define X(field, cuda, hip, parameters)                                                            \
     int(*field) parameters; // NOLINT(bugprone-macro-parentheses)

@@ -84,6 +84,7 @@ const gpu_driver *iso_hip_driver(char why[ISO_MESSAGE_BYTES])
     hip.driver = (gpu_driver){.library = &library,
                               .adapters = adapters,
                               .processors_attribute = HIP_PROCESSORS,
+                              .cache_attribute = HIP_L2_BYTES,
                               .grid_attribute = HIP_MAX_GRID_X,
                               .target = target,
                               .attach = attach,

@@ -5,7 +5,7 @@
 
 #include <stdalign.h>
 
-enum { HIP_MAX_GRID_X = 29, HIP_PROCESSORS = 63, HIP_COPY_BY_ADDRESS = 4 };
+enum { HIP_L2_BYTES = 19, HIP_MAX_GRID_X = 29, HIP_PROCESSORS = 63, HIP_COPY_BY_ADDRESS = 4 };
 
 /* hipDeviceProp_t as of ROCm 6, with the one field that is read. */
 typedef struct hip_properties {

@@ -13,7 +13,8 @@ import gfx942
 from code_object import CodeObject
 
 RESIDENT = 3  # blocks, on its one multiprocessor
-GRID_ATTRIBUTE, PROCESSORS_ATTRIBUTE, ARCHITECTURE_OFFSET, UNKNOWN_ERROR = 29, 63, 1160, 999
+CACHE_ATTRIBUTE, GRID_ATTRIBUTE, PROCESSORS_ATTRIBUTE = 19, 29, 63
+ARCHITECTURE_OFFSET, UNKNOWN_ERROR = 1160, 999
 
 
 class Kernel(NamedTuple):
@@ -45,7 +46,8 @@ def _get_properties(result, device):
 
 
 def _get_attribute(value, attribute, _device):
-    _put(value, {GRID_ATTRIBUTE: 2**31 - 1, PROCESSORS_ATTRIBUTE: 1}[attribute])
+    values = {CACHE_ATTRIBUTE: 4 << 20, GRID_ATTRIBUTE: 2**31 - 1, PROCESSORS_ATTRIBUTE: 1}
+    _put(value, values[attribute])
 
 
 def _fill(to, word, count, _stream):

@@ -11,6 +11,7 @@ GPU_CALLS(ASSERT_SHARED)
 HIP_CALLS(ASSERT_CALL)
 
 ASSERT_EQUAL(offsetof(hip_properties, architecture), offsetof(hipDeviceProp_tR0600, gcnArchName));
+ASSERT_EQUAL(HIP_L2_BYTES, hipDeviceAttributeL2CacheSize);
 ASSERT_EQUAL(HIP_MAX_GRID_X, hipDeviceAttributeMaxGridDimX);
 ASSERT_EQUAL(HIP_PROCESSORS, hipDeviceAttributeMultiprocessorCount);
 ASSERT_EQUAL(HIP_COPY_BY_ADDRESS, hipMemcpyDefault);

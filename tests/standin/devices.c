@@ -78,11 +78,14 @@ STANDIN_API int hipRuntimeGetVersion(int *version)
     return 0;
 }
 
+enum { CACHE_BYTES = 512 << 10 }; /* so little that it limits how far kernels prefetch */
+
 STANDIN_API int hipDeviceGetAttribute(int *value, int attribute, int device)
 {
     MAY_FAIL("hipDeviceGetAttribute");
-    *value = attribute == 63 ? STANDIN_RESIDENT : INT32_MAX;
-    return attribute == 29 || attribute == 63 ? check_device(device) : INVALID_VALUE;
+    *value = attribute == 63 ? STANDIN_RESIDENT : attribute == 19 ? CACHE_BYTES : INT32_MAX;
+    return attribute == 19 || attribute == 29 || attribute == 63 ? check_device(device)
+                                                                 : INVALID_VALUE;
 }
 
 STANDIN_API int hipGetDevicePropertiesR0600(char *properties, int device)
@@ -137,6 +140,10 @@ STANDIN_API int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
     if (attribute == 5) { /* the blocks in a launch: so few that small tensors go past the limit */
         *value = 3;
+        return check_device(device);
+    }
+    if (attribute == 38) {
+        *value = CACHE_BYTES;
         return check_device(device);
     }
     const int sm = (int)strtol(target_of(device, "STANDIN_SM", "90"), NULL, 10);

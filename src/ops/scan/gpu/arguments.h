@@ -18,6 +18,7 @@ typedef struct gpu_scan_args {
     uint64_t *ticket; /* if null, a block takes every `blocks`-th tile */
     uint64_t *slots;
     uint32_t blocks;
+    uint32_t lead; /* prefetching runs this many tickets ahead of the newest */
     uint32_t column_bits, axis_bits, padding;
     uint32_t exclusive;
     /* Both tensors hold sums and run backwards along the rows. Each 16 bytes of slots then stay in

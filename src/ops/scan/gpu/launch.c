@@ -1,5 +1,6 @@
 /* Chooses a cumsum's tiles and kernel, and launches it. */
 #include "gpu/memory.h"
+#include "gpu/prefetch.h"
 #include "ops/scan/backend.h"
 #include "ops/scan/gpu/tiling.h"
 
@@ -22,7 +23,7 @@
 
 GPU_DEFINE_KERNELS(scan, KERNELS);
 
-enum { SECTOR_BYTES = 32 };
+enum { SECTOR_BYTES = 32, TILE_BYTES = 4 << SCAN_TILE_BITS };
 
 /* A thread's accesses take 2^width_bits slots each. */
 static void plan_walk(scan_tiling *t, uint32_t width_bits)
@@ -138,6 +139,9 @@ static iso_status run(iso_stream *stream, const iso_scan_plan *plan)
     uint32_t resident = 0;
     ISO_TRY(iso_gpu_load(stream, kernel, &resident));
     t.args.blocks = gpu_blocks(t.iterations, 1, resident);
+    const int64_t ahead =
+        gpu_prefetch_distance(iso_gpu_device(stream->device), GPU_PREFETCH_BYTES * 3 / 2);
+    t.args.lead = (uint32_t)(ahead / TILE_BYTES >> t.wide);
     if (!t.scratch_words)
         return iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);
 

@@ -17,9 +17,6 @@
  * blocks that are already running, and a tile waits only for earlier ones. */
 #include "ops/scan/gpu/chain.h"
 
-/* Prefetching runs this many tiles ahead of the newest ticket: 6 MiB. */
-enum { PREFETCH_LEAD = 192 };
-
 /* Starts to fetch the tile of a ticket, and to prefetch one for a later iteration of any block. */
 template <int WIDTH, bool CONVERTS, class Sum>
 DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &previous, tile &next,
@@ -29,7 +26,7 @@ DEVICE void start_tile(const gpu_scan_args &args, uint64_t ticket, const tile &p
     if (thread_id() == CLAIMING_THREAD)
         next = find_tile(args, ticket);
     if (prefetches && thread_id() == 0)
-        memory.ahead = find_tile(args, previous.number + args.blocks + PREFETCH_LEAD);
+        memory.ahead = find_tile(args, previous.number + args.blocks + args.lead);
     barrier();
     if (next.exists)
         move_tile<FETCH, WIDTH, CONVERTS>(args, next, memory);

@@ -12,9 +12,6 @@
  * Chains are those of scan.cu, but a block gathers its carries in the iteration that needs them. */
 #include "ops/scan/gpu/chain.h"
 
-/* Prefetching runs this many tickets ahead: 6 MiB. It pays only while a block waits for carries. */
-enum { WIDE_PREFETCH_LEAD = 96 };
-
 template <class Sum> constexpr int run_bits = SCAN_WIDE_HELD_BITS - (sizeof(Sum) == 8);
 template <class Sum> constexpr int run_length = 1 << run_bits<Sum>;
 
@@ -169,8 +166,8 @@ template <class Sum> DEVICE void scan_wide(const gpu_scan_args &args)
         load_run(args, v, r);
         memory.totals[thread_id()] = scan_thread<BITS>(v, args, BITS, r.along == 0 && number == 0);
         barrier();
-        if (args.levels)
-            prefetch_runs<Sum>(args, memory.ticket + WIDE_PREFETCH_LEAD);
+        if (args.levels) /* it pays only while a block waits for carries */
+            prefetch_runs<Sum>(args, memory.ticket + args.lead);
 
         Sum totals[RADIX];
         UNROLL
