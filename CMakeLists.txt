@@ -43,6 +43,7 @@ set(isobit_objects $<TARGET_OBJECTS:isobit_host>)
 include(cmake/targets.cmake)
 include(cmake/cpu_kernels.cmake)
 include(cmake/gpu_kernels.cmake)
+include(cmake/summary.cmake)
 include(cmake/libraries.cmake)
 
 add_subdirectory(cli)

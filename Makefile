@@ -7,7 +7,7 @@ PY = build/run-python
 WITH_PACKAGE = PYTHONPATH=$(CURDIR)/build/test/python
 SETUP = PYTHON=$(PYTHON) tools/setup.sh
 
-.PHONY: demo test test-install bench sanitize stress lint abi digests clean test-build
+.PHONY: demo test test-install wheel bench sanitize stress lint abi digests clean test-build
 
 demo:
 	@$(SETUP) demo
@@ -30,6 +30,11 @@ test:
 test-install:
 	@$(SETUP) test-install
 	$(PY) -m pytest tests/install
+
+wheel:
+	@$(SETUP) wheel
+	tools/wheel.sh
+	$(PY) -m pytest tests/install/test_manylinux.py
 
 bench:
 	@$(SETUP) bench

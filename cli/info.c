@@ -28,7 +28,7 @@ int command_info(int count, char **words)
         fprintf(stderr, "isobit: info takes no arguments, but got \"%s\"\n", words[0]);
         return EXIT_USAGE;
     }
-    printf("isobit %s\n", iso_version());
+    printf("isobit %s, %s\n", iso_version(), BUILD_SUMMARY);
     for (iso_device_kind kind = ISO_CPU; iso_device_kind_name(kind); kind++) {
         int devices = 0;
         if (iso_device_count(kind, &devices) != ISO_OK) {

@@ -13,6 +13,10 @@ include(listed_stub.cmake)
 if(SKBUILD)
   install(FILES ${listed_stub} DESTINATION isobit)
   set_target_properties(isobit_python isobit_cli PROPERTIES INSTALL_RPATH $ORIGIN)
+  # dlopen searches these, so the library finds the OpenBLAS and cuBLAS that pip installed beside it.
+  set(neighbours scipy_openblas32 nvidia/cu13 nvidia/cublas)
+  list(TRANSFORM neighbours REPLACE .+ $ORIGIN/../\\0/lib)
+  set_target_properties(isobit PROPERTIES INSTALL_RPATH "${neighbours}")
   install(TARGETS isobit isobit_python isobit_cli DESTINATION isobit)
 else()
   # Makes this build folder an importable copy of the package, for tests and benchmarks.

@@ -2,7 +2,7 @@
 # Installs what a Makefile target needs and this Debian or Ubuntu machine lacks.
 # It says so first, and uses no network if nothing is missing.
 #
-#   tools/setup.sh demo|test|test-install|bench|stress|lint|abi
+#   tools/setup.sh demo|test|test-install|wheel|bench|stress|lint|abi
 #   tools/setup.sh ci        all that those need for tests, with PyTorch and JAX: 6 GB
 #   tools/setup.sh rocm      the HIP runtime that one test loads: 450 MB, into build/rocm
 set -euo pipefail
@@ -46,7 +46,7 @@ system=()
 has cc || system+=(gcc libc6-dev)
 has cmake || system+=(cmake)
 [[ $(/sbin/ldconfig -p) == *libopenblas.so.0* || -n ${ISOBIT_BLAS:-} ]] || system+=(libopenblas0)
-if wants test test-install bench lint; then
+if wants test test-install wheel bench lint; then
     has c++ || system+=(g++)
     "$python" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
         system+=(python3-dev)
@@ -97,6 +97,7 @@ fi
 packages=()
 wants test && packages+=(pytest hypothesis mpmath scipy ml_dtypes)
 wants test-install && packages+=(pytest build pip)
+[ "$target" = wheel ] && packages+=(pytest build pip auditwheel)
 wants bench && packages+=(torch transformers==5.27.1 threadpoolctl)
 wants lint && packages+=(ruff==0.17.8 mypy==2.5.0)
 wants ci && packages+=(jax expecttest)

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -18,6 +20,7 @@ def run(*words, cwd=None, **settings):
         list(map(str, words)),
         cwd=cwd,
         env=environment | {name: str(value) for name, value in settings.items()},
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -46,6 +49,25 @@ def write_project(folder, lines):
 def assert_digests_match(isa, *command):
     text = run(*command, "verify", "cpu")
     assert re.search(rf"ok: ([1-9]\d*) of \1 digests match .*{isa}", text), text
+
+
+def install_and_use(requirement, isa, folder, **settings):
+    """Installs into a new environment, and runs the docs' examples with no other program in reach.
+    Gives what pip showed on its terminal."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    python = folder / "bin/python"
+    pip = [sys.executable, "-m", "pip", "--python", str(python), "install", "--no-compile"]
+    on_a_terminal = ["script", "--return", "--command", shlex.join([*pip, requirement]), os.devnull]
+    shown = run(*on_a_terminal, cwd=folder, **settings)
+    assert_digests_match(isa, folder / "bin/isobit")
+    # By its name, so that the system's OpenBLAS cannot stand in for pip's.
+    alone = {"cwd": folder, "PATH": folder / "bin", "ISOBIT_BLAS": "libscipy_openblas.so"}
+    example = snippet("python", "import isobit", page="README.md")
+    assert re.search(r"\d\.\d", run(python, "-c", example, **alone))
+    run(python, "-c", snippet("python", "blas", page="docs/blas.md"), **alone)
+    text = run("isobit", "verify", "cpu", **alone)
+    assert re.search(r"ok: ([1-9]\d*) of \1 BLAS answers match", text), text
+    return shown
 
 
 def needed_libraries(file):

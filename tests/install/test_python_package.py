@@ -8,17 +8,7 @@ import zipfile
 
 import pytest
 
-from commands import ROOT, assert_digests_match, run, snippet
-
-
-def install_and_use(requirement, isa, folder, **settings):
-    run(sys.executable, "-m", "venv", "--without-pip", folder)
-    python = folder / "bin/python"
-    pip = [sys.executable, "-m", "pip", "--python", python]
-    run(*pip, "install", "--no-compile", requirement, cwd=folder, **settings)
-    assert_digests_match(isa, folder / "bin/isobit")
-    example = snippet("python", "import isobit", page="README.md")
-    assert re.search(r"\d\.\d", run(python, "-c", example, cwd=folder))
+from commands import ROOT, install_and_use, run
 
 
 @pytest.fixture(scope="module")
@@ -72,9 +62,20 @@ def test_wheel_has_each_gpu_kernel(dist):
 
 def test_wheel_runs_the_readme(dist, tmp_path):
     [file] = dist.glob("*.whl")
-    install_and_use(file, "avx2", tmp_path)
+    install_and_use(f"{file}[blas]", "avx2", tmp_path)
+    lines = run(tmp_path / "bin/isobit", "info").splitlines()
+    assert lines[0].endswith(", built for avx2, gfx942")
+    assert lines[1] == "left out the NVIDIA kernels, as ISOBIT_CUDA is off"
 
 
-def test_git_url_runs_the_readme(repository, small_build, tmp_path):
-    settings = small_build("gcc", "-O0 -Werror", "avx2") | {"SKBUILD_CMAKE_BUILD_TYPE": "None"}
-    install_and_use(f"git+{repository.as_uri()}", "avx2", tmp_path, **settings)
+def test_git_url_runs_the_readme_and_says_what_it_left_out(repository, small_build, tmp_path):
+    settings = small_build("gcc", "-O0 -Werror", "avx2") | {
+        "SKBUILD_CMAKE_BUILD_TYPE": "None",
+        "CMAKE_ARGS": "-DISOBIT_HIP=ON -DISOBIT_CLANG=/usr/bin/gcc",
+    }
+    shown = install_and_use(
+        f"isobit[blas] @ git+{repository.as_uri()}", "avx2", tmp_path, **settings
+    )
+    notice = "left out the AMD kernels, which need clang 19 or later and lld"
+    assert notice in shown
+    assert notice in run(tmp_path / "bin/isobit", "info")

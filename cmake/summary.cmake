@@ -1,0 +1,27 @@
+# Says what the build is for, and which vendors' kernels it leaves out. `isobit info` repeats that.
+set(built ${isobit_isas} ${nvidia_targets} ${amd_targets})
+list(JOIN built ", " built)
+set(isobit_summary "built for ${built}")
+
+function(leave_out vendor option targets compiler)
+  set(line "left out the ${vendor} kernels")
+  if(NOT ${option})
+    string(APPEND line ", as ${option} is off")
+  elseif(ISOBIT_NATIVE AND NOT native_targets MATCHES ${targets})
+    string(APPEND line ", as ISOBIT_NATIVE found no such card")
+  else()
+    string(APPEND line ", which need ${compiler}")
+    message(NOTICE "isobit: ${line}")
+    if(SKBUILD) # pip hides a build's output, unless the build fails
+      execute_process(COMMAND ${CMAKE_COMMAND} -E echo "\nisobit: ${line}" OUTPUT_FILE /dev/tty)
+    endif()
+  endif()
+  set(isobit_summary "${isobit_summary}\\n${line}" PARENT_SCOPE)
+endfunction()
+
+if(NOT isobit_has_cuda)
+  leave_out(NVIDIA ISOBIT_CUDA sm_ "nvcc (the CUDA toolkit)")
+endif()
+if(NOT isobit_has_hip)
+  leave_out(AMD ISOBIT_HIP gfx "clang 19 or later and lld")
+endif()
