@@ -16,4 +16,5 @@ endfunction()
 
 fuzz_target(saved_state 6000)
 fuzz_target(tune_cache 50000)
+fuzz_target(partial_sums 4000 views.c)
 fuzz_target(descriptors 250000 views.c ../../cli/operators.c)

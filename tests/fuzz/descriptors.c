@@ -49,21 +49,6 @@ static const struct routine {
 #undef X
 };
 
-static int64_t next_extent(void)
-{
-    const uint8_t byte = next_byte();
-    return byte < 200   ? (byte + 2) % 6
-           : byte < 235 ? byte - 194
-           : byte < 245 ? INT64_C(3) * next_byte()
-                        : next_integer();
-}
-
-static iso_dtype next_dtype(iso_dtype usual)
-{
-    const uint8_t byte = next_byte();
-    return byte < 200 ? usual : (iso_dtype)(byte % 18);
-}
-
 /* In unsigned arithmetic, since wild ones wrap. */
 static int64_t extent_named(const call *c, char letter)
 {
@@ -85,24 +70,6 @@ static int64_t extent_named(const call *c, char letter)
         return (int64_t)(n * (n + 1) / 2);
     default:
         return letter - '0';
-    }
-}
-
-/* The axes in any order, each with gaps, backwards, broadcast, or wild. */
-static void next_strides(iso_tensor *view)
-{
-    const uint8_t order = next_byte();
-    uint64_t stride = 1;
-    for (int i = 0; i < view->ndim; i++) {
-        const int rotated = (i + order / 2) % view->ndim;
-        const int d = order % 2 ? rotated : view->ndim - 1 - rotated;
-        const uint8_t form = next_byte();
-        stride += form % 4 == 3 ? form / 4 % 4 : 0;
-        view->strides[d] = form < 190   ? (int64_t)stride
-                           : form < 225 ? (int64_t)(0 - stride)
-                           : form < 240 ? form % 4
-                                        : next_integer();
-        stride *= (uint64_t)view->shape[d];
     }
 }
 

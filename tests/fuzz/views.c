@@ -12,6 +12,38 @@ static struct block {
     char before[ROOM];
 } blocks[MOST_VIEWS];
 
+int64_t next_extent(void)
+{
+    const uint8_t byte = next_byte();
+    return byte < 200   ? (byte + 2) % 6
+           : byte < 235 ? byte - 194
+           : byte < 245 ? INT64_C(3) * next_byte()
+                        : next_integer();
+}
+
+iso_dtype next_dtype(iso_dtype usual)
+{
+    const uint8_t byte = next_byte();
+    return byte < 200 ? usual : (iso_dtype)(byte % 18);
+}
+
+void next_strides(iso_tensor *view)
+{
+    const uint8_t order = next_byte();
+    uint64_t stride = 1;
+    for (int i = 0; i < view->ndim; i++) {
+        const int rotated = (i + order / 2) % view->ndim;
+        const int d = order % 2 ? rotated : view->ndim - 1 - rotated;
+        const uint8_t form = next_byte();
+        stride += form % 4 == 3 ? form / 4 % 4 : 0;
+        view->strides[d] = form < 190   ? (int64_t)stride
+                           : form < 225 ? (int64_t)(0 - stride)
+                           : form < 240 ? form % 4
+                                        : next_integer();
+        stride *= (uint64_t)view->shape[d];
+    }
+}
+
 /* Gives false unless it has a few elements. The bytes are counted from its lowest. */
 static bool measure(const iso_tensor *view, int64_t *count, size_t *to_data, size_t *bytes)
 {

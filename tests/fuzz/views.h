@@ -1,8 +1,16 @@
-/* Memory for views of any shape and strides, in which a stray access is caught. */
+/* Views of any shape and strides, and memory for them in which a stray access is caught. */
 #pragma once
 
 #include "../../cli/operators.h"
 #include "input.h"
+
+/* Mostly below 6. */
+int64_t next_extent(void);
+
+iso_dtype next_dtype(iso_dtype usual);
+
+/* The axes in any order, each with gaps, backwards, broadcast, or wild. */
+void next_strides(iso_tensor *view);
 
 /* Sets the data of a call's views. ASan poisons what lies around each, and one of its ends touches
  * a page that faults, for a BLAS's sake. A view may lie in an earlier one's memory. One that is too

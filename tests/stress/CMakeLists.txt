@@ -64,7 +64,7 @@ target_link_options(out_of_memory PRIVATE
 # Every operator's digests, which reach more of the kernels than the tour does.
 file(GLOB command_code CONFIGURE_DEPENDS ${root}/cli/*.c)
 add_executable(asan_isobit ${command_code})
-target_compile_definitions(asan_isobit PRIVATE DIGESTS="${root}/tests/digests.txt")
+target_compile_definitions(asan_isobit PRIVATE DIGESTS="${root}/tests/digests.txt" BUILD_SUMMARY="for ASan")
 target_link_libraries(asan_isobit PRIVATE isobit_asan)
 add_dependencies(stress asan_isobit)
 add_test(NAME digests COMMAND asan_isobit verify cpu)
