@@ -302,6 +302,20 @@ def test_unaligned_weights_as_safetensors_maps_them():
         assert same(step(unaligned), step(aligned))
 
 
+def test_a_module_aligns_the_weights_that_it_loads():
+    weight = values(4, 4)
+    memory = bytearray(b"." + weight.numpy().tobytes())
+    mapped = {"weight": torch.frombuffer(memory, dtype=torch.float32, offset=1).view(4, 4)}
+    inside, outside = (torch.nn.Linear(4, 4, bias=False, device="meta") for _ in range(2))
+    with reproducible():
+        inside.load_state_dict(mapped, assign=True)
+    outside.load_state_dict(mapped, assign=True)
+    assert inside.weight.data_ptr() % 4 == 0
+    assert inside.weight.requires_grad
+    assert same(inside.weight, weight)
+    assert outside.weight.data_ptr() == mapped["weight"].data_ptr()
+
+
 @pytest.mark.parametrize("weights", [None, [1.0, 1.0]])
 def test_cross_entropy_ignores_rows_and_checks_targets(weights):
     x = torch.tensor([[0.0, 1], [5, -torch.inf]], requires_grad=True)

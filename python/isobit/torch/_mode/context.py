@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 import torch
+from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.utils._contextlib import context_decorator
 
 from isobit import _checks
@@ -26,6 +27,13 @@ def _change(
 ) -> None:
     undo.callback(put, old)
     put(new)
+
+
+def _align(module: torch.nn.Module, name: str, weight: torch.Tensor) -> None:
+    """A file may map a weight at any address. Each kernel would then make its own copy."""
+    is_plain = type(weight) is torch.nn.Parameter and weight.layout == torch.strided
+    if is_plain and weight.is_cpu and weight.data_ptr() % weight.element_size():
+        weight.data = weight.data.clone()
 
 
 class _ProcessSettings:
@@ -45,6 +53,7 @@ class _ProcessSettings:
                 _change(self.undo, mha.set_fastpath_enabled, mha.get_fastpath_enabled(), False)
                 put = partial(setattr, torch, "set_autocast_enabled")
                 _change(self.undo, put, torch.set_autocast_enabled, autocast.set_enabled)
+                self.undo.enter_context(register_module_parameter_registration_hook(_align))
             self.users += 1
 
     def __exit__(self, *error: object) -> None:
