@@ -28,9 +28,7 @@ def _case(s: Setting, m: int, n: int, k: int, dtype: str, transposed: bool = Fal
     }
     thin = m <= 8
     # OpenBLAS's threads spin for a tenth of a second after a call.
-    seconds = measure(
-        contenders | (s.copies() if thin else {}), s.gpu, pause=0.01 if s.gpu else 0.15
-    )
+    seconds = measure(contenders | (s.copies() if thin else {}), s.gpu, pause=0.15)
     line = f"matmul {m} x {n} x {k} {dtype}{', b transposed' * transposed}"
     line = f"{line:50} {2e-12 * m * n * k / seconds['isobit']:7.3f} TFLOP/s"
     line += f"  {seconds[peer] / seconds['isobit']:6.1%} of {peer}"

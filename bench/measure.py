@@ -9,9 +9,9 @@ import torch
 
 Work = Callable[[], object]
 
-ROUNDS = 7
-ROUND_SECONDS = 0.02  # a contender slower than this runs once a round
-SLOW_SECONDS = 0.3  # and one that has taken this long in all stops after three rounds
+ROUNDS = 5
+ROUND_SECONDS = 0.01  # a contender slower than this runs once a round
+SLOW_SECONDS = 0.1  # and one that has taken this long in all stops after three rounds
 
 
 def as_graph(work: Work) -> Work:
@@ -59,7 +59,7 @@ def measure(
         for name, work in contenders.items():
             if len(times[name]) >= 3 and sum(times[name]) > SLOW_SECONDS:
                 continue
-            time.sleep(pause)  # lets the last contender's threads stop spinning
+            time.sleep(0 if gpu else pause)  # lets the last contender's threads stop spinning
             times[name].append(_seconds(work, repeats[name], gpu))
     best: dict[str, float] = {}
     for name, samples in times.items():

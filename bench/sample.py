@@ -5,7 +5,7 @@ from functools import partial
 import torch
 
 import isobit
-from bench.measure import Work, measure
+from bench.measure import Work, as_graph, measure
 from bench.setting import DTYPES, Setting, name_of
 
 VOCABULARY = 128256
@@ -32,18 +32,10 @@ def _torch_sample(logits: torch.Tensor, top_k: float = 0, top_p: float = 1) -> t
     return choice if indices is None else indices.gather(-1, choice)
 
 
-def _replay(work: Work) -> Work:
-    work()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        work()
-    return partial(graph.replay)
-
-
 def _compare(s: Setting, case: str, contenders: dict[str, Work]) -> None:
     if s.gpu:
-        contenders["isobit in a graph"] = _replay(contenders["isobit"])
-    seconds = measure(contenders, s.gpu, pause=0 if s.gpu else 0.01)
+        contenders["isobit in a graph"] = as_graph(contenders["isobit"])
+    seconds = measure(contenders, s.gpu)
     print(f"{case:52}", ", ".join(f"{k} {v * 1e6:.1f} us" for k, v in seconds.items()), flush=True)
 
 
