@@ -28,6 +28,7 @@ static const iso_symbol symbols[] = {
     {"cuMemcpyAsync", offsetof(gpu_driver, transfer)},
     {"cuCtxGetId", offsetof(gpu_driver, context_id)},
     {"cuFuncSetAttribute", offsetof(gpu_driver, function_attribute)},
+    {"cuFuncGetAttribute", offsetof(gpu_driver, ask_function)},
     {"cuLaunchKernelEx", offsetof(gpu_driver, launch_with)},
     {"cuOccupancyMaxActiveClusters", offsetof(gpu_driver, cluster_occupancy)},
     {"cuTensorMapEncodeTiled", offsetof(gpu_driver, encode_map)},

@@ -3,7 +3,8 @@
 
 #include <stdint.h>
 
-enum { CUDA_MOST_DYNAMIC_SHARED = 8, CUDA_LARGE_CLUSTERS = 14 }; /* of CUfunction_attribute */
+/* Of CUfunction_attribute */
+enum { CUDA_PTX_TARGET = 5, CUDA_MOST_DYNAMIC_SHARED = 8, CUDA_LARGE_CLUSTERS = 14 };
 
 enum { CUDA_CLUSTER = 4, CUDA_START_EARLY = 6 }; /* of CUlaunchAttributeID */
 

@@ -90,6 +90,7 @@ typedef struct gpu_driver {
 
     /* Only CUDA has these, and cuda.h their structs. */
     int (*function_attribute)(void *function, int attribute, int value);
+    int (*ask_function)(int *value, int attribute, void *function);
     int (*launch_with)(const struct cuda_launch *launch, void *function, void **arguments,
                        void **extra);
     int (*cluster_occupancy)(int *clusters, void *function, const struct cuda_launch *launch);

@@ -18,6 +18,7 @@ typedef struct gpu_loaded {
     const gpu_device *device;
     void *function;
     uint32_t resident;
+    bool may_start_early;
     struct gpu_loaded *next;
     atomic_uint resident_in_clusters[GPU_MOST_CLUSTER]; /* 0 until it is asked for */
 } gpu_loaded;
@@ -96,12 +97,21 @@ static iso_status load_kernel(gpu_device *device, gpu_kernel *kernel)
         iso_gpu_status(device, offsetof(gpu_driver, occupancy),
                        device->driver->occupancy(&per_processor, function, (int)threads_of(kernel),
                                                  shared_bytes_of(kernel, device))));
+    /* A cubin for sm_90 may come from sm_80's PTX, which has no instruction to wait with. */
+    int ptx_target = 0;
+    if (iso_gpu_has_sm90(device) && device->driver->version >= CUDA_FIRST_TO_CAPTURE_EARLY_STARTS)
+        ISO_TRY(
+            iso_gpu_status(device, offsetof(gpu_driver, ask_function),
+                           device->driver->ask_function(&ptx_target, CUDA_PTX_TARGET, function)));
     gpu_loaded *loaded = malloc(sizeof *loaded);
     if (!loaded)
         return ISO_FAIL(ISO_ERR_MEMORY, "out of memory for the table of kernels");
     const int64_t resident = max_i64(per_processor, 1) * device->processors;
-    *loaded = (gpu_loaded){
-        device, function, (uint32_t)min_i64(resident, device->most_blocks), kernel->loaded, {0}};
+    *loaded = (gpu_loaded){.device = device,
+                           .function = function,
+                           .resident = (uint32_t)min_i64(resident, device->most_blocks),
+                           .may_start_early = ptx_target >= 90,
+                           .next = kernel->loaded};
     while (!atomic_compare_exchange_weak(&kernel->loaded, &loaded->next, loaded)) {
     }
     return ISO_OK;
@@ -134,6 +144,12 @@ iso_status iso_gpu_launch_sized(iso_stream *stream, gpu_kernel *kernel, uint32_t
 {
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     gpu_device *device = iso_gpu_device(stream->device);
+    /* Many blocks would crowd onto the multiprocessors that the last kernel left idle. */
+    if (kernel->waits && find(kernel, device)->may_start_early &&
+        blocks <= (uint32_t)device->processors / 2)
+        return iso_gpu_launch_clusters(
+            stream, kernel, (gpu_cluster_launch){blocks, 1, shared_bytes, threads, .early = true},
+            args);
     void *arguments[] = {(void *)args};
     return GPU_CALL(device, launch, find(kernel, device)->function, blocks, 1, 1, threads, 1, 1,
                     shared_bytes, stream->native, arguments, NULL);
@@ -161,7 +177,7 @@ iso_status iso_gpu_launch_clusters(iso_stream *stream, gpu_kernel *kernel, gpu_c
 {
     ISO_TRY(iso_gpu_load(stream, kernel, NULL));
     gpu_device *device = iso_gpu_device(stream->device);
-    const bool early = shape.early && device->driver->version >= CUDA_FIRST_TO_CAPTURE_EARLY_STARTS;
+    const bool early = shape.early && find(kernel, device)->may_start_early;
     const cuda_attribute attributes[] = {{CUDA_START_EARLY, {early}},
                                          {CUDA_CLUSTER, {shape.cluster, 1, 1}}};
     const cuda_launch launch = {

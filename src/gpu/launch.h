@@ -13,6 +13,7 @@ typedef struct gpu_kernel {
     uint32_t threads;        /* 0 for GPU_THREADS; only for the kernels that are NVIDIA's alone */
     uint32_t shared_bytes;   /* of dynamic shared memory, on NVIDIA's cards */
     bool has_large_clusters; /* of up to 16 blocks, on sm_90 */
+    bool waits;              /* as kernels/early.h says, so a launch of few blocks starts early */
 } gpu_kernel;
 
 /* A family lists its kernels in a macro, as X(module, name) for each. These make an object

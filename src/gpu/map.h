@@ -11,7 +11,8 @@ typedef struct gpu_map_kernels {
     bool is_long;
 } gpu_map_kernels;
 
-#define GPU_MAP_KERNEL_LIST(X, module, name) X(module, name##_vectors) X(module, name##_tiles)
+#define GPU_MAP_KERNEL_LIST(X, module, name)                                                       \
+    X(module, name##_vectors, .waits = true) X(module, name##_tiles, .waits = true)
 #define GPU_MAP_KERNELS(name, ...)                                                                 \
     {                                                                                              \
         &iso_kernel_##name##_vectors, &iso_kernel_##name##_tiles, .most_inputs = __VA_ARGS__       \

@@ -51,6 +51,13 @@ static int occupancy(int *blocks, const void *function, int threads, size_t shar
 EXPORT(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor,
        hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
 
+/* Only the target of a kernel's PTX is ever asked for. With this one, no kernel starts early. */
+STANDIN_API int cuFuncGetAttribute(int *value, int attribute, const void *function)
+{
+    *value = 80;
+    return function && attribute == 5 ? 0 : INVALID_VALUE;
+}
+
 /* Only the limit of dynamic shared memory is ever set, and that of large clusters. */
 STANDIN_API int cuFuncSetAttribute(const void *function, int attribute, int value)
 {

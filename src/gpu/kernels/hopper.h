@@ -1,14 +1,9 @@
 /* sm_90's ways to move data and to wait for it, for *_sm90.cu. wgmma.h has its matrix products. */
 #pragma once
 
+#include "gpu/kernels/early.h"
 #include "gpu/kernels/mma.h"
 #include "gpu/tensor_map.h"
-
-/* A kernel that is launched `early` calls this before it touches global memory. */
-DEVICE void wait_for_earlier_kernels() { asm volatile("griddepcontrol.wait;" : : : "memory"); }
-
-/* The next kernel may start, if it is launched `early`. */
-DEVICE void release_later_kernels() { asm volatile("griddepcontrol.launch_dependents;"); }
 
 /* True in one lane of a whole warp. */
 DEVICE bool elected()
@@ -111,7 +106,30 @@ DEVICE void load_box(uint32_t to, const gpu_tensor_map *map, box_at at, uint32_t
                  : "memory");
 }
 
-/* The same, into each block of the cluster whose rank is a set bit of `blocks`. */
+/* A policy for the L2 cache. Lines that are read only once are the first to leave it. */
+DEVICE uint64_t cache_policy(bool is_read_once)
+{
+    uint64_t policy;
+    if (is_read_once)
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    else
+        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+    return policy;
+}
+
+/* As the other load_box, with such a policy. */
+DEVICE void load_box(uint32_t to, const gpu_tensor_map *map, box_at at, uint32_t done,
+                     uint64_t policy)
+{
+    asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7;"
+                 :
+                 : "r"(to), "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(done),
+                   "l"(policy)
+                 : "memory");
+}
+
+/* As load_box, into each block of the cluster whose rank is a set bit of `blocks`. */
 DEVICE void multicast_box(uint32_t to, const gpu_tensor_map *map, box_at at, uint32_t done,
                           uint16_t blocks)
 {

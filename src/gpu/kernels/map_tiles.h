@@ -2,6 +2,7 @@
  * stores the results in the order of y's. gpu/tiles.h describes the tiles. */
 #pragma once
 
+#include "gpu/kernels/early.h"
 #include "gpu/kernels/elements.h"
 #include "gpu/kernels/tiles.h"
 #include "gpu/map_args.h"
@@ -98,6 +99,7 @@ template <class Formula> DEVICE void map_tiles(const gpu_map_tiles_args &args)
     const gpu_map_step x_start = thread_start(args.walks[1]);
     fetch_wait();
     barrier();
+    follow_earlier_kernels();
 
     for (const corner *at = corners; at < corners + tiles; at++) {
         const auto accesses = [&](uint32_t k, const gpu_map_step &start) {

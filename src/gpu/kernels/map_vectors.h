@@ -2,6 +2,7 @@
  * shared memory, so it waits for no other. */
 #pragma once
 
+#include "gpu/kernels/early.h"
 #include "gpu/kernels/elements.h"
 #include "gpu/map_args.h"
 
@@ -182,6 +183,7 @@ template <class Formula> DEVICE void map_vectors(const gpu_map_vectors_args &arg
     };
 
     const Formula formula(common);
+    follow_earlier_kernels();
     uint32_t count = WHOLE;
     bool direct = true; /* results go straight to y */
     if (block < args.direct_blocks) {

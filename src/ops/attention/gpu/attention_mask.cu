@@ -1,5 +1,6 @@
 /* Finds the extent of each row of a mask. Padding, causality and windows all leave plain rows, so
  * the other kernels follow such a mask without reading it. */
+#include "gpu/kernels/early.h"
 #include "ops/attention/gpu/rows.h"
 
 /* Here `plain` counts the slots that are shown with nothing added. */
@@ -84,6 +85,7 @@ KERNEL(attention_mask_rows, gpu_attention_args, 6)
 {
     const uint32_t threads = args.mask_row_threads;
     const int64_t together = GPU_THREADS / threads;
+    follow_earlier_kernels();
     for (int64_t row = block_id() * together + thread_id() / threads; row < args.items;
          row += args.blocks * together) {
         gpu_extent found = gathered(search(args, row), threads);

@@ -6,10 +6,10 @@
 
 KERNEL(attention_merge_few, gpu_attention_args, 6)
 {
-    merge<GPU_FEW_PARTS>(args, [] { wait_for_earlier_kernels(); });
+    merge<GPU_FEW_PARTS>(args, [] { follow_earlier_kernels(); });
 }
 
 KERNEL(attention_merge_many, gpu_attention_args, 3)
 {
-    merge<32>(args, [] { wait_for_earlier_kernels(); });
+    merge<32>(args, [] { follow_earlier_kernels(); });
 }

@@ -17,7 +17,8 @@
     X(attention_backward_sm90, attention_queries_##shape, SM90_SIZES)                              \
     X(attention_backward_sm90, attention_keys_##shape, SM90_SIZES)
 #define KERNELS(X)                                                                                 \
-    X(attention_mask, attention_mask_rows) X(attention_mask, attention_first_shown)                \
+    X(attention_mask, attention_mask_rows, .waits = true)                                          \
+    X(attention_mask, attention_first_shown)                                                       \
     PORTABLE(X, f32) PORTABLE(X, f64)                                                              \
     X(attention_merge_sm90, attention_merge_few) X(attention_merge_sm90, attention_merge_many)     \
     SM90(X, F16_64) SM90(X, F16_128) SM90(X, F16_256)                                              \
