@@ -153,6 +153,19 @@ iso_status iso_check_same_shape(const iso_tensor *y, const iso_tensor *x)
     return ISO_OK;
 }
 
+iso_status iso_check_resized(const char *name, const iso_tensor *y, const iso_tensor *x, int axis,
+                             int64_t count, const char *counted)
+{
+    iso_tensor expected = *x;
+    expected.shape[axis] = count;
+    if (!iso_same_shape(y, &expected))
+        return ISO_FAIL(ISO_ERR_ARGUMENT,
+                        "%s has shape %s; for %" PRId64 " %s along axis %d of %s, it must be %s",
+                        name, iso_shape_text(y).text, count, counted, axis, iso_shape_text(x).text,
+                        iso_shape_text(&expected).text);
+    return ISO_OK;
+}
+
 iso_status iso_check_axis(const iso_tensor *x, int axis)
 {
     const int axes = x->ndim ? x->ndim : 1; /* a scalar is one line of one value */

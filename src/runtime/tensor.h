@@ -19,6 +19,10 @@ iso_status iso_check_same_shape(const iso_tensor *y, const iso_tensor *x);
 /* A negative axis counts from the end. */
 iso_status iso_check_axis(const iso_tensor *x, int axis);
 
+/* y has x's shape, but `count` along `axis`. The message says what is counted, such as "values". */
+iso_status iso_check_resized(const char *name, const iso_tensor *y, const iso_tensor *x, int axis,
+                             int64_t count, const char *counted);
+
 /* The data pointer. */
 iso_status iso_check_input(const char *name, const iso_tensor *tensor);
 

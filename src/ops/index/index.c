@@ -32,15 +32,7 @@ static iso_status check_values(const iso_tensor *x, const iso_tensor *values, in
     if (x->dtype == ISO_BOOL)
         return ISO_FAIL(ISO_ERR_DTYPE, "x is bool; it must be an integer, float or complex type");
     ISO_TRY(iso_check_dtype("values", values, x->dtype));
-    iso_tensor expected = *x;
-    expected.shape[axis] = count;
-    if (!iso_same_shape(values, &expected))
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "values has shape %s; for %" PRId64
-                        " indices along axis %d of %s, it must be %s",
-                        iso_shape_text(values).text, count, axis, iso_shape_text(x).text,
-                        iso_shape_text(&expected).text);
-    return ISO_OK;
+    return iso_check_resized("values", values, x, axis, count, "indices");
 }
 
 static iso_status check_status(const iso_stream *stream, const iso_tensor *status)

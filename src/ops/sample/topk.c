@@ -5,20 +5,6 @@
 
 #define MOST_LENGTH (INT64_C(1) << 31)
 
-static iso_status check_shape(const char *name, const iso_tensor *y, const iso_tensor *x, int axis,
-                              int64_t k)
-{
-    iso_tensor expected = *x;
-    expected.shape[axis] = k;
-    if (!iso_same_shape(y, &expected))
-        return ISO_FAIL(ISO_ERR_ARGUMENT,
-                        "%s has shape %s; for %" PRId64
-                        " values along axis %d of %s, it must be %s",
-                        name, iso_shape_text(y).text, k, axis, iso_shape_text(x).text,
-                        iso_shape_text(&expected).text);
-    return ISO_OK;
-}
-
 static iso_status check_outputs(const iso_stream *stream, const iso_tensor *values,
                                 const iso_tensor *indices, const iso_tensor *x, int axis)
 {
@@ -39,8 +25,8 @@ static iso_status check_outputs(const iso_stream *stream, const iso_tensor *valu
         return ISO_FAIL(ISO_ERR_ARGUMENT, "k is %" PRId64 "; axis %d of %s has only %" PRId64, k,
                         axis, iso_shape_text(x).text, x->shape[axis]);
     if (values)
-        ISO_TRY(check_shape("values", values, x, axis, k));
-    return indices ? check_shape("indices", indices, x, axis, k) : ISO_OK;
+        ISO_TRY(iso_check_resized("values", values, x, axis, k, "values"));
+    return indices ? iso_check_resized("indices", indices, x, axis, k, "values") : ISO_OK;
 }
 
 /* The plan has no rows if there is nothing to write. */
