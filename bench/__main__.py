@@ -16,6 +16,7 @@ from bench import (
     distributions,
     elementwise,
     engines,
+    in_jax,
     index_add,
     matmul,
     matmul_shapes,
@@ -80,7 +81,7 @@ FAMILIES = {
         "attention-cpu": attention.on_the_cpu,
     },
     "blas": {"blas": blas.overhead, "tuning": blas.tuning},
-    "calls": {"calls": calls.run},
+    "calls": {"calls": calls.run, "jax": in_jax.run},
 }
 TABLES = {name: run for family in FAMILIES.values() for name, run in family.items()}
 

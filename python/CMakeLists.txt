@@ -21,7 +21,7 @@ if(SKBUILD)
 else()
   # Makes this build folder an importable copy of the package, for tests and benchmarks.
   file(GLOB package_files CONFIGURE_DEPENDS isobit/*.py isobit/*.pyi isobit/py.typed
-       isobit/_arrays isobit/blas isobit/torch)
+       isobit/_arrays isobit/blas isobit/jax isobit/torch)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/isobit)
   foreach(path ${package_files} ${PROJECT_BINARY_DIR}/isobit)
     get_filename_component(name ${path} NAME)

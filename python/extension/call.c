@@ -144,8 +144,7 @@ PyObject *call_operator(PyObject *self, PyObject *const *args, Py_ssize_t count)
     c.is_kernel = PyCapsule_GetContext(self) != NULL;
     c.result.dtype = 0;
     c.same_order = false;
-    for (c.count = 0; c.row->parameters[c.count].name;)
-        c.count++;
+    c.count = parameter_count(c.row);
     if (count != 2 + c.count)
         return PyErr_Format(PyExc_TypeError, "%s takes %d inputs, but got %zd",
                             c.row->method.ml_name, c.count, count - 2);

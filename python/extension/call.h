@@ -57,6 +57,17 @@ typedef struct row {
  * serve as kernels of PyTorch's dispatcher, which has already dealt with all that it tracks. */
 PyObject *call_operator(PyObject *self, PyObject *const *args, Py_ssize_t count);
 
+static inline int parameter_count(const row *r)
+{
+    int count = 0;
+    while (r->parameters[count].name)
+        count++;
+    return count;
+}
+
+/* NULL, with no exception, if there is none. It needs no GIL. */
+const row *row_named(const char *name, size_t length);
+
 /* ---- arguments.c ---- */
 
 /* The readers of arrays only mark them. call.c reads all of a call's arrays together. */

@@ -36,4 +36,4 @@ int add_operators(PyObject *module);
 
 extern PyMethodDef argument_methods[], bit_generator_methods[], blas_methods[], call_methods[],
     generator_methods[], operator_methods[], ordinary_methods[], partial_methods[],
-    runtime_methods[];
+    runtime_methods[], xla_handler_methods[], xla_plan_methods[];

@@ -227,6 +227,14 @@ static row rows[] = {
     OPERATORS(ROW) ISO_ELEMENTWISE(ELEMENTWISE_ROW) ISO_REDUCTIONS(REDUCTION_ROW) {.run = NULL}};
 // clang-format on
 
+const row *row_named(const char *name, size_t length)
+{
+    for (const row *r = rows; r->run; r++)
+        if (strlen(r->method.ml_name) == length && !memcmp(r->method.ml_name, name, length))
+            return r;
+    return NULL;
+}
+
 #define PAIR_FORMAT(name, inputs) "si"
 #define PAIR(name, inputs) , #name, inputs
 #define NAME_FORMAT(name) "s"
@@ -272,9 +280,9 @@ static PyObject *reduction_dtype(PyObject *Py_UNUSED(module), PyObject *args)
     iso_dtype input = ISO_F32;
     if (!PyArg_ParseTuple(args, "sO", &name, &spelling) || !read_dtype(spelling, &input))
         return NULL;
-    for (const row *r = rows; r->run; r++)
-        if (r->query && !strcmp(name, r->method.ml_name))
-            return PyUnicode_FromString(iso_dtype_name(reduced_dtype(r, input)));
+    const row *r = row_named(name, strlen(name));
+    if (r && r->query)
+        return PyUnicode_FromString(iso_dtype_name(reduced_dtype(r, input)));
     return PyErr_Format(PyExc_ValueError, "there is no reduction %s", name);
 }
 

@@ -29,7 +29,9 @@ def _is_below_autograd(torch: Any) -> bool:  # noqa: ANN401
 def refuse(name: str, value: object) -> None:
     jax, torch = sys.modules.get("jax"), sys.modules.get("torch")
     if jax and isinstance(value, jax.core.Tracer):
-        raise TypeError(f"{name} is being traced; isobit works only outside jit, grad and vmap")
+        raise TypeError(
+            f"{name} is being traced; use isobit.jax, and keep options such as an axis static"
+        )
     if not (torch and isinstance(value, torch.Tensor)):
         return
     if value.requires_grad and torch.is_grad_enabled() and not _is_below_autograd(torch):

@@ -12,6 +12,7 @@ import isobit
 
 # With float16 instructions, XLA fuses what it otherwise rounds twice.
 os.environ |= {"XLA_FLAGS": "--xla_cpu_max_isa=AVX2", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 
 settings.register_profile(
     "seeded",

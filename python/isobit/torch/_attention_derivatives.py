@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from isobit.torch._operators import _converted, _summed_to, ops
-from isobit.torch._pointwise import _Steps
+from isobit.torch._steps import _Steps
 
 
 class Arguments(NamedTuple):

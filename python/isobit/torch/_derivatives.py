@@ -1,14 +1,13 @@
-"""The derivatives of the library's elementwise functions and reductions.
-
-A function that has no row here still runs, but refuses to give a gradient or a tangent.
-"""
+"""The derivatives of the library's elementwise functions and reductions, on tensors."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
-from isobit.torch import _pointwise, _reduction_partials
+from isobit._derivatives import LINEAR, PARTIALS, Partial
+from isobit.torch._steps import _Steps
 
 
 class Derivative(NamedTuple):
@@ -24,17 +23,19 @@ class Derivative(NamedTuple):
     """The partials read only the shapes and dtypes of the inputs."""
 
 
-DERIVATIVES = {
-    **{name: Derivative(each, linear=True) for name, each in _pointwise.LINEAR.items()},
-    **{name: Derivative(each) for name, each in _pointwise.PARTIALS.items()},
-    "sum": Derivative((lambda d, x, axes: d,), linear=True),
-    "mean": Derivative((_reduction_partials.of_mean,), linear=True),
-    **{name: Derivative((each,)) for name, each in _reduction_partials.PARTIALS.items()},
-}
+def _on_tensors(name: str, partial: Partial) -> Partial:
+    def bound(d: Tensor, *arguments: object) -> Tensor:
+        if name == "mean" and d.is_complex():
+            return torch.view_as_complex(bound(torch.view_as_real(d.resolve_conj()), *arguments))
+        return partial(_Steps(d, *arguments), d, *arguments)
+
+    return bound
 
 
 def derivative_of(name: str, count: int) -> Derivative:
     def refuse(*_: object) -> Tensor:
         raise NotImplementedError(f"isobit.torch.{name} has no derivative")
 
-    return DERIVATIVES.get(name, Derivative((refuse,) * count, linear=True))
+    if name not in PARTIALS:
+        return Derivative((refuse,) * count, linear=True)
+    return Derivative(tuple(_on_tensors(name, each) for each in PARTIALS[name]), name in LINEAR)

@@ -6,43 +6,21 @@ import torch
 from torch import Tensor
 
 from isobit import _checks, _core
+from isobit._derivatives import NormSteps
 from isobit.torch._functions import _dtype, _tensor
 from isobit.torch._library import _LIBRARY, Argument, Like, Operator, register
 from isobit.torch._operators import Op, _aligned, _converted, _summed_to, ops
-from isobit.torch._pointwise import _Steps
+from isobit.torch._steps import _Steps
 
 
-class _Rows(_Steps):
-    """The steps of a composed derivative at x, in the working dtype."""
-
-    def __init__(self, x: Tensor, eps: float, centers: bool) -> None:
-        super().__init__(x)
-        self.x, self.eps, self.centers = x, eps, centers
-
+class _Rows(_Steps, NormSteps):
     def normalized(self) -> Tensor:
         return ops.normalize(self.x, None, None, self.eps, self.centers, self.dtype)
 
     def jacobian(self, d: Tensor) -> Tensor:
-        """d times the Jacobian of the normalized rows, which is symmetric."""
         return ops.normalize_backward(
             self.widened(d), self.x, None, self.eps, self.centers, self.dtype
         )
-
-    def weighted(self, d: Tensor, weight: Tensor | None) -> Tensor:
-        return d if weight is None else self.multiply(d, weight)
-
-    def curvature(self, d: Tensor, g: Tensor) -> Tensor:
-        """d times the derivative of jacobian(g) by x, which is symmetric too."""
-        axes = [self.x.ndim - 1]
-
-        def mean(a: Tensor, b: Tensor) -> Tensor:
-            return ops.mean(self.multiply(a, b), axes, True, self.dtype)
-
-        x, z, moved = self.x, self.normalized(), self.jacobian(d)
-        spread = ops.var(x, axes, True, self.dtype, 0) if self.centers else mean(x, x)
-        total = self.fma(moved, mean(g, z), self.multiply(z, mean(g, moved)))
-        total = self.fma(self.jacobian(g), mean(d, z), total)
-        return self.multiply(total, self.multiply(self.rsqrt(self.add(spread, self.eps)), -1))
 
 
 # ---- The fused gradients ----

@@ -5,16 +5,15 @@ from torch import Tensor
 
 from isobit import _checks
 from isobit._checks import Axes
-from isobit.torch._derivatives import Derivative, derivative_of
+from isobit.torch._derivatives import derivative_of
 from isobit.torch._functions import _tensor
 from isobit.torch._library import register
 from isobit.torch._operators import _reduction, ops
-from isobit.torch._reduction_partials import of_std, of_var
 
 for _name in ("argmax", "argmin"):
     register(_reduction(_name, derivative_of(_name, 1)))
-register(_reduction("var", Derivative((of_var,)), "ddof"))
-register(_reduction("std", Derivative((of_std,)), "ddof"))
+register(_reduction("var", derivative_of("var", 1), "ddof"))
+register(_reduction("std", derivative_of("std", 1), "ddof"))
 
 
 def _reduced(x: Tensor, dim: Axes, keepdim: bool) -> tuple[Tensor, list[int], bool]:

@@ -9,33 +9,24 @@ from torch import Tensor
 import isobit
 from isobit import _checks, _core
 from isobit._checks import Axes
+from isobit._derivatives import (
+    log_softmax_gradient_by_y,
+    log_softmax_tangent,
+    softmax_gradient_by_y,
+)
 from isobit.torch._functions import _dtype, _tensor
 from isobit.torch._library import Argument, Like, Operator, register
 from isobit.torch._operators import Op, _converted, ops
+from isobit.torch._steps import _Steps
 
 
-class _Rows:
+class _Rows(_Steps):
     """The steps of a composed derivative along `dim`, in float32 or float64."""
 
     def __init__(self, dim: int, *inputs: Tensor) -> None:
-        self.dim = dim
+        self.dim, self.axes = dim, [dim] if inputs[0].ndim else []
         wide = any(x.dtype == torch.float64 for x in inputs)
         self.dtype = torch.float64 if wide else torch.float32
-
-    def times(self, a: Tensor, b: Tensor) -> Tensor:
-        return ops.multiply(a, b, self.dtype)
-
-    def minus(self, a: Tensor, b: Tensor) -> Tensor:
-        return ops.subtract(a, b, self.dtype)
-
-    def exp(self, x: Tensor) -> Tensor:
-        return ops.exp(x, self.dtype)
-
-    def sum(self, x: Tensor) -> Tensor:
-        return ops.sum(x, [self.dim] if x.ndim else [], True, self.dtype)
-
-    def dot(self, a: Tensor, b: Tensor) -> Tensor:
-        return self.sum(self.times(a, b))
 
 
 def _fused(op: Op, dtype: torch.dtype, *arguments: Argument) -> Tensor:
@@ -60,9 +51,8 @@ def _batched(op: Op, is_batched: list[bool], *arguments: Argument) -> Tensor:
 
 
 def _less_mean(d: Tensor, y: Tensor, dim: int, dtype: torch.dtype) -> Tensor:
-    """log_softmax's tangent: d less its mean under the probabilities e^y."""
     s = _Rows(dim, d, y)
-    return _converted(s.minus(d, s.dot(d, s.exp(y))), dtype)
+    return _converted(log_softmax_tangent(s, d, y, s.axes), dtype)
 
 
 def _forward(name: str, tangent: Op) -> Operator:
@@ -88,14 +78,16 @@ def _backward(name: str, forward_tangent: Op, by_y: Callable[..., Tensor]) -> Op
     def gradient(index: int, g: Tensor, dy: Tensor, y: Tensor, dim: int, _: object) -> Tensor:
         if index == 0:
             return forward_tangent(g, y, dim, dy.dtype)
-        return _converted(by_y(_Rows(dim, g, dy, y), g, dy, y, is_tangent=False), y.dtype)
+        s = _Rows(dim, g, dy, y)
+        return _converted(by_y(s, g, dy, y, s.axes), y.dtype)
 
     def tangent(
         index: int, d: Tensor, dx: Like, dy: Tensor, y: Tensor, dim: int, _: object
     ) -> Tensor:
         if index == 0:
             return _fused(getattr(ops, name), dx.dtype, d, y, dim)
-        return _converted(by_y(_Rows(dim, d, dy, y), d, dy, y, is_tangent=True), dx.dtype)
+        s = _Rows(dim, d, dy, y)
+        return _converted(by_y(s, d, dy, y, s.axes, is_tangent=True), dx.dtype)
 
     return Operator(
         f"{name}(Tensor dy, Tensor y, int dim, ScalarType dtype) -> Tensor",
@@ -112,15 +104,6 @@ def _softmax_tangent(d: Tensor, y: Tensor, dim: int, dtype: torch.dtype) -> Tens
     return _fused(ops.softmax_backward, dtype, d, y, dim)
 
 
-def _softmax_backward_by_y(s: _Rows, d: Tensor, dy: Tensor, y: Tensor, is_tangent: bool) -> Tensor:
-    outer, inner = (y, dy) if is_tangent else (dy, y)
-    return s.minus(s.times(d, s.minus(dy, s.dot(dy, y))), s.times(outer, s.dot(d, inner)))
-
-
-def _log_softmax_backward_by_y(s: _Rows, d: Tensor, dy: Tensor, y: Tensor, **_: bool) -> Tensor:
-    return s.times(s.times(d, s.exp(y)), s.times(s.sum(dy), dy.new_full((), -1)))
-
-
 # ---- logsumexp ----
 
 
@@ -135,7 +118,7 @@ def _weighted(d: Tensor, x: Tensor, axes: list[int]) -> Tensor:
     moved = x.permute(order)
     rows = moved.reshape(*moved.shape[: s.dim], math.prod(moved.shape[s.dim :]))
     weights = ops.softmax(rows, s.dim, s.dtype).reshape(moved.shape)
-    return s.times(d, weights.permute([order.index(axis) for axis in range(x.ndim)]))
+    return s.multiply(d, weights.permute([order.index(axis) for axis in range(x.ndim)]))
 
 
 # ---- cross_entropy ----
@@ -157,7 +140,7 @@ def _loss_tangent(
     s = _Rows(dim, d, logits)
     ones = logits.new_ones(()).expand(targets.shape)
     slopes = ops.cross_entropy_backward(ones, logits, targets, dim, ignore_index, s.dtype)
-    tangent = ops.sum(s.times(d, slopes), [dim], False, dtype)
+    tangent = ops.sum(s.multiply(d, slopes), [dim], False, dtype)
     return tangent.masked_fill(targets.long() == ignore_index, 0)
 
 
@@ -170,7 +153,7 @@ def _loss_curvature(
     ignored, outside = targets == ignore_index, (targets < 0) | (targets >= logits.shape[dim])
     scale = dloss.unsqueeze(dim).masked_fill(outside, math.nan).masked_fill(ignored, 0)
     probabilities = ops.softmax(logits.masked_fill(ignored, 0), dim, s.dtype)
-    scaled = s.times(d.masked_fill(ignored, 0), scale)
+    scaled = s.multiply(d.masked_fill(ignored, 0), scale)
     return ops.softmax_backward(scaled, probabilities, dim, s.dtype)
 
 
@@ -196,8 +179,8 @@ _LOSS = "Tensor logits, Tensor targets, int dim, int ignore_index, ScalarType dt
 for _row in [
     _forward("softmax", _softmax_tangent),
     _forward("log_softmax", _less_mean),
-    _backward("softmax_backward", _softmax_tangent, _softmax_backward_by_y),
-    _backward("log_softmax_backward", _less_mean, _log_softmax_backward_by_y),
+    _backward("softmax_backward", _softmax_tangent, softmax_gradient_by_y),
+    _backward("log_softmax_backward", _less_mean, log_softmax_gradient_by_y),
     Operator(
         "logsumexp(Tensor x, int[] axes, bool keepdim, ScalarType dtype) -> Tensor",
         result=lambda x, axes, keepdim, dtype: x.new_empty(
