@@ -20,8 +20,9 @@ def snippets(name, language):
 
 
 def run_python(code):
-    if "import torch" in code:
-        pytest.importorskip("torch")
+    for framework in ("torch", "jax"):
+        if f"import {framework}" in code:
+            pytest.importorskip(framework)
     return subprocess.check_output([sys.executable, "-c", code], text=True)
 
 

@@ -159,7 +159,7 @@ def summed_to(g: Array, x: Array) -> Array:
     return SUM(g, axes, True, x.dtype.name).reshape(x.shape) if axes else converted(g, x.dtype)
 
 
-# ---- Moving floats as integers, which XLA neither rounds nor flushes to zero ----
+# ---- Moving floats as integers, so that XLA does no arithmetic on them ----
 
 
 def as_bits(x: Array) -> Array:

@@ -10,6 +10,9 @@ from isobit._arrays import Array
 
 _OPERAND, _TRANSPOSED, _RESULT = range(3)  # as in extension/xla.h
 
+if jax.__version_info__ < (0, 10, 2):
+    raise ImportError(f"isobit.jax needs JAX 0.10.2 or later, but this is {jax.__version__}")
+
 for _platform, _handler in _core.xla_handlers().items():
     jax.ffi.register_ffi_target("isobit", _handler, _platform)
 
