@@ -4,6 +4,10 @@
  * then the values through shared memory, and makes all of the weights in between. Keys and columns
  * of values are the long side of each step, so they are what the warps share out.
  *
+ * If there are few segments, a cluster of blocks takes each. Its blocks take the stages of keys in
+ * turn, and send each other their scores. Each then makes all of the weights, and a share of the
+ * columns. A stage of values holds that share for several runs of keys, side by side.
+ *
  * All of those heads see the same keys. So a hidden key is loaded as zeros, and can do no harm. */
 #include "gpu/kernels/hopper.h"
 #include "ops/attention/gpu/tensor_rows.h"
@@ -25,9 +29,12 @@ struct decode_stage {
     float weights[HEADS][ATTENTION_SEGMENT + PADDING]; /* scores at first */
     int32_t places[2][ATTENTION_SEGMENT];         /* of the rows of k and v, in pieces; or HIDDEN */
     float keeps[ATTENTION_SEGMENT_BLOCKS][HEADS]; /* the weight of the sums before each block */
+    float tops[HEADS][ATTENTION_SEGMENT_BLOCKS];  /* of each block alone */
     float factors[HEADS];
+    uint64_t scored; /* an mbarrier, for the scores of a cluster */
 };
 
+static_assert((int)WARPS == (int)ATTENTION_SEGMENT_BLOCKS, "a warp weighs a block");
 static_assert(sizeof(decode_stage) <= GPU_DECODE_SHARED_BYTES);
 
 /* `first` and `end` count from the segment's first place. */
@@ -37,7 +44,32 @@ struct decode_item {
     bool plain;
 };
 
+DEVICE uint32_t cluster_id() { return __clusterIdx().x; }
+DEVICE uint32_t blocks_in_cluster() { return __clusterSizeInBlocks(); }
+DEVICE uint32_t rank_in_cluster() { return __clusterRelativeBlockRank(); }
+
+/* Both addresses are results of address_in_block. The four bytes count toward `done`. */
+DEVICE void send_in_cluster(uint32_t to, float value, uint32_t done)
+{
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %1, [%2];"
+                 :
+                 : "r"(to), "f"(value), "r"(done)
+                 : "memory");
+}
+
 template <int WIDTH> constexpr int STAGE_KEYS = STAGE_VALUES / WIDTH;
+
+/* The columns of values that a block takes. */
+template <int WIDTH> DEVICE int32_t share()
+{
+    return WIDTH >> count_trailing_zeros(blocks_in_cluster());
+}
+
+/* The keys that a cluster takes in one stage. */
+template <int WIDTH> DEVICE int32_t round_keys()
+{
+    return STAGE_KEYS<WIDTH> * (int32_t)blocks_in_cluster();
+}
 
 /* In bytes. The XOR spreads eight rows over the banks. */
 template <int WIDTH> DEVICE uint32_t in_stage(uint32_t row, uint32_t column)
@@ -76,23 +108,26 @@ template <int WIDTH> struct loader {
     static constexpr uint32_t ROWS_AT_ONCE = GPU_THREADS * PIECE / WIDTH;
     const uint32_t row = thread_id() * PIECE / WIDTH;
     const int32_t column = (int32_t)(thread_id() * PIECE % WIDTH);
+    const int32_t rank = (int32_t)rank_in_cluster();
+    const int32_t value_column = rank * share<WIDTH>() + (column & (share<WIDTH>() - 1));
     const bytes16 *from[2];
     uint32_t bytes[2];
+    int32_t runs[2]; /* which of a round's runs of keys this thread loads */
     int32_t key, pass;
     uint32_t index = 0;
 
     MEMBER loader(const iso_attention_plan &plan, const decode_item &item)
-        : from{start_of(plan.k, item), start_of(plan.v, item)}, bytes{column < plan.size ? 16U : 0U,
-                                                                      column < plan.value_size
-                                                                          ? 16U
-                                                                          : 0U},
-          key(item.first), pass(item.end ? 0 : 2)
+        : from{start_of(plan.k, item, column), start_of(plan.v, item, value_column)},
+          bytes{column < plan.size ? 16U : 0U, value_column < plan.value_size ? 16U : 0U},
+          runs{rank, column * (int32_t)blocks_in_cluster() / WIDTH}, key(item.first),
+          pass(item.end ? 0 : 2)
     {
     }
 
-    MEMBER const bytes16 *start_of(const iso_attention_view &view, const decode_item &item) const
+    static MEMBER const bytes16 *start_of(const iso_attention_view &view, const decode_item &item,
+                                          int32_t at)
     {
-        return (const bytes16 *)((const uint16_t *)view.data + item.key_head * view.head + column);
+        return (const bytes16 *)((const uint16_t *)view.data + item.key_head * view.head + at);
     }
 
     MEMBER void fetch_next(decode_stage &s, const decode_item &item)
@@ -102,17 +137,18 @@ template <int WIDTH> struct loader {
         if (pass < 2) {
             const bytes16 *start = pass ? from[1] : from[0];
             const uint32_t size = pass ? bytes[1] : bytes[0];
+            const int32_t first = key + (pass ? runs[1] : runs[0]) * STAGE_KEYS<WIDTH>;
             int32_t places[COUNT];
             UNROLL
             for (uint32_t i = 0; i < COUNT; i++)
-                places[i] = s.places[pass][key + row + i * ROWS_AT_ONCE];
+                places[i] = s.places[pass][first + row + i * ROWS_AT_ONCE];
             UNROLL
             for (uint32_t i = 0; i < COUNT; i++)
                 fetch_padded(to + i * GPU_THREADS * 16, start + places[i],
                              places[i] == HIDDEN ? 0 : size);
         }
         fetch_group();
-        key += STAGE_KEYS<WIDTH>;
+        key += round_keys<WIDTH>();
         pass += key >= item.end;
         key = key >= item.end ? item.first : key;
     }
@@ -132,8 +168,8 @@ DEVICE void load_queries(uint32_t (&steps)[STEPS][2], const iso_attention_plan &
 }
 
 template <iso_dtype DTYPE, int WIDTH>
-DEVICE void make_scores(decode_stage &s, const uint32_t (&queries)[WIDTH / STEP][2], uint32_t stage,
-                        int32_t key)
+DEVICE void make_scores(decode_stage &s, const decode_item &item,
+                        const uint32_t (&queries)[WIDTH / STEP][2], uint32_t stage, int32_t key)
 {
     const int first = warp() * STEP;
     if (first >= STAGE_KEYS<WIDTH>)
@@ -147,85 +183,124 @@ DEVICE void make_scores(decode_stage &s, const uint32_t (&queries)[WIDTH / STEP]
     UNROLL
     for (int i = 0; i < WIDTH / STEP; i++)
         mma_step<DTYPE>(scores, keys[i], queries[i]);
-    UNROLL
-    for (int i = 0; i < 4; i++)
-        s.weights[lane() % 4 * 2 + i % 2][key + first + lane() / 4 + i / 2 * 8] = scores[i];
+    const int head = lane() % 4 * 2;
+    const auto place = [&](int i) {
+        return &s.weights[head + i % 2][key + first + lane() / 4 + i / 2 * 8];
+    };
+    if (blocks_in_cluster() == 1) {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            *place(i) = scores[i];
+        return;
+    }
+    NO_UNROLL
+    for (uint32_t rank = 0; rank < blocks_in_cluster(); rank++) {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            if (head + i % 2 < item.heads)
+                send_in_cluster(address_in_block(shared_address(place(i)), rank), scores[i],
+                                address_in_block(shared_address(&s.scored), rank));
+    }
 }
 
-/* Makes a lane's share of a block's logits, and gives the greatest of all. */
-DEVICE float make_logits(decode_stage &s, const iso_attention_plan &plan, const decode_item &item,
-                         int32_t block, float (&logits)[4])
+/* A warp turns the scores of one block into logits, for each head. */
+DEVICE void make_logits(decode_stage &s, const iso_attention_plan &plan, const decode_item &item)
 {
     const float factor = attention_factor_f32(true, plan.scale);
     const bool adds = !item.plain && plan.mask.dtype != ISO_BOOL;
-    float top = attention_first_top_f32();
+    const int32_t first = warp() * ATTENTION_BLOCK + lane();
+    bool seen[4];
+    float added[4] = {};
     UNROLL
     for (int i = 0; i < 4; i++) {
-        const int32_t key = block + i * 32 + lane();
-        const bool seen = s.places[0][key] != HIDDEN;
-        float added = 0;
-        if (adds && seen)
-            added = value_at<float>(plan.mask, attention_offset(&plan.mask, item.batch, 0, 0) +
-                                                   (item.slot + key) * plan.mask.column);
-        const float logit = attention_masked_logit_f32(true, s.weights[warp()][key], factor, added);
-        logits[i] = seen ? logit : NO_LOGIT;
-        top = higher(top, logits[i]);
+        seen[i] = s.places[0][first + i * 32] != HIDDEN;
+        if (adds && seen[i])
+            added[i] =
+                value_at<float>(plan.mask, attention_offset(&plan.mask, item.batch, 0, 0) +
+                                               (item.slot + first + i * 32) * plan.mask.column);
     }
+    NO_UNROLL
+    for (int head = 0; head < item.heads; head++) {
+        float top = attention_first_top_f32();
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            float &x = s.weights[head][first + i * 32];
+            x = seen[i] ? attention_masked_logit_f32(true, x, factor, added[i]) : NO_LOGIT;
+            top = higher(top, x);
+        }
+        UNROLL
+        for (uint32_t mask = 1; mask < 32; mask *= 2)
+            top = higher(top, shuffle_xor(top, mask));
+        s.tops[head][warp()] = top;
+    }
+}
+
+DEVICE float top_before(const decode_stage &s, int head, int end)
+{
+    float top = attention_first_top_f32();
     UNROLL
-    for (uint32_t mask = 1; mask < 32; mask *= 2)
-        top = higher(top, shuffle_xor(top, mask));
+    for (int block = 0; block < ATTENTION_SEGMENT_BLOCKS; block++)
+        top = block < end ? higher(top, s.tops[head][block]) : top;
     return top;
 }
 
-/* A warp makes the weights of one head. */
-DEVICE void weigh(decode_stage &s, const gpu_attention_args &args, const decode_item &item)
+/* And then into weights. */
+DEVICE void make_weights(decode_stage &s, const decode_item &item)
 {
-    const iso_attention_plan &plan = args.plan;
-    float *weights = s.weights[warp()];
-    float top = attention_first_top_f32();
+    NO_UNROLL
+    for (int head = 0; head < item.heads; head++) {
+        const float before = top_before(s, head, warp());
+        const float top = higher(before, s.tops[head][warp()]);
+        s.keeps[warp()][head] = attention_short_weight(before, top);
+        UNROLL
+        for (int i = 0; i < ATTENTION_BLOCK; i += 32) {
+            float &x = s.weights[head][warp() * ATTENTION_BLOCK + i + lane()];
+            x = attention_short_weight(x, top);
+        }
+    }
+}
+
+/* Eight threads take a head. They are the block's last, which often have no columns to add. */
+DEVICE void add_weights(decode_stage &s, const gpu_attention_args &args, const decode_item &item)
+{
+    const int head = (int)(GPU_THREADS - 1 - thread_id()) / ATTENTION_SUMS;
+    if (head >= HEADS)
+        return;
     float sum = 0;
     NO_UNROLL
     for (int32_t block = item.first & -ATTENTION_BLOCK; block < item.end;
          block += ATTENTION_BLOCK) {
-        float logits[4];
-        const float before = top;
-        top = higher(top, make_logits(s, plan, item, block, logits));
-        const float keep = attention_short_weight(before, top);
-        s.keeps[block / ATTENTION_BLOCK][warp()] = keep;
-        UNROLL
-        for (int i = 0; i < 4; i++)
-            weights[block + i * 32 + lane()] = attention_short_weight(logits[i], top);
-        warp_barrier();
-        sum *= keep;
+        sum *= s.keeps[block / ATTENTION_BLOCK][head];
         UNROLL
         for (int i = 0; i < ATTENTION_BLOCK; i += ATTENTION_SUMS)
-            sum += weights[block + i + lane() % ATTENTION_SUMS];
+            sum += s.weights[head][block + i + lane() % ATTENTION_SUMS];
     }
     UNROLL
     for (uint32_t mask = 1; mask < ATTENTION_SUMS; mask *= 2)
         sum += shuffle_xor(sum, mask);
-    s.factors[warp()] = row_factor(args, top, sum);
-    if (lane() == 0)
-        write_weight(args, item.part * plan.batch + item.batch, item.head + warp(), 0, top, sum);
+    const float top = top_before(s, head, ATTENTION_SEGMENT_BLOCKS);
+    s.factors[head] = row_factor(args, top, sum);
+    if (head < item.heads && lane() % ATTENTION_SUMS == 0 && rank_in_cluster() == 0)
+        write_weight(args, item.part * args.plan.batch + item.batch, item.head + head, 0, top, sum);
 }
 
-/* A warp has the 16 columns from 16 warp() on, and those 128 further on. */
+/* Of its block's share, a warp has the 16 columns from 16 warp() on, and those 128 further on. */
 using column_sums = float[ATTENTION_MAX_SIZE / STEP / WARPS][4];
 
+/* For one run of keys, whose values start at this column of the stage. */
 template <iso_dtype DTYPE, int WIDTH>
-DEVICE void add_values(const decode_stage &s, uint32_t stage, int32_t key, column_sums &sums)
+DEVICE void add_values(const decode_stage &s, uint32_t stage, int32_t column, int32_t key,
+                       column_sums &sums)
 {
     constexpr int STEPS = STAGE_KEYS<WIDTH> / STEP;
     constexpr int SIDES = WIDTH > WARPS * STEP ? 2 : 1;
-    if (warp() * STEP >= WIDTH)
-        return;
     if (key % ATTENTION_BLOCK == 0) {
         UNROLL
         for (int i = 0; i < 8; i++)
             sums[i / 4][i % 4] *= s.keeps[key / ATTENTION_BLOCK][lane() % 4 * 2 + i % 2];
     }
-    const uint32_t from =
-        stage + in_stage<WIDTH>(lane() % 8 + lane() / 16 * 8, warp() * STEP + (lane() & 8));
+    const uint32_t from = stage + in_stage<WIDTH>(lane() % 8 + lane() / 16 * 8,
+                                                  column + warp() * STEP + (lane() & 8));
     const auto *pairs = (const pack<float, 2> *)&s.weights[lane() / 4][key] + lane() % 4;
     uint32_t weights[STEPS][2];
     UNROLL
@@ -236,22 +311,24 @@ DEVICE void add_values(const decode_stage &s, uint32_t stage, int32_t key, colum
     uint32_t values[STEPS * SIDES][4];
     UNROLL
     for (int i = 0; i < STEPS * SIDES; i++)
-        load_matrices<true>(values[i], from + 2 * STEP * (i / SIDES * WIDTH + i % SIDES * WARPS));
+        load_matrices<true>(values[i],
+                            (from ^ i % SIDES * 2 * STEP * WARPS) + i / SIDES * 2 * STEP * WIDTH);
     UNROLL
     for (int i = 0; i < STEPS * SIDES; i++)
         mma_step<DTYPE>(sums[i % SIDES], values[i], weights[i / SIDES]);
 }
 
 DEVICE void write_sums(const decode_stage &s, const gpu_attention_args &args,
-                       const decode_item &item, const column_sums &sums)
+                       const decode_item &item, int32_t columns, const column_sums &sums)
 {
     const iso_attention_view &to = args.parts > 1 ? args.partials : args.plan.y;
     const int64_t batch = item.part * args.plan.batch + item.batch;
     UNROLL
     for (int i = 0; i < 8; i++) {
         const int head = lane() % 4 * 2 + i % 2;
-        const int column = (i / 4 * WARPS + warp()) * STEP + lane() / 4 + i / 2 % 2 * 8;
-        if (head < item.heads && column < args.plan.value_size)
+        const int in_share = (i / 4 * WARPS + warp()) * STEP + lane() / 4 + i / 2 % 2 * 8;
+        const int column = (int)rank_in_cluster() * columns + in_share;
+        if (head < item.heads && in_share < columns && column < args.plan.value_size)
             store_at(to, attention_offset(&to, batch, item.head + head, 0) + column * to.column,
                      attention_output_f32(sums[i / 4][i % 4], s.factors[head]));
     }
@@ -261,8 +338,8 @@ template <iso_dtype DTYPE, int WIDTH> DEVICE void decode(const gpu_attention_arg
 {
     auto &s = *(decode_stage *)dynamic_shared;
     const iso_attention_plan &plan = args.plan;
-    const uint32_t tile = block_id() % (uint32_t)args.tiles;
-    const uint32_t matrix = block_id() / (uint32_t)args.tiles;
+    const uint32_t tile = cluster_id() % (uint32_t)args.tiles;
+    const uint32_t matrix = cluster_id() / (uint32_t)args.tiles;
     const uint32_t sequence_part = matrix / (uint32_t)plan.key_heads;
     decode_item item = {};
     item.key_head = matrix % (uint32_t)plan.key_heads;
@@ -270,6 +347,14 @@ template <iso_dtype DTYPE, int WIDTH> DEVICE void decode(const gpu_attention_arg
     item.part = (int32_t)(sequence_part / (uint32_t)plan.batch);
     item.head = item.key_head * args.group + (int64_t)tile * HEADS;
     item.heads = (int32_t)least<int64_t>(args.group - (int64_t)tile * HEADS, HEADS);
+    const bool is_shared = blocks_in_cluster() > 1;
+    if (is_shared) {
+        if (thread_id() == 0) {
+            mbarrier_init(shared_address(&s.scored), 1);
+            mbarrier_fence();
+        }
+        cluster_barrier_relaxed();
+    }
     wait_for_earlier_kernels();
     release_later_kernels();
     uint32_t queries[WIDTH / STEP][2];
@@ -280,7 +365,7 @@ template <iso_dtype DTYPE, int WIDTH> DEVICE void decode(const gpu_attention_arg
     const gpu_extent keys = part_of(extent, origin_of(sequence), item.part);
     if (keys.first < keys.end) {
         item.slot = origin_of(sequence) + item.part * ATTENTION_SEGMENT;
-        item.first = (keys.first - item.slot) & -STAGE_KEYS<WIDTH>;
+        item.first = (keys.first - item.slot) & -round_keys<WIDTH>();
         item.end = keys.end - item.slot;
     } else if (args.parts > 1) {
         return;
@@ -299,16 +384,33 @@ template <iso_dtype DTYPE, int WIDTH> DEVICE void decode(const gpu_attention_arg
         ahead.fetch_next(s, item);
         return shared_address(s.ring[ahead.index % STAGES]);
     };
-    for (int32_t key = item.first; key < item.end; key += STAGE_KEYS<WIDTH>)
-        make_scores<DTYPE, WIDTH>(s, queries, next_stage(), key);
+    int32_t key = item.first;
+    for (; key < item.end; key += round_keys<WIDTH>())
+        make_scores<DTYPE, WIDTH>(s, item, queries, next_stage(),
+                                  key + (int32_t)rank_in_cluster() * STAGE_KEYS<WIDTH>);
+    if (is_shared) {
+        if (thread_id() == 0)
+            mbarrier_expect(shared_address(&s.scored), (key - item.first) * item.heads * 4);
+        mbarrier_wait(shared_address(&s.scored), 0);
+    } else {
+        barrier();
+    }
+    make_logits(s, plan, item);
     barrier();
-    if (warp() < item.heads)
-        weigh(s, args, item);
+    make_weights(s, item);
     column_sums sums = {};
-    for (int32_t key = item.first; key < item.end; key += STAGE_KEYS<WIDTH>)
-        add_values<DTYPE, WIDTH>(s, next_stage(), key, sums);
+    for (key = item.first; key < item.end; key += round_keys<WIDTH>()) {
+        const uint32_t stage = next_stage();
+        const int32_t end =
+            warp() * STEP < share<WIDTH>() ? least(item.end, key + round_keys<WIDTH>()) : 0;
+        NO_UNROLL
+        for (int32_t run = key, column = 0; run < end;
+             run += STAGE_KEYS<WIDTH>, column += share<WIDTH>())
+            add_values<DTYPE, WIDTH>(s, stage, column, run, sums);
+    }
+    add_weights(s, args, item);
     barrier();
-    write_sums(s, args, item, sums);
+    write_sums(s, args, item, share<WIDTH>(), sums);
 }
 
 #define DECODE(dtype, width)                                                                       \

@@ -36,6 +36,7 @@ typedef struct sm90_kernels {
 } sm90_kernels;
 
 enum { MOST_PARTIAL_BYTES = 1 << 28, SCRATCH_ALIGNMENT = 256 };
+enum { MOST_DECODE_CLUSTER = 4 }; /* so that each block has at least 16 of 64 columns */
 
 typedef struct work {
     gpu_attention_sm90_args args;
@@ -317,13 +318,29 @@ static iso_status merge_parts(const work *w)
                    : iso_gpu_launch(w->stream, merge_kernel(w), args.blocks, &args);
 }
 
+/* While there is room, each segment gets a cluster of blocks. A short last one needs little room.
+ * Narrow heads gain less from a cluster, so they leave half of the device free. */
+static iso_status launch_decode(work *w)
+{
+    gpu_attention_args *args = &w->args.shared;
+    const iso_attention_plan *plan = &args->plan;
+    const int64_t tiles = cut(args, false, GPU_DECODE_HEADS);
+    const int64_t segments = max_i64((plan->slots + ATTENTION_SEGMENT / 2) / ATTENTION_SEGMENT, 1);
+    const int64_t room = w->processors / (max_i64(plan->size, plan->value_size) > 64 ? 1 : 2);
+    gpu_cluster_launch shape = {
+        .cluster = 1, .shared_bytes = GPU_DECODE_SHARED_BYTES, .early = true};
+    while (shape.cluster < MOST_DECODE_CLUSTER && 2 * tiles * segments * shape.cluster <= room)
+        shape.cluster *= 2;
+    shape.blocks = (uint32_t)(tiles * args->parts) * shape.cluster;
+    return iso_gpu_launch_clusters(w->stream, w->sm90->decode, shape, args);
+}
+
 static iso_status run_forward(work *w)
 {
     gpu_attention_args *args = &w->args.shared;
     const int32_t columns = args->plan.value_size;
     if (w->decodes) {
-        const int64_t blocks = cut(args, false, GPU_DECODE_HEADS) * args->parts;
-        ISO_TRY(launch_early(w, w->sm90->decode, (uint32_t)blocks, args));
+        ISO_TRY(launch_decode(w));
         return merge_parts(w);
     }
     ISO_TRY(w->sm90 ? launch_sm90(w, w->sm90->forward, false, columns)
