@@ -64,6 +64,7 @@ ISO_INLINE uint32_t gpu_box_width(uint32_t extent)
 typedef struct gpu_wgmma_side {
     uint32_t extent; /* the rows of a or columns of b in a stage */
     bool transposed; /* the side, not k, has no gaps */
+    bool is_read_once;
 } gpu_wgmma_side;
 
 typedef struct gpu_wgmma_args {

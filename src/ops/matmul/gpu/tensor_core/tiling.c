@@ -132,6 +132,8 @@ iso_status iso_matmul_plan_wgmma(iso_stream *stream, gpu_wgmma_args *args, gpu_k
     args->a.extent = a_extent(args, t.height);
     args->b.extent = width;
     args->paired = t.cluster > 1;
+    /* A model's weights would otherwise push the code of its small kernels out of the L2 cache. */
+    args->b.is_read_once = tensor->plan.a.size <= GPU_WGMMA_ROWS;
     args->layers = GPU_WGMMA_LAYERS(width);
     const uint32_t spare = GPU_WGMMA_SHARED_BYTES - gpu_wgmma_shared_bytes(args);
     args->stages = (uint32_t)min_i64(spare / gpu_wgmma_stage_bytes(args), GPU_WGMMA_MOST_STAGES);
