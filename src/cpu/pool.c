@@ -14,7 +14,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 1024, SPINS = 2048 };
+/* An idle worker spins, then yields its core, and then sleeps. The yields last about a millisecond,
+ * which covers the Python between two of a model's products. */
+enum { MAX_THREADS = 1024, SPINS = 2048, YIELDS = 4096 };
 
 /* The caller owns the job while `busy`, and posts a permit for each worker that it wants. It takes
  * back the unclaimed permits when the tasks run out, so it never waits for a worker to wake.
@@ -128,7 +130,7 @@ static void take_permit(void)
         if (permits) {
             if (atomic_compare_exchange_weak(&pool.permits, &permits, permits - 1))
                 return;
-        } else if (spins < SPINS) {
+        } else if (spins < SPINS + YIELDS) {
             iso_pause(&spins);
         } else {
             pool.sleepers++;
