@@ -93,7 +93,7 @@ PyObject *shape_of(const iso_tensor *tensor);
 
 /* ---- results.c ---- */
 
-result_rule like_input, scanned, promoted, reduced, multiplied;
+result_rule like_input, scanned, promoted, reduced, multiplied, multiplied_by_transpose;
 result_rule reduced_alike, reduced_to_index, reduced_to_float, like_targets;
 result_rule attended;
 result_rule sampled, sampled_logprobs, top_values, top_indices;

@@ -97,6 +97,8 @@ static iso_status attend(call *c, bool backward)
     X(keyed_##name, rule, draw(c, ISO_DIST_##dist, true), KEYED_DRAW, __VA_ARGS__)
 #define REDUCED {"x", an_array}, {"axis", an_object}, {"keepdims", a_flag}
 #define AXES TENSOR(0), (unsigned)INTEGER(1)
+#define FACTORS {"a", an_array}, {"b", an_array}, {"bias", an_array_or_none},                      \
+    {"group_ends", an_array_or_none}, {"order", an_order}, {"parts", a_count}
 #define NORMED {"x", an_array}, {"weight", an_array_or_none}, {"eps", a_real}
 #define TOP {"x", an_array}, {"k", an_int64}, {"axis", an_int32}
 /* For a row that only makes or checks an output, which another row then writes. */
@@ -124,9 +126,8 @@ static iso_status attend(call *c, bool backward)
     X(attention_backward, like_input, attend(c, true), ATTENDING, {"y", an_array},                 \
       {"dy", an_array}, {"dlse", an_array_or_none}, {"dk", an_array_or_none},                      \
       {"dv", an_array_or_none}, {"dmask", an_array_or_none})                                       \
-    X(matmul, multiplied, multiply_vectors_too(c), {"a", an_array}, {"b", an_array},               \
-      {"bias", an_array_or_none}, {"group_ends", an_array_or_none}, {"order", an_order},           \
-      {"parts", a_count})                                                                          \
+    X(matmul, multiplied, multiply_vectors_too(c), FACTORS)                                        \
+    X(linear, multiplied_by_transpose, multiply_vectors_too(c), FACTORS)                           \
     X(sample, sampled,                                                                             \
       iso_sample(OUTPUT, TENSOR_OR_NULL(1), TENSOR(0), TENSOR(2), TENSOR(3), TENSOR(4), TENSOR(5), \
                  TENSOR(6), TENSOR(7)),                                                            \

@@ -247,6 +247,21 @@ bool multiplied(call *c)
     return default_to(c, a->dtype);
 }
 
+/* It transposes b, which must be a matrix. A view from PyTorch would cost a microsecond. */
+bool multiplied_by_transpose(call *c)
+{
+    iso_tensor *b = &c->arguments[1].tensor;
+    if (b->ndim != 2)
+        return refuse_shapes(c, "have a matrix as b");
+    *b = (iso_tensor){.data = b->data,
+                      .device = b->device,
+                      .dtype = b->dtype,
+                      .ndim = 2,
+                      .shape = {b->shape[1], b->shape[0]},
+                      .strides = {b->strides[1], b->strides[0]}};
+    return multiplied(c);
+}
+
 /* For the arguments q, k and v. The library checks their shapes. */
 bool attended(call *c)
 {

@@ -135,6 +135,17 @@ def matmul(
     parts: int,
     /,
 ) -> _Array: ...
+def linear(
+    out: _Array,
+    dtype: object,
+    a: _Array,
+    transposed_b: _Array,
+    bias: _Array,
+    group_ends: _Array,
+    order: str,
+    parts: int,
+    /,
+) -> _Array: ...
 def argmax(out: _Array, dtype: object, x: _Array, axis: object, keepdims: bool, /) -> _Array: ...
 def argmin(out: _Array, dtype: object, x: _Array, axis: object, keepdims: bool, /) -> _Array: ...
 def var(

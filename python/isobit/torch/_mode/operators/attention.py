@@ -50,10 +50,11 @@ def attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tensor:
-    queries, keys = q.shape[-2], k.shape[-2]
-    heads = [x.shape[-3] if x.ndim > 2 else 1 for x in (q, k, v)]
+    shapes = q_shape, k_shape, v_shape = q.shape, k.shape, v.shape
+    queries, keys = q_shape[-2], k_shape[-2]
+    heads = [shape[-3] if len(shape) > 2 else 1 for shape in shapes]
     is_grouped = heads[1] == heads[2] and (enable_gqa or heads[1] in (1, heads[0]))
-    is_fused = is_grouped and not dropout and 0 < max(q.shape[-1], v.shape[-1]) <= _LARGEST_HEAD
+    is_fused = is_grouped and not dropout and 0 < max(q_shape[-1], v_shape[-1]) <= _LARGEST_HEAD
     # PyTorch lines the first query up with the first key, and isobit the last with the last.
     if causal and is_fused and mask is None and queries < keys:
         k, v = k[..., :queries, :], v[..., :queries, :]
@@ -63,7 +64,7 @@ def attention(
         if enable_gqa:
             k, v = (x.repeat_interleave(heads[0] // x.shape[-3], -3) for x in (k, v))
         return _step_by_step(q, k, v, mask, dropout, scale)
-    if not (q.ndim == k.ndim == v.ndim == 4 and q.shape[0] == k.shape[0] == v.shape[0]):
+    if not (q.ndim == k.ndim == v.ndim == 4 and q_shape[0] == k_shape[0] == v_shape[0]):
         batch = torch.broadcast_shapes(q.shape[:-3], k.shape[:-3], v.shape[:-3])
         shape = (*batch, heads[0], queries, v.shape[-1])[-max(q.ndim, k.ndim, v.ndim) :]
         q, k, v, mask = (None if x is None else _as_heads(x, batch) for x in (q, k, v, mask))

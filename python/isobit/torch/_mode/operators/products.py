@@ -85,9 +85,9 @@ def grouped_mm(
     return iso.matmul(None, out_dtype, a, b, bias, ends, order(a.dtype), 1)
 
 
-def _parts(k: int) -> int:
+def _parts(x: Tensor) -> int:
     parts: int = state.settings().parts
-    return 1 if k % parts else parts
+    return 1 if parts == 1 or x.shape[-1] % parts else parts
 
 
 class _LinearInParts(torch.autograd.Function):  # type: ignore[misc]
@@ -96,9 +96,7 @@ class _LinearInParts(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:  # noqa: ANN401
         ctx.save_for_backward(x, weight)
-        return _core.matmul(
-            None, None, x, weight.t(), bias, None, order(x.dtype), _parts(x.shape[1])
-        )
+        return _core.linear(None, None, x, weight, bias, None, order(x.dtype), _parts(x))
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:  # noqa: ANN401
@@ -119,14 +117,10 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         from isobit.torch.distributed import _linear  # which loads much of PyTorch
 
         return _linear.linear(x, weight, bias, order(x.dtype), state.settings().parts)
-    if (
-        weight.ndim != 2
-        or not x.ndim
-        or is_integral(x.dtype)
-        or (bias is not None and bias.ndim > 1)
-    ):
+    dtype = x.dtype
+    if weight.ndim != 2 or not x.ndim or is_integral(dtype) or (bias is not None and bias.ndim > 1):
         return x @ weight.t() if bias is None else x @ weight.t() + bias
-    y = untracked(_core.matmul, x, weight.t(), bias, None, order(x.dtype), _parts(x.shape[-1]))
+    y = untracked(_core.linear, x, weight, bias, None, order(dtype), _parts(x))
     if y is not None:
         return y
     rows = x.flatten(0, -2) if x.ndim > 1 else x[None]
