@@ -284,6 +284,42 @@ def test_in_place_and_out_forms(device):
         assert x.tolist() == [[1, 1], [5, 3], [9, 5]]
 
 
+@pytest.mark.parametrize(
+    ("shape", "size", "options"),
+    [
+        ((2, 4, 5, 6), (1, 1), {"groups": 2}),
+        ((2, 4, 5, 6), (1, 1), {"stride": 2}),
+        ((2, 4, 5, 6), (1, 1), {"padding": 1}),
+        ((0, 4, 5, 6), (1, 1), {}),
+        ((2, 4, 7), (3,), {"dilation": 2, "groups": 2}),
+        ((2, 4, 3, 4, 5), (2, 3, 2), {"padding": 1, "stride": (1, 2, 1)}),
+    ],
+)
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_convolutions_of_small_integers_are_exact(device, shape, size, options, channels_last):
+    def results(x, weight):
+        x = x.movedim(1, -1).contiguous().movedim(-1, 1) if channels_last else x
+        inputs = x.requires_grad_(), weight.requires_grad_()
+        y = getattr(F, f"conv{len(size)}d")(*inputs, **options)
+        return y, *torch.autograd.grad(y, inputs, y.detach() % 3 - 1)
+
+    x, weight = (
+        values(*each).round().clamp(-1, 1)
+        for each in (shape, (6, 4 // options.get("groups", 1), *size))
+    )
+    expected = results(x.double(), weight.double())
+    with reproducible():
+        found = results(x.to(device, torch.bfloat16), weight.to(device, torch.bfloat16))
+    for ours, theirs in zip(found, expected, strict=True):
+        assert torch.equal(ours.cpu().double(), theirs)
+
+
+def test_batch_norm_checks_the_number_of_channels():
+    x, one, three = values(2, 3, 4).bfloat16(), torch.ones(1), torch.ones(3)
+    with reproducible(), pytest.raises(RuntimeError, match="3 elements"):
+        torch.native_batch_norm(x, None, None, one, three, False, 0.1, 1e-5)
+
+
 def test_unaligned_weights_as_safetensors_maps_them():
     def step(weight):
         optimizer = torch.optim.AdamW([weight.requires_grad_()])

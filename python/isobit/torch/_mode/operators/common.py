@@ -1,5 +1,6 @@
 """What the kernels share."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -39,6 +40,9 @@ def as_float(x: Tensor) -> Tensor:
 
 def result_type(*operands: Operand) -> torch.dtype:
     """As in PyTorch, tensors with dimensions decide before those without, if of the same kind."""
+    dtypes = {x.dtype if x.ndim else None for x in operands if isinstance(x, Tensor)}
+    if dtypes and dtypes <= FLOATS and not any(isinstance(x, complex) for x in operands):
+        return functools.reduce(torch.promote_types, dtypes)
     first, *others = sorted(operands, key=lambda x: -min(getattr(x, "ndim", -1), 1))
     for x in others:
         shape = (1,) * min(first.ndim, 1)

@@ -18,11 +18,10 @@ from isobit.torch._mode.table import NATIVE, Argument, Result, kernel
 Sizes = Sequence[int]
 
 
-def _columns(x: Tensor, windows: Windows, groups: int) -> Tensor:
-    """(batch, groups, channels of a group * window, *places)"""
+def _columns(x: Tensor, windows: Windows) -> Tensor:
+    """A view, as (batch, channels, *window, *places)."""
     count = len(windows.size)
-    cut = windows.cut(x).movedim(list(range(-count, 0)), list(range(2, 2 + count)))
-    return cut.flatten(1, 1 + count).unflatten(1, (groups, -1))
+    return windows.cut(x).movedim(list(range(-count, 0)), list(range(2, 2 + count)))
 
 
 def _by_group(weight: Tensor, groups: int) -> Tensor:
@@ -32,10 +31,11 @@ def _by_group(weight: Tensor, groups: int) -> Tensor:
 def _gather(
     x: Tensor, weight: Tensor, bias: Tensor | None, windows: Windows, groups: int
 ) -> Tensor:
-    columns = _columns(x, windows, groups)
+    count = len(windows.size)
+    columns = x if windows.is_pointwise else _columns(x, windows).flatten(1, 1 + count)
     bias = None if bias is None else bias.view(groups, -1, 1)
-    y = product(_by_group(weight, groups), columns.flatten(3), bias)
-    return y.view(len(x), len(weight), *columns.shape[3:])
+    y = product(_by_group(weight, groups), columns.flatten(2).unflatten(1, (groups, -1)), bias)
+    return y.view(x.shape[0], weight.shape[0], *columns.shape[2:])
 
 
 def _spread(y: Tensor, weight: Tensor, extents: Sizes, windows: Windows, groups: int) -> Tensor:
@@ -55,7 +55,9 @@ def _within(x: Tensor, extents: Sizes) -> Tensor:
 
 
 def _weight_gradient(x: Tensor, dy: Tensor, windows: Windows, groups: int) -> Tensor:
-    columns = _within(_columns(x, windows, groups), dy.shape[2:]).movedim(0, 2).flatten(2)
+    count = len(windows.size)
+    cut = _within(_columns(x, windows), dy.shape[2:]).movedim(0, 1 + count)
+    columns = cut.contiguous().flatten(0, count).flatten(1).unflatten(0, (groups, -1))
     rows = dy.transpose(0, 1).flatten(1).unflatten(0, (groups, -1))
     parts = 1 if x.dtype in HALVES else math.gcd(rows.shape[-1], 8)  # shorter sums lose less
     return iso.matmul(None, None, rows, columns.mT, None, None, order(x.dtype), parts)
@@ -118,6 +120,9 @@ def convolution_backward(
     dx = dweight = dbias = None
     if needed[0] and transposed:
         dx = _within(_gather(dy, weight, None, w, groups), x.shape[2:]).contiguous()
+    elif needed[0] and w.is_pointwise:
+        rows = dy.flatten(2).unflatten(1, (groups, -1))
+        dx = product(_by_group(weight, groups).mT, rows).view(x.shape)
     elif needed[0]:
         dx = _spread(dy, weight, x.shape[2:], w, groups).to(x.dtype)
     if needed[1]:

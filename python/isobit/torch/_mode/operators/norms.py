@@ -90,6 +90,10 @@ def native_batch_norm(
     eps: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     dtype, count = working(x.dtype), x.numel() // max(x.shape[1], 1)
+    if any(
+        t is not None and t.shape != x.shape[1:2] for t in (weight, bias, running_mean, running_var)
+    ):
+        raise ValueError(f"each weight and statistic must have {x.shape[1]} elements")
     if training:
         mean = iso.mean(None, dtype, x, _others(x), False)
         var = iso.var(None, dtype, x, _others(x), False, 0)
@@ -100,15 +104,18 @@ def native_batch_norm(
     elif running_mean is None or running_var is None:
         raise ValueError("outside training, it needs running_mean and running_var")
     else:
-        mean, var = running_mean.to(dtype), running_var.to(dtype)
-    slope = (var + eps).rsqrt()
-    scale, center = (_by_channel(t, x) for t in (slope if weight is None else slope * weight, mean))
-    shift = -0.0 if bias is None else _by_channel(bias, x)
+        mean, var = running_mean, running_var
+    slope = iso.rsqrt(None, None, iso.add(None, dtype, var, eps))
+    scale = slope if weight is None else iso.multiply(None, dtype, slope, weight)
+    shift, shape = -0.0 if bias is None else bias, (x.shape[1], *[1] * (x.ndim - 2))
     if x.dtype == dtype:
-        y = iso.fma(None, None, x - center, scale, shift)
+        shift = shift if bias is None else bias.view(shape)
+        y = iso.subtract(None, dtype, x, mean.view(shape))
+        iso.fma(y, None, y, scale.view(shape), shift)
     else:  # float32 has digits to spare for a large mean, so one pass will do
-        y = iso.fma(None, x.dtype, x, scale, iso.fma(None, None, -center, scale, shift))
-    return (y, mean, slope) if training else (y, mean.new_empty(0), mean.new_empty(0))
+        shift = iso.fma(None, dtype, iso.multiply(None, dtype, mean, -1), scale, shift)
+        y = iso.fma(None, x.dtype, x, scale.view(shape), shift.view(shape))
+    return (y, mean, slope) if training else (y, slope.new_empty(0), slope.new_empty(0))
 
 
 @kernel("native_batch_norm_backward")

@@ -37,6 +37,11 @@ class Windows:
             )
         return cls(size, stride, dilation, padding, padding)
 
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether each element is a window of its own."""
+        return max(*self.size, *self.stride) == 1 and not any([*self.before, *self.after])
+
     def _padding(self) -> list[int]:
         return [n for pair in zip(self.before[::-1], self.after[::-1], strict=True) for n in pair]
 
