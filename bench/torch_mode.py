@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 import isobit.torch
-from bench.measure import Work, measure
+from bench.measure import Work, as_graph, measure
 from bench.setting import Setting
 
 Model = Any
@@ -38,19 +38,22 @@ def _tokens(model: Model, *shape: int) -> torch.Tensor:
     return torch.randint(model.config.vocab_size, shape, device=model.device)
 
 
-def _in_each_mode(work: Work) -> dict[str, Work]:
+def _in_each_mode(work: Work, gpu: bool) -> dict[str, Work]:
     def within(mode: Callable[[], Any]) -> Work:
         def run() -> None:
             with mode():
                 work()
+            if gpu:
+                torch.cuda.synchronize()
 
         return run
 
     return {name: within(mode) for name, mode in MODES.items()}
 
 
-def _compare(case: str, contenders: dict[str, Work], gpu: bool, count: int = 1) -> None:
-    seconds = measure(contenders, gpu, rounds=3)
+def _compare(case: str, contenders: dict[str, Work], count: int = 1, graphs: bool = False) -> None:
+    """Eager work waits for the GPU, so the host's clock times it."""
+    seconds = measure(contenders, graphs, rounds=3)
     theirs, ours = (1e3 * seconds[name] / count for name in MODES)
     print(f"{case:48} {ours:8.2f} ms, torch {theirs:8.2f} ms  {ours / theirs:5.2f}x", flush=True)
 
@@ -60,32 +63,33 @@ def decode(name: str, model: Model, sequences: int) -> None:
     """One token for each sequence, from a CUDA graph with a static cache."""
     import transformers
 
+    cache = transformers.StaticCache(model.config, max_cache_len=CONTEXT + 256)
+    model(_tokens(model, sequences, CONTEXT), past_key_values=cache, logits_to_keep=1)
+    token = _tokens(model, sequences, 1)
+
+    def step() -> None:
+        token.copy_(model(token, past_key_values=cache).logits.argmax(-1))
+
     graphs = {}
     for side, mode in MODES.items():
         with mode():
-            cache = transformers.StaticCache(model.config, max_cache_len=CONTEXT + 256)
-            token, graph = _tokens(model, sequences, 1), torch.cuda.CUDAGraph()
-            model(_tokens(model, sequences, CONTEXT), past_key_values=cache, logits_to_keep=1)
-            model(token, past_key_values=cache)
-            with torch.cuda.graph(graph):
-                token.copy_(model(token, past_key_values=cache).logits.argmax(-1))
-        graphs[side] = graph, cache, token  # a graph does not keep its tensors alive
-    _compare(
-        f"{name}, decode {sequences}", {side: each[0].replay for side, each in graphs.items()}, True
-    )
+            graphs[side] = as_graph(step)
+    _compare(f"{name}, decode {sequences}", graphs, graphs=True)
 
 
 @torch.no_grad()  # type: ignore[untyped-decorator]
 def prefill(name: str, model: Model) -> None:
     tokens = _tokens(model, 1, 4096)
-    _compare(f"{name}, prefill 4096", _in_each_mode(lambda: model(tokens, logits_to_keep=1)), True)
+    _compare(f"{name}, prefill 4096", _in_each_mode(lambda: model(tokens, logits_to_keep=1), True))
 
 
 def generate(name: str, model: Model) -> None:
-    prompt, count = _tokens(model, 1, 8), 16 if model.device.type == "cuda" else 8
+    prompt, count = _tokens(model, 1, 8), 8
     options = {"max_new_tokens": count, "do_sample": True, "pad_token_id": 0}
-    contenders = _in_each_mode(lambda: model.generate(prompt, **options))
-    _compare(f"{name}, generate, a token", contenders, model.device.type != "cpu", count)
+    contenders = _in_each_mode(
+        lambda: model.generate(prompt, **options), model.device.type != "cpu"
+    )
+    _compare(f"{name}, generate, a token", contenders, count)
 
 
 def train(name: str, model: Model, **inputs: torch.Tensor) -> None:
@@ -97,8 +101,8 @@ def train(name: str, model: Model, **inputs: torch.Tensor) -> None:
         optimizer.step()
         optimizer.zero_grad()
 
-    contenders, peaks = _in_each_mode(step), []
-    _compare(f"{name}, a training step", contenders, True)
+    contenders, peaks = _in_each_mode(step, True), []
+    _compare(f"{name}, a training step", contenders)
     for work in contenders.values():
         torch.cuda.reset_peak_memory_stats()
         work()
@@ -134,6 +138,6 @@ def resnet(s: Setting) -> None:
         model = transformers.AutoModelForImageClassification.from_config(config, dtype=dtype).eval()
         images, labels = torch.randn(count, 3, 224, 224, dtype=dtype), torch.randint(1000, (count,))
     with torch.no_grad():
-        _compare(f"ResNet-50, {count} images", _in_each_mode(lambda: model(images)), s.gpu)
+        _compare(f"ResNet-50, {count} images", _in_each_mode(lambda: model(images), s.gpu))
     if s.gpu:
         train("ResNet-50", model, pixel_values=images, labels=labels)
