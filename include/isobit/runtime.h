@@ -15,7 +15,7 @@ extern "C" {
 
 #define ISO_API __attribute__((visibility("default")))
 
-#define ISO_VERSION "0.1.0"
+#define ISO_VERSION "0.2.0"
 
 /** The version of the library that is loaded, in the form of ISO_VERSION. */
 ISO_API const char *iso_version(void);
