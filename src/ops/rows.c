@@ -28,6 +28,28 @@ iso_status iso_rows_run_held(iso_stream *stream, const iso_rows *plan, const iso
     return ISO_OK;
 }
 
+static bool both_on_cpu(const iso_stream *stream, const iso_row_walk *walks,
+                        iso_cpu_row_walk *found)
+{
+    if (stream->device.kind != ISO_CPU || !walks[0].op || !walks[1].op)
+        return false;
+    for (int i = 0; i < 2; i++)
+        found[i] = (iso_cpu_row_walk){&walks[i].plan, walks[i].op->cpu[iso_cpu_isa()]};
+    return true;
+}
+
+bool iso_rows_run_together(const iso_stream *stream, const iso_row_walk *walks, void *scratch)
+{
+    iso_cpu_row_walk both[2];
+    return both_on_cpu(stream, walks, both) && cpu_engine()->run_bands(both, scratch);
+}
+
+size_t iso_rows_together_workspace(const iso_stream *stream, const iso_row_walk *walks)
+{
+    iso_cpu_row_walk both[2];
+    return both_on_cpu(stream, walks, both) ? cpu_engine()->band_workspace(both) : 0;
+}
+
 iso_status iso_rows_run(iso_stream *stream, const iso_rows *plan, const iso_row_operator *op,
                         size_t *bytes)
 {

@@ -43,6 +43,17 @@ size_t iso_rows_workspace(const iso_stream *stream, const iso_rows *plan,
 iso_status iso_rows_run_held(iso_stream *stream, const iso_rows *plan, const iso_row_operator *op,
                              void *scratch);
 
+typedef struct iso_row_walk {
+    const iso_row_operator *op; /* or NULL */
+    iso_rows plan;
+} iso_row_walk;
+
+/* Of two walks, the first writes each row's record, and the second reads the same inputs down their
+ * columns, in one pass. This runs both with one reading of memory, or else does nothing and gives
+ * false. The scratch is as for iso_rows_run_held. */
+bool iso_rows_run_together(const iso_stream *stream, const iso_row_walk *walks, void *scratch);
+size_t iso_rows_together_workspace(const iso_stream *stream, const iso_row_walk *walks);
+
 /* For a call that needs no other scratch. With `bytes`, it only gives the size of this. */
 iso_status iso_rows_run(iso_stream *stream, const iso_rows *plan, const iso_row_operator *op,
                         size_t *bytes);

@@ -162,14 +162,15 @@ TEST(norms_share_a_long_row_or_column_among_threads)
 {
     if (t->emulated)
         test_skip("too large for the stand-in");
-    static const int64_t shapes[][2] = {{2, 300001}, {9001, 80}};
+    /* One thread takes the later shapes in bands of rows, which are too few for ten threads. */
+    static const int64_t shapes[][2] = {{2, 300001}, {9001, 80}, {133, 1100}};
     const int threads = iso_get_num_threads();
-    for (int c = 0; c < 8; c++) {
+    for (int c = 0; c < 12; c++) {
         problem p = random_problem(c & 1, floats[c / 2 % 2], 2, shapes[c / 4], false);
         problem want = p;
         OK(iso_set_num_threads(1));
         solve(&(target){cpu, test_stream(cpu), false}, &want, DENSE);
-        OK(iso_set_num_threads(3));
+        OK(iso_set_num_threads(c == 4 || c == 7 ? 3 : 10));
         solve(t, &p, DENSE);
         OK(iso_set_num_threads(threads));
         for (int k = Y; k < DBIAS + p.centers; k++)

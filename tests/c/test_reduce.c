@@ -208,6 +208,31 @@ TEST(reductions_take_rows_that_end_anywhere)
     }
 }
 
+TEST(reduction_to_an_index_takes_the_first_of_ties_that_lie_far_apart)
+{
+    static const iso_dtype dtypes[] = {ISO_F32, ISO_BF16, ISO_F64, ISO_F16};
+    static const int64_t shapes[][3] = {{9, 1000, 2}, {1, 140000, 2}, {4200, 32, 1}};
+    const int threads = iso_get_num_threads();
+    for (int round = 0; round < (t->emulated ? 2 : 24); round++) {
+        const iso_dtype dtype = dtypes[round % 4];
+        const int64_t *shape = shapes[round % 3];
+        const array x = dense_array_of(t, dtype, 2, shape, 0);
+        const uint64_t sign = UINT64_C(1) << (8 * iso_dtype_size(dtype) - 1);
+        void *values = test_memory(cpu, (size_t)x.count * 8);
+        for (int64_t i = 0; i < x.count; i++)
+            set_bits_at(values, dtype, i, sign | sign >> 1);    /* -2 */
+        for (int64_t i = 0; i < 5 * shape[2 - shape[2]]; i++) { /* zeros, or else NaNs */
+            const uint64_t size = round < 12 ? 0 : sign - 1 - (uint64_t)random_below(8);
+            set_bits_at(values, dtype, random_below(x.count),
+                        size | sign * (uint64_t)random_below(2));
+        }
+        OK(iso_set_num_threads(round % 5 ? 3 : 1));
+        expect_reduction(t, ARGMAX, x, (unsigned)shape[2], values);
+        OK(iso_set_num_threads(threads));
+        test_free_all();
+    }
+}
+
 TEST(reductions_of_special_values_and_extreme_sizes)
 {
     static const float rows[][5] = {{2, 9, NAN, 9, NAN},

@@ -1,10 +1,24 @@
 /* Converts runs of 16-bit floats to float32 and back. */
 #pragma once
 
-#include "lanes/simd.h"
+#include "lanes/halves.h"
 #include "math/floats.h"
 
 /* Each of these converts 2 * LANES values. */
+#ifdef LANES_HALVES
+ISO_MATH void widen_halves(char *to, const char *from, iso_dtype dtype)
+{
+    const vf32 first = v_load_halves(from, dtype == ISO_F16);
+    const vf32 second = v_load_halves(from + sizeof first / 2, dtype == ISO_F16);
+    v_store(to, first);
+    v_store(to + sizeof first, second);
+}
+
+ISO_MATH void narrow_halves(char *to, const char *from, iso_dtype dtype)
+{
+    v_store_halves(to, v_load(from), v_load(from + sizeof(vf32)), dtype == ISO_F16);
+}
+#else
 ISO_MATH void widen_halves(char *to, const char *from, iso_dtype dtype)
 {
     const vu32 lane = v_lane_numbers();
@@ -25,6 +39,7 @@ ISO_MATH void narrow_halves(char *to, const char *from, iso_dtype dtype)
     const vu32 lane = v_lane_numbers();
     v_store(to, v_pick(v_float(pairs), lane * 2 % LANES + lane / (LANES / 2)));
 }
+#endif
 
 /* To narrow, NaNs must be F32_NAN, and `to` may be `from`. */
 ISO_MATH void convert_halves(char *to, const char *from, iso_dtype dtype, bool widens,

@@ -1,9 +1,10 @@
 /* The Rows engine on the CPU. It cuts rows into tiles, has the operator make the totals of each
- * tile's blocks, and adds those up. */
+ * tile, and adds those up. */
 #pragma once
 
 #include "cpu/kernels/kernel.h"
 #include "cpu/rows.h"
+#include "lanes/halves.h"
 
 /* Vectors hold the bits of the operator's lanes, whatever their type. */
 enum {
@@ -25,6 +26,7 @@ typedef vf32 row_lanes[ROW_MOST_WIDTH];
  * Otherwise a line has a lane for each of several rows, and a step is one place in those. */
 typedef struct row_tile {
     bool along, streams;
+    bool halves; /* x[0] is bfloat16 */
     int64_t lines, steps;
     int last_words; /* of each line's last step if along; otherwise of the last line's steps */
     row_grid x[2 + ROW_RECORD], y;
@@ -32,7 +34,12 @@ typedef struct row_tile {
     int64_t first;                   /* the place of the first step in its row */
     const row_lanes *stats;
     const void *parameters;
-    vf32 *totals[ROW_TOTALS]; /* for each block of steps, a vector for each line */
+
+    /* Along, each gets a vector for each line. Across, each is the levels of a total_stack that has
+     * counted so many `blocks`. An operator that picks keeps each row's best key in a lane of the
+     * first, and its place in the second. */
+    vf32 *totals[ROW_TOTALS];
+    int64_t blocks;
 } row_tile;
 
 typedef struct cpu_row_operator {
@@ -51,6 +58,48 @@ ISO_MATH bool row_pass_reads(const iso_row_steps *steps, int pass, int k)
         return k >= 2 || k < steps->inputs;
     return k < 2 + ROW_EXTRAS && steps->extras[k - 2] == ROW_WEIGHTS &&
            steps->weighted_passes % (2U << pass);
+}
+
+ISO_MATH bool row_picks(const iso_row_steps *steps) { return steps->totals[1][0] == ROW_MAX; }
+
+/* Of the passes that the engine runs, with the map. */
+ISO_MATH int row_pass_count(const iso_row_steps *steps)
+{
+    return steps->passes + steps->maps - row_picks(steps);
+}
+
+/* Those that make totals, for most rows. */
+ISO_MATH int row_reading_passes(const iso_row_steps *steps)
+{
+    return steps->passes - steps->may_skip - row_picks(steps);
+}
+
+/* Whether most rows have one input that is read once, and no map. */
+ISO_MATH bool row_reads_once(const iso_row_steps *steps)
+{
+    return steps->inputs == 1 && row_reading_passes(steps) == 1 && !steps->maps;
+}
+
+/* Such an operator reads bfloat16 where it lies. The others gain more by converting it once. */
+ISO_MATH bool row_takes_halves(__attribute__((unused)) const iso_row_steps *steps)
+{
+#ifdef LANES_HALVES
+    return row_reads_once(steps);
+#else
+    return false;
+#endif
+}
+
+/* Whether the map asks for its share of the next inputs. Two are too much for the other passes. */
+ISO_MATH bool row_map_prefetches(const iso_row_steps *steps)
+{
+    return steps->maps && steps->inputs == 2;
+}
+
+/* The passes that share the prefetching of the inputs. */
+ISO_MATH int row_sharing_passes(const iso_row_steps *steps)
+{
+    return row_reading_passes(steps) + row_map_prefetches(steps);
 }
 
 ISO_MATH int row_total_count(const iso_row_steps *steps, int pass)

@@ -113,13 +113,29 @@ static void move_strips(const row_patch *p, int k, strips s, char *buffer, bool 
         move_elements(p, k, s, (char *)elements, true);
 }
 
-/* All rows share weights, so a tile has them once. Across rows, a step reads only one. */
+/* Across rows, the operator reads whole vectors, and a step reads only one weight. */
+static bool is_in_place(const row_patch *patch, int k, strips s)
+{
+    const iso_rows *plan = patch->plan;
+    if (plan->dtypes[k] != plan->as[k] && !(k == 1 && patch->halves))
+        return false;
+    if (k >= ROW_FIRST_EXTRA)
+        return s.whole && (plan->row.dims[0].strides[k] == 1 || !patch->along);
+    return is_unit(s) && (patch->along || s.length * lane_bytes(plan) % (int64_t)sizeof(vf32) == 0);
+}
+
+bool PER_ISA(iso_cpu_reads_in_place)(const row_patch *patch, int k)
+{
+    return is_in_place(patch, k, strips_of(patch, k));
+}
+
+/* All rows share weights, so a tile has them once. */
 static row_grid read_weights(const row_patch *patch, int k, strips s, vf32 *buffer)
 {
     const iso_rows *plan = patch->plan;
     const int64_t size = lane_bytes(plan);
     const int64_t stride = plan->row.dims[0].strides[k];
-    if (plan->dtypes[k] == plan->as[k] && s.whole && (stride == 1 || !patch->along))
+    if (is_in_place(patch, k, s))
         return (row_grid){(uintptr_t)s.at, 0, stride * size};
     if (plan->dtypes[k]) {
         row_patch one = *patch;
@@ -142,10 +158,9 @@ row_grid PER_ISA(iso_cpu_read_patch)(const row_patch *patch, int k, int field, v
         s.at += field * size;
     if (k >= ROW_FIRST_EXTRA)
         return read_weights(patch, k, s, buffer);
-    /* Across rows, the operator reads whole vectors. */
-    if (plan->dtypes[k] == plan->as[k] && is_unit(s) &&
-        (patch->along || s.length * size % (int64_t)sizeof(vf32) == 0))
-        return grid_of(patch, s.at, sizeof(vf32), s.pitch * size);
+    if (is_in_place(patch, k, s))
+        return grid_of(patch, s.at, (int64_t)sizeof(vf32) >> patch->halves,
+                       s.pitch * size >> patch->halves);
     move_strips(patch, k, s, (char *)buffer, false);
     v_store((char *)buffer + s.length * s.count * size, v_splat_f32(0));
     return grid_of(patch, buffer, sizeof(vf32), s.length * size);

@@ -8,6 +8,7 @@
 typedef struct row_patch {
     const iso_rows *plan;
     bool along;
+    bool halves;           /* x is bfloat16, and the operator takes that */
     const int64_t *origin; /* each operand's offset at the start of the first row */
     cursor at;
     int64_t rows, count;
@@ -19,6 +20,9 @@ typedef vf32 row_buffer[ROW_TILE_VECTORS + 1];
 /* Where an operand's elements lie, if the patch has no break in them. It is in the manner of a tile
  * whose vectors are as many elements. */
 row_grid PER_ISA(iso_cpu_locate_patch)(const row_patch *patch, int k);
+
+/* Whether the operator can read an input where it lies. */
+bool PER_ISA(iso_cpu_reads_in_place)(const row_patch *patch, int k);
 
 /* Gives an input as the operator sees it: where it lies if it can, or else in the buffer. `field`
  * is the place in a record. */

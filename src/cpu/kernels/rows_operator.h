@@ -2,103 +2,7 @@
  * lanes, as math/sum.h says. */
 #pragma once
 
-#include "cpu/kernels/prefetch.h"
-#include "cpu/kernels/rows_totals.h"
-#include "math/sum.h"
-
-/* An operator's inputs, as the compiler knows them for one pass. */
-typedef struct row_pass {
-    const iso_row_steps *steps;
-    int pass;
-    bool along;
-} row_pass;
-
-/* A walk down one line of a tile. */
-typedef struct row_walk {
-    vposition position;
-    vsum stats[ROW_STATS];
-    uintptr_t x[2 + ROW_RECORD], ahead[ROW_FIRST_EXTRA];
-    sum parameters[ROW_PARAMETERS];
-} row_walk;
-
-ISO_MATH uintptr_t line_start(row_grid grid, int64_t line)
-{
-    return grid.at + (uintptr_t)(line * grid.line);
-}
-
-ISO_MATH vsum repeated(const void *from)
-{
-    sum value = 0;
-    memcpy(&value, from, sizeof value);
-    return v_like((vsum){0}, value);
-}
-
-ISO_MATH row_walk start_walk(row_pass p, const row_tile *tile, int64_t line)
-{
-    row_walk walk;
-    UNROLL
-    for (int k = 0; k < 2 + ROW_RECORD; k++)
-        walk.x[k] = line_start(tile->x[k], line);
-    UNROLL
-    for (int k = 0; k < ROW_FIRST_EXTRA; k++)
-        walk.ahead[k] = line_start(tile->ahead[k], line);
-    UNROLL
-    for (int i = 0; i < ROW_STATS; i++)
-        walk.stats[i] =
-            p.along ? repeated((const sum *)tile->stats[i] + line) : (vsum)tile->stats[i][line];
-    memcpy(walk.parameters, tile->parameters, sizeof walk.parameters);
-    walk.position = v_uint(tile->first);
-    if (p.along)
-        walk.position += (vposition)v_lane_numbers() >> (SUM_BITS == 64 ? 33 : 0);
-    return walk;
-}
-
-/* Loads the first `words` words of each input, and moves on. Gives their position. */
-ISO_MATH vposition take_step(row_pass p, const row_tile *tile, row_walk *walk, vsum *x, int words)
-{
-    UNROLL
-    for (int k = 0; k < 2 + ROW_RECORD; k++) {
-        const float *from = (const float *)walk->x[k];
-        x[k] = (vsum){0};
-        if (row_pass_reads(p.steps, p.pass, k) && k >= 2 && !p.along)
-            x[k] = repeated(from);
-        else if (row_pass_reads(p.steps, p.pass, k))
-            x[k] = (vsum)(words < LANES ? v_load_part(from, words) : v_load(from));
-        walk->x[k] += p.along ? sizeof(vsum) : (uintptr_t)tile->x[k].step;
-    }
-    UNROLL
-    for (int k = !p.steps->maps; k <= p.steps->inputs; k++) {
-        prefetch_bytes((const void *)walk->ahead[k], 0, 1);
-        walk->ahead[k] += (uintptr_t)tile->ahead[k].step;
-    }
-    const vposition position = walk->position;
-    walk->position += v_uint(p.along ? sizeof(vsum) / sizeof(sum) : 1);
-    return position;
-}
-
-ISO_MATH total_kind kind_in_pass(row_pass p, int total)
-{
-    return (total_kind){p.steps->totals[p.pass][total], SUM_FLOAT, sizeof(sum)};
-}
-
-/* The total of a line's last block, whose first `count` terms exist. A line of one block needs no
- * lanes like those of other blocks, so it can stop early. */
-ISO_MATH vf32 last_total(row_pass p, const row_tile *tile, int total, vf32 *terms, int64_t count)
-{
-    const total_kind kind = kind_in_pass(p, total);
-    if (tile->steps == 1)
-        return total_of_terms(kind, p.along, terms, 1);
-    UNROLL
-    for (int i = 0; i < ROW_BLOCK / 2; i++)
-        terms[count + i] = total_identity(kind);
-    const vf32 first = total_of_terms(kind, p.along, terms, ROW_BLOCK / 2);
-    if (tile->steps <= ROW_BLOCK / 2)
-        return first;
-    if (count <= ROW_BLOCK / 2)
-        return total_join(kind, p.along, first, total_identity(kind));
-    return total_join(kind, p.along, first,
-                      total_of_terms(kind, p.along, terms + ROW_BLOCK / 2, ROW_BLOCK / 2));
-}
+#include "cpu/kernels/rows_pick.h"
 
 ISO_MATH void store_result(const row_tile *tile, uintptr_t to, vsum result, int words)
 {
@@ -113,79 +17,113 @@ ISO_MATH void store_result(const row_tile *tile, uintptr_t to, vsum result, int 
         v_store((void *)to, (vf32)result);
 }
 
-/* Takes a step, and gives its terms. The earlier passes are run again for their changes to x, and
- * the compiler drops the rest of them. */
-typedef void row_step(row_pass p, const row_tile *tile, row_walk *walk, vsum *terms, int words);
-
 ISO_MATH void map_line(row_step *step, row_pass p, const row_tile *tile, int64_t line)
 {
-    row_walk walk = start_walk(p, tile, line);
-    uintptr_t to = line_start(tile->y, line);
+    row_walk walk = start_walk(p, tile, line, 0);
+    uintptr_t to = grid_address(tile->y, line, 0);
     const bool is_partial = tile->last_words < LANES && (p.along || line == tile->lines - 1);
     const int64_t whole = !is_partial ? tile->steps : p.along ? tile->steps - 1 : 0;
+    const uintptr_t stride = p.along ? sizeof(vsum) : (uintptr_t)tile->y.step;
     vsum terms[ROW_TOTALS];
-    for (int64_t i = 0; i < whole; i++, to += (uintptr_t)tile->y.step) {
+    for (int64_t i = 0; i < whole; i++, to += stride) {
+        look_ahead(p, tile, &walk, 1);
         step(p, tile, &walk, terms, LANES);
         store_result(tile, to, terms[0], LANES);
     }
-    for (int64_t left = tile->steps - whole; left > 0; left--, to += (uintptr_t)tile->y.step) {
+    for (int64_t left = tile->steps - whole; left > 0; left--, to += stride) {
+        look_ahead(p, tile, &walk, 1);
         step(p, tile, &walk, terms, tile->last_words);
         store_result(tile, to, terms[0], tile->last_words);
     }
 }
 
-ISO_MATH void total_line(row_step *step, row_pass p, const row_tile *tile, int64_t line)
+/* Blocks join as in a binary counter. After the last one, each level that is empty counts as the
+ * identity, since a sum's lanes stand for other places at each level. */
+ISO_MATH void total_along(row_step *step, row_pass p, const row_tile *tile, int64_t line)
 {
-    const int totals = row_total_count(p.steps, p.pass);
-    const bool is_partial = p.along && tile->last_words < LANES;
-    row_walk walk = start_walk(p, tile, line);
-    vsum terms[ROW_TOTALS];
-    int64_t left = tile->steps - is_partial;
-    int64_t block = line;
-    for (; left >= ROW_BLOCK; left -= ROW_BLOCK, block += tile->lines) {
-        vf32 found[ROW_TOTALS][ROW_BLOCK];
+    const int count = row_total_count(p.steps, p.pass);
+    row_walk walk = start_walk(p, tile, line, 0);
+    vf32 levels[ROW_LENGTH_BITS][ROW_TOTALS];
+    vf32 totals[ROW_TOTALS];
+    vf32 unordered[ROW_TOTALS] = {total_identity(kind_in_pass(p, 0)),
+                                  total_identity(kind_in_pass(p, 1))};
+    const bool has_order =
+        total_has_order(kind_in_pass(p, 0)) || total_has_order(kind_in_pass(p, 1));
+    int64_t block = 0;
+    for (;; block++) {
+        next_block(step, p, tile, &walk, block * ROW_BLOCK, totals);
         UNROLL
-        for (int i = 0; i < ROW_BLOCK; i++) {
-            step(p, tile, &walk, terms, LANES);
-            found[0][i] = (vf32)terms[0];
-            found[1][i] = (vf32)terms[1];
+        for (int t = 0; t < count; t++)
+            unordered[t] = total_combine(kind_in_pass(p, t), totals[t], unordered[t]);
+        if ((block + 1) * ROW_BLOCK >= tile->steps)
+            break;
+        vf32(*level)[ROW_TOTALS] = levels;
+        for (int64_t bits = block; has_order && bits & 1; bits >>= 1, level++) {
+            UNROLL
+            for (int t = 0; t < count; t++)
+                totals[t] = total_join(kind_in_pass(p, t), true, (*level)[t], totals[t]);
         }
         UNROLL
-        for (int t = 0; t < totals; t++)
-            tile->totals[t][block] =
-                total_of_terms(kind_in_pass(p, t), p.along, found[t], ROW_BLOCK);
+        for (int t = 0; t < count; t++)
+            (*level)[t] = totals[t];
     }
-    vf32 found[ROW_TOTALS][ROW_BLOCK + ROW_BLOCK / 2];
-    NO_UNROLL
-    for (int64_t i = 0; i < left; i++) {
-        step(p, tile, &walk, terms, LANES);
+    for (int level = 0; has_order && block; block >>= 1, level++) {
         UNROLL
-        for (int t = 0; t < totals; t++)
-            found[t][i] = (vf32)terms[t];
-    }
-    if (is_partial) {
-        step(p, tile, &walk, terms, tile->last_words);
-        const vmask exists = v_less(v_lane_numbers(), (uint32_t)tile->last_words);
-        UNROLL
-        for (int t = 0; t < totals; t++)
-            found[t][left] = v_select(exists, (vf32)terms[t], total_identity(kind_in_pass(p, t)));
-        left++;
+        for (int t = 0; t < count; t++) {
+            const total_kind kind = kind_in_pass(p, t);
+            totals[t] = block & 1 ? total_join(kind, true, levels[level][t], totals[t])
+                                  : total_join(kind, true, totals[t], total_identity(kind));
+        }
     }
     UNROLL
-    for (int t = 0; t < totals; t++)
-        if (left)
-            tile->totals[t][block] = last_total(p, tile, t, found[t], left);
+    for (int t = 0; t < count; t++)
+        tile->totals[t][line] = total_has_order(kind_in_pass(p, t)) ? totals[t] : unordered[t];
 }
 
-ISO_MATH void run_lines(row_step *step, row_pass p, const row_tile *given)
+/* One block of every line, so that memory is read in its own order. */
+ISO_MATH void total_across(row_step *step, row_pass p, const row_tile *tile, int64_t first)
+{
+    const int count = row_total_count(p.steps, p.pass);
+    const int64_t full = __builtin_ctzll(~(uint64_t)(tile->blocks + first / ROW_BLOCK));
+    for (int64_t line = 0; line < tile->lines; line++) {
+        row_walk walk = start_walk(p, tile, line, first);
+        vf32 totals[ROW_TOTALS];
+        next_block(step, p, tile, &walk, first, totals);
+        UNROLL
+        for (int t = 0; t < count; t++)
+            total_push(kind_in_pass(p, t), tile->totals[t] + line, tile->lines, full, totals[t]);
+    }
+}
+
+ISO_MATH void run_lines(row_step *step, row_finish *finish, row_pass p, const row_tile *given)
 {
     const row_tile tile = *given; /* a copy, which the compiler knows no store can change */
-    for (int64_t line = 0; line < tile.lines; line++) {
-        if (p.pass == p.steps->passes)
+    if (row_picks(p.steps)) {
+        pick_in_tile(step, finish, p, &tile);
+    } else if (p.pass == p.steps->passes) {
+        for (int64_t line = 0; line < tile.lines; line++)
             map_line(step, p, &tile, line);
-        else
-            total_line(step, p, &tile, line);
+    } else if (p.along) {
+        for (int64_t line = 0; line < tile.lines; line++)
+            total_along(step, p, &tile, line);
+    } else {
+        for (int64_t first = 0; first < tile.steps; first += ROW_BLOCK)
+            total_across(step, p, &tile, first);
     }
+}
+
+/* Each of these calls has its own constants. */
+ISO_MATH void run_tile(row_step *step, row_finish *finish, row_pass p, const row_tile *tile)
+{
+    const bool halves = SUM_BITS == 32 && row_takes_halves(p.steps) && tile->halves;
+    if (tile->along && halves)
+        run_lines(step, finish, (row_pass){p.steps, p.pass, true, true}, tile);
+    else if (tile->along)
+        run_lines(step, finish, (row_pass){p.steps, p.pass, true, false}, tile);
+    else if (halves)
+        run_lines(step, finish, (row_pass){p.steps, p.pass, false, true}, tile);
+    else
+        run_lines(step, finish, p, tile);
 }
 
 #define CPU_ROW_OPERATOR(family, name, lanes, resident)                                            \
@@ -202,12 +140,10 @@ ISO_MATH void run_lines(row_step *step, row_pass p, const row_tile *given)
                                                                                                    \
     ISO_MATH void name##_pass(int wanted, int pass, const row_tile *tile)                          \
     {                                                                                              \
-        if (pass != wanted || pass >= name##_steps.passes + name##_steps.maps)                     \
+        if (pass != wanted || pass >= row_pass_count(&name##_steps))                               \
             return;                                                                                \
-        if (tile->along)                                                                           \
-            run_lines(name##_step, (row_pass){&name##_steps, pass, true}, tile);                   \
-        else                                                                                       \
-            run_lines(name##_step, (row_pass){&name##_steps, pass, false}, tile);                  \
+        const row_pass p = {&name##_steps, pass, false, false};                                    \
+        run_tile(name##_step, name##_finish, p, tile);                                             \
     }                                                                                              \
                                                                                                    \
     static void name##_run(int pass, const row_tile *tile)                                         \

@@ -1,51 +1,24 @@
 #include "cpu/kernels/rows_totals.h"
 
-#include "runtime/sizes.h"
-
-/* The blocks that a power of two lacks count as the identity. */
-ISO_MATH void join_blocks(total_kind kind, bool along, vf32 *totals, int64_t blocks, int64_t lines)
+/* The last line fills the lanes that are left over. */
+ISO_MATH void fold(total_kind kind, vf32 *to, vf32 *totals, int64_t lines)
 {
-    for (; blocks > 1; blocks = (blocks + 1) / 2) {
-        for (int64_t line = 0; line < lines; line++) {
-            const vf32 *from = totals + line;
-            vf32 *to = totals + line;
-            for (int64_t i = 0; i < blocks / 2; i++, from += 2 * lines, to += lines)
-                *to = total_join(kind, along, from[0], from[lines]);
-            if (blocks % 2)
-                *to = total_join(kind, along, *from, total_identity(kind));
-        }
-    }
-}
-
-/* Each line's lanes become one. The last line fills those that are left over. */
-ISO_MATH void fold_lines(total_kind kind, vf32 *totals, int64_t lines)
-{
-    for (int lanes = 4 * LANES / kind.size; lanes > 1; lanes /= 2, lines = (lines + 1) / 2)
-        for (int64_t i = 0; i < lines; i += 2)
-            totals[i / 2] = total_pairs(kind, totals[i], totals[min_i64(i + 1, lines - 1)]);
-}
-
-ISO_MATH void collapse(total_kind kind, const row_tile *tile, vf32 *totals)
-{
-    const int64_t blocks = ceil_div(tile->steps, ROW_BLOCK);
-    if (tile->along) {
-        join_blocks(kind, true, totals, blocks, tile->lines);
-        fold_lines(kind, totals, tile->lines);
-    } else {
-        join_blocks(kind, false, totals, blocks, tile->lines);
+    for (int lanes = 4 * LANES / kind.size; lanes > 1; lanes /= 2) {
+        vf32 *next = lanes > 2 ? totals : to;
+        const vf32 last = totals[lines - 1];
+        for (int64_t i = 0; i < lines / 2; i++)
+            next[i] = total_pairs(kind, totals[2 * i], totals[2 * i + 1]);
+        if (lines % 2)
+            next[lines / 2] = total_pairs(kind, last, last);
+        lines = (lines + 1) / 2;
     }
 }
 
 ISO_MATH void push(total_kind kind, total_stack *stack, const vf32 *totals)
 {
-    const int64_t width = stack->width;
     const int64_t full = __builtin_ctzll(~(uint64_t)stack->count++);
-    for (int64_t i = 0; i < width; i++) {
-        vf32 total = totals[i];
-        for (int64_t level = 0; level < full; level++)
-            total = total_combine(kind, stack->levels[level * width + i], total);
-        stack->levels[full * width + i] = total;
-    }
+    for (int64_t i = 0; i < stack->width; i++)
+        total_push(kind, stack->levels + i, stack->width, full, totals[i]);
 }
 
 ISO_MATH void finish(total_kind kind, const total_stack *stack, vf32 *totals)
@@ -77,9 +50,9 @@ ISO_MATH void finish(total_kind kind, const total_stack *stack, vf32 *totals)
         }                                                                                          \
     } while (0)
 
-void PER_ISA(iso_cpu_total_collapse)(total_kind kind, const row_tile *tile, vf32 *totals)
+void PER_ISA(iso_cpu_total_fold)(total_kind kind, vf32 *to, vf32 *totals, int64_t lines)
 {
-    WITH_KIND(kind, collapse, tile, totals);
+    WITH_KIND(kind, fold, to, totals, lines);
 }
 
 void PER_ISA(iso_cpu_total_push)(total_stack *stack, const vf32 *totals)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/kernels/rows.h"
+#include "lanes/sums.h"
 #include "math/floats.h"
 
 typedef struct total_kind {
@@ -57,6 +58,10 @@ ISO_MATH vf32 total_join(total_kind kind, bool along, vf32 earlier, vf32 later)
 /* Of 1, 2, 4 or 8 terms. */
 ISO_MATH vf32 total_of_terms(total_kind kind, bool along, const vf32 *terms, int count)
 {
+#ifdef LANES_EIGHT_SUMS
+    if (along && total_has_order(kind) && kind.size == 4 && count == 8)
+        return v_eight_sums(terms);
+#endif
     vf32 v[ROW_BLOCK];
     UNROLL
     for (int i = 0; i < count; i++)
@@ -80,16 +85,24 @@ ISO_MATH vf32 total_of_terms(total_kind kind, bool along, const vf32 *terms, int
 /* Room for the levels of a stack, times its width. */
 enum { TOTAL_STACK_VECTORS = 16 * ROW_MOST_WIDTH };
 
-/* A binary counter of tiles: a level holds the totals of 2^level of them if that bit of `count` is
- * set. Each level has `width` vectors, with a lane for each row. */
+/* A binary counter of equal stretches: a level holds the totals of 2^level of them if that bit of
+ * `count` is set. Each level has `width` vectors, with a lane for each row. */
 typedef struct total_stack {
     total_kind kind;
     int64_t width, count;
     vf32 levels[TOTAL_STACK_VECTORS];
 } total_stack;
 
-/* Makes the totals of a tile's blocks into vectors with a lane for each row, at their start. */
-void PER_ISA(iso_cpu_total_collapse)(total_kind kind, const row_tile *tile, vf32 *totals);
+/* For one vector of a stack whose first `full` levels are in use. */
+ISO_MATH void total_push(total_kind kind, vf32 *level, int64_t width, int64_t full, vf32 total)
+{
+    for (; full; full--, level += width)
+        total = total_combine(kind, *level, total);
+    *level = total;
+}
+
+/* Makes a vector for each line into a lane for each, in `to`. It overwrites `totals`. */
+void PER_ISA(iso_cpu_total_fold)(total_kind kind, vf32 *to, vf32 *totals, int64_t lines);
 
 /* Takes the totals of a stretch that is as long as each one before it, or is the last. */
 void PER_ISA(iso_cpu_total_push)(total_stack *stack, const vf32 *totals);

@@ -101,10 +101,7 @@ static iso_tensor records_of(const iso_tensor *x, void *data)
 }
 
 /* A walk along the rows, and then perhaps one down the columns. Either may have no operator. */
-typedef struct walk {
-    const iso_row_operator *op;
-    iso_rows plan;
-} walk;
+typedef iso_row_walk walk;
 
 static void plan_rows(walk *w, const call *c, const iso_tensor *records)
 {
@@ -142,7 +139,7 @@ static size_t plan_walks(const iso_stream *stream, walk *walks, const call *c, v
     const iso_tensor view = records_of(c->tensors[X], records);
     plan_rows(&walks[0], c, &view);
     plan_columns(&walks[1], c, &view);
-    int64_t bytes = 0;
+    int64_t bytes = (int64_t)iso_rows_together_workspace(stream, walks);
     for (const walk *w = walks; w < walks + 2; w++)
         if (w->op)
             bytes = max_i64(bytes, (int64_t)iso_rows_workspace(stream, &w->plan, w->op));
@@ -171,6 +168,8 @@ static iso_status run(iso_stream *stream, const call *c, size_t *bytes)
     ISO_TRY(iso_hold_begin(&hold, stream, needed));
     if (walks[1].op && needed)
         plan_walks(stream, walks, c, (char *)hold.scratch + records);
+    if (iso_rows_run_together(stream, walks, hold.scratch))
+        return iso_hold_end(&hold, ISO_OK);
     iso_status status = ISO_OK;
     for (const walk *w = walks; w < walks + 2 && status == ISO_OK; w++)
         if (w->op)
