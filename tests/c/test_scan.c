@@ -108,6 +108,21 @@ TEST(scan_down_many_columns_follows_the_defined_order)
     }
 }
 
+TEST(scan_of_many_small_panels_follows_the_defined_order)
+{
+    static const int64_t most[][2] = {{4, 4}, {20, 1}, {140, 1}, {30, 9}, {5, 40}};
+    for (int round = 0; round < (t->emulated ? 10 : 300); round++) {
+        const int64_t *limits = most[round % 5];
+        const int64_t shape[] = {2 + random_below(round % 3 ? 60 : 600),
+                                 1 + random_below(limits[0]), 1 + random_below(limits[1])};
+        const dtypes d = random_dtypes();
+        array y = dense_array_of(t, d.y, 3, shape, random_below(2));
+        array x = round % 4 ? dense_array_of(t, d.x, 3, shape, 0)
+                            : random_array_of(t, d.x, 3, shape, true);
+        check_scan(t, &y, random_below(4) ? &x : &y, 1, (unsigned)random_below(4), random_below(2));
+    }
+}
+
 TEST(scan_of_long_lines_follows_the_defined_order)
 {
     /* Each crosses several levels of tiles or chunks. The last ones need a real device's speed,
@@ -135,6 +150,8 @@ TEST(scan_of_long_lines_follows_the_defined_order)
         {{ISO_I64, ISO_I32}, {1, 4200, 523}, 0, 0},
         {{ISO_F64, ISO_F64}, {130000, 17, 1}, 0, ISO_SCAN_REVERSE},
         {{ISO_U64, ISO_U64}, {7000, 300, 1}, 3, 0},
+        {{ISO_F64, ISO_F64}, {300001, 7, 1}, 3, ISO_SCAN_EXCLUSIVE},
+        {{ISO_F64, ISO_F64}, {8, 7100, 37}, 1, 0},
     };
     for (size_t i = 0; i < (t->emulated ? 9 : COUNT(cases)); i++) {
         array y = dense_array_of(t, cases[i].dtypes.y, 3, cases[i].shape, cases[i].offset);

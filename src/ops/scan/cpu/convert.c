@@ -4,7 +4,7 @@
 #include "cpu/kernels/halves.h"
 #include "runtime/dtype.h"
 
-enum { PIECE = 512, CACHE_LINE = 64, AHEAD_BYTES = 4096 };
+enum { PIECE = 512 };
 
 /* These loops are left to the compiler's vectorizer. */
 #define CONVERT(To, From, value)                                                                   \
@@ -86,42 +86,82 @@ void read_sums(const iso_scan_plan *plan, void *sums, int64_t offset, int64_t st
     }
 }
 
-/* A memcpy that passes the caches by, for the lines that it fills. */
-static void stream_bytes(char *to, const char *from, int64_t bytes)
+/* Writes what is left of the last run, but for the part of a line at its end. */
+static void settle(outlet *o)
 {
-    const int64_t head = min_i64(bytes, (int64_t)(-(uintptr_t)to % CACHE_LINE));
-    const int64_t end = head + (bytes - head) / CACHE_LINE * CACHE_LINE;
-    memcpy(to, from, (size_t)head);
-    for (int64_t at = head; at < end; at += sizeof(vf32))
-        v_stream((float *)(to + at), v_load(from + at));
-    memcpy(to + end, from + end, (size_t)(bytes - end));
+    flow *f = &o->flow;
+    flow_on(f, f->end);
+    if (o->head)
+        memcpy(f->to, f->from, (size_t)o->head);
 }
 
-void write_sums(const iso_scan_plan *plan, const void *sums, int64_t offset, int64_t stride,
-                int64_t count, bool streaming)
+static void write_tail(const flow *f)
 {
-    const int64_t size = dtype_bytes(plan->y_dtype);
-    const int64_t sum_size = dtype_bytes(plan->sum);
-    streaming &= stride == 1 || stride == -1;
-    uint64_t packed[4 * PIECE]; /* large, since each end of a streamed run is slow */
-    const int64_t most = size == sum_size && stride == 1 ? count : (int64_t)sizeof packed / size;
-    for (int64_t at = 0; at < count; at += most) {
-        const int64_t run = min_i64(most, count - at);
-        const char *from = (const char *)sums + at * sum_size;
-        char *y = (char *)plan->lines.y + (offset + at * stride) * size;
-        if (size != sum_size) {
-            narrow(plan, packed, from, run);
-            from = (char *)packed;
-        }
-        if (!streaming) {
-            copy_elements(y, stride, from, 1, run, size);
-            continue;
-        }
-        uint64_t turned[ISO_COUNT(packed)];
-        if (stride < 0) {
-            copy_elements(turned, 1, from + (run - 1) * size, -1, run, size);
-            y -= (run - 1) * size;
-        }
-        stream_bytes(y, stride < 0 ? (char *)turned : from, run * size);
+    if (f->done < f->end)
+        memcpy(f->to + f->done, f->from + f->done, (size_t)(f->end - f->done));
+}
+
+/* A run that continues the last one takes over its tail, so that their line is streamed too. */
+static void start_flow(outlet *o, char *to, char *from, int64_t bytes)
+{
+    const flow *last = &o->flow;
+    settle(o);
+    if (last->end && to == last->to + last->end) {
+        const int64_t tail = last->end - last->done;
+        memcpy(from - CACHE_LINE, last->from + last->end - CACHE_LINE, CACHE_LINE);
+        to -= tail;
+        from -= tail;
+        bytes += tail;
+    } else {
+        write_tail(last);
+        __builtin_prefetch(to, 1);
+        __builtin_prefetch(to + bytes - 1, 1);
     }
+    o->head = min_i64(bytes, (int64_t)(-(uintptr_t)to % CACHE_LINE));
+    o->flow = (flow){to, from, o->head, o->head, bytes};
+    o->turn ^= 1;
+}
+
+void write_sums(outlet *o, const void *sums, int64_t offset, int64_t stride, int64_t count)
+{
+    const iso_scan_plan *plan = o->plan;
+    const int64_t size = dtype_bytes(plan->y_dtype);
+    char *y = (char *)plan->lines.y + offset * size;
+    const bool streams = o->streaming && (stride == 1 || stride == -1);
+    _Alignas(CACHE_LINE) char packed[BUFFER_BYTES];
+    char *staged = outlet_buffer(o);
+    const char *from = sums;
+    if (size != dtype_bytes(plan->sum)) {
+        char *to = streams && stride > 0 && sums != staged ? staged : packed;
+        narrow(plan, to, sums, count);
+        from = to;
+    } else if (streams && stride < 0) {
+        from = memcpy(packed, sums, (size_t)(count * size));
+    }
+    if (!streams) {
+        copy_elements(y, stride, from, 1, count, size);
+        return;
+    }
+    const int64_t back = stride < 0 ? (count - 1) * size : 0;
+    if (from != staged)
+        copy_elements(staged, 1, from + back, stride, count, size);
+    start_flow(o, y - back, staged, count * size);
+}
+
+void stream_sums(void *to, const void *from, int64_t bytes)
+{
+    const int64_t head = min_i64(bytes, (int64_t)(-(uintptr_t)to % CACHE_LINE));
+    flow f = {to, from, head, head, bytes};
+    memcpy(to, from, (size_t)head);
+    flow_on(&f, bytes);
+    write_tail(&f);
+}
+
+void close_outlet(outlet *o)
+{
+    if (!o->streaming)
+        return;
+    settle(o);
+    write_tail(&o->flow);
+    v_stream_fence();
 }

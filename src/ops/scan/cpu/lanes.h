@@ -1,24 +1,11 @@
-/* Lanes of the type that a scan's sums are kept in. The includer defines SUM_BITS as 32 or 64, and
- * SUM_FLOAT as true or false. Each operation is the one of lanes/simd.h that has its name. */
+/* Operations on the lanes that a scan's sums are kept in. The includer defines what math/sum.h asks
+ * for. Each operation is the one of lanes/simd.h that has its name. */
 #pragma once
 
-#include "lanes/simd.h"
-#include "math/floats.h"
+#include "cpu/kernels/prefetch.h"
 
-#if SUM_FLOAT && SUM_BITS == 32
-typedef float sum;
-typedef vf32 vsum;
-#elif SUM_FLOAT
-typedef double sum;
-typedef vf64 vsum;
-#elif SUM_BITS == 32
-typedef uint32_t sum;
-typedef vu32 vsum;
-#else
-typedef uint64_t sum;
-typedef vu64 vsum;
-#endif
-
+#include "math/sum.h"
+#include "ops/scan/cpu/convert.h"
 #include "ops/scan/order.h"
 
 enum {
@@ -26,7 +13,12 @@ enum {
     SUM_LANES = LANES / SUM_WORDS,
     IS_F32 = SUM_FLOAT && SUM_BITS == 32
 };
-enum { LINE_SUMS = 64 / sizeof(sum) }; /* in a cache line */
+enum {
+    LINE_SUMS = CACHE_LINE / sizeof(sum),
+    BUFFER = BUFFER_BYTES / sizeof(sum),
+    AHEAD = AHEAD_BYTES / sizeof(sum), /* how far to prefetch */
+    NEAR = 16 * SUM_LANES              /* and into the first-level cache */
+};
 
 /* The additive identity. For floats it is -0, since -0 + 0 is +0. */
 #define IDENTITY ((sum)-0.0)
@@ -49,7 +41,7 @@ ISO_MATH vsum s_join(vsum a, vsum b, uint32_t skip)
     return (vsum)v_join((vf32)a, (vf32)b, skip * SUM_WORDS);
 }
 
-/* The next three count in the 32-bit lanes that a sum is made of. */
+/* The next four count in the 32-bit lanes that a sum is made of. */
 ISO_MATH vu32 s_lane_numbers(void) { return v_lane_numbers() / SUM_WORDS; }
 
 ISO_MATH vsum s_pick(vsum a, vu32 index)
@@ -57,10 +49,15 @@ ISO_MATH vsum s_pick(vsum a, vu32 index)
     return (vsum)v_pick((vf32)a, index * SUM_WORDS + v_lane_numbers() % SUM_WORDS);
 }
 
+ISO_MATH vsum s_select(vmask mask, vsum a, vsum b)
+{
+    return (vsum)v_select(mask, (vf32)a, (vf32)b);
+}
+
 /* a where the lane's number has this bit, and otherwise b. */
 ISO_MATH vsum s_where(uint32_t bit, vsum a, vsum b)
 {
-    return (vsum)v_select(v_equal(s_lane_numbers() & bit, bit), (vf32)a, (vf32)b);
+    return s_select(v_equal(s_lane_numbers() & bit, bit), a, b);
 }
 
 ISO_MATH vsum s_last(vsum a)
@@ -107,4 +104,53 @@ ISO_MATH void canonicalize_nans(vsum *v, int count)
         for (int i = 0; i < count; i++)
             v[i] = s_canonical(v[i]);
     }
+}
+
+/* The same for vectors whose sums have nothing to do with each other. */
+ISO_MATH void canonicalize_each(vsum *v, int count)
+{
+    vsum all = v[0];
+    UNROLL
+    for (int i = 1; i < count; i++)
+        all += v[i];
+    if (s_any_not_finite(all)) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            v[i] = s_canonical(v[i]);
+    }
+}
+
+/* Rows of sums, in a tensor or in a buffer. */
+typedef struct strip {
+    sum *at;
+    int64_t pitch;
+    bool has_room; /* what follows a store is written later, or never read */
+} strip;
+
+/* A whole vector is stored if there is room, since AMD's CPUs are slow to store part of one. */
+ISO_MATH void store_in_strip(strip y, sum *to, vsum value, int count)
+{
+    s_store_part(to, value, LANES == 16 || !y.has_room ? count : SUM_LANES);
+}
+
+/* Asks for `count` sums that lie `far` on, and brings those that lie `near` on into the first-level
+ * cache. A load from the second would wait behind the stores that pass the caches by. */
+ISO_MATH void prefetch_twice(const sum *from, int64_t far, int64_t near, int count)
+{
+    prefetch(from, far, count);
+    UNROLL
+    for (int i = 0; i < count; i += LINE_SUMS)
+        __builtin_prefetch(address_ahead(from, (near + i) * (int64_t)sizeof(sum)));
+}
+
+/* Most of the work. With AVX2, multiplying by one gives some of it to units that would be idle. */
+ISO_MATH void add_carry(vsum *v, int count, vsum carry)
+{
+#if SUM_FLOAT && LANES == 8
+    UNROLL
+    for (int i = 0; i < count; i++)
+        v[i] = i % 2 ? v_fma(carry, 1, v[i]) : v[i] + carry;
+#else
+    add_to_all(v, count, carry);
+#endif
 }

@@ -13,7 +13,6 @@
 #include "runtime/dtype.h"
 
 enum { VECTOR_BITS = 3, VECTORS = 1 << VECTOR_BITS, BLOCK = VECTORS * SUM_LANES };
-enum { BUFFER = (16 << 10) / sizeof(sum), SHORT_LINE = BUFFER / 4, AHEAD = 4096 / sizeof(sum) };
 
 typedef struct totals {
     int64_t position;
@@ -57,7 +56,7 @@ ISO_MATH sum scan_vectors(vsum *v, int count, bool exclusive, bool starts_line)
 ISO_MATH void finish_vectors(vsum *v, int count, totals *t, int left, sum total)
 {
     while (left > 0)
-        add_to_all(v, count, s_splat(t->sums[--left]));
+        add_carry(v, count, s_splat(t->sums[--left]));
     push(t, total, (int64_t)count * SUM_LANES);
     canonicalize_nans(v, count);
 }
@@ -74,7 +73,7 @@ ISO_MATH void put(writer *w, const vsum *v, int count)
 /* Adding the carries is most of the work, so the memory traffic is spread through
  * it. If `late`, that includes the stores, which then trail by one block. */
 ISO_MATH void scan_blocks(writer w, const sum *x, int64_t blocks, totals *t, bool exclusive,
-                          int64_t ahead, bool late)
+                          int64_t ahead, bool late, flow *out)
 {
     vsum held[VECTORS] = {0};
     for (int64_t block = 0; block < blocks; block++, x += BLOCK) {
@@ -86,18 +85,18 @@ ISO_MATH void scan_blocks(writer w, const sum *x, int64_t blocks, totals *t, boo
         const int depth = t->depth;
         UNROLL
         for (int64_t i = 0; i < VECTORS; i++) {
-            if (i * SUM_LANES % LINE_SUMS == 0) {
-                prefetch(x, ahead + i * SUM_LANES, LINE_SUMS);
-                __builtin_prefetch(address_ahead(x, (BLOCK + i * SUM_LANES) * (int64_t)sizeof *x));
-            }
+            if (i * SUM_LANES % LINE_SUMS == 0)
+                prefetch_twice(x + i * SUM_LANES, ahead, BLOCK, LINE_SUMS);
             if (late && block)
                 put(&w, held + i, 1);
             if (i < depth)
-                add_to_all(v, VECTORS, s_splat(t->sums[depth - 1 - i]));
+                add_carry(v, VECTORS, s_splat(t->sums[depth - 1 - i]));
         }
         finish_vectors(v, VECTORS, t, depth - VECTORS, total);
         if (!late)
             put(&w, v, VECTORS);
+        if (out)
+            flow_on(out, sizeof v);
         UNROLL
         for (int i = 0; i < VECTORS; i++)
             held[i] = v[i];
@@ -107,15 +106,16 @@ ISO_MATH void scan_blocks(writer w, const sum *x, int64_t blocks, totals *t, boo
     writer_close(&w);
 }
 
-/* Continues a line by n values. Only its last run may end inside a block. */
-static void scan_run(sum *y, const sum *x, int64_t n, totals *t, bool exclusive, bool streaming,
-                     int64_t ahead)
+/* Continues a line by n values. Only its last run may end inside a block. Without `out`, y itself
+ * passes the caches by. */
+static void scan_run(sum *y, const sum *x, int64_t n, totals *t, bool exclusive, int64_t ahead,
+                     flow *out)
 {
-    if (streaming)
+    if (STREAMS && !out)
         scan_blocks(writer_open(y, true), x, n / BLOCK, t, exclusive, ahead,
-                    REGISTERS > 2 * VECTORS);
+                    REGISTERS > 2 * VECTORS, NULL);
     else
-        scan_blocks(writer_open(y, false), x, n / BLOCK, t, exclusive, ahead, false);
+        scan_blocks(writer_open(y, false), x, n / BLOCK, t, exclusive, ahead, false, out);
     for (int64_t at = n / BLOCK * BLOCK; at < n; at += SUM_LANES) {
         const int count = (int)min_i64(SUM_LANES, n - at);
         vsum v = s_load_part(x + at, count);
@@ -136,46 +136,38 @@ static bool y_is_direct(const iso_scan_plan *plan)
     return plan->axis.y == 1 && dtype_bytes(plan->y_dtype) == sizeof(sum);
 }
 
-/* For an output that is written `run` values at a time. */
-static bool streams(const iso_scan_plan *plan, int64_t run)
-{
-    const int64_t size = dtype_bytes(plan->y_dtype);
-    return should_stream(&plan->lines, size * plan->lines.count * plan->axis.size, size * run);
-}
-
 /* Continues the line at the cursor, from t->position up to `end`. */
-static void scan_line(const iso_scan_plan *plan, const cursor *line, totals *t, int64_t end,
-                      int64_t ahead)
+static void scan_line(outlet *o, const cursor *line, totals *t, int64_t end, int64_t ahead)
 {
+    const iso_scan_plan *plan = o->plan;
     const iso_dim axis = plan->axis;
     const bool x_direct = x_is_direct(plan);
-    const bool y_direct = y_is_direct(plan);
-    const bool streaming = streams(plan, axis.size);
+    const bool y_direct = y_is_direct(plan) && (x_direct || !o->streaming);
     const int64_t most = x_direct && y_direct ? end : BUFFER;
     for (int64_t at = t->position; at < end; at += most) {
-        _Alignas(64) sum buffer[BUFFER];
+        sum *buffer = outlet_buffer(o);
         const int64_t count = min_i64(most, end - at);
         if (!x_direct)
             read_sums(plan, buffer, line->x + at * axis.x, axis.x, count);
         scan_run(y_direct ? (sum *)plan->lines.y + line->y + at : buffer,
                  x_direct ? (const sum *)plan->lines.x + line->x + at : buffer, count, t,
-                 plan->exclusive, y_direct && streaming, x_direct ? ahead : 0);
+                 plan->exclusive, x_direct ? ahead : 0, y_direct && o->streaming ? NULL : &o->flow);
         if (!y_direct)
-            write_sums(plan, buffer, line->y + at * axis.y, axis.y, count, streaming);
+            write_sums(o, buffer, line->y + at * axis.y, axis.y, count);
     }
-    if (streaming && !y_direct)
-        v_stream_fence();
 }
 
 /* Lines of n values, each of which fits in `vectors` registers and needs no stack. */
-ISO_MATH void scan_short_lines(sum *y, const sum *x, iso_dim lines, int n, bool exclusive,
-                               int vectors)
+ISO_MATH void scan_short_lines(strip y, strip x, int64_t lines, int n, bool exclusive, int vectors,
+                               flow *given)
 {
-    for (int64_t line = 0; line < lines.size; line++) {
-        const sum *from = x + line * lines.x;
-        sum *to = y + line * lines.y;
-        prefetch(from, AHEAD, vectors * SUM_LANES);
-        prefetch(to, AHEAD, vectors * SUM_LANES);
+    flow out = *given;
+    for (int64_t line = 0; line < lines; line++) {
+        const sum *from = x.at + line * x.pitch;
+        sum *to = y.at + line * y.pitch;
+        prefetch_twice(from, AHEAD, NEAR, vectors * SUM_LANES);
+        if (!y.has_room)
+            prefetch(to, AHEAD, vectors * SUM_LANES);
         vsum v[VECTORS];
         UNROLL
         for (int i = 0, at = 0; i < vectors; i++, at += SUM_LANES)
@@ -185,23 +177,25 @@ ISO_MATH void scan_short_lines(sum *y, const sum *x, iso_dim lines, int n, bool 
         UNROLL
         for (int i = 0, at = 0; i < vectors; i++, at += SUM_LANES)
             if (at < n)
-                s_store_part(to + at, v[i], (int)min_i64(SUM_LANES, n - at));
+                store_in_strip(y, to + at, v[i], (int)min_i64(SUM_LANES, n - at));
+        flow_on(&out, n * (int64_t)sizeof(sum));
     }
+    *given = out;
 }
 
-static void scan_lines(sum *y, const sum *x, iso_dim lines, int64_t n, bool exclusive)
+static void scan_lines(strip y, strip x, int64_t lines, int64_t n, bool exclusive, flow *out)
 {
     if (n <= SUM_LANES)
-        scan_short_lines(y, x, lines, (int)n, exclusive, 1);
+        scan_short_lines(y, x, lines, (int)n, exclusive, 1, out);
     else if (n <= BLOCK / 4)
-        scan_short_lines(y, x, lines, (int)n, exclusive, VECTORS / 4);
+        scan_short_lines(y, x, lines, (int)n, exclusive, VECTORS / 4, out);
     else if (n <= BLOCK / 2)
-        scan_short_lines(y, x, lines, (int)n, exclusive, VECTORS / 2);
+        scan_short_lines(y, x, lines, (int)n, exclusive, VECTORS / 2, out);
     else if (n <= BLOCK)
-        scan_short_lines(y, x, lines, (int)n, exclusive, VECTORS);
-    for (int64_t line = 0; n > BLOCK && line < lines.size; line++) {
+        scan_short_lines(y, x, lines, (int)n, exclusive, VECTORS, out);
+    for (int64_t line = 0; n > BLOCK && line < lines; line++) {
         totals t;
         t.position = t.depth = 0;
-        scan_run(y + line * lines.y, x + line * lines.x, n, &t, exclusive, false, AHEAD);
+        scan_run(y.at + line * y.pitch, x.at + line * x.pitch, n, &t, exclusive, AHEAD, out);
     }
 }

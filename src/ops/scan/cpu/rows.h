@@ -14,21 +14,6 @@ static int64_t lines_per_task(const iso_scan_plan *plan)
     return ceil_div(TASK_VALUES, plan->axis.size);
 }
 
-/* Short lines that follow each other in both tensors pass through a buffer together. Backwards,
- * they also come in the opposite order, which does no harm. */
-static void scan_batch(const iso_scan_plan *plan, const cursor *line, int64_t lines)
-{
-    const iso_dim axis = plan->axis;
-    const int64_t last = (lines - 1) * axis.size;
-    _Alignas(64) sum buffer[BUFFER];
-    if (!x_is_direct(plan))
-        read_sums(plan, buffer, line->x + (axis.x < 0 ? last : 0), axis.x, lines * axis.size);
-    scan_lines(buffer, x_is_direct(plan) ? (const sum *)plan->lines.x + line->x : buffer,
-               iso_dim_of(lines, axis.size, axis.size), axis.size, plan->exclusive);
-    write_sums(plan, buffer, line->y + (axis.y < 0 ? last : 0), axis.y, lines * axis.size,
-               streams(plan, lines * axis.size));
-}
-
 static void scan_whole_lines(void *context, int64_t task)
 {
     const iso_scan_plan *plan = context;
@@ -37,27 +22,24 @@ static void scan_whole_lines(void *context, int64_t task)
     const iso_dim next = plan->lines.dims[0];
     const int64_t n = plan->axis.size;
     const bool direct = x_is_direct(plan) && y_is_direct(plan);
-    const bool batches =
-        n <= SHORT_LINE && next.y == n && next.x == n && plan->axis.y == plan->axis.x &&
-        (plan->axis.y == 1 || plan->axis.y == -1) && (!direct || streams(plan, BUFFER));
+    outlet o;
+    open_outlet(&o, plan, streams(plan, n));
     for (int64_t left = min_i64(lines_per_task(plan), plan->lines.count - first); left;) {
         int64_t lines = 1;
-        if (batches) {
-            lines = cursor_run(&line, min_i64(left, BUFFER / n));
-            scan_batch(plan, &line, lines);
-        } else if (direct && n < BLOCK) {
+        if (direct && n < BLOCK) {
             lines = cursor_run(&line, left);
-            scan_lines((sum *)plan->lines.y + line.y, (const sum *)plan->lines.x + line.x,
-                       iso_dim_of(lines, next.y, next.x), n, plan->exclusive);
+            scan_lines((strip){(sum *)plan->lines.y + line.y, next.y, false},
+                       (strip){(sum *)plan->lines.x + line.x, next.x, false}, lines, n,
+                       plan->exclusive, &o.flow);
         } else {
             totals t;
             t.position = t.depth = 0;
-            scan_line(plan, &line, &t, n, AHEAD);
+            scan_line(&o, &line, &t, n, AHEAD);
         }
         cursor_advance(&line, lines);
         left -= lines;
     }
-    v_stream_fence();
+    close_outlet(&o);
 }
 
 /* ---- Few, long lines: threads share each in chunks ----
@@ -128,6 +110,8 @@ static void scan_chunks(void *context, int64_t worker)
     look_back *r = context;
     totals before = {0}; /* of the chunks that precede the current one on its line */
     int64_t line_start = 0;
+    outlet o;
+    open_outlet(&o, r->plan, streams(r->plan, r->plan->axis.size));
     int64_t chunk = r->next++;
     publish(r, chunk);
     for (int64_t following = r->next++; chunk < r->count;) {
@@ -144,11 +128,11 @@ static void scan_chunks(void *context, int64_t worker)
             fetched < r->count ? chunk_offset(r, fetched) - chunk_offset(r, chunk) : 0;
         const cursor line = cursor_at(&r->plan->lines, chunk / r->per_line);
         totals t = before;
-        scan_line(r->plan, &line, &t, min_i64(t.position + ISO_SCAN_CHUNK, r->plan->axis.size),
-                  ahead);
+        scan_line(&o, &line, &t, min_i64(t.position + ISO_SCAN_CHUNK, r->plan->axis.size), ahead);
         chunk = following;
         following = fetched;
     }
+    close_outlet(&o);
 }
 
 static void scan_rows(const iso_scan_plan *plan, void *scratch)

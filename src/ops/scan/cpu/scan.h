@@ -2,10 +2,12 @@
  * SCAN_ENTRY, the function's name. */
 #pragma once
 
+#include "ops/scan/cpu/batch.h"
 #include "ops/scan/cpu/columns.h"
 #include "ops/scan/cpu/rows.h"
 
 void PER_ISA(SCAN_ENTRY)(const iso_scan_plan *plan, void *scratch)
 {
-    (iso_cpu_scans_columns(plan) ? scan_columns : scan_rows)(plan, scratch);
+    if (!scan_in_batches(plan))
+        (iso_cpu_scans_columns(plan) ? scan_columns : scan_rows)(plan, scratch);
 }
