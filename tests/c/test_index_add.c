@@ -166,8 +166,9 @@ TEST(index_add_sums_segments_that_end_beside_a_groups_end)
 
 TEST(index_add_takes_many_indices_and_many_columns)
 {
+    expect_table(t, ISO_F32, 1024, 131100, 1, indices(131100, 1024, SKEWED)); /* a radix sort */
     if (t->emulated)
-        test_skip("too large for the stand-in");
+        return;
     for (int spread = 0; spread < SPREADS; spread++)
         for (int64_t slots = 3; slots < 1 << 23; slots *= 40)
             expect_table(t, dtypes[random_below(COUNT(dtypes))], slots, 300007, 1,
@@ -203,17 +204,18 @@ TEST(index_add_keeps_minus_zero_and_leaves_other_slots_alone)
 
 TEST(index_add_reports_the_first_index_out_of_range_and_adds_nothing)
 {
-    enum { N = 1500, SLOTS = 8 };
+    enum { SLOTS = 8 };
     static const int64_t faults[] = {SLOTS, -1, INT64_MIN, INT64_MAX, INT64_C(1) << 32};
     for (size_t i = 0; i < COUNT(faults); i++) {
         const int64_t columns = (int64_t)(i * i);
+        const int64_t count = i == 1 && !t->emulated ? 140000 : 1500;
         const array x = dense_array(t, 2, (int64_t[]){SLOTS, columns}, 0);
-        const array values = dense_array(t, 2, (int64_t[]){N, columns}, 0);
-        array index = dense_array_of(t, ISO_I64, 1, (int64_t[]){N}, 0);
+        const array values = dense_array(t, 2, (int64_t[]){count, columns}, 0);
+        array index = dense_array_of(t, ISO_I64, 1, (int64_t[]){count}, 0);
         array status = dense_array_of(t, ISO_I64, 0, NULL, 0);
-        int64_t *numbers = indices(N, SLOTS, SKEWED);
+        int64_t *numbers = indices(count, SLOTS, SKEWED);
         numbers[700] = faults[i];
-        numbers[N - 1] = -5;
+        numbers[count - 1] = -5;
         array_write(&index, numbers);
         REFUSED(iso_index_add(t->stream, &x.view, &index.view, &values.view, 0, NULL),
                 ISO_ERR_ARGUMENT, i ? "index[700] is " : "index[700] is 8; for axis 0 of (8, 0)");

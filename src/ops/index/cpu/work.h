@@ -13,6 +13,9 @@ typedef struct index_share {
     bool by_rows; /* a row at a time, or else a column at a time */
 } index_share;
 
+/* A stack of pairwise sums has at most LEVELS. Rows are prefetched up to KEYS_AHEAD keys early. */
+enum { LEVELS = 30, KEYS_AHEAD = 16 };
+
 /* Without a sort, each slot of a float column keeps a block of values, the sums of so many levels
  * above that, and a count. */
 enum { INDEX_BLOCK_BITS = 4, INDEX_BLOCK = 1 << INDEX_BLOCK_BITS };

@@ -247,6 +247,88 @@ template <iso_dtype DTYPE, class Element, class Sum, int WIDTH> struct first_lev
     }
 };
 
+/* ---- The first level, for a few columns ---- */
+
+template <class Sum>
+DEVICE void add_to_slot(const gpu_index_add_args &args, uint64_t slot, int64_t offset, Sum total)
+{
+    const iso_index_plan &plan = args.plan;
+    const auto size = (uint32_t)dtype_bytes(plan.dtype);
+    char *x = (char *)plan.columns.y + ((int64_t)slot * plan.slot_stride + offset) * size;
+    const Sum before = widened<Sum>(plan.dtype, load_bits(x, size));
+    store_bits(x, size, narrowed<Sum>(plan.dtype, before + total));
+}
+
+/* A block takes a window of keys. Each thread loads values, and the groups are then added up in
+ * shared memory, a level of pairs at a time. */
+template <class Sum>
+DEVICE void narrow_level(const gpu_index_add_args &args, uint64_t *slots, Sum *sums,
+                         uint32_t *shared)
+{
+    constexpr uint32_t OWN = INDEX_WINDOW / GPU_THREADS;
+    const iso_index_plan &plan = args.plan;
+    const sorted_keys sorted(args);
+    const uint32_t first = (uint32_t)(args.first + block_id()) * INDEX_WINDOW_STEP;
+    if (!first && !thread_id())
+        report(args, sorted);
+    uint32_t positions[OWN];
+    UNROLL
+    for (uint32_t i = 0, at = thread_id(); i < OWN; i++, at += GPU_THREADS) {
+        positions[i] =
+            (uint32_t)key_position(&plan, sorted.keys[v_min_u32(first + at, sorted.count - 1)]);
+        slots[at] = sorted.slot(first + at);
+    }
+    if (has_fault(args, sorted))
+        return;
+    const uint32_t earlier = first - start_by_block(sorted, first, shared);
+    uint32_t ranks[OWN]; /* within the segment */
+    UNROLL
+    for (uint32_t i = 0, at = thread_id(); i < OWN; i++, at += GPU_THREADS) {
+        uint32_t start = 0;
+        NO_UNROLL
+        for (uint32_t step = INDEX_WINDOW / 2; step; step /= 2)
+            start += slots[start + step - 1] < slots[at] ? step : 0;
+        ranks[i] = start ? at - start : at + earlier;
+    }
+    const auto size = (uint32_t)dtype_bytes(plan.dtype);
+    NO_UNROLL
+    for (int64_t column = 0; column < args.columns; column++) {
+        const iso_dim offsets = offsets_of(args, column);
+        Sum totals[OWN];
+        UNROLL
+        for (uint32_t i = 0; i < OWN; i++) {
+            const int64_t offset = positions[i] * plan.position_stride + offsets.x;
+            totals[i] = widened<Sum>(plan.dtype,
+                                     load_bits((const char *)plan.columns.x + offset * size, size));
+        }
+        NO_UNROLL
+        for (uint32_t gap = 1; gap < INDEX_GROUP; gap *= 2) {
+            UNROLL
+            for (uint32_t i = 0, at = thread_id(); i < OWN; i++, at += GPU_THREADS)
+                if ((ranks[i] & (2 * gap - 1)) == gap)
+                    sums[at] = totals[i];
+            barrier();
+            UNROLL
+            for (uint32_t i = 0, at = thread_id(); i < OWN; i++, at += GPU_THREADS)
+                if (!(ranks[i] & (2 * gap - 1)) && at + gap < INDEX_WINDOW &&
+                    slots[at + gap] == slots[at])
+                    totals[i] += sums[at + gap];
+        }
+        UNROLL
+        for (uint32_t i = 0, at = thread_id(); i < OWN; i++, at += GPU_THREADS) {
+            if (ranks[i] % INDEX_GROUP || at >= INDEX_WINDOW_STEP || first + at >= sorted.count)
+                continue;
+            if (!ranks[i] && slots[at + INDEX_GROUP] != slots[at])
+                add_to_slot(args, slots[at], offsets.y, totals[i]);
+            else
+                ((Sum *)
+                     args.to)[scratch_row(first + at, INDEX_GROUP_BITS, !ranks[i]) * args.columns +
+                              column] = totals[i];
+        }
+        barrier();
+    }
+}
+
 /* ---- The levels above ---- */
 
 /* `rows` points into the group's window of scratch. Each later row lies one window on. */
@@ -315,7 +397,6 @@ template <class Sum> DEVICE void upper_level(const gpu_index_add_args &args)
     if (own.row >= index_scratch_rows(plan.count, args.unit_bits) ||
         !find_group(args, own.row, &group))
         return;
-    const auto size = (uint32_t)dtype_bytes(plan.dtype);
     const Sum *rows =
         (const Sum *)args.from + scratch_row(group.begin, args.unit_bits, false) * args.columns;
     NO_UNROLL
@@ -323,10 +404,7 @@ template <class Sum> DEVICE void upper_level(const gpu_index_add_args &args)
         const int64_t column = own.column + (int64_t)step * own.step;
         const Sum total = sum_scratch(group, rows + column, (uint32_t)args.columns);
         if (group.is_whole) {
-            char *x = (char *)plan.columns.y +
-                      ((int64_t)group.slot * plan.slot_stride + offsets_of(args, column).y) * size;
-            const Sum before = widened<Sum>(plan.dtype, load_bits(x, size));
-            store_bits(x, size, narrowed<Sum>(plan.dtype, before + total));
+            add_to_slot(args, group.slot, offsets_of(args, column).y, total);
         } else {
             const int64_t row =
                 scratch_row(group.begin, args.unit_bits + INDEX_UPPER_GROUP_BITS, group.is_first);
@@ -344,7 +422,14 @@ template <class Sum> DEVICE void upper_level(const gpu_index_add_args &args)
 #define ELEMENTS_AND_VECTORS(dtype, Element, Sum)                                                  \
     ELEMENTS(dtype, Element, Sum)                                                                  \
     FIRST_LEVEL(index_add_vectors, dtype, Element, Sum, 16 / sizeof(Element))
-#define UPPER_LEVEL(dtype, Sum)                                                                    \
+#define BY_SUM(dtype, Sum)                                                                         \
+    KERNEL(index_add_narrow_##dtype, gpu_index_add_args, 6)                                        \
+    {                                                                                              \
+        SHARED uint64_t slots[INDEX_WINDOW];                                                       \
+        SHARED Sum sums[INDEX_WINDOW];                                                             \
+        SHARED uint32_t found;                                                                     \
+        narrow_level(args, slots, sums, &found);                                                   \
+    }                                                                                              \
     KERNEL(index_add_upper_##dtype, gpu_index_add_args, 3) { upper_level<Sum>(args); }
 
 ELEMENTS_AND_VECTORS(F16, uint16_t, float)
@@ -355,7 +440,7 @@ ELEMENTS(U8, uint8_t, uint32_t)
 ELEMENTS(U16, uint16_t, uint32_t)
 ELEMENTS(U32, uint32_t, uint32_t)
 ELEMENTS(U64, uint64_t, uint64_t)
-UPPER_LEVEL(F32, float)
-UPPER_LEVEL(F64, double)
-UPPER_LEVEL(U32, uint32_t)
-UPPER_LEVEL(U64, uint64_t)
+BY_SUM(F32, float)
+BY_SUM(F64, double)
+BY_SUM(U32, uint32_t)
+BY_SUM(U64, uint64_t)

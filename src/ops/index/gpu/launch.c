@@ -8,6 +8,10 @@
 // clang-format off
 #define KERNELS(X)                                                                                 \
     X(index_sort, index_sort_tiles) X(index_sort, index_sort_merge)                                \
+    X(index_radix, index_radix_tiles) X(index_radix, index_radix_sums)                             \
+    X(index_radix, index_radix_move)                                                               \
+    X(index_add, index_add_narrow_F32) X(index_add, index_add_narrow_F64)                          \
+    X(index_add, index_add_narrow_U32) X(index_add, index_add_narrow_U64)                          \
     X(index_add, index_add_F16) X(index_add, index_add_vectors_F16)                                \
     X(index_add, index_add_BF16) X(index_add, index_add_vectors_BF16)                              \
     X(index_add, index_add_F32) X(index_add, index_add_vectors_F32)                                \
@@ -22,15 +26,18 @@ GPU_DEFINE_KERNELS(index, KERNELS);
 
 #define ELEMENTS(dtype) [ISO_##dtype] = &iso_kernel_index_add_##dtype,
 #define VECTORS(dtype) [ISO_##dtype] = &iso_kernel_index_add_vectors_##dtype,
+#define NARROW(dtype) [ISO_##dtype] = &iso_kernel_index_add_narrow_##dtype,
 #define UPPER(dtype) [ISO_##dtype] = &iso_kernel_index_add_upper_##dtype,
 
 static gpu_kernel *const element_kernels[] = {ISO_FLOAT_DTYPES(ELEMENTS) ELEMENTS(U8) ELEMENTS(U16)
                                                   ELEMENTS(U32) ELEMENTS(U64)};
 static gpu_kernel *const vector_kernels[] = {ISO_FLOAT_DTYPES(VECTORS)};
+static gpu_kernel *const narrow_kernels[] = {NARROW(F32) NARROW(F64) NARROW(U32) NARROW(U64)};
 static gpu_kernel *const upper_kernels[] = {UPPER(F32) UPPER(F64) UPPER(U32) UPPER(U64)};
 
 enum {
     FEW_KEYS = 1 << 17,   /* up to here, a launch costs more than the searches of a wider merge */
+    MOST_NARROW = 4,      /* columns */
     BATCH_SUMS = 1 << 21, /* in the rows of scratch, unless the least batch needs more */
     LEAST_BATCH = 64,     /* columns */
     MOST_BATCH = 1 << 30
@@ -50,19 +57,53 @@ static size_t level_bytes(const iso_index_plan *plan, uint32_t unit_bits)
                     dtype_bytes(index_sum_dtype(plan->dtype)));
 }
 
-/* The scratch holds a fault, two arrays of keys, and each level's rows. */
+/* Or 0, if merging is quicker. A third digit takes three more launches, so it needs more keys. */
+static int64_t radix_tiles(const iso_index_plan *plan)
+{
+    const int64_t most_merged = plan->slots >> 2 * INDEX_MOST_DIGIT_BITS ? 2 * FEW_KEYS : FEW_KEYS;
+    return plan->count > most_merged ? ceil_div(plan->count, 1 << INDEX_RADIX_TILE_BITS) : 0;
+}
+
+/* The scratch holds a fault, and two arrays of keys. Then comes the radix sort's table, and later
+ * each level's rows in its place. */
 static size_t workspace(const iso_index_plan *plan)
 {
-    size_t bytes = sizeof(iso_index_fault) + 2 * (size_t)plan->count * sizeof(uint64_t);
+    int64_t rows = 0;
     for (uint32_t bits = INDEX_GROUP_BITS; bits < plan->position_bits;
          bits += INDEX_UPPER_GROUP_BITS)
-        bytes += level_bytes(plan, bits);
-    return bytes;
+        rows += (int64_t)level_bytes(plan, bits);
+    const int64_t table = radix_tiles(plan) * ((1 << INDEX_MOST_DIGIT_BITS) + 1) * 4;
+    return sizeof(iso_index_fault) + 2 * (size_t)plan->count * sizeof(uint64_t) +
+           (size_t)max_i64(rows, table);
+}
+
+/* The slot after the last counts too, since an index that is out of range has it. */
+static iso_status sort_by_digits(iso_stream *stream, const iso_index_plan *plan, uint64_t *keys)
+{
+    const int64_t bits = 64 - __builtin_clzll((uint64_t)plan->slots | 1);
+    gpu_index_radix_args args = {.plan = *plan, .shift = plan->position_bits};
+    args.to = keys;
+    args.tiles = keys + plan->count;
+    args.table = (uint32_t *)(args.tiles + plan->count);
+    for (int64_t left = bits; left; left -= args.bits, args.shift += args.bits, args.from = keys) {
+        args.bits = (uint32_t)ceil_div(left, ceil_div(left, INDEX_MOST_DIGIT_BITS));
+        const int64_t blocks = ceil_div((1 << args.bits) + 1, INDEX_RADIX_COLUMNS);
+        ISO_TRY(iso_gpu_launch_all(stream, &iso_kernel_index_radix_tiles, radix_tiles(plan), &args,
+                                   &args.first));
+        ISO_TRY(
+            iso_gpu_launch_all(stream, &iso_kernel_index_radix_sums, blocks, &args, &args.first));
+        ISO_TRY(iso_gpu_launch_all(stream, &iso_kernel_index_radix_move, radix_tiles(plan), &args,
+                                   &args.first));
+    }
+    return ISO_OK;
 }
 
 static iso_status sort(iso_stream *stream, const iso_index_plan *plan, uint64_t *keys,
                        const uint64_t **sorted)
 {
+    *sorted = keys;
+    if (radix_tiles(plan))
+        return sort_by_digits(stream, plan, keys);
     gpu_index_tiles_args tiles = {.plan = *plan, .keys = keys};
     ISO_TRY(iso_gpu_launch_all(stream, &iso_kernel_index_sort_tiles,
                                ceil_div(plan->count, 1 << INDEX_TILE_BITS), &tiles, &tiles.first));
@@ -111,7 +152,9 @@ static iso_status launch_level(iso_stream *stream, gpu_kernel *kernel, gpu_index
 static iso_status launch_all(iso_stream *stream, const iso_index_plan *plan, void *scratch)
 {
     const int64_t width = access_width(plan);
-    gpu_kernel *first = (width > 1 ? vector_kernels : element_kernels)[plan->dtype];
+    const bool is_narrow = plan->columns.count <= MOST_NARROW && plan->count > INDEX_WINDOW;
+    gpu_kernel *first = is_narrow ? narrow_kernels[index_sum_dtype(plan->dtype)]
+                                  : (width > 1 ? vector_kernels : element_kernels)[plan->dtype];
     gpu_kernel *upper = upper_kernels[index_sum_dtype(plan->dtype)];
     ISO_TRY(iso_gpu_load(stream, first, NULL));
     ISO_TRY(iso_gpu_load(stream, upper, NULL));
@@ -126,8 +169,11 @@ static iso_status launch_all(iso_stream *stream, const iso_index_plan *plan, voi
     do { /* even without columns, since the first level reports the status */
         args.columns = min_i64(batch_columns(plan), plan->columns.count - args.first_column);
         args.to = keys + 2 * plan->count;
-        ISO_TRY(launch_level(stream, first, &args, plan->count, args.columns / width, lanes,
-                             INDEX_STEPS));
+        ISO_TRY(is_narrow
+                    ? iso_gpu_launch_all(stream, first, ceil_div(plan->count, INDEX_WINDOW_STEP),
+                                         &args, &args.first)
+                    : launch_level(stream, first, &args, plan->count, args.columns / width, lanes,
+                                   INDEX_STEPS));
         for (args.unit_bits = INDEX_GROUP_BITS; args.unit_bits < plan->position_bits;
              args.unit_bits += INDEX_UPPER_GROUP_BITS) {
             args.from = args.to;

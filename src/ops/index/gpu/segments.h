@@ -38,6 +38,29 @@ struct sorted_keys {
     }
 };
 
+/* As sorted_keys::start, by all the threads of a block. Each round, one of them finds the stretch
+ * that holds the start. The stretches grow until they reach past it, and then shrink. */
+DEVICE uint32_t start_by_block(const sorted_keys &sorted, uint32_t at, uint32_t *shared)
+{
+    const uint64_t own = sorted.slot(at);
+    NO_UNROLL
+    for (uint32_t stride = 1, widens = 1; stride;) {
+        const uint64_t back = (uint64_t)stride * thread_id();
+        const bool has_own = back <= at && sorted.slot(at - (uint32_t)back) == own;
+        const bool goes_on =
+            back + stride <= at && sorted.slot(at - (uint32_t)back - stride) == own;
+        const bool is_last = has_own && (!goes_on || thread_id() == GPU_THREADS - 1);
+        barrier();
+        if (is_last)
+            *shared = thread_id();
+        barrier();
+        at -= stride * *shared;
+        widens = widens && *shared == GPU_THREADS - 1;
+        stride = widens ? stride * GPU_THREADS : stride / GPU_THREADS;
+    }
+    return at;
+}
+
 /* The rows that one level sums together. Each row has threads of its own, and they take every
  * `size`th step along the columns, from step `rank` on. So a long group has many threads. */
 struct row_group {
