@@ -437,6 +437,25 @@ def test_special_values(device, name):
     torch.testing.assert_close(got, want, rtol=2**-22, atol=1e-44, equal_nan=True)
 
 
+def test_a_strided_copy_keeps_every_bit(device):
+    bits = torch.arange(-(2**15), 2**15, 61, dtype=torch.int16)[:1024]
+    views = [
+        lambda x: x.view(4, 1, 16, 16).expand(4, 3, 16, 16),
+        lambda x: x.view(32, 32).T[1:, ::3],
+        lambda x: x.view([2] * 10).permute(*range(9, -1, -1)),
+    ]
+    x = bits.to(device, copy=True).view(torch.float16)
+    with reproducible():
+        for view in views:
+            assert same(view(x).contiguous().view(torch.int16), view(bits))
+        rows = x.new_empty(3, 2048)[:, ::2].copy_(x)
+        assert same(rows.view(torch.int16), bits.expand(3, -1))
+        with pytest.raises(RuntimeError, match="more than one element"):
+            x[:1].expand(4).copy_(x[4:12:2])
+        with pytest.raises(RuntimeError, match="must match"):
+            x[:8:2].copy_(x[8:11])
+
+
 def test_conversions(device):
     with reproducible():
         x = torch.tensor([1e30, -1e30, torch.nan, -2.9], device=device)

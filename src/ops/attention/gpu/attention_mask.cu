@@ -56,6 +56,17 @@ DEVICE bool is_uniform(bytes16 piece, int32_t size)
            (size >= 4 || word == turned);
 }
 
+/* For 16 bools, from this slot on. */
+DEVICE gpu_extent bools_of(bytes16 piece, int32_t slot)
+{
+    gpu_extent found = {INT32_MAX, 0, 0};
+    UNROLL
+    for (int i = 0; i < 16; i++)
+        if (piece.v[i / 4] >> i % 4 * 8 & 0xff)
+            found = both(found, {slot + i, slot + i + 1, 1});
+    return found;
+}
+
 /* A thread takes aligned pieces of 16 bytes. Most hold one value throughout. */
 DEVICE gpu_extent search(const gpu_attention_args &args, int64_t row)
 {
@@ -71,8 +82,13 @@ DEVICE gpu_extent search(const gpu_attention_args &args, int64_t row)
     gpu_extent found = {INT32_MAX, 0, 0};
     for (int32_t at = (int32_t)(thread_id() % args.mask_row_threads) * count - before; at < slots;
          at += (int32_t)args.mask_row_threads * count) {
-        const bool uniform = mask.column == 1 && at >= 0 && at + count <= slots &&
-                             is_uniform(*(const bytes16 *)(data + (int64_t)at * size), size);
+        const bool is_whole = mask.column == 1 && at >= 0 && at + count <= slots;
+        const bytes16 piece = is_whole ? *(const bytes16 *)(data + (int64_t)at * size) : bytes16{};
+        const bool uniform = is_whole && is_uniform(piece, size);
+        if (is_whole && !uniform && size == 1) {
+            found = both(found, bools_of(piece, at));
+            continue;
+        }
         const int32_t step = uniform ? count : 1;
         NO_UNROLL
         for (int32_t slot = greatest(at, 0); slot < least(at + count, slots); slot += step)

@@ -5,11 +5,23 @@ import math
 import torch
 from torch import Tensor
 
-from isobit.torch._mode.operators.common import HALVES, Operand, is_integral, iso
+from isobit.torch._mode.operators.common import FLOATS, HALVES, Operand, is_integral, iso
 from isobit.torch._mode.table import NATIVE, Result, composed, kernel
 
 _EXACT_IN_FLOAT32 = HALVES | {torch.float32, torch.bool, torch.int8, torch.uint8, torch.int16}
 _DTYPE_OF = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
+
+
+def _strided_copy(y: Tensor, x: Tensor) -> Result:
+    """PyTorch's would be exact too. But on a GPU it moves one value at a time, if there are gaps."""
+    shape = y.shape
+    is_dense = x.shape == shape and x.is_contiguous() and y.is_contiguous()
+    if is_dense or x.device != y.device or x.is_neg() or y.is_neg() or x._is_zerotensor():
+        return NATIVE
+    try:
+        return iso.astype(y, None, x if x.shape == shape else x.expand(shape))
+    except (TypeError, ValueError, RuntimeError):  # PyTorch takes more overlaps and axes
+        return NATIVE
 
 
 @kernel("copy_")
@@ -17,7 +29,9 @@ def copy_(y: Tensor, x: Operand, non_blocking: bool = False) -> Result:
     if not isinstance(x, Tensor):
         x = torch.scalar_tensor(x, dtype=_DTYPE_OF[type(x)], device="cpu")
     source, target = x.dtype, y.dtype
-    if source == target or (is_integral(source) and is_integral(target)):
+    if source == target:
+        return _strided_copy(y, x) if y.is_cuda and source in FLOATS else NATIVE
+    if is_integral(source) and is_integral(target):
         return NATIVE
     if x.device != y.device or y.is_neg() or y.is_conj():
         return y.copy_(x.to(y.dtype), non_blocking)
