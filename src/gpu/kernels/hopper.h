@@ -106,21 +106,12 @@ DEVICE void load_box(uint32_t to, const gpu_tensor_map *map, box_at at, uint32_t
                  : "memory");
 }
 
-/* A policy for the L2 cache. Lines that are read only once are the first to leave it. */
-DEVICE uint64_t cache_policy(bool is_read_once)
+/* As load_box, for data that is read only once: its lines are the first to leave the L2 cache.
+ * Data that several blocks read must have no hint at all. Even evict_normal slows it by a fifth. */
+DEVICE void load_box_once(uint32_t to, const gpu_tensor_map *map, box_at at, uint32_t done)
 {
     uint64_t policy;
-    if (is_read_once)
-        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-    else
-        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
-    return policy;
-}
-
-/* As the other load_box, with such a policy. */
-DEVICE void load_box(uint32_t to, const gpu_tensor_map *map, box_at at, uint32_t done,
-                     uint64_t policy)
-{
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
     asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7;"
                  :

@@ -13,11 +13,10 @@ struct side_loader {
     uint32_t offset;    /* of the share, within a stage */
     int first, first_k; /* of the share, within the tile and the stage */
     uint32_t box_width;
-    uint64_t policy;
 
     MEMBER side_loader(const gpu_tensor_map *its_map, const gpu_wgmma_side &its_side,
                        uint32_t start, uint32_t share)
-        : map(its_map), side(its_side), policy(cache_policy(side.is_read_once))
+        : map(its_map), side(its_side)
     {
         box_width = side.transposed ? gpu_box_width(side.extent) : side.extent;
         first = side.transposed ? 0 : (int)(share * side.extent / 2);
@@ -35,8 +34,10 @@ struct side_loader {
                                               : box_at{k, along, part, batch};
             if (shared)
                 multicast_box(stage + offset + i * STAGE_ROW_BYTES, map, at, full, 3);
+            else if (side.is_read_once)
+                load_box_once(stage + offset + i * STAGE_ROW_BYTES, map, at, full);
             else
-                load_box(stage + offset + i * STAGE_ROW_BYTES, map, at, full, policy);
+                load_box(stage + offset + i * STAGE_ROW_BYTES, map, at, full);
         }
     }
 };
