@@ -13,7 +13,7 @@ _DTYPE_OF = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: 
 
 
 def _strided_copy(y: Tensor, x: Tensor) -> Result:
-    """PyTorch's would be exact too. But on a GPU it moves one value at a time, if there are gaps."""
+    """PyTorch's is exact too, but on a GPU it moves a view with gaps one value at a time."""
     shape = y.shape
     is_dense = x.shape == shape and x.is_contiguous() and y.is_contiguous()
     if is_dense or x.device != y.device or x.is_neg() or y.is_neg() or x._is_zerotensor():
