@@ -3,7 +3,7 @@
 #include "gpu/level.h"
 #include "ops/list.h"
 
-#define EACH_LIST(X) ISO_FAMILIES(X) X(tensor_core) X(blas)
+#define EACH_LIST(X) ISO_FAMILIES(X) X(lookup) X(tensor_core) X(blas)
 #define DECLARE(family) extern gpu_kernel *const iso_##family##_kernels[];
 #define NAME(family) iso_##family##_kernels,
 

@@ -8,7 +8,7 @@
 typedef struct gpu_map_kernels {
     gpu_kernel *vectors, *tiles;
     int most_inputs;
-    bool is_long;
+    bool is_long; /* only if the kernels have room for that: see gpu/kernels/map.h */
 } gpu_map_kernels;
 
 #define GPU_MAP_KERNEL_LIST(X, module, name)                                                       \
@@ -22,3 +22,11 @@ typedef struct gpu_map_kernels {
  * Any more go to its kernels as gpu_map_more. */
 iso_status iso_gpu_map(iso_stream *stream, const iso_map *map, const gpu_map_kernels *kernels,
                        const void *parameters, size_t parameter_bytes);
+
+/* `length` steps of the map's slowest axis. */
+iso_map iso_gpu_map_part(const iso_map *map, int64_t first, int64_t length);
+
+/* Whether the views suit the kernel that moves vectors. Only that one can give a 16-bit formula of
+ * several inputs a float32 one. That input must be broadcast along the fastest axis, and it fills
+ * each word. */
+bool iso_gpu_map_takes_vectors(const iso_map *map);

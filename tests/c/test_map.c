@@ -102,6 +102,72 @@ TEST(map_takes_one_transposed_input_beside_one_that_is_not)
     }
 }
 
+/* Its axes are in a random order, and one may be broadcast. */
+static array permuted_input(const target *t, const iso_tensor *y)
+{
+    int64_t shape[] = {y->shape[0], y->shape[1], y->shape[2]};
+    if (!random_below(4))
+        shape[random_below(3)] = 1;
+    array x = dense_array_of(t, y->dtype, 3, shape, 0);
+    const int64_t fastest = random_below(3);
+    const int64_t turn = 1 + random_below(2);
+    for (int64_t i = 0, stride = 1; i < 3; i++) {
+        x.view.strides[(fastest + i * turn) % 3] = stride;
+        stride *= shape[(fastest + i * turn) % 3];
+    }
+    return x;
+}
+
+TEST(map_transposes_aligned_vectors)
+{
+    for (int round = 0; round < 120; round++) {
+        int64_t shape[3];
+        for (int d = 0; d < 3; d++)
+            shape[d] = 8 * (1 + random_below(d == round % 3 ? 20 : 3));
+        shape[random_below(3)] = round % 5 ? 1 + random_below(3) : 8;
+        /* 16-bit tiles are wide only in a call that is large for the device. */
+        const int64_t least = t->emulated || round % 28 > 1 ? 1 << 14 : 600000;
+        while (round % 4 < 2 && shape[0] * shape[1] * shape[2] < least)
+            shape[random_below(3)] += 8;
+        array y = dense_array_of(t, floats[round % 4], 3, shape, 0);
+        array inputs[] = {permuted_input(t, &y.view),
+                          round % 9 ? permuted_input(t, &y.view)
+                                    : dense_array_of(t, y.view.dtype, 0, NULL, 0)};
+        expect_sum(t, &y, inputs);
+    }
+}
+
+TEST(map_takes_rows_at_any_address)
+{
+    for (int round = 0; round < 48; round++) {
+        const bool is_long = round < 2; /* so that y's start takes a launch of its own */
+        const int64_t shape[] = {1 + random_below(5), is_long
+                                                          ? (t->emulated ? 100000 : 5000000) + round
+                                                      : round % 3 ? 8 * (1 + random_below(500))
+                                                                  : 1 + random_below(4000)};
+        const int ndim = is_long || round % 3 == 0 ? 1 : 2;
+        const int64_t *sizes = shape + 2 - ndim;
+        array y = dense_array_of(t, floats[1 + round % 2], ndim, sizes, is_long ? 1 + round : 0);
+        array inputs[] = {dense_array_of(t, y.view.dtype, ndim, sizes, 1 + round % 7),
+                          dense_array_of(t, y.view.dtype, 1, shape + 1, random_below(8))};
+        expect_sum(t, &y, inputs);
+    }
+}
+
+TEST(map_takes_16_bit_rows_beside_a_float32_for_each)
+{
+    for (int round = 0; round < 24; round++) {
+        const int64_t shape[] = {1 + random_below(3), 2 + random_below(9),
+                                 4 * (2 + random_below(200))};
+        const int64_t channels[] = {shape[1], 1};
+        array y = dense_array_of(t, floats[round % 2], 3, shape, 0);
+        array inputs[2];
+        inputs[round / 2 % 2] = dense_array_of(t, y.view.dtype, 3, shape, round % 3);
+        inputs[1 - round / 2 % 2] = dense_array_of(t, ISO_F32, round % 5 ? 2 : 0, channels, 0);
+        expect_sum(t, &y, inputs);
+    }
+}
+
 TEST(map_streams_an_output_that_is_larger_than_the_caches)
 {
     if (t->emulated)

@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import pickle
+from functools import partial
 
 import ml_dtypes
 import numpy as np
@@ -117,3 +118,40 @@ def test_astype_saturates_and_rounds_once(home):
     assert home.get(isobit.astype(x, "int8")).tolist() == [0, -128, -128, -1, 1, 127, 127]
     above_a_tie = home.put(np.array([1 + 2**-8 + 2**-40]))  # float32 would round it to the tie
     assert home.get(isobit.astype(above_a_tie, ml_dtypes.bfloat16)).tolist() == [1 + 2**-7]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("function", [isobit.gelu, partial(isobit.powc, exponent=2.2)])
+def test_large_16_bit_arrays_get_the_bits_of_small_ones(cuda, torch, dtype, function):
+    """An sm_90 card looks these up, in a table that it keeps at the start of the result."""
+    dtype = getattr(torch, dtype)
+    every = torch.arange(1 << 16, dtype=torch.int32).to(torch.int16)
+    table = function(every.view(dtype)).view(torch.int16).cuda()
+    rows, columns = 8200, 12296
+    count = rows * columns
+    x = torch.randint(-(1 << 15), 1 << 15, (count + 8 * columns,), dtype=torch.int16, device="cuda")
+    cases = [(x[skip : skip + count - 3 * skip], skip * 3 % 7) for skip in range(8)]
+    cases += [(x[:count], 3), (x.view(columns, -1)[:, :rows].T, 8), (x.view(columns, -1).T, 1)]
+    for view, start in cases:
+        memory = torch.full((view.numel() + 16,), 7, dtype=torch.int16, device="cuda")
+        y = memory[start : start + view.numel()].view(view.shape)
+        function(view.view(dtype), out=y.view(dtype))
+        assert torch.equal(y, table[view.int()])
+        y.fill_(7)
+        assert (memory == 7).all()
+    want = table[x.int()]
+    assert torch.equal(function(x.view(dtype), out=x.view(dtype)).view(torch.int16), want)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32])
+@pytest.mark.parametrize("lowest", [0.01, -4])
+def test_a_power_does_not_depend_on_its_neighbours(home, dtype, lowest):
+    """Normal bases take a short way, unless a zero is among them."""
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(lowest, 4, 2048), rng.uniform(-4, 4, 2048)
+    x[::7], y[::3] = np.sign(x[::7]), y[::3].round()
+    pairs = np.zeros((2, 4096), dtype)
+    pairs[:, ::2] = x, y
+    want = home.get(isobit.power(*map(home.put, pairs)))[::2]
+    got = home.get(isobit.power(*(home.put(row[::2].copy()) for row in pairs)))
+    assert got.tobytes() == want.tobytes()

@@ -2,8 +2,8 @@
  * them 16 bytes at a time, and stores the results. So many loads are in flight, and the formula
  * need not be unrolled over them.
  *
- * map_vectors.h takes views whose rows are aligned, and map_tiles.h all others. A formula is a
- * struct:
+ * map_vectors.h takes views with whole rows, where those of y are aligned, and map_tiles.h all
+ * others. A formula is a struct:
  *
  *   Word                      the unsigned type of the dtype's size
  *   MOST_INPUTS, CONVERTS     what the kernels must be ready for
@@ -12,7 +12,8 @@
  *   run(common, each)         calls each(f) once, where f(input) gives 16 bytes of results, and
  *                             input(i) the same 16 bytes of input i. It may choose among several f
  *
- * A formula of one input that spends many instructions on each value may set IS_LONG<Formula>.
+ * A call of one input that spends many instructions on each value may say that it is long. The
+ * formula must then set IS_LONG<Formula>, or have more inputs at other times.
  */
 #pragma once
 

@@ -35,7 +35,11 @@ iso_status iso_copy_views(iso_stream *stream, const iso_tensor *y, const iso_ten
     if (!iso_element_count(y) || (iso_same_view(y, x) && !converts))
         return ISO_OK;
     iso_map map = iso_map_plan(y->dtype, 2, (const iso_tensor *[]){y, x});
-    if (iso_layout_is_dense(&map.layout) && !converts)
+    /* A GPU's own copy is slow where 16-bit values move to the other half of a word. */
+    const bool shifts = y->device.kind != ISO_CPU && iso_same_device(y->device, x->device) &&
+                        iso_dtype_size(y->dtype) == 2 &&
+                        ((uintptr_t)map.layout.y ^ (uintptr_t)map.layout.x) % 4;
+    if (iso_layout_is_dense(&map.layout) && !converts && !shifts)
         return stream->backend->transfer(stream, map.layout.y, map.layout.x,
                                          (size_t)map.layout.count * iso_dtype_size(y->dtype));
     if (!iso_same_device(y->device, x->device))

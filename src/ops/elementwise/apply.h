@@ -31,36 +31,41 @@ ISO_MATH void unpack(vreal *values, const vreal *words, int inputs, iso_dtype dt
         values[k] =
             second ? half_second(dtype, v_bits(words[k])) : half_first(dtype, v_bits(words[k]));
         if (precision == ISO_F32 && plan->is_scalar >> k & 1)
-            values[k] = v_real(plan->scalars[k]);
+            values[k] = LANES == 1 && plan->is_wide >> k & 1 ? words[k] : v_real(plan->scalars[k]);
 #endif
     }
     (void)dtype, (void)precision, (void)second, (void)plan;
 }
 
-ISO_MATH vreal repack(iso_dtype dtype, vreal first, vreal second)
+/* The results for one word, before they are packed. Only a 16-bit dtype has a second. */
+typedef struct word_results {
+    vreal v[2];
+} word_results;
+
+ISO_MATH vreal repack(iso_dtype dtype, word_results results)
 {
 #if REAL_BITS == 32
     if (dtype != ISO_F32)
-        return v_float(half_pack_canonical(dtype, first, second));
+        return v_float(half_pack_canonical(dtype, results.v[0], results.v[1]));
 #endif
-    (void)dtype, (void)second;
-    return v_canonical(first);
+    (void)dtype;
+    return v_canonical(results.v[0]);
 }
 
-/* Defines name##_words, which takes a word of each input. Beside a scalar, the precision of a
+/* Defines name##_results, which takes a word of each input. Beside a scalar, the precision of a
  * 16-bit dtype is float32. */
-#define DEFINE_WORDS(name, inputs)                                                                 \
-    ISO_MATH vreal name##_words(iso_dtype dtype, iso_dtype precision, const vreal *words,          \
-                                const iso_elementwise_plan *plan)                                  \
+#define DEFINE_RESULTS(name, inputs)                                                               \
+    ISO_MATH word_results name##_results(iso_dtype dtype, iso_dtype precision, const vreal *words, \
+                                         const iso_elementwise_plan *plan)                         \
     {                                                                                              \
-        vreal results[2] = {0};                                                                    \
+        word_results results = {0};                                                                \
         UNROLL                                                                                     \
         for (int i = 0; i < 1 + iso_is_half(dtype); i++) {                                         \
             vreal values[inputs];                                                                  \
             unpack(values, words, inputs, dtype, precision, i, plan);                              \
-            results[i] = name##_formula(precision, ARGUMENTS_##inputs(values));                    \
+            results.v[i] = name##_formula(precision, ARGUMENTS_##inputs(values));                  \
         }                                                                                          \
-        return repack(dtype, results[0], results[1]);                                              \
+        return results;                                                                            \
     }
 
-OWN_FORMULAS(DEFINE_WORDS)
+OWN_FORMULAS(DEFINE_RESULTS)

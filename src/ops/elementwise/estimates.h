@@ -26,7 +26,7 @@ ISO_MATH vreal R(lifted_exp)(vreal x, vreal rest, int lift)
 ISO_MATH vreal R(part_of)(vf32 x, int part)
 {
 #if REAL_BITS == 64
-    return v_widen(x, part);
+    return widened(x, part);
 #else
     (void)part;
     return x;

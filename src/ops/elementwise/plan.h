@@ -12,5 +12,6 @@ typedef struct iso_elementwise_plan {
     iso_dtype precision; /* that the formula rounds to */
     /* 16-bit arrays are moved as they are, so the float32 scalars beside them come this way. */
     uint32_t is_scalar; /* a bit for each input */
+    uint32_t is_wide; /* on a GPU, those of them that are not in `scalars`, and fill their words */
     float scalars[ISO_MAX_INPUTS];
 } iso_elementwise_plan;

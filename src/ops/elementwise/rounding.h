@@ -91,6 +91,34 @@ ISO_MATH bool any_in_doubt(iso_dtype dtype, const word_estimates *e, int count)
     return v_rare(near | v_is_nan(sum));
 }
 
+/* Quicker still, for float32. It looks at the 29 bits that a normal result loses. So where a
+ * subnormal result can be near a tie, `tiny_ties` must make it true at the bottom of the range.
+ *
+ * Its use for a function on a device rests on the sweep over every float32 there. */
+ISO_MATH bool may_be_in_doubt(const word_estimates *e, int count, bool tiny_ties)
+{
+    const uint32_t error = ((uint32_t)(F32_ESTIMATE_ERROR * 0x1p53) + 1) << 3;
+    const uint32_t least = F32_FRACTION + 2;
+    vu32 nearest = v_splat_u32(UINT32_MAX);
+    vu32 rank = v_splat_u32(0);
+    vmask is_nan = v_is_nan(v_narrow(e[0].parts));
+    UNROLL
+    for (int i = 0; i < count; i++) {
+#if LANES == 1
+        const vu32 low = (vu32)v_bits(e[i].parts[0]);
+#else
+        const vu32 low = v_low_words(v_bits(e[i].parts[0]), v_bits(e[i].parts[1]));
+#endif
+        const vu32 past = (low << 3) + (F32_SIGN + error);
+        nearest = i ? v_min(nearest, past) : past;
+        const vu32 size = (v_bits(v_narrow(e[i].parts)) << 1) - 2 * least;
+        rank = i ? v_max(rank, size) : size;
+        is_nan |= v_is_nan(v_narrow(e[i].parts));
+    }
+    const vmask near = v_less(nearest, 2 * error + 1);
+    return v_rare(near | (tiny_ties ? v_greater(rank, 2 * (F32_EXPONENT - least)) : is_nan));
+}
+
 #define DEFINE_ESTIMATES(name, inputs)                                                             \
     ISO_MATH word_estimates name##_estimates(iso_dtype dtype, vf32 word)                           \
     {                                                                                              \
@@ -156,6 +184,28 @@ ISO_MATH vf32 second_estimate(iso_function function, vf32 x)
     const vf32 inner = shortened(e, 1 - F32_ESTIMATE_ERROR);
     return v_select(v_differ(inner, shortened(e, 1 + F32_ESTIMATE_ERROR)), f32_constant(F32_NAN),
                     inner);
+}
+
+/* Takes one value of the word x. If it is a NaN, at the function's pole or below that, this puts
+ * its result in the same place in y, and clears its doubt. */
+ISO_MATH vu32 settled_edge(iso_function function, iso_dtype dtype, vu32 x, vu32 y, bool second,
+                           vmask *doubt)
+{
+    const bool from_zero =
+        function == FUNCTION_rsqrt || function == FUNCTION_log || function == FUNCTION_log2;
+    const float pole = from_zero ? 0 : function == FUNCTION_log1p ? -1 : -__builtin_inff();
+    const vf32 value = word_value(dtype, x, second);
+    const vmask outside = v_less(value, pole) | v_is_nan(value);
+    const vmask settled = outside | v_is_zero(value - pole);
+
+    const uint32_t shift = dtype == ISO_F32 || second ? 0 : 16;
+    const uint32_t place = (dtype == ISO_F32 ? ~0U : 0xffff0000U) >> shift;
+    const uint32_t nan = (dtype == ISO_F16 ? 0x7e000000 : F32_NAN) >> shift;
+    const uint32_t infinity = (dtype == ISO_F16 ? 0x7c000000 : F32_EXPONENT) >> shift;
+    const vu32 sign = (x | (function == FUNCTION_rsqrt ? 0 : ~0U)) & F32_SIGN >> shift;
+    *doubt ^= *doubt & settled;
+    return v_select(settled, v_select(outside, v_splat_u32(nan), sign | infinity) | (y & ~place),
+                    y);
 }
 
 /* Takes one value of the word x, and puts its result in the same place in y. Lanes outside the

@@ -59,7 +59,12 @@ ISO_MATH vreal R(exp_of)(R(exponent) e, int lift)
 /* x F(x) = max(x, 0) - a F(-a), where a = |x|. The tail is a F(-a), lifted. */
 ISO_MATH vreal R(gated_by_tail)(vreal x, vreal tail)
 {
-    return v_copy_sign(v_fma(tail, -TAIL_DROP, v_at_least(x, 0)), x);
+    const vreal y = v_fma(tail, -TAIL_DROP, v_at_least(x, 0));
+#ifdef __CUDACC__ /* one instruction, where v_copy_sign is two */
+    return copysign(y, x);
+#else
+    return v_copy_sign(y, x);
+#endif
 }
 
 /* ln(1 + m), given s = m / (2 + m), for 1 + m between sqrt(1/2) and sqrt(2). */

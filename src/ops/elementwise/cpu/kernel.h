@@ -8,6 +8,20 @@
 
 #define OWN_DTYPE ISA_PASTE(ISO, DTYPE)
 
+/* Gives false, and writes nothing, unless the step takes power's short way. */
+ISO_MATH bool put_near_powers(writer *to, const vf32 *x, const vf32 *y)
+{
+#if REAL_BITS == 32
+    vf32 powers[MAP_VECTORS];
+    if (near_powers(OWN_DTYPE, MAP_VECTORS, x, y, powers)) {
+        writer_put(to, powers, MAP_VECTORS);
+        return true;
+    }
+#endif
+    (void)to, (void)x, (void)y;
+    return false;
+}
+
 #define DEFINE_RUN(name, inputs)                                                                   \
     static void name##_run(map_run *run, const void *parameters)                                   \
     {                                                                                              \
@@ -20,13 +34,17 @@
             UNROLL                                                                                 \
             for (int k = 0; k < (inputs); k++)                                                     \
                 map_load(&r, k, x[k]);                                                             \
+            if (FUNCTION_##name == FUNCTION_power && !has_scalar &&                                \
+                put_near_powers(&r.y, x[0], x[(inputs)-1]))                                        \
+                continue;                                                                          \
             UNROLL_LONG                                                                            \
             for (int i = 0; i < MAP_VECTORS; i++) {                                                \
                 vreal words[inputs];                                                               \
                 UNROLL                                                                             \
                 for (int k = 0; k < (inputs); k++)                                                 \
                     words[k] = (vreal)x[k][i];                                                     \
-                x[0][i] = (vf32)name##_words(OWN_DTYPE, precision, words, &plan);                  \
+                x[0][i] =                                                                          \
+                    (vf32)repack(OWN_DTYPE, name##_results(OWN_DTYPE, precision, words, &plan));   \
             }                                                                                      \
             writer_put(&r.y, x[0], MAP_VECTORS);                                                   \
         }                                                                                          \
@@ -36,8 +54,21 @@
 #if REAL_BITS == 32
 #include "ops/elementwise/cpu/settle.h"
 
+ISO_MATH bool takes_quick_test(iso_function function, iso_dtype dtype)
+{
+    const bool gains =
+        function == FUNCTION_rsqrt || function == FUNCTION_sin || function == FUNCTION_cos;
+    return gains && dtype == ISO_F32 && LANES == 16;
+}
+
 ISO_MATH void round_step(iso_function function, vf32 *words, const word_estimates *estimates)
 {
+    if (takes_quick_test(function, OWN_DTYPE) && !may_be_in_doubt(estimates, MAP_VECTORS, false)) {
+        UNROLL
+        for (int i = 0; i < MAP_VECTORS; i++)
+            words[i] = v_narrow(estimates[i].parts);
+        return;
+    }
     if (any_in_doubt(OWN_DTYPE, estimates, MAP_VECTORS)) {
         doubtful_step step; /* a copy, so that the others stay in registers */
         UNROLL
@@ -69,6 +100,13 @@ ISO_MATH void round_step(iso_function function, vf32 *words, const word_estimate
     (words)[i] = (vf32)v_canonical(name##_accurate((vf64)(words)[i]).high)
 #endif
 
+#if defined(FOR_FLOAT32) && LANES == 16
+#include "ops/elementwise/cpu/pieces.h"
+#define ROUNDS_BY_PIECES(name, words) round_by_pieces(FUNCTION_##name, words)
+#else
+#define ROUNDS_BY_PIECES(name, words) false
+#endif
+
 #define DEFINE_ROUNDED_RUN(name, inputs)                                                           \
     static void name##_run(map_run *run, const void *parameters)                                   \
     {                                                                                              \
@@ -77,7 +115,9 @@ ISO_MATH void round_step(iso_function function, vf32 *words, const word_estimate
         for (; r.steps; r.steps--) {                                                               \
             vf32 words[MAP_VECTORS];                                                               \
             map_load(&r, 0, words);                                                                \
-            ROUNDED_STEP(name, words);                                                             \
+            if (!ROUNDS_BY_PIECES(name, words)) {                                                  \
+                ROUNDED_STEP(name, words);                                                         \
+            }                                                                                      \
             writer_put(&r.y, words, MAP_VECTORS);                                                  \
         }                                                                                          \
         run->y = r.y;                                                                              \

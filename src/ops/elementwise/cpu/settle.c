@@ -6,7 +6,9 @@ void PER_ISA(iso_cpu_settle)(iso_function function, iso_dtype dtype, doubtful_st
     for (int i = 0; i < MAP_VECTORS; i++) {
         vu32 y = rounded_word(dtype, step->estimates[i]);
         for (int second = 0; second <= iso_is_half(dtype); second++) {
-            const vmask doubt = in_doubt(dtype, step->estimates[i], second);
+            vmask doubt = in_doubt(dtype, step->estimates[i], second);
+            if (v_any(doubt))
+                y = settled_edge(function, dtype, step->words[i], y, second, &doubt);
             if (v_any(doubt))
                 y = settled_word(function, dtype, step->words[i], y, second, doubt);
         }

@@ -15,18 +15,24 @@ DEVICE uint32_t word_at(bytes16 words, uint32_t i)
 }
 
 /* Each thread goes straight to its own doubts, so a warp makes few rounds. */
-DEVICE bytes16 settled_vector(iso_function function, iso_dtype dtype, bytes16 x, bytes16 y,
-                              uint32_t doubts)
+template <iso_dtype DTYPE>
+DEVICE bytes16 settled_vector(iso_function function, bytes16 x, bytes16 y, uint32_t doubts)
 {
     for (; doubts; doubts &= doubts - 1) {
         const auto place = (uint32_t)count_trailing_zeros(doubts);
-        const uint32_t word = settled_word(function, dtype, word_at(x, place / 2),
+        const uint32_t word = settled_word(function, DTYPE, word_at(x, place / 2),
                                            word_at(y, place / 2), place % 2, 1);
         UNROLL
         for (uint32_t i = 0; i < 4; i++)
             y.v[i] = either(i == place / 2, word, y.v[i]);
     }
     return y;
+}
+
+/* One copy serves all the loops of float32. */
+ISO_MATH_COLD bytes16 settled_floats(iso_function function, bytes16 x, bytes16 y, uint32_t doubts)
+{
+    return settled_vector<ISO_F32>(function, x, y, doubts);
 }
 
 /* A bit for each 16 bits of the results, which is set where a value in doubt starts. */
@@ -42,48 +48,103 @@ template <iso_dtype DTYPE> DEVICE uint32_t doubts_of(const vector_estimates &est
     return doubts;
 }
 
-#define ESTIMATE_EACH(name)                                                                        \
-    UNROLL_LONG                                                                                    \
-    for (int i = 0; i < 4; i++)                                                                    \
-    shift_in(estimates, name##_estimates(DTYPE, v_float(shift_in(y, 0U))))
-
-#define CASE(name, inputs)                                                                         \
-    case FUNCTION_##name:                                                                          \
-        ESTIMATE_EACH(name);                                                                       \
-        break;
-
-#define HALF_CASE(name, inputs)                                                                    \
-    case FUNCTION_##name:                                                                          \
-        if constexpr (DTYPE != ISO_F32) {                                                          \
-            ESTIMATE_EACH(name);                                                                   \
-        }                                                                                          \
-        break;
-
-template <iso_dtype DTYPE> DEVICE bytes16 round_vector(iso_function function, bytes16 x)
+DEVICE bool may_have_nan(const vector_estimates &estimates)
 {
-    bytes16 y = x;
-    vector_estimates estimates = {};
-    switch (function) {
-        ISO_ROUNDED_FUNCTIONS(CASE)
-        ISO_ACTIVATIONS(HALF_CASE) // NOLINT(bugprone-branch-clone): all are empty for float32
-    default:
-        __builtin_unreachable();
+    float sum = -0.0F;
+    UNROLL
+    for (const word_estimates &e : estimates.v)
+        sum = v_fma(e.halves[0], e.halves[1], sum);
+    return v_is_nan(sum);
+}
+
+/* The others keep up with memory without it. */
+DEVICE bool takes_quick_test([[maybe_unused]] iso_function function)
+{
+#ifdef __CUDACC__
+    return function == FUNCTION_erf || function == FUNCTION_log1p;
+#else
+    return false;
+#endif
+}
+
+template <iso_dtype DTYPE>
+DEVICE bytes16 rounded_vector(iso_function function, bytes16 x, const vector_estimates &estimates)
+{
+    bytes16 y;
+    if (DTYPE == ISO_F32 && takes_quick_test(function) &&
+        !may_be_in_doubt(estimates.v, 4, function == FUNCTION_erf)) {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            y.v[i] = v_bits(v_narrow(estimates.v[i].parts));
+        return y;
     }
     UNROLL
     for (int i = 0; i < 4; i++)
         y.v[i] = rounded_word(DTYPE, estimates.v[i]);
-    if (any_in_doubt(DTYPE, estimates.v, 4))
-        return settled_vector(function, DTYPE, x, y, doubts_of<DTYPE>(estimates));
-    return y;
+    if (!any_in_doubt(DTYPE, estimates.v, 4))
+        return y;
+    uint32_t doubts = doubts_of<DTYPE>(estimates);
+    if (DTYPE == ISO_F32 || may_have_nan(estimates)) {
+        UNROLL
+        for (uint32_t place = 0; place < 8; place += DTYPE == ISO_F32 ? 2 : 1) {
+            vmask doubt = 1;
+            y.v[place / 2] =
+                settled_edge(function, DTYPE, x.v[place / 2], y.v[place / 2], place % 2, &doubt);
+            doubts &= doubt ? ~0U : ~(1U << place);
+        }
+    }
+    if (DTYPE != ISO_F32)
+        return settled_vector<DTYPE>(function, x, y, doubts);
+    return doubts ? settled_floats(function, x, y, doubts) : y;
 }
-#else
+
+#define CASE(name, inputs)                                                                         \
+    case FUNCTION_##name:                                                                          \
+        UNROLL_LONG                                                                                \
+        for (int i = 0; i < 4; i++)                                                                \
+            shift_in(estimates, name##_estimates(DTYPE, v_float(shift_in(rest, 0U))));             \
+        break;
+
 template <iso_dtype DTYPE> DEVICE bytes16 round_vector(iso_function function, bytes16 x)
 {
-    auto values = same_bits<pack<double, 2>>(x);
-    NO_UNROLL
-    for (int i = 0; i < 2; i++)
-        shift_in(values, v_canonical(accurate_value(function, values.v[0]).high));
-    return same_bits<bytes16>(values);
+    bytes16 rest = x;
+    vector_estimates estimates = {};
+    switch (function) {
+        ISO_ROUNDED_FUNCTIONS(CASE)
+        ISO_ACTIVATIONS(CASE)
+    default:
+        __builtin_unreachable();
+    }
+    return rounded_vector<DTYPE>(function, x, estimates);
+}
+
+#define LOOP_CASE(name, inputs)                                                                    \
+    case FUNCTION_##name:                                                                          \
+        return each([&](auto input) { return round_vector<DTYPE>(FUNCTION_##name, input(0)); });
+
+/* In float32, each function has a loop of its own, which loads its many terms once. */
+template <iso_dtype DTYPE, class Each> DEVICE void round_each(iso_function function, Each each)
+{
+    if constexpr (DTYPE == ISO_F32) {
+        switch (function) {
+            ISO_ROUNDED_FUNCTIONS(LOOP_CASE)
+        default:
+            __builtin_unreachable();
+        }
+    } else {
+        each([&](auto input) { return round_vector<DTYPE>(function, input(0)); });
+    }
+}
+#else
+template <iso_dtype DTYPE, class Each> DEVICE void round_each(iso_function function, Each each)
+{
+    each([&](auto input) {
+        auto values = same_bits<pack<double, 2>>(input(0));
+        NO_UNROLL
+        for (int i = 0; i < 2; i++)
+            shift_in(values, v_canonical(accurate_value(function, values.v[0]).high));
+        return same_bits<bytes16>(values);
+    });
 }
 #endif
 
@@ -98,7 +159,7 @@ template <iso_dtype DTYPE> struct rounded_function {
     template <class Each> MEMBER void run(const gpu_map_common &common, Each each) const
     {
         const auto &plan = *(const iso_elementwise_plan *)common.parameters;
-        each([&](auto input) { return round_vector<DTYPE>(plan.function, input(0)); });
+        round_each<DTYPE>(plan.function, each);
     }
 };
 

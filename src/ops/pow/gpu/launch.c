@@ -1,4 +1,4 @@
-#include "gpu/map.h"
+#include "gpu/lookup.h"
 #include "gpu/map_args.h"
 #include "ops/pow/backend.h"
 
@@ -23,7 +23,14 @@ static iso_status run(iso_stream *stream, const iso_map *map, const iso_exponent
 {
 #define ROW(dtype) [ISO_##dtype] = GPU_MAP_KERNELS(pow_##dtype, 1),
     static const gpu_map_kernels by_dtype[] = {ISO_FLOAT_DTYPES(ROW)};
-    return iso_gpu_map(stream, map, &by_dtype[map->dtype], exponent, sizeof *exponent);
+    const gpu_map_kernels *kernels = &by_dtype[map->dtype];
+    /* A root or a quotient keeps up with memory, unless it must also transpose. */
+    const iso_pow_method method = exponent->f32.method;
+    const bool only_multiplies = method <= POW_SQUARE || method == POW_CUBE || method == POW_FOURTH;
+    const bool is_long = map->layout.ndim > 1 ? !only_multiplies : method >= POW_NEAR;
+    if (iso_is_half(map->dtype) && is_long)
+        return iso_gpu_map_or_look_up(stream, map, kernels, exponent, sizeof *exponent, 1 << 17);
+    return iso_gpu_map(stream, map, kernels, exponent, sizeof *exponent);
 }
 
 static iso_status gradient(iso_stream *stream, const iso_map *map, const iso_slope *slope)
