@@ -93,6 +93,7 @@ def layouts(s: Setting) -> None:
     wide, narrow = ([_matrix(s, dtype, torch.float32) for _ in range(2)] for dtype in DTYPES)
     _case(s, "add", "from both types", wide[0], wide[1], narrow[1])
     _case(s, "add", "from both types", narrow[0], wide[1], narrow[1])
+    _case(s, "add", "float32 column", y, a, b[:, :1].float())
 
 
 def _copy(s: Setting, case: str, y: torch.Tensor, x: torch.Tensor) -> None:

@@ -57,11 +57,11 @@ def exponents(s: Setting) -> None:
 
 def views(s: Setting) -> None:
     """Other layouts, and bases that take a longer path."""
-    for dtype in DTYPES[1:]:
+    for dtype in DTYPES:
         y, x = _buffers(s, dtype)
         for exponent in (2, 2.2):
             _case(s, "transposed", y.view(-1, 8192), x.view(8192, -1).T, exponent)
-        _case(s, "unaligned", y[:-1], x[1:], 2.2)
+            _case(s, "unaligned", y[:-1], x[1:], exponent)
         x[::3] = 0
         _case(s, "with zeros", y, x, 2.2)
         x[::3] = torch.inf
