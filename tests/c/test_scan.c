@@ -92,6 +92,58 @@ TEST(scan_down_a_few_columns_follows_the_defined_order)
     }
 }
 
+/* Floats of `size` bytes that lie alike in y and x, for NVIDIA's packed kernels. The extent that is
+ * 0 grows until the device would use those. */
+typedef struct packed_case {
+    int64_t size, shape[3], offset;
+} packed_case;
+
+static void check_packed_case(const target *t, packed_case c, unsigned flags)
+{
+    iso_device_info info = {.size = sizeof info};
+    OK(iso_device_describe(t->device, &info));
+    const int grows = c.shape[0] ? 1 : 0;
+    /* The stand-in has few processors, and so needs more for chains of several levels. */
+    const int64_t usual = t->emulated && grows && flags == ISO_SCAN_REVERSE ? 400 : 32;
+    const int64_t bytes = info.processors * (c.shape[2] > 16 ? 256 : usual) << 10;
+    c.shape[grows] = bytes / (c.size * c.shape[1 - grows] * c.shape[2]) + 1 + random_below(9);
+    const iso_dtype half = random_below(2) ? ISO_F16 : ISO_BF16;
+    array y = dense_array_of(t, c.size == 4 ? ISO_F32 : half, 3, c.shape, c.offset);
+    array x = dense_array_of(t, y.view.dtype, 3, c.shape, c.offset);
+    check_scan(t, &y, random_below(4) ? &x : &y, 1, flags, random_below(4) == 0);
+}
+
+static void check_packed(const target *t, const packed_case *cases, unsigned count)
+{
+    for (unsigned i = 0; t->device.kind == ISO_CUDA && i < count; i++)
+        for (unsigned round = 0; round < (t->emulated ? 4U : 1U); round++)
+            check_packed_case(t, cases[i], (i + round) % 4);
+}
+
+TEST(scan_in_packed_rows_follows_the_defined_order)
+{
+    static const packed_case cases[] = {{2, {1, 0, 1}, 0},    {2, {0, 8, 1}, 0},
+                                        {2, {1, 0, 1}, 3},    {2, {0, 1000, 1}, 0},
+                                        {2, {0, 1301, 1}, 0}, {2, {0, 50257, 1}, 1}};
+    check_packed(t, cases, COUNT(cases));
+}
+
+TEST(scan_in_a_few_packed_columns_follows_the_defined_order)
+{
+    static const packed_case cases[] = {{2, {1, 0, 2}, 2},   {2, {0, 12, 2}, 0},  {2, {1, 0, 3}, 0},
+                                        {2, {2, 0, 9}, 5},   {2, {0, 200, 5}, 0}, {2, {3, 0, 4}, 0},
+                                        {2, {0, 701, 6}, 0}, {4, {1, 0, 3}, 0},   {4, {2, 0, 9}, 1},
+                                        {4, {0, 100, 2}, 0}, {4, {0, 9001, 5}, 0}};
+    check_packed(t, cases, COUNT(cases));
+}
+
+TEST(scan_in_many_packed_columns_follows_the_defined_order)
+{
+    static const packed_case cases[] = {
+        {2, {1, 0, 176}, 0}, {4, {1, 0, 19}, 0}, {2, {0, 60, 272}, 0}};
+    check_packed(t, cases, COUNT(cases));
+}
+
 TEST(scan_down_many_columns_follows_the_defined_order)
 {
     /* Lines and columns: within one run of a thread, in batches, in chains, and in the widest

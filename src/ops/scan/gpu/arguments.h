@@ -13,10 +13,19 @@ enum {
     SCAN_MAX_LEVELS = GPU_THREADS / 32
 };
 
+/* A chain is the tiles of a line. Its nodes are their totals, then those of each level of groups.
+ */
+typedef struct gpu_scan_chains {
+    uint64_t *slots;
+    uint32_t count, levels;
+    /* In nodes. The last entry in use is a chain's length. */
+    uint32_t level_start[SCAN_MAX_LEVELS + 1];
+} gpu_scan_chains;
+
 typedef struct gpu_scan_args {
     gpu_tiles tiles;
     uint64_t *ticket; /* if null, a block takes every `blocks`-th tile */
-    uint64_t *slots;
+    gpu_scan_chains chains;
     uint32_t blocks;
     uint32_t lead; /* prefetching runs this many tickets ahead of the newest */
     uint32_t column_bits, axis_bits, padding;
@@ -28,11 +37,7 @@ typedef struct gpu_scan_args {
     iso_dtype y_dtype, x_dtype;
     uint32_t y_bytes, x_bytes;
     uint32_t x_sign, x_most; /* of a narrow integer: its sign bit or 0, and 1 for a bool or 255 */
-    uint32_t levels;
-    uint32_t
-        level_start[SCAN_MAX_LEVELS + 1]; /* in nodes; the last used entry is a chain's length */
     uint32_t axis;
-    uint32_t chains;
     uint32_t columns; /* of scan_wide.cu, whose first dimension may be padded */
     gpu_walk walk;    /* `shared` counts slots, with their padding */
 } gpu_scan_args;

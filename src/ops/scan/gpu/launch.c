@@ -2,6 +2,7 @@
 #include "gpu/memory.h"
 #include "gpu/prefetch.h"
 #include "ops/scan/backend.h"
+#include "ops/scan/gpu/packed.h"
 #include "ops/scan/gpu/tiling.h"
 
 #include <stdlib.h>
@@ -11,6 +12,9 @@
     X(scan, scan_rows_##sum) X(scan, scan_rows_quads_##sum)                                        \
     X(scan, scan_columns_##sum) X(scan, scan_columns_quads_##sum)
 
+#define PACKED_KERNEL(X, name)                                                                     \
+    X(scan_packed_nvidia, scan_packed_##name, .shared_bytes = SCAN_PACKED_SHARED_BYTES)
+
 #define KERNELS(X)                                                                                 \
     GPU_SCAN_KERNELS(X, direct)                                                                     \
     GPU_SCAN_KERNELS(X, F32)                                                                       \
@@ -18,12 +22,14 @@
     GPU_SCAN_KERNELS(X, U32)                                                                       \
     GPU_SCAN_KERNELS(X, U64)                                                                       \
     X(scan_wide, scan_wide_F32) X(scan_wide, scan_wide_F64)                                        \
-    X(scan_wide, scan_wide_U32) X(scan_wide, scan_wide_U64)
+    X(scan_wide, scan_wide_U32) X(scan_wide, scan_wide_U64)                                        \
+    PACKED_KERNEL(X, rows_16) PACKED_KERNEL(X, columns_16)                                         \
+    PACKED_KERNEL(X, pairs) PACKED_KERNEL(X, columns_32)
 // clang-format on
 
 GPU_DEFINE_KERNELS(scan, KERNELS);
 
-enum { SECTOR_BYTES = 32, TILE_BYTES = 4 << SCAN_TILE_BITS };
+enum { TILE_BYTES = 4 << SCAN_TILE_BITS };
 
 /* A thread's accesses take 2^width_bits slots each. */
 static void plan_walk(scan_tiling *t, uint32_t width_bits)
@@ -61,9 +67,9 @@ static bool moves_quads(const scan_tiling *t)
 static bool writes_sectors(const gpu_scan_args *args)
 {
     bool whole = starts_group(args->tiles.y, args->tiles.dims[0].dim.y, args->y_bytes,
-                              SECTOR_BYTES / args->y_bytes);
+                              SCAN_SECTOR_BYTES / args->y_bytes);
     for (uint32_t d = 1; d < args->tiles.ndim; d++)
-        whole = whole && args->tiles.dims[d].dim.y % SECTOR_BYTES == 0;
+        whole = whole && args->tiles.dims[d].dim.y % SCAN_SECTOR_BYTES == 0;
     return whole;
 }
 
@@ -89,8 +95,12 @@ static iso_status workspace(const iso_scan_plan *plan, size_t *bytes)
     scan_tiling wide;
     ISO_TRY(iso_gpu_scan_tiling(&usual, plan, false));
     ISO_TRY(iso_gpu_scan_tiling(&wide, plan, true));
-    *bytes = (wide.scratch_words > usual.scratch_words ? wide.scratch_words : usual.scratch_words) *
-             sizeof(uint64_t);
+    size_t words =
+        wide.scratch_words > usual.scratch_words ? wide.scratch_words : usual.scratch_words;
+    scan_packing packed;
+    if (iso_gpu_scan_packing(&packed, plan) && packed.scratch_words > words)
+        words = packed.scratch_words;
+    *bytes = words * sizeof(uint64_t);
     return ISO_OK;
 }
 
@@ -129,8 +139,62 @@ static gpu_kernel *const wide_kernels[] = {[ISO_F32] = &iso_kernel_scan_wide_F32
                                            [ISO_U32] = &iso_kernel_scan_wide_U32,
                                            [ISO_U64] = &iso_kernel_scan_wide_U64};
 
+/* A kernel, and where its arguments take the scratch. */
+typedef struct scan_launch {
+    gpu_kernel *kernel;
+    const void *args;
+    uint32_t blocks, threads, shared_bytes;
+    size_t scratch_words;
+    uint64_t **ticket, **slots;
+} scan_launch;
+
+static iso_status launch(iso_stream *stream, const scan_launch *l)
+{
+    if (!l->scratch_words)
+        return iso_gpu_launch_sized(stream, l->kernel, l->blocks, l->threads, l->shared_bytes,
+                                    l->args);
+    iso_hold hold;
+    ISO_TRY(iso_hold_begin(&hold, stream, l->scratch_words * sizeof(uint64_t)));
+    *l->ticket = hold.scratch;
+    *l->slots = *l->ticket + SCAN_TICKET_WORDS;
+    iso_status status = iso_gpu_fill(stream, hold.scratch, 0, 2 * l->scratch_words);
+    if (status == ISO_OK)
+        status = iso_gpu_launch_sized(stream, l->kernel, l->blocks, l->threads, l->shared_bytes,
+                                      l->args);
+    return iso_hold_end(&hold, status);
+}
+
+static uint32_t prefetch_lead(const iso_stream *stream, int64_t tile_bytes)
+{
+    const gpu_device *device = iso_gpu_device(stream->device);
+    return (uint32_t)(gpu_prefetch_distance(device, GPU_PREFETCH_BYTES * 3 / 2) / tile_bytes);
+}
+
+static iso_status run_packed(iso_stream *stream, scan_packing *p)
+{
+    gpu_packed_args *args = &p->args;
+    gpu_kernel *kernel = args->dtype == ISO_F32 ? &iso_kernel_scan_packed_columns_32
+                         : p->width == 4        ? &iso_kernel_scan_packed_pairs
+                         : args->columns > 1    ? &iso_kernel_scan_packed_columns_16
+                                                : &iso_kernel_scan_packed_rows_16;
+    ISO_TRY(iso_gpu_load(stream, kernel, NULL));
+    args->blocks = iso_gpu_grid(stream, args->tiles, 1);
+    /* Chains get the blocks that have registers. One that starts late finds no ticket left. */
+    if (p->scratch_words)
+        args->blocks = gpu_blocks(args->blocks, 1,
+                                  (uint32_t)iso_gpu_device(stream->device)->processors *
+                                      (SCAN_PACKED_RESIDENT * GPU_THREADS / args->threads));
+    args->lead = prefetch_lead(stream, (int64_t)args->runs * args->pieces * SCAN_PIECE_BYTES);
+    return launch(stream, &(scan_launch){kernel, args, args->blocks, args->threads, p->shared_bytes,
+                                         p->scratch_words, &args->ticket, &args->chains.slots});
+}
+
 static iso_status run(iso_stream *stream, const iso_scan_plan *plan)
 {
+    scan_packing p;
+    if (stream->device.kind == ISO_CUDA && iso_gpu_scan_packing(&p, plan) && p.fits_addresses &&
+        iso_gpu_scan_packing_pays(&p, iso_gpu_device(stream->device)->processors))
+        return run_packed(stream, &p);
     scan_tiling t;
     ISO_TRY(iso_gpu_scan_tiling(&t, plan, false));
     if (prefers_wide(&t))
@@ -139,20 +203,9 @@ static iso_status run(iso_stream *stream, const iso_scan_plan *plan)
     uint32_t resident = 0;
     ISO_TRY(iso_gpu_load(stream, kernel, &resident));
     t.args.blocks = gpu_blocks(t.iterations, 1, resident);
-    const int64_t ahead =
-        gpu_prefetch_distance(iso_gpu_device(stream->device), GPU_PREFETCH_BYTES * 3 / 2);
-    t.args.lead = (uint32_t)(ahead / TILE_BYTES >> t.wide);
-    if (!t.scratch_words)
-        return iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);
-
-    iso_hold hold;
-    ISO_TRY(iso_hold_begin(&hold, stream, t.scratch_words * sizeof(uint64_t)));
-    t.args.ticket = hold.scratch;
-    t.args.slots = t.args.ticket + SCAN_TICKET_WORDS;
-    iso_status status = iso_gpu_fill(stream, hold.scratch, 0, 2 * t.scratch_words);
-    if (status == ISO_OK)
-        status = iso_gpu_launch(stream, kernel, t.args.blocks, &t.args);
-    return iso_hold_end(&hold, status);
+    t.args.lead = prefetch_lead(stream, TILE_BYTES << t.wide);
+    return launch(stream, &(scan_launch){kernel, &t.args, t.args.blocks, GPU_THREADS, 0,
+                                         t.scratch_words, &t.args.ticket, &t.args.chains.slots});
 }
 
 const iso_scan_backend iso_scan_backend_gpu = {workspace, run};

@@ -16,6 +16,45 @@
  * No wait is endless: tiles are claimed in order from the ticket counter, by
  * blocks that are already running, and a tile waits only for earlier ones. */
 #include "ops/scan/gpu/chain.h"
+#include "ops/scan/gpu/sums.h"
+
+/* The Chain of a lane. A multiply in place of its shifts would cost registers. */
+template <class Sum> struct lane_chain {
+    const tile &t;
+    uint32_t column_bits;
+};
+
+template <class Sum> DEVICE uint32_t words_apart(const lane_chain<Sum> &chain, uint32_t nodes)
+{
+    return nodes * sum_words<Sum> << chain.column_bits;
+}
+
+template <class Sum>
+DEVICE uint64_t *slot_of(const gpu_scan_chains &chains, const lane_chain<Sum> &chain,
+                         uint32_t level, uint32_t node)
+{
+    const uint64_t index = (uint64_t)chain.t.chain * chains.level_start[chains.levels] +
+                           chains.level_start[level] + node;
+    return chains.slots + ((index << chain.column_bits) + thread_id() % 32) * sum_words<Sum>;
+}
+
+/* The last warp publishes for the tile that was fetched, while warp l gathers the
+ * carries of level l for the one that is held. */
+template <bool COLUMNS, class Sum>
+DEVICE void link(const gpu_scan_args &args, uint32_t column_bits, const tile &fetched,
+                 const tile &held, block_memory<Sum> &memory)
+{
+    const uint32_t warp = thread_id() / 32;
+    const uint32_t column = COLUMNS ? thread_id() % 32 : 0;
+    if (column >> column_bits)
+        return;
+    if (fetched.exists && warp == WARPS - 1)
+        publish<COLUMNS>(args.chains, lane_chain<Sum>{fetched, column_bits},
+                         pairwise<RADIX>(memory.warp_totals[column]));
+    if (held.exists && warp < args.chains.levels)
+        await_group<COLUMNS, Sum>(args.chains, lane_chain<Sum>{held, column_bits}, warp, 0,
+                                  &memory.carries[column][(size_t)radix_bits<COLUMNS> * warp]);
+}
 
 /* Starts to fetch the tile of a ticket, and to prefetch one for a later iteration of any block. */
 template <int WIDTH, bool CONVERTS, class Sum>
@@ -61,7 +100,7 @@ DEVICE void scan(const gpu_scan_args &args)
         barrier();
         if (fetched.exists && position_bits_end<Sum>(args, column_bits) > 5)
             sum_warps<COLUMNS>(own_slots, COLUMNS ? memory.column_bits : 0, memory);
-        if (args.levels) {
+        if (args.chains.levels) {
             barrier();
             link<COLUMNS>(args, column_bits, fetched, held, memory);
             barrier();

@@ -11,6 +11,7 @@
  *
  * Chains are those of scan.cu, but a block gathers its carries in the iteration that needs them. */
 #include "ops/scan/gpu/chain.h"
+#include "ops/scan/gpu/sums.h"
 
 template <class Sum> constexpr int run_bits = SCAN_WIDE_HELD_BITS - (sizeof(Sum) == 8);
 template <class Sum> constexpr int run_length = 1 << run_bits<Sum>;
@@ -126,11 +127,11 @@ DEVICE uint32_t words_apart(const column_chain &chain, uint32_t nodes)
     return nodes * chain.pitch;
 }
 
-DEVICE uint64_t *slot_of(const gpu_scan_args &args, const column_chain &chain, uint32_t level,
+DEVICE uint64_t *slot_of(const gpu_scan_chains &chains, const column_chain &chain, uint32_t level,
                          uint32_t node)
 {
-    return args.slots +
-           (words_apart(chain, args.level_start[level] + node) + chain.t.chain * chain.sum_words);
+    return chains.slots +
+           (words_apart(chain, chains.level_start[level] + node) + chain.t.chain * chain.sum_words);
 }
 
 /* Publishes a tile's total, unless it is the last of its chain. Its threads then share the levels,
@@ -138,13 +139,14 @@ DEVICE uint64_t *slot_of(const gpu_scan_args &args, const column_chain &chain, u
 template <class Sum>
 DEVICE void link_column(const gpu_scan_args &args, const run &r, Sum total, Sum *carries)
 {
-    const column_chain chain = {r, sum_words<Sum>, args.chains * sum_words<Sum>};
+    const column_chain chain = {r, sum_words<Sum>, args.chains.count * sum_words<Sum>};
     const uint32_t runs = GPU_THREADS >> args.column_bits;
     if (own_run(args) == runs - 1 && r.count > 0 && r.along + 1 < args.tiles.dims[args.axis].tiles)
-        publish<true>(args, chain, total);
+        publish<true>(args.chains, chain, total);
     NO_UNROLL
-    for (uint32_t level = own_run(args); level < args.levels; level += runs)
-        await_group<true, Sum>(args, chain, level, 0, carries + (size_t)level * SCAN_RADIX_BITS);
+    for (uint32_t level = own_run(args); level < args.chains.levels; level += runs)
+        await_group<true, Sum>(args.chains, chain, level, 0,
+                               carries + (size_t)level * SCAN_RADIX_BITS);
 }
 
 template <class Sum> DEVICE void scan_wide(const gpu_scan_args &args)
@@ -164,9 +166,10 @@ template <class Sum> DEVICE void scan_wide(const gpu_scan_args &args)
         r = find_run<Sum>(args, memory.ticket, own_column(args));
         Sum v[run_length<Sum>] = {};
         load_run(args, v, r);
-        memory.totals[thread_id()] = scan_thread<BITS>(v, args, BITS, r.along == 0 && number == 0);
+        memory.totals[thread_id()] =
+            scan_thread<BITS>(v, args.exclusive, BITS, r.along == 0 && number == 0);
         barrier();
-        if (args.levels) /* it pays only while a block waits for carries */
+        if (args.chains.levels) /* it pays only while a block waits for carries */
             prefetch_runs<Sum>(args, memory.ticket + args.lead);
 
         Sum totals[RADIX];
@@ -177,7 +180,7 @@ template <class Sum> DEVICE void scan_wide(const gpu_scan_args &args)
         }
         Sum carries[SCAN_RADIX_BITS];
         group_carries(totals, number, carries);
-        if (args.levels)
+        if (args.chains.levels)
             link_column(args, r, pairwise<RADIX>(totals), tile_carries);
         UNROLL
         for (int bit = 0; bit < SCAN_RADIX_BITS; bit++)

@@ -2,21 +2,9 @@
 #pragma once
 
 #include "ops/scan/gpu/move.h"
-#include "ops/scan/order.h"
+#include "ops/scan/gpu/steps.h"
 
-enum { RADIX = 1 << SCAN_RADIX_BITS };
 static_assert((int)WARPS == (int)RADIX, "a block's warps are summed like the tiles of a group");
-
-/* From the totals of a group's members: for each set bit of `digit`, the total
- * of the block that it steps over. Only totals[0 .. digit) matter. */
-template <class Sum> DEVICE void group_carries(const Sum *totals, uint32_t digit, Sum *carries)
-{
-    const bool upper = digit & 4;
-    const Sum first = either(upper, totals[4], totals[0]);
-    carries[0] = digit & 2 ? either(upper, totals[6], totals[2]) : first;
-    carries[1] = first + either(upper, totals[5], totals[1]);
-    carries[2] = (totals[0] + totals[1]) + (totals[2] + totals[3]);
-}
 
 /* The bits of a thread's number that count positions lie above the column's, and below this. */
 template <class Sum> DEVICE int position_bits_end(const gpu_scan_args &args, uint32_t column_bits)
@@ -42,25 +30,6 @@ DEVICE void sum_warps(const Sum *slots, uint32_t column_bits, block_memory<Sum> 
         memory.warp_totals[thread_id() % 32][thread_id() / 32] = total;
 }
 
-/* Gives the total of the thread's values. */
-template <int HELD_BITS, class Sum>
-DEVICE Sum scan_thread(Sum *v, const gpu_scan_args &args, uint32_t axis_bits, bool starts_line)
-{
-    constexpr int HELD = 1 << HELD_BITS;
-    UNROLL
-    for (int level = 0; level < HELD_BITS; level++)
-        if (level < (int)axis_bits)
-            scan_level(v, HELD, level);
-    const Sum total = v[HELD - 1];
-    if (args.exclusive) {
-        UNROLL
-        for (int i = HELD - 1; i > 0; i--)
-            v[i] = i & ((1 << axis_bits) - 1) ? v[i - 1] : Sum(0);
-        v[0] = starts_line ? Sum(0) : sum_identity<Sum>;
-    }
-    return total;
-}
-
 template <class Sum>
 DEVICE void scan_tile(Sum *v, const gpu_scan_args &args, uint32_t column_bits, const tile &t,
                       const block_memory<Sum> &memory)
@@ -68,7 +37,8 @@ DEVICE void scan_tile(Sum *v, const gpu_scan_args &args, uint32_t column_bits, c
     const int end = position_bits_end<Sum>(args, column_bits);
     const uint32_t position =
         (thread_id() >> column_bits << held_bits<Sum>)&((1U << args.axis_bits) - 1);
-    Sum total = scan_thread<held_bits<Sum>>(v, args, args.axis_bits, t.along == 0 && position == 0);
+    Sum total = scan_thread<held_bits<Sum>>(v, args.exclusive, args.axis_bits,
+                                            t.along == 0 && position == 0);
     UNROLL
     for (int bit = 0; bit < 5; bit++) {
         if (bit >= (int)column_bits && bit < end) {

@@ -63,6 +63,18 @@ static void shape_wide_tile(scan_tiling *t)
     args->column_bits = GPU_THREAD_BITS - t->slot.total;
 }
 
+size_t iso_gpu_scan_levels(gpu_scan_chains *chains, uint32_t along, bool has_columns,
+                           bool drops_last)
+{
+    const uint32_t radix_bits = has_columns ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS;
+    uint32_t *start = chains->level_start;
+    for (uint32_t nodes = along; nodes > 1; nodes = ((nodes - 1) >> radix_bits) + 1) {
+        start[chains->levels + 1] = start[chains->levels] + nodes - drops_last;
+        chains->levels++;
+    }
+    return (size_t)chains->count * start[chains->levels];
+}
+
 static iso_status shape_chains(scan_tiling *t)
 {
     gpu_scan_args *args = &t->args;
@@ -72,16 +84,10 @@ static iso_status shape_chains(scan_tiling *t)
                         "the tensor is too large for a GPU: its axis takes more than 2^24 tiles "
                         "of %d values",
                         1 << args->axis_bits);
-    const uint32_t radix_bits = args->column_bits ? SCAN_RADIX_BITS : SCAN_ROW_RADIX_BITS;
-    /* A wide chain keeps no slot for the last node of a level. */
-    for (uint32_t nodes = along; nodes > 1; nodes = ((nodes - 1) >> radix_bits) + 1) {
-        args->level_start[args->levels + 1] = args->level_start[args->levels] + nodes - t->wide;
-        args->levels++;
-    }
-    args->chains = args->tiles.count / along;
+    args->chains.count = args->tiles.count / along;
+    const size_t nodes = iso_gpu_scan_levels(&args->chains, along, args->column_bits, t->wide);
     t->iterations =
         t->wide ? ((args->tiles.count - 1) >> args->column_bits) + 1 : args->tiles.count;
-    const size_t nodes = (size_t)args->chains * args->level_start[args->levels];
     const size_t slots = t->wide ? nodes : nodes << args->column_bits;
     t->scratch_words = nodes || t->iterations >= MANY_TILES
                            ? SCAN_TICKET_WORDS + (slots << (2 - t->quad_bits))

@@ -7,6 +7,8 @@
 
 enum { SCAN_TICKET_WORDS = 16 }; /* the counter has a cache line to itself */
 
+enum { SCAN_SECTOR_BYTES = 32 }; /* the least that a card writes to memory */
+
 typedef struct scan_tiling {
     gpu_scan_args args;
     gpu_slot_bits slot;
@@ -19,3 +21,8 @@ typedef struct scan_tiling {
 
 /* The tiles are wide if that is wanted, and fits. Fails if they are too many. */
 iso_status iso_gpu_scan_tiling(scan_tiling *t, const iso_scan_plan *plan, bool wants_wide);
+
+/* Lays out chains of `along` tiles, and gives the nodes of them all. No tile reads the last node of
+ * a level, so a kernel that does not write it may drop it. */
+size_t iso_gpu_scan_levels(gpu_scan_chains *chains, uint32_t along, bool has_columns,
+                           bool drops_last);
