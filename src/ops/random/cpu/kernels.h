@@ -9,6 +9,9 @@
 enum { SHORT_ROW_BITS = 5 };
 
 void PER_ISA(iso_cpu_random)(const iso_random_plan *plan, iso_rng_state state);
+/* Elements `first` to `end` of the plan's layout, on this thread. */
+void PER_ISA(iso_cpu_random_part)(const iso_random_plan *plan, iso_rng_state state, int64_t first,
+                                  int64_t end);
 /* The values of a recipe from number `index` on, for a state whose counter has no carry into
  * `high`. Gives where they start in `buffer`, which has room for RUN_SLACK bytes more than they
  * take. */

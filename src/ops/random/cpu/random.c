@@ -3,7 +3,6 @@
 #include "cpu/kernels/kernel.h"
 #include "ops/random/cpu/kernels.h"
 #include "cpu/kernels/writer.h"
-#include "cpu/pool.h"
 #include "ops/random/formulas/jax.h"
 #include "ops/random/formulas/rng_state.h"
 
@@ -128,16 +127,9 @@ char *PER_ISA(iso_cpu_random_run)(const iso_distribution *d, iso_rng_state state
     return buffer + skip * size;
 }
 
-typedef struct job {
-    const iso_random_plan *plan;
-    iso_rng_state state;
-    int64_t run; /* each `run` elements have consecutive indices */
-} job;
-
 /* Draws up to `most` values of one run, moves the cursor past them, and counts them. */
-static int64_t draw_some(const job *j, cursor *c, int64_t most)
+static int64_t draw_some(const iso_random_plan *plan, iso_rng_state state, cursor *c, int64_t most)
 {
-    const iso_random_plan *plan = j->plan;
     const iso_layout *layout = &plan->layout;
     const iso_distribution *d = &plan->distribution;
     draw_function *draw = recipes[ISO_RECIPE(d->formula, d->dtype)];
@@ -145,7 +137,8 @@ static int64_t draw_some(const job *j, cursor *c, int64_t most)
     const int64_t per_block = block_values(d->dtype);
 
     uint64_t index = (uint64_t)(plan->first + c->x);
-    iso_rng_state state = plan->cell ? j->state : state_of_row(&plan->keyed, &index);
+    if (!plan->cell)
+        state = state_of_row(&plan->keyed, &index);
     const uint32_t stride = block_stride(d->formula, d->dtype);
     state = state_within(plan, state, index / (uint64_t)per_block * stride);
     const int64_t skip = (int64_t)index % per_block;
@@ -170,21 +163,14 @@ static int64_t draw_some(const job *j, cursor *c, int64_t most)
     return count;
 }
 
-static void run_task(void *context, int64_t task)
-{
-    const job *j = context;
-    int64_t at = task * TASK_VALUES;
-    const int64_t end = min_i64(at + TASK_VALUES, j->plan->layout.count);
-    cursor c = cursor_at(&j->plan->layout, at);
-    while (at < end)
-        at += draw_some(j, &c, min_i64(end - at, j->run - at % j->run));
-}
-
-void PER_ISA(iso_cpu_random)(const iso_random_plan *plan, iso_rng_state state)
+void PER_ISA(iso_cpu_random_part)(const iso_random_plan *plan, iso_rng_state state, int64_t first,
+                                  int64_t end)
 {
     const iso_layout *layout = &plan->layout;
-    job j = {plan, state, 1};
-    for (int d = 0; d < layout->ndim && layout->dims[d].x == j.run; d++)
-        j.run *= layout->dims[d].size;
-    iso_parallel(ceil_div(layout->count, TASK_VALUES), run_task, &j);
+    int64_t run = 1; /* each `run` elements have consecutive indices */
+    for (int d = 0; d < layout->ndim && layout->dims[d].x == run; d++)
+        run *= layout->dims[d].size;
+    cursor c = cursor_at(layout, first);
+    for (int64_t at = first; at < end;)
+        at += draw_some(plan, state, &c, min_i64(end - at, run - at % run));
 }
