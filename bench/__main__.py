@@ -40,6 +40,7 @@ FAMILIES = {
         "differences": engines.differences,
         "first-draws": engines.first_draws,
         "views": random.views,
+        "permuted": random.permuted,
         "distributions": distributions.run,
         "keyed": distributions.keyed,
     },

@@ -139,7 +139,9 @@ if(isobit_has_hip)
   list(FILTER amd_kernels EXCLUDE REGEX "_nvidia\\.cu$")
   foreach(target ${amd_targets})
     # Loop strength reduction takes seconds over Threefry's chain of sums, and lengthens the code.
-    set(${target}_codes_random -mllvm -disable-lsr)
+    foreach(module random random_boxes random_columns)
+      set(${target}_codes_${module} -mllvm -disable-lsr)
+    endforeach()
     # Moving every function's constants out of the loop that they share would take all the registers.
     set(${target}_codes_rounded -mllvm -disable-machine-licm)
     set(${target}_codes_rounded_f64 -mllvm -disable-machine-licm)

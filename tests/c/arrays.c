@@ -71,6 +71,16 @@ array vector_of(const target *t, int64_t count, const float *values)
     return a;
 }
 
+array permuted_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *shape,
+                        const int *order)
+{
+    iso_tensor view = iso_tensor_dense(NULL, t->device, dtype, ndim, shape);
+    int64_t stride = 1;
+    for (int i = ndim - 1; i >= 0; stride *= shape[order[i--]])
+        view.strides[order[i]] = stride;
+    return place(t, view, 0);
+}
+
 array random_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *shape, bool input)
 {
     if (random_below(3) == 0)

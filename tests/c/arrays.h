@@ -18,6 +18,10 @@ array dense_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *
 array dense_array(const target *t, int ndim, const int64_t *shape, int64_t offset);
 array vector_of(const target *t, int64_t count, const float *values);
 
+/* Without gaps. `order` lists the axes as they lie in memory, from the slowest. */
+array permuted_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *shape,
+                        const int *order);
+
 /* A random layout: axes in any order, with gaps, flips and offsets. An input may broadcast. */
 array random_array_of(const target *t, iso_dtype dtype, int ndim, const int64_t *shape, bool input);
 array random_array(const target *t, int ndim, const int64_t *shape, bool input);

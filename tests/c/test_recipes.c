@@ -125,6 +125,83 @@ static void check_counters(const target *t, const char *engine, size_t call_coun
 TEST(recipes_of_philox_go_by_index) { check_counters(t, NULL, COUNT(calls)); }
 TEST(recipes_of_tensorflow_go_by_index) { check_counters(t, "tensorflow", TENSORFLOW_CALLS); }
 
+/* Each has several of a GPU's boxes and of the CPU's patches, and a last one that is not whole. */
+TEST(recipes_go_by_index_in_transposed_and_channels_last_views)
+{
+    static const struct {
+        int64_t shape[3];
+        int order[3]; /* of the axes in memory, from the slowest */
+    } cases[] = {
+        {{1, 70, 601}, {0, 2, 1}},  {{2, 3, 9001}, {0, 2, 1}}, {{3, 290, 49}, {0, 2, 1}},
+        {{1, 11001, 3}, {0, 2, 1}}, {{37, 5, 260}, {2, 1, 0}}, {{130, 41, 7}, {1, 2, 0}},
+        {{150, 2, 128}, {2, 0, 1}},
+    };
+    static const size_t chosen[] = {1, 4, 7, 19, COUNT(calls) - 2};
+    for (size_t i = 0; i < COUNT(cases) * COUNT(chosen); i += t->emulated ? 2 : 1) {
+        const int64_t *shape = cases[i % COUNT(cases)].shape;
+        const int *order = cases[i % COUNT(cases)].order;
+        const draw_call *call = &calls[chosen[i / COUNT(cases)]];
+        array y = permuted_array_of(t, call->dtype, 3, shape, order);
+        const iso_shard shard = {3, {shape[0], shape[1] + 1, shape[2] + (i % 3 == 2)}, {0, 1, 0}};
+        iso_rng *rngs[] = {test_rng(t->device, i), test_rng(cpu, i)};
+        OK(iso_rng_skip(t->stream, rngs[0], UINT32_MAX - 5000));
+        OK(iso_rng_skip(test_stream(cpu), rngs[1], UINT32_MAX - 5000));
+        check_shard(t, rngs[0], rngs[1], call, &y, &shard);
+        test_free_all();
+    }
+}
+
+/* A GPU draws these by columns, which here start and end within a block. */
+TEST(recipes_go_by_index_in_wide_transposed_views)
+{
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        const int64_t shape[] = {2, 37, 125 + (int64_t)i % 7};
+        array y = permuted_array_of(t, calls[i].dtype, 3, shape, (int[]){0, 2, 1});
+        iso_rng *rngs[] = {test_rng(t->device, i), test_rng(cpu, i)};
+        OK(iso_rng_skip(t->stream, rngs[0], UINT32_MAX - 1000));
+        OK(iso_rng_skip(test_stream(cpu), rngs[1], UINT32_MAX - 1000));
+        check_shard(t, rngs[0], rngs[1], &calls[i], &y,
+                    &(iso_shard){3, {2, 38, 136}, {0, 1, (int64_t)(i + i / 4) % 4}});
+        test_free_all();
+    }
+}
+
+/* The rows start at every place within a block, and within y's vectors. */
+TEST(recipes_go_by_index_in_long_odd_rows)
+{
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        const int64_t shape[] = {2, 3, i % 2 ? 1031 : 2701};
+        array y = permuted_array_of(t, calls[i].dtype, 3, shape, (int[]){1, 0, 2});
+        check_shard(t, test_rng(t->device, i), test_rng(cpu, i), &calls[i], &y,
+                    &(iso_shard){3, {2, 4, shape[2] + 2}, {0, 1, 1}});
+        test_free_all();
+    }
+}
+
+/* A GPU retries rare rejections at the end, and lists frequent ones as it goes. */
+TEST(recipes_retry_integers_at_any_rate_and_alignment)
+{
+    static const draw_call spans[] = {
+        {INTEGERS, ISO_U8, .max = 200},
+        {INTEGERS, ISO_I16, .max = 30000},
+        {INTEGERS, ISO_I32, .max = 9999999},
+        {INTEGERS, ISO_I32, .max = 99999999},
+        {INTEGERS, ISO_I32, .min = INT32_MIN, .max = 0},
+        {INTEGERS, ISO_I64, .min = -7, .max = 4000000},
+        {INTEGERS, ISO_I64, .min = -7, .max = 4200000},
+        {INTEGERS, ISO_I64, .max = 99999999999999999},
+        {INTEGERS, ISO_I64, .min = -7, .max = 5000000000000000000},
+        {INTEGERS, ISO_I64, .min = INT64_MIN, .max = 0},
+    };
+    for (size_t i = 0; i < 3 * COUNT(spans); i++) {
+        const int64_t count = t->emulated ? 6001 : 300001;
+        array y = dense_array_of(t, spans[i / 3].dtype, 1, &count, i % 3 == 1);
+        check_shard(t, test_rng(t->device, i), test_rng(cpu, i), &spans[i / 3], &y,
+                    &(iso_shard){1, {count + 3}, {i % 3 == 2 ? 3 : 0}});
+        test_free_all();
+    }
+}
+
 TEST(recipes_of_xorwow_go_by_index)
 {
     for (int round = 0; round < (t->emulated ? 2 : 8); round++) {
@@ -154,6 +231,8 @@ static void check_sequence(const target *t, const char *engine, size_t call_coun
         const int64_t count = 1 + random_below(t->emulated ? 9000 : 99000);
         array y = dense_array_of(t, call->dtype, 1, &count, random_below(2));
         check_shard(t, rng, on_cpu, call, &y, &(iso_shard){1, {2 * count}, {random_below(count)}});
+        y = permuted_array_of(t, call->dtype, 2, (int64_t[]){33, 68}, (int[]){1, 0});
+        check_shard(t, rng, on_cpu, call, &y, &(iso_shard){2, {33, 68}, {0, 0}});
         for (int round = 0; round < (t->emulated ? 4 : 12); round++)
             check_any_shard(t, rng, on_cpu, call, round % 2 ? 20 : t->emulated ? 1 << 12 : 1 << 17);
         expect_same_state(t, rng, on_cpu);
@@ -287,15 +366,26 @@ static array random_words(const target *t, int64_t count)
     return words;
 }
 
+/* Long odd rows, then a wide transposed view, and then any. */
+static array keyed_output(const target *t, iso_dtype dtype, size_t kind)
+{
+    if (kind == 0)
+        return dense_array_of(t, dtype, 2, (int64_t[]){5, 2701}, 0);
+    if (kind == 1)
+        return permuted_array_of(t, dtype, 2, (int64_t[]){35, 131}, (int[]){1, 0});
+    int64_t shape[ISO_MAX_DIMS + 1] = {random_below(9)};
+    const int ndim = 1 + random_shape(shape + 1, 1 << 11) % ISO_MAX_DIMS;
+    return random_array_of(t, dtype, ndim, shape, false);
+}
+
 TEST(recipes_with_keys_give_each_row_its_seeds_values)
 {
-    for (size_t round = 0; round < 4 * (size_t)KEYED_CALLS; round++) {
+    for (size_t round = 0; round < 6 * (size_t)KEYED_CALLS; round++) {
         const target host = {.device = cpu, .stream = test_stream(cpu)};
         const draw_call *call = &calls[round % KEYED_CALLS];
         const size_t size = iso_dtype_size(call->dtype);
-        int64_t shape[ISO_MAX_DIMS + 1] = {random_below(9)};
-        const int ndim = 1 + random_shape(shape + 1, 1 << 11) % ISO_MAX_DIMS;
-        array y = random_array_of(t, call->dtype, ndim, shape, false);
+        array y = keyed_output(t, call->dtype, round / KEYED_CALLS);
+        const int64_t *shape = y.view.shape;
         array keys = random_words(t, shape[0]);
         array positions = random_words(t, shape[0]);
         test_case("y %s, keys %s", describe_view(&y.view), describe_view(&keys.view));

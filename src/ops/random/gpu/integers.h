@@ -1,98 +1,119 @@
-/* philox's integers, for a warp's whole and aligned piece: see random.cu. */
+/* philox's integers, from a span that rejects many words.
+ *
+ * A batch's words wait in shared memory. The warp lists the blocks that have a rejected one, and
+ * deals that list out afresh for each retry, so that few of its threads are ever idle. */
 #pragma once
 
-#include "ops/random/gpu/store.h"
-#include "ops/random/formulas/distributions.h"
+#include "gpu/kernels/vote.h"
+#include "ops/random/gpu/batch.h"
 
-/* Gives a bit for each word of the values that this try rejects. */
-DEVICE uint32_t try_integers(iso_formula formula, iso_dtype dtype, const iso_range &range,
-                             philox_words words, vblock &values)
+__extension__ using double_word = unsigned __int128;
+
+#if defined(__HIP__)
+constexpr uint32_t RETRIED_BLOCKS = GPU_BATCH_BLOCKS;
+#else
+constexpr uint32_t RETRIED_BLOCKS = GPU_RETRIED_BLOCKS;
+#endif
+
+/* An entry of the list has a block's number, and above that a bit for each rejected word. */
+constexpr uint32_t FIRST_REJECTED = RETRIED_BLOCKS;
+
+template <class T> using words_of = pack<T, 16 / sizeof(T)>;
+
+/* A warp's shared memory. */
+template <class T> struct retried_batch {
+    words_of<T> blocks[RETRIED_BLOCKS];
+    uint16_t list[RETRIED_BLOCKS];
+};
+
+/* Words wait with their neighbours exchanged. That is how philox's last multiplies leave them in
+ * registers. */
+template <class T> DEVICE words_of<T> exchanged(words_of<T> words)
 {
-    if (dtype == ISO_U64) {
-        const wide_products p = try_u64(&range, formula == FORMULA_short_integers, words);
-        values = v_block_of_wide(p.high[0], p.high[1]);
-        return (p.low[0] < range.limit ? 3 : 0) | (p.low[1] < range.limit ? 12 : 0);
-    }
-    const products p = try_u32(&range, words);
-    values = p.high;
+    const auto w = same_bits<words_of<uint32_t>>(words);
+    return same_bits<words_of<T>>(words_of<uint32_t>{{w.v[1], w.v[0], w.v[3], w.v[2]}});
+}
+
+template <class T> DEVICE uint32_t rejected_of(const iso_range &range, words_of<T> words)
+{
     uint32_t rejected = 0;
     UNROLL
-    for (int i = 0; i < 4; i++)
-        rejected |= p.low.v[i] < (uint32_t)range.limit ? 1U << i : 0;
+    for (uint32_t i = 0; i < values_of<T>; i++)
+        rejected |= words.v[i] * (T)range.span < (T)range.limit ? FIRST_REJECTED << i : 0;
     return rejected;
 }
 
-/* A cheaper test, which may also reject a try that is good. */
-DEVICE bool may_reject(iso_formula formula, iso_dtype dtype, const iso_range &range,
-                       philox_words words, vblock &values)
+template <class T> DEVICE vblock integers_of(const iso_range &range, words_of<T> words)
 {
-    if (dtype == ISO_U64) {
-        const wide_products p = try_u64(&range, formula == FORMULA_short_integers, words);
-        values = v_block_of_wide(p.high[0], p.high[1]);
-        return v_min_u32(v_high(p.low[0]), v_high(p.low[1])) <= v_high(range.limit);
-    }
-    const products p = try_u32(&range, words);
-    values = p.high;
-    return v_min_u32(v_min_u32(p.low.v[0], p.low.v[1]), v_min_u32(p.low.v[2], p.low.v[3])) <
-           (uint32_t)range.limit;
+    using product = typename choice<sizeof(T) == 8, double_word, uint64_t>::type;
+    UNROLL
+    for (T &word : words.v)
+        word = (T)range.low + (T)((product)word * (T)range.span >> 8 * sizeof(T));
+    return same_bits<vblock>(words);
 }
 
-/* Draws the thread's blocks of the iterations in `pending`, and gives each to keep(iteration,
- * block). Each thread goes at its own pace, so none waits while another retries. */
-template <iso_formula FORMULA, iso_dtype DTYPE, class Keep>
-DEVICE void retry_integers(const iso_range &range, iso_rng_state state, uint32_t lane,
-                           uint32_t pending, Keep keep)
+/* By a whole warp, append lists the blocks that have a rejected word. */
+struct retry_list {
+    uint16_t *entries;
+    uint32_t earlier; /* a bit for each lane before the thread's */
+    uint32_t count;
+
+    MEMBER void append(uint32_t block, uint32_t rejected)
+    {
+        const uint32_t lanes = lanes_where(rejected != 0);
+        const uint32_t at = count + count_ones(lanes & earlier);
+        if (rejected)
+            entries[at] = (uint16_t)(block | rejected);
+        count += count_ones(lanes);
+    }
+};
+
+template <class T>
+DEVICE void draw_retried(const iso_range &range, const round_keys &keys, batch b,
+                         retried_batch<T> &waiting)
 {
-    vblock b = {};
+    constexpr uint32_t GROUP = group_size<FORMULA_integers, T>();
+    retry_list list = {waiting.list, kept((1U << b.lane) - 1), 0};
+    const uint32_t lowest = v_low(b.state.position);
+    uint64_t product = first_product(lowest + b.lane);
     NO_UNROLL
-    for (uint32_t missing = 15; pending;) {
-        const uint32_t iteration = (uint32_t)count_trailing_zeros(pending);
-        const philox_words words =
-            philox(block_counter(state, 1, lane + 32 * iteration), state.key);
-        vblock next;
-        const uint32_t rejected = try_integers(FORMULA, DTYPE, range, words, next);
+    for (uint32_t done = 0; done < b.count; done += 32 * GROUP) {
         UNROLL
-        for (int i = 0; i < 4; i++)
-            b.v[i] = missing >> i & 1 ? next.v[i] : b.v[i];
-        missing &= rejected;
-        state.high = missing ? (uint32_t)state.high + 1 : 0;
-        if (!missing) {
-            keep(iteration, quad_of(b));
-            pending &= pending - 1;
-            missing = 15;
+        for (uint32_t i = 0; i < GROUP; i++, product += first_product(32)) {
+            const uint32_t block = done + 32 * i + b.lane;
+            const auto words = same_bits<words_of<T>>(philox_with(keys, product));
+            waiting.blocks[block] = exchanged(words);
+            list.append(block, rejected_of(range, words));
         }
     }
-}
-
-/* Stores every first try without a branch, and then draws the rejected blocks again. Scattered
- * stores are slow, so if there would be many, the blocks wait in shared memory instead. */
-template <iso_formula FORMULA, iso_dtype DTYPE>
-DEVICE void fill_integers(const iso_range &range, iso_rng_state state, quad *y, uint32_t lane)
-{
-    if (range.limit >> (8 * dtype_bytes(DTYPE) - 6) == 0) {
-        uint32_t pending = 0;
-        UNROLL_LONG
-        for (size_t iteration = 0; iteration < GPU_RANDOM_ITERATIONS; iteration++) {
-            const philox_words words =
-                philox(block_counter(state, 1, lane + 32 * iteration), state.key);
-            vblock b;
-            pending |= may_reject(FORMULA, DTYPE, range, words, b) ? 1U << iteration : 0;
-            store_quad(y[32 * iteration].v, quad_of(b));
-        }
-        retry_integers<FORMULA, DTYPE>(range, state, lane, pending,
-                                       [&](size_t iteration, quad q) { y[32 * iteration] = q; });
-        return;
-    }
-    constexpr uint32_t WAITING = 8;
-    SHARED quad waiting[WAITING][GPU_THREADS];
     NO_UNROLL
-    for (size_t done = 0; done < GPU_RANDOM_ITERATIONS; done += WAITING) {
-        retry_integers<FORMULA, DTYPE>(
-            range, state, lane, ((1U << WAITING) - 1) << done,
-            [&](uint32_t iteration, quad q) { waiting[iteration % WAITING][thread_id()] = q; });
+    for (uint32_t retry = 1; list.count; retry++) {
+        const round_keys next_keys = round_keys_of({b.state.position, b.state.key, retry});
+        const uint32_t count = list.count;
+        list.count = 0;
         warp_barrier();
+        NO_UNROLL
+        for (uint32_t done = 0; done < count; done += 32) {
+            const uint32_t entry = done + b.lane < count ? list.entries[done + b.lane] : 0;
+            const uint32_t block = entry % FIRST_REJECTED;
+            const auto words =
+                same_bits<words_of<T>>(philox_with(next_keys, first_product(lowest + block)));
+            UNROLL
+            for (uint32_t i = 0, flip = sizeof(T) == 4; i < values_of<T>; i++)
+                if (entry & FIRST_REJECTED << i)
+                    waiting.blocks[block].v[i ^ flip] = exchanged(words).v[i ^ flip];
+            warp_barrier();
+            list.append(block, rejected_of(range, words) & entry);
+        }
+    }
+    warp_barrier();
+    NO_UNROLL
+    for (uint32_t done = 0; done < b.count; done += 32 * GROUP) {
         UNROLL
-        for (uint32_t iteration = 0; iteration < WAITING; iteration++)
-            store_quad(y[32 * (done + iteration)].v, waiting[iteration][thread_id()]);
+        for (uint32_t i = 0; i < GROUP; i++) {
+            const auto words = *(words_of<T> *)(b.waiting + i * block_step<sizeof(T)>);
+            put_block<sizeof(T)>(b, i, integers_of(range, exchanged(words)));
+        }
+        pass_blocks<sizeof(T)>(b, GROUP);
     }
 }

@@ -1,86 +1,150 @@
-/* Launches the philox, tensorflow and jax engines: see random.cu. */
+/* Launches the philox, tensorflow and jax engines: see random.cu, random_columns.cu and
+ * random_boxes.cu. */
 #include "lanes/host.h"
 
+#include "ops/random/gpu/boxes.h"
 #include "ops/random/gpu/generator.h"
 #include "ops/random/formulas/distributions.h"
 
 #include <stdlib.h>
 
-/* In a shorter run, too few of a warp's threads would have a block. */
-enum { LEAST_WARP_BLOCKS = 8 };
-
-/* So long a run fills any card even in larger pieces, which spread the cost of finding one. */
-enum { LONG_RUN_BLOCKS = 1 << 24 };
+enum {
+    LEAST_RUN_BLOCKS = 96, /* a warp would take longer to find a shorter run than boxes do */
+    LEAST_BATCHES = 2,     /* in a warp's piece */
+    MOST_BATCHES = 4,
+    MOST_BOXES = 4,       /* for one block of threads */
+    BUSY_WARPS = 1 << 14, /* a draw is spread over so many before any takes more than the least */
+    BUSY_BLOCKS = BUSY_WARPS / (GPU_THREADS / 32),
+    LEAST_COLUMNS = 32, /* a warp */
+    NEVER_BITS = 20,    /* a limit below 2 to this power rejects too few words to cost time */
+    RARE_BITS = 6 /* a span may reject one word in 2 to this power, and need no list of retries */
+};
 
 #define ENTRY(X, formula, dtype)                                                                   \
-    [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = &iso_kernel_random_##formula##_##dtype,
-static gpu_kernel *const kernels[] = {ISO_BLOCK_RECIPES(ENTRY, )};
+    [ISO_RECIPE(FORMULA_##formula, ISO_##dtype)] = {&iso_kernel_random_##formula##_##dtype,        \
+                                                    GPU_RECIPE_##formula##_##dtype},
+static const struct recipe {
+    gpu_kernel *kernel;
+    gpu_recipe number;
+} recipes[] = {ISO_BLOCK_RECIPES(ENTRY, )};
 
-/* Adds an axis to a layout that is in the order of y's memory, where `stride` puts it. */
-static iso_dim *insert_axis(iso_layout *layout, iso_dim dim, int64_t stride)
+/* A grid of one block reserves the draw's counters itself, which saves a launch. */
+static iso_status launch(iso_stream *stream, const iso_random_plan *plan, gpu_kernel *kernel,
+                         uint32_t blocks, const void *args, const iso_rng_state **reserved)
 {
-    iso_dim *at = layout->dims + layout->ndim++;
-    for (; at > layout->dims && llabs(at[-1].y) > llabs(stride); at--)
-        *at = at[-1];
-    *at = dim;
-    return at;
+    if (blocks == 1 || !plan->cell)
+        return iso_gpu_launch(stream, kernel, blocks, args);
+    return iso_gpu_launch_reserved(stream, plan, kernel, blocks, args, reserved);
 }
 
-/* Puts the axes of the runs in the order of y's memory, so that neighbouring teams store
- * neighbours. Among them goes the axis of a run's pieces, whose size is left to the caller. */
-static iso_dim *order_axes(iso_layout *layout, bool has_runs, int64_t stride)
+static iso_status draw_boxes(iso_stream *stream, const iso_random_plan *plan)
 {
-    const int ndim = layout->ndim;
-    layout->ndim = 0;
-    for (int d = has_runs; d < ndim; d++)
-        insert_axis(layout, layout->dims[d], layout->dims[d].y);
-    return insert_axis(layout, (iso_dim){.strides[GPU_RANDOM_PIECE] = 1}, stride);
+    static gpu_kernel *const kernels[] = {[1] = &iso_kernel_random_boxes_1,
+                                          [2] = &iso_kernel_random_boxes_2,
+                                          [4] = &iso_kernel_random_boxes_4,
+                                          [8] = &iso_kernel_random_boxes_8};
+    const iso_distribution *d = &plan->distribution;
+    gpu_box_args args = {*plan, .recipe = recipes[ISO_RECIPE(d->formula, d->dtype)].number,
+                         .stride = block_stride(d->formula, d->dtype)};
+    iso_gpu_cut_boxes(&args);
+    const int64_t boxes = args.plan.layout.count;
+    args.blocks = iso_gpu_grid(stream, boxes, min_i64(ceil_div(boxes, BUSY_BLOCKS), MOST_BOXES));
+    return launch(stream, plan, kernels[dtype_bytes(d->dtype)], args.blocks, &args, &args.reserved);
 }
 
+/* Columns that start at different places in their blocks would scatter a warp's stores. */
+static bool has_columns(const iso_random_plan *plan)
+{
+    const iso_dim *dims = plan->layout.dims;
+    const int64_t values = block_values(plan->distribution.dtype);
+    int64_t columns = 1;
+    for (int d = 1; d < plan->layout.ndim; d++) {
+        if (dims[d].x % values)
+            return false;
+        columns *= llabs(dims[d].y) < llabs(dims[0].y) ? dims[d].size : 1;
+    }
+    return dtype_bytes(plan->distribution.dtype) >= 4 && dims[0].x == 1 &&
+           dims[0].size >= GPU_COLUMN_BLOCKS * values && columns >= LEAST_COLUMNS;
+}
+
+static iso_status draw_columns(iso_stream *stream, const iso_random_plan *plan)
+{
+    const iso_distribution *d = &plan->distribution;
+    const iso_dim column = plan->layout.dims[0];
+    gpu_column_args args = {*plan, .length = column.size, .step = column.y,
+                            .recipe = recipes[ISO_RECIPE(d->formula, d->dtype)].number,
+                            .stride = block_stride(d->formula, d->dtype)};
+    const int64_t values = block_values(d->dtype);
+    const int64_t piece = GPU_COLUMN_BLOCKS * values;
+    const int64_t pieces = ceil_div(plan->first % values + column.size, piece);
+    iso_layout *layout = &args.plan.layout;
+    int order[ISO_MAX_DIMS];
+    iso_gpu_order_axes(layout, order);
+    for (int i = 0; i < layout->ndim; i++) {
+        layout->dims[i] =
+            order[i] ? plan->layout.dims[order[i]] : iso_dim_of(pieces, piece * column.y, piece);
+        args.digits[i] = gpu_radix_of(layout->dims[i].size);
+        args.along = order[i] ? args.along : (uint32_t)i;
+    }
+    layout->count = layout->count / column.size * pieces;
+    args.blocks = iso_gpu_grid(stream, layout->count, GPU_THREADS);
+    gpu_kernel *kernel =
+        dtype_bytes(d->dtype) == 8 ? &iso_kernel_random_columns_8 : &iso_kernel_random_columns_4;
+    return launch(stream, plan, kernel, args.blocks, &args, &args.reserved);
+}
+
+/* Memory takes short pieces faster. Long ones save instructions, if those set the pace. */
+static bool waits_for_memory(const iso_random_plan *plan)
+{
+    const iso_distribution *d = &plan->distribution;
+    const bool is_cheap = d->formula == FORMULA_bits || d->formula == FORMULA_uniform ||
+                          d->formula == FORMULA_tf_uniform ||
+                          d->formula == FORMULA_short_integers ||
+                          (d->formula == FORMULA_integers && d->range.limit >> NEVER_BITS == 0);
+    return is_cheap && dtype_bytes(d->dtype) >= 4 && plan->layout.ndim == 1;
+}
+
+static gpu_kernel *run_kernel(const iso_distribution *d)
+{
+    const bool wide = d->dtype == ISO_U64;
+    if (d->formula == FORMULA_integers && d->range.limit >> ((wide ? 64 : 32) - RARE_BITS))
+        return wide ? &iso_kernel_random_retried_U64 : &iso_kernel_random_retried_U32;
+    return recipes[ISO_RECIPE(d->formula, d->dtype)].kernel;
+}
+
+static iso_status draw_runs(iso_stream *stream, const iso_random_plan *plan)
+{
+    gpu_random_args args = {*plan, .run = plan->layout.dims[0].size};
+    const iso_layout *layout = &plan->layout;
+    const int64_t batch = (int64_t)GPU_BATCH_BLOCKS * block_values(plan->distribution.dtype);
+    const int64_t spread = layout->count / (batch * BUSY_WARPS);
+    const int64_t batches =
+        spread < MOST_BATCHES || waits_for_memory(plan) ? LEAST_BATCHES : MOST_BATCHES;
+    const int64_t pieces = max_i64((args.run + batches * batch / 2) / (batches * batch), 1);
+    args.piece = (uint32_t)batches * GPU_BATCH_BLOCKS;
+    args.warps = (uint32_t)(layout->count / args.run * pieces);
+    args.plan.layout.dims[0] = iso_dim_of(pieces, 0, 0);
+    for (int d = 0; d < layout->ndim; d++)
+        args.digits[d] = gpu_radix_of(args.plan.layout.dims[d].size);
+    args.blocks = iso_gpu_grid(stream, args.warps, GPU_THREADS / 32);
+    return launch(stream, plan, run_kernel(&plan->distribution), args.blocks, &args,
+                  &args.reserved);
+}
+
+/* The kernels for runs leave out the multiply that such a range needs. */
 static bool is_tiny(const iso_distribution *d)
 {
     return d->formula == FORMULA_uniform &&
            (d->dtype == ISO_F64 ? d->f64[REAL_UNIT] : d->f32[REAL_UNIT]) != 1;
 }
 
-static void divide(const iso_stream *stream, gpu_random_args *args)
-{
-    const iso_random_plan *plan = &args->plan;
-    iso_layout *layout = &args->plan.layout;
-    const int64_t bytes = (int64_t)iso_dtype_size(plan->distribution.dtype);
-    const int64_t values = block_values(plan->distribution.dtype);
-    const bool has_runs = layout->dims[0].x == 1;
-    args->run = has_runs ? layout->dims[0].size : 1;
-    args->stride = layout->dims[0].y;
-    const int64_t runs = layout->count / args->run;
-    iso_dim *pieces = order_axes(layout, has_runs, args->stride);
-
-    bool starts_blocks = plan->first % values == 0;
-    bool aligned = (uintptr_t)layout->y % (uintptr_t)(values * bytes) == 0 && args->stride == 1;
-    for (int d = 0; d < layout->ndim; d++) {
-        starts_blocks &= layout->dims[d].x % values == 0;
-        aligned &= layout->dims[d].y % values == 0;
-    }
-    /* Otherwise a run may start at a block's last value. */
-    const int64_t blocks = (args->run + (starts_blocks ? 1 : 2) * (values - 1)) / values;
-    const bool across = pieces > layout->dims && runs >= 32;
-    args->team = blocks < LEAST_WARP_BLOCKS || across ? 1 : 32;
-    args->aligned = starts_blocks && aligned && args->team > 1 && !is_tiny(&plan->distribution);
-    const iso_formula formula = plan->distribution.formula;
-    const bool costly = formula == FORMULA_normal || formula == FORMULA_truncated;
-    args->iterations = GPU_RANDOM_ITERATIONS * (costly && blocks >= LONG_RUN_BLOCKS ? 2 : 1);
-    pieces->size = (blocks - 1) / ((int64_t)args->iterations * args->team) + 1;
-    layout->count = runs * pieces->size;
-    args->blocks = iso_gpu_grid(stream, layout->count * args->team, GPU_THREADS);
-}
-
 iso_status iso_gpu_random(iso_stream *stream, const iso_random_plan *plan)
 {
-    gpu_kernel *kernel = kernels[ISO_RECIPE(plan->distribution.formula, plan->distribution.dtype)];
-    gpu_random_args args = {.plan = *plan};
-    divide(stream, &args);
-    /* A grid of one block reserves the draw's counters itself, which saves a launch. */
-    if (args.blocks == 1 || !plan->cell)
-        return iso_gpu_launch(stream, kernel, args.blocks, &args);
-    return iso_gpu_launch_reserved(stream, plan, kernel, args.blocks, &args, &args.reserved);
+    const iso_dim *run = plan->layout.dims;
+    const int64_t least = (int64_t)LEAST_RUN_BLOCKS * block_values(plan->distribution.dtype);
+    const bool has_runs =
+        run->x == 1 && run->y == 1 && (run->size >= least || plan->layout.ndim == 1);
+    if (has_runs && !is_tiny(&plan->distribution))
+        return draw_runs(stream, plan);
+    return (has_columns(plan) ? draw_columns : draw_boxes)(stream, plan);
 }

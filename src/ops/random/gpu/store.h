@@ -38,29 +38,3 @@ DEVICE void store_value(int bytes, char *to, uint64_t value)
     else
         *(uint64_t *)to = value;
 }
-
-/* For a whole warp, whose lanes hold consecutive blocks. The values change hands, so that
- * value_of(result, i) is number 32 i + lane of them all, and neighbours store neighbours. */
-DEVICE vblock transposed(int bytes, vblock b)
-{
-    SHARED quad table[GPU_THREADS];
-    const uint32_t lane = thread_id() % 32;
-    const quad *mine = table + (thread_id() - lane);
-    warp_barrier();
-    table[thread_id()] = quad_of(b);
-    warp_barrier();
-    vblock result = {};
-    UNROLL
-    for (uint32_t i = 0; i < 4; i++) {
-        if (bytes == 8) {
-            result.v[i] = v_bits(mine[i / 2 * 16 + lane / 2].v[lane % 2 * 2 + i % 2]);
-        } else if (bytes == 4) {
-            result.v[i] = v_bits(mine[8 * i + lane / 4].v[lane % 4]);
-        } else {
-            const uint32_t pair = v_bits(mine[8 * i + lane / 4].v[lane / 2 % 2]);
-            const uint32_t bits = 8 * (uint32_t)bytes;
-            result.v[i / 2] |= (pair >> lane % 2 * bits & ((1U << bits) - 1)) << i % 2 * bits;
-        }
-    }
-    return result;
-}
