@@ -1,12 +1,16 @@
-/* What the Rows engine's dense kernels take. gpu/kernels/dense_rows.h, dense_short.h and
- * dense_columns.h describe them. It is small, because a short launch waits for each cache line of
- * it. */
+/* What the Rows engine's dense kernels take. gpu/kernels/dense_rows.h, dense_short.h,
+ * dense_held.h and dense_columns.h describe them. It is small, because a short launch waits for
+ * each cache line of it. */
 #pragma once
 
 #include "runtime/rows.h"
 
 /* A thread adds up batches of this many values of a column. */
-#define GPU_DENSE_BATCH(inputs) (8 / (inputs))
+#define GPU_DENSE_BATCH(inputs, maps, extra) ((inputs) > 1 || (maps) || (extra) ? 4 : 8)
+
+/* Its columns are this far apart if they are not aligned. They then move a value at a time, and
+ * stores need neighbouring values in neighbouring lanes. */
+#define GPU_DENSE_APART(maps) ((maps) ? 32 : 1)
 
 enum {
     GPU_DENSE_RUN = 32,                   /* values of a row that a thread adds up */
@@ -19,15 +23,17 @@ enum {
 
     GPU_DENSE_SHORT_RUN = 8, /* values of a short row that a thread holds */
 
-    GPU_DENSE_COLUMNS = 128,    /* in a block */
-    GPU_DENSE_COLUMN_WARPS = 8, /* likewise */
-    GPU_DENSE_LEVELS = 3        /* a thread takes up to 2^this batches */
+    GPU_DENSE_LEVELS = 4 /* a thread takes up to 2^this batches of a column */
 };
 
+/* The staged kernel has the first two, and the direct kernel has the others. */
 typedef enum gpu_dense_walk {
     GPU_DENSE_ROWS,
     GPU_DENSE_SHORT_ROWS,
-    GPU_DENSE_DOWN_COLUMNS
+    GPU_DENSE_HELD_HALVES,    /* for operators with several passes */
+    GPU_DENSE_SHIFTED_HALVES, /* for those that map, without weights */
+    GPU_DENSE_HELD_FLOATS,    /* for those with weights and one input */
+    GPU_DENSE_DOWN_COLUMNS    /* for those without weights */
 } gpu_dense_walk;
 
 /* How the blocks that share a row combine their totals. */
@@ -40,7 +46,7 @@ typedef enum gpu_dense_sharing {
 
 typedef struct gpu_dense_operand {
     char *data;          /* null if it is absent */
-    int64_t pitch;       /* bytes to the next row, or down a column */
+    int64_t pitch;       /* bytes to the next row; in columns, to the next place if it has those */
     iso_dtype dtype;     /* a 16-bit float, or one of 4 bytes; an index in y may have 8 */
     uint32_t size;       /* 0 if it is absent */
     uint32_t is_aligned; /* it moves in vectors of 16 bytes, or of four columns */
@@ -49,14 +55,17 @@ typedef struct gpu_dense_operand {
 typedef struct gpu_dense_args {
     gpu_dense_walk walk;
     gpu_dense_sharing sharing;
-    uint32_t first; /* the number of this launch's first block */
+    uint32_t first;  /* the number of this launch's first block */
+    uint32_t blocks; /* of all launches */
+    uint32_t stride; /* unless it is 0, a block goes on to the work of the one so much later */
     uint32_t rows;
     uint32_t block_rows;  /* one, if a row takes several warps */
-    uint32_t team_bits;   /* 2^this lanes share a short row */
+    uint32_t team_bits;   /* 2^this lanes share a row, or lie across the columns */
     uint32_t warps;       /* that share a segment of a row */
     uint32_t span;        /* of a segment, that each of those takes; or its short rows */
     uint32_t segments;    /* in a row */
     uint32_t last_length; /* of the last segment */
+    uint32_t row_length;  /* if the row is held */
     uint32_t input_bytes; /* of shared memory, for each warp and input */
 
     /* Each row below `ahead_rows` prefetches the values that lie `ahead_bytes` after its own. */
@@ -69,4 +78,8 @@ typedef struct gpu_dense_args {
     char *scratch;
     char *known; /* these two are as in gpu_rows_args */
     int32_t pass;
+
+    /* Columns follow each other in lines. Each line is cut into groups. */
+    uint32_t line_length, line_groups, groups;
+    int64_t line_pitches[ISO_MAX_OPERANDS];
 } gpu_dense_args;

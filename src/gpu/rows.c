@@ -90,12 +90,33 @@ static gpu_row_operand describe_operand(const gpu_rows_args *args, int k)
     return operand;
 }
 
+/* The slow way divides 64-bit numbers for each value of a row with several axes. */
+static void plan_gather(gpu_rows_args *args, int k)
+{
+    const iso_layout *row = &args->plan.row;
+    gpu_row_operand *x = args->operands + k;
+    if (row->ndim < 2 || !row->count || row->count > INT32_MAX || lane_bytes(&args->plan) != 4 ||
+        x->size < 2 || x->size > 4 || (!args->team_shift && args->team_bits < 5))
+        return;
+    for (int d = 0; d < row->ndim; d++) {
+        if ((uint64_t)row->dims[d].strides[k] > UINT32_MAX / x->size)
+            return;
+        const uint32_t shift = 31 + bits_for(row->dims[d].size);
+        args->divisors[d] =
+            (gpu_row_divisor){(uint32_t)ceil_div(INT64_C(1) << shift, row->dims[d].size), shift};
+    }
+    x->access = GPU_ROW_GATHER;
+    x->slow_width = 0;
+}
+
 static void describe(gpu_rows_args *args, const iso_rows *plan, const iso_row_steps *steps)
 {
     *args = (gpu_rows_args){.plan = *plan};
     shape_teams(args, plan->row.count, GPU_ROW_RUN(lane_bytes(plan), steps->inputs));
     for (int k = 0; k < ISO_MAX_OPERANDS; k++)
         args->operands[k] = describe_operand(args, k);
+    for (int k = 1; k <= steps->inputs && !steps->maps; k++)
+        plan_gather(args, k);
     args->weights_like_y = true;
     for (int k = ROW_FIRST_EXTRA; k < ISO_MAX_OPERANDS; k++)
         if (steps->extras[k - ROW_FIRST_EXTRA] == ROW_WEIGHTS && plan->dtypes[k])
@@ -109,7 +130,7 @@ static void plan_prefetch(gpu_rows_args *args, const iso_stream *stream, const i
 {
     const iso_rows *plan = &args->plan;
     const int64_t distance =
-        (int64_t)iso_gpu_device(stream->device)->processors * GPU_PREFETCH_BYTES;
+        gpu_prefetch_distance(iso_gpu_device(stream->device), GPU_PREFETCH_BYTES);
     const iso_dim *inner = args->team_shift ? plan->rows.dims : plan->row.dims;
     const iso_dim *outer = args->team_shift ? plan->row.dims : plan->rows.dims;
     const int64_t size = args->operands[1].size;
@@ -144,9 +165,19 @@ static int64_t known_offset(const iso_rows *plan, int64_t segments)
            partial_bytes(plan, ceil_div(segments, GPU_ROW_PARTIALS));
 }
 
+/* An operator that picks takes one pass here. */
+static iso_row_steps steps_on_gpu(const iso_row_steps *steps)
+{
+    iso_row_steps own = *steps;
+    own.passes = own.picks ? 1 : own.passes;
+    return own;
+}
+
 size_t iso_gpu_rows_workspace(const iso_stream *stream, const iso_rows *plan,
                               const iso_row_steps *steps)
 {
+    const iso_row_steps own = steps_on_gpu(steps);
+    steps = &own;
     gpu_dense dense;
     gpu_rows_args args;
     const bool is_dense = iso_gpu_plan_dense(&dense, stream, plan, steps);
@@ -163,11 +194,12 @@ size_t iso_gpu_rows_workspace(const iso_stream *stream, const iso_rows *plan,
 iso_status iso_gpu_load_rows(iso_stream *stream, const gpu_row_kernels *kernels)
 {
     ISO_TRY(iso_gpu_load(stream, kernels->general, NULL));
-    if (!kernels->dense || stream->device.kind != ISO_CUDA)
+    if (!kernels->staged || stream->device.kind != ISO_CUDA)
         return ISO_OK;
     gpu_level level = GPU_PORTABLE;
     ISO_TRY(iso_gpu_level(stream->device, &level));
-    return iso_gpu_load(stream, kernels->dense, NULL);
+    ISO_TRY(iso_gpu_load(stream, kernels->staged, NULL));
+    return iso_gpu_load(stream, kernels->direct, NULL);
 }
 
 static iso_status launch(iso_stream *stream, gpu_kernel *kernel, gpu_rows_args *args)
@@ -185,7 +217,7 @@ static iso_status run_pass(iso_stream *stream, void *scratch, const gpu_row_kern
     for (int level = 0;; level++) {
         args.out = (gpu_partials){arrays[level % 2], columns ? 1 : args.segments,
                                   columns ? args.plan.rows.count : 1};
-        ISO_TRY(dense && !level ? iso_gpu_dense(stream, kernels->dense, dense, scratch)
+        ISO_TRY(dense && !level ? iso_gpu_dense(stream, kernels, dense, scratch)
                                 : launch(stream, kernels->general, &args));
         if (args.segments == 1)
             return ISO_OK;
@@ -198,10 +230,12 @@ static iso_status run_pass(iso_stream *stream, void *scratch, const gpu_row_kern
 iso_status iso_gpu_rows(iso_stream *stream, const iso_rows *plan, const iso_row_steps *steps,
                         const gpu_row_kernels *kernels, void *scratch)
 {
+    const iso_row_steps own = steps_on_gpu(steps);
+    steps = &own;
     gpu_dense dense;
     const bool is_dense = iso_gpu_plan_dense(&dense, stream, plan, steps);
     if (is_dense && dense.args.sharing != GPU_DENSE_BY_PASS)
-        return iso_gpu_dense(stream, kernels->dense, &dense, scratch);
+        return iso_gpu_dense(stream, kernels, &dense, scratch);
     gpu_rows_args args;
     describe(&args, plan, steps);
     if (!args.groups)
@@ -222,6 +256,6 @@ iso_status iso_gpu_rows(iso_stream *stream, const iso_rows *plan, const iso_row_
     }
     if (!steps->maps)
         return ISO_OK;
-    return is_dense ? iso_gpu_dense(stream, kernels->dense, &dense, scratch)
+    return is_dense ? iso_gpu_dense(stream, kernels, &dense, scratch)
                     : launch(stream, kernels->general, &args);
 }

@@ -12,7 +12,7 @@
 
 typedef struct gpu_row_kernels {
     gpu_kernel *general;
-    gpu_kernel *dense; /* null for lanes of 64 bits */
+    gpu_kernel *staged, *direct; /* the dense ones; null for lanes of 64 bits */
 } gpu_row_kernels;
 
 /* Does what could fail before a launch, for a call that has other launches first. */

@@ -9,11 +9,12 @@
 
 enum { GPU_ROW_PARTIALS = 8 }; /* that a thread takes, where they are added up */
 
-/* The quick ways need lanes of 32 bits, values of 16 or 32, and a row with one axis. */
+/* The quick ways need lanes of 32 bits, and values of 16 or 32. */
 typedef enum gpu_row_access {
     GPU_ROW_VECTORS,  /* a warp moves its runs together, in aligned groups of values */
     GPU_ROW_ELEMENTS, /* likewise, a value at a time, if they are linear */
     GPU_ROW_COLUMNS,  /* each thread loads its own run, straight into registers */
+    GPU_ROW_GATHER,   /* the only one for a row with several axes; its operator does not map */
     GPU_ROW_ANY
 } gpu_row_access;
 
@@ -24,6 +25,11 @@ typedef struct gpu_row_operand {
     uint32_t is_linear;  /* a warp's values follow each other in memory, even from row to row */
     uint32_t slow_width; /* the values in each move of the slow way; 0 if it has nothing to move */
 } gpu_row_operand;
+
+/* A number below 2^31 is divided by an axis's size as number * factor >> shift. */
+typedef struct gpu_row_divisor {
+    uint32_t factor, shift;
+} gpu_row_divisor;
 
 /* Totals in scratch memory, as pack<Sum, ROW_TOTALS>, for each row and segment. */
 typedef struct gpu_partials {
@@ -58,4 +64,6 @@ typedef struct gpu_rows_args {
     int32_t pass;
     gpu_partials in, out;
     char *known; /* the finished totals, by pass and row */
+
+    gpu_row_divisor divisors[ISO_MAX_DIMS]; /* for GPU_ROW_GATHER */
 } gpu_rows_args;

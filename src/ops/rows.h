@@ -21,12 +21,15 @@ typedef struct iso_row_operator {
 
 #define ISO_ROW_DECLARE(isa, object) extern const struct cpu_row_operator object##_##isa;
 #define ISO_ROW_KERNEL(family, name, lanes, resident)                                              \
-    &iso_kernel_##name##_##lanes, GPU_IF_DENSE_##lanes(&iso_kernel_##name##_dense_##lanes, )
+    &iso_kernel_##name##_##lanes, GPU_IF_DENSE_##lanes(&iso_kernel_##name##_staged_##lanes,        \
+                                                       &iso_kernel_##name##_direct_##lanes, )
+#define ISO_ROW_DENSE(file, kernel)                                                                \
+    GPU_DEFINE_KERNEL(file, kernel, .shared_bytes = GPU_DENSE_SHARED_BYTES,                        \
+                      .has_large_clusters = true, .waits = true)
 #define ISO_ROW_OPERATOR(family, name, lanes, resident)                                            \
     GPU_DEFINE_KERNEL(family##_##lanes, name##_##lanes)                                            \
-    GPU_IF_DENSE_##lanes(GPU_DEFINE_KERNEL(family##_##lanes##_nvidia, name##_dense_##lanes,        \
-                                           .shared_bytes = GPU_DENSE_SHARED_BYTES,                 \
-                                           .has_large_clusters = true))                            \
+    GPU_IF_DENSE_##lanes(ISO_ROW_DENSE(family##_##lanes##_nvidia, name##_staged_##lanes)           \
+                             ISO_ROW_DENSE(family##_##lanes##_nvidia, name##_direct_##lanes))      \
         ISO_ISAS(ISO_ROW_DECLARE,                                                                  \
                  iso_cpu_##name##_##lanes) static const iso_row_operator name##_##lanes = {        \
             &name##_steps,                                                                         \

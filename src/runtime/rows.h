@@ -23,6 +23,7 @@ enum { ROW_FIRST_EXTRA = 3, ROW_EXTRAS = 2 };
 /* A record is a row's first stats, side by side in scratch, for a later walk across the rows. */
 enum { ROW_RECORD = 4 };
 
+/* Where a float operator's first pass has only a ROW_MAX, its term is x[0]. */
 typedef enum iso_row_total {
     ROW_NO_TOTAL,
     ROW_SUM, /* floats are added pairwise over aligned blocks, as in a cumsum's last value */
@@ -47,6 +48,10 @@ typedef struct iso_row_steps {
     unsigned weighted_passes; /* a bit for each pass that reads weights, the map included */
     unsigned mapped_stats;    /* a bit for each stat that the map reads */
     bool keeps_x;             /* the last pass changes x at a cost that the map should not repeat */
+
+    /* The result is the first place whose term for pass 0, finished alone, gives the greatest
+     * stats[0]. The engine finds that in one pass. */
+    bool picks;
 } iso_row_steps;
 
 typedef union iso_row_parameters {

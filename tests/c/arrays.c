@@ -117,6 +117,12 @@ void random_rows(int64_t *shape, int bits, int64_t count)
     shape[0] = 1 + random_below(count / (shape[1] + 32) + 2);
 }
 
+int64_t count_to_fill(const target *t, int64_t size)
+{
+    const bool on_card = !t->emulated && t->device.kind != ISO_CPU;
+    return (on_card ? 1100000 : 25000) / size + 1;
+}
+
 int random_shape(int64_t *shape, int64_t most)
 {
     const int ndim = (int)(random_below(6) ? 1 + random_below(3) : random_below(ISO_MAX_DIMS + 1));

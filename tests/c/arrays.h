@@ -45,6 +45,9 @@ float *host_floats(int64_t count);
  * a multiple of a power of two, where a kernel's pieces end. */
 void random_rows(int64_t *shape, int bits, int64_t count);
 
+/* How many parts of this size make an input that a GPU does not treat as small. */
+int64_t count_to_fill(const target *t, int64_t size);
+
 /* The offset of an element from a view's data. */
 int64_t offset_of(const iso_tensor *view, int64_t index);
 

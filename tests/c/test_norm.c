@@ -158,6 +158,19 @@ TEST(norms_take_rows_that_end_anywhere)
     }
 }
 
+TEST(norms_take_rows_that_a_gpu_holds_in_registers)
+{
+    static const iso_dtype dtypes[] = {ISO_BF16, ISO_F16, ISO_F32};
+    static const int64_t lengths[] = {56, 104, 504, 2040, 14344};
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        const int64_t n = lengths[i];
+        const int64_t shape[] = {n <= 256 ? count_to_fill(t, n) : n < 1000 ? 9 : 2, n};
+        for (int c = 0; c < (n <= 256 ? 2 : 6); c++)
+            expect_bits_of_dense_cpu(t, random_problem(c & 1, dtypes[c % 3], 2, shape, false),
+                                     DENSE);
+    }
+}
+
 TEST(norms_share_a_long_row_or_column_among_threads)
 {
     if (t->emulated)

@@ -233,6 +233,40 @@ TEST(reduction_to_an_index_takes_the_first_of_ties_that_lie_far_apart)
     }
 }
 
+/* A thread, a block, or several blocks take each column. */
+TEST(reductions_take_columns_in_several_lines)
+{
+    static const iso_dtype dtypes[] = {ISO_F32, ISO_BF16, ISO_F16};
+    const int64_t shapes[][3] = {
+        {5, 3, 68}, {9, 7, 5}, {2, 77, 12}, {2, 531, 7}, {count_to_fill(t, 300L * 37), 300, 37}};
+    for (size_t c = 0; c < COUNT(shapes) * REDUCTIONS; c++) {
+        const reduction kind = c % REDUCTIONS;
+        const iso_dtype dtype = dtypes[c % COUNT(dtypes)];
+        const array x = dense_array_of(t, dtype, 3, shapes[c / REDUCTIONS], 0);
+        expect_reduction(t, kind, x, 2,
+                         kind < MEAN ? repeating(dtype, x.count)
+                                     : scan_inputs(dtype, x.count, false));
+        test_free_all();
+    }
+}
+
+/* A GPU skips the second pass over a row whose squares are in range. */
+TEST(reductions_to_a_norm_scale_only_the_long_rows_and_columns_that_need_it)
+{
+    const bool on_card = !t->emulated && t->device.kind != ISO_CPU;
+    const int64_t n = on_card ? 2300000 : 60000;
+    const int64_t shapes[][3] = {{3, n, 2}, {1, 3 * n, 2}, {count_to_fill(t, 36), 36, 1}};
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        const array x = dense_array(t, 2, shapes[i], 0);
+        float *values = host_floats(x.count);
+        for (int64_t j = 0; j < x.count; j++)
+            values[j] = (float)(j % 1001);
+        values[x.count - 7] = 1e30F;
+        expect_reduction(t, NORM, x, (unsigned)shapes[i][2], values);
+        test_free_all();
+    }
+}
+
 TEST(reductions_of_special_values_and_extreme_sizes)
 {
     static const float rows[][5] = {{2, 9, NAN, 9, NAN},

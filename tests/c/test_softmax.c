@@ -222,6 +222,36 @@ TEST(softmax_takes_rows_that_end_anywhere)
     }
 }
 
+/* The first lengths suit each size of team. Rows of an odd one start at each place in a vector. */
+TEST(softmax_takes_16_bit_rows_that_a_gpu_holds_in_registers)
+{
+    static const int64_t lengths[] = {32, 56, 104, 200, 504, 2040, 821, 1023, 2047, 5121, 14337};
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        const int64_t n = lengths[i];
+        const int64_t shape[] = {n <= 256 ? count_to_fill(t, n) : n < 4000 ? 9 : 3, n};
+        for (size_t op = n <= 256 ? i : 0; op < OPERATIONS; op += n <= 256 ? 3 : 1)
+            expect_dense_bits(t, op, pairs[1 + (i + op) % 2 * 2], 2, shape, 2, false);
+    }
+}
+
+/* A thread, a block, or several blocks take each column. */
+TEST(softmax_takes_columns_in_several_lines)
+{
+    const int64_t shapes[][3] = {
+        {5, 3, 68}, {3, 7, 133}, {2, 77, 12}, {count_to_fill(t, 300L * 37), 300, 37}};
+    for (size_t i = 0; i < COUNT(shapes); i++)
+        for (size_t op = 0; op < OPERATIONS; op += i < 3 ? 1 : 3)
+            expect_dense_bits(t, op, pairs[(i + op) % 2], 3, shapes[i], 2, false);
+}
+
+/* Its passes have different counts of totals, and a warp may be a pass ahead of the next. */
+TEST(cross_entropy_takes_many_short_columns)
+{
+    if (t->emulated || t->device.kind == ISO_CPU)
+        test_skip("only a real GPU's warps overtake each other");
+    expect_dense_bits(t, CROSS_ENTROPY, pairs[0], 3, (int64_t[]){3, 5, 400000}, 2, false);
+}
+
 /* ---- Values ---- */
 
 /* Runs an operation on the target, from and to dense rows on the host. */

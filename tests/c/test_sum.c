@@ -111,6 +111,23 @@ TEST(sum_takes_rows_and_columns_that_end_anywhere)
     }
 }
 
+/* The last number has the axes. No two of those merge. */
+TEST(sum_takes_rows_and_columns_with_several_axes)
+{
+    static const int64_t shapes[][6] = {{1, 1, 37, 3, 29, 20},
+                                        {1, 1, 3, 2, 3001, 20},
+                                        {5, 2, 16, 2, 9, 21},
+                                        {1, 9, 2, 5, 35, 10},
+                                        {1, 67, 2, 19, 3, 10}};
+    static const size_t narrow[] = {0, 1, 8};
+    for (size_t c = 0; c < COUNT(shapes) * COUNT(narrow); c++) {
+        const iso_dtype *pair = pairs[narrow[c % COUNT(narrow)]];
+        const int64_t *shape = shapes[c / COUNT(narrow)];
+        array x = dense_array_of(t, pair[1], 5, shape, random_below(2));
+        expect_sums(t, pair[0], &x, (unsigned)shape[5], false);
+    }
+}
+
 TEST(sum_adds_the_partials_of_a_long_row_in_several_levels)
 {
     const int64_t shape[] = {(INT64_C(1) << (t->emulated ? 14 : 18)) + 77, 64};

@@ -60,18 +60,16 @@ ISO_MATH bool row_pass_reads(const iso_row_steps *steps, int pass, int k)
            steps->weighted_passes % (2U << pass);
 }
 
-ISO_MATH bool row_picks(const iso_row_steps *steps) { return steps->totals[1][0] == ROW_MAX; }
-
 /* Of the passes that the engine runs, with the map. */
 ISO_MATH int row_pass_count(const iso_row_steps *steps)
 {
-    return steps->passes + steps->maps - row_picks(steps);
+    return steps->passes + steps->maps - steps->picks;
 }
 
 /* Those that make totals, for most rows. */
 ISO_MATH int row_reading_passes(const iso_row_steps *steps)
 {
-    return steps->passes - steps->may_skip - row_picks(steps);
+    return steps->passes - steps->may_skip - steps->picks;
 }
 
 /* Whether most rows have one input that is read once, and no map. */

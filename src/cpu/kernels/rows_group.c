@@ -157,7 +157,7 @@ static void run_range(const group *g, worker *w, int64_t begin, int64_t end, vf3
                       int64_t pitch)
 {
     const bool along = g->job->along;
-    const bool picks = row_picks(g->job->op->steps);
+    const bool picks = g->job->op->steps->picks;
     const int count = picks ? 0 : total_count(g);
     const int64_t most = places_in_tile(g, w, begin, end);
     const bool stacks = !along || end - begin > most || begin == end;
@@ -268,7 +268,7 @@ static void run_pass(group *g, worker *w, row_lanes *totals)
     }
     const int64_t chunks = ceil_div(j->plan->row.count, j->chunk);
     iso_parallel(chunks, run_chunk, g);
-    if (row_picks(j->op->steps))
+    if (j->op->steps->picks)
         merge_picks(g, chunks, totals);
     else
         merge_chunks(g, chunks, totals);
@@ -304,7 +304,7 @@ static void run_group(const row_job *j, int64_t number, worker *w)
     row_lanes totals[ROW_TOTALS];
     for (g.pass = 0; g.pass < row_pass_count(steps); g.pass++) {
         run_pass(&g, w, totals);
-        if (row_picks(steps))
+        if (steps->picks)
             memcpy(g.stats[0], totals[1], (size_t)(g.rows * j->size));
         else if (g.pass < steps->passes)
             j->op->finish(g.pass, g.stats, totals, g.width, &plan->parameters);

@@ -98,7 +98,7 @@ ISO_MATH void total_across(row_step *step, row_pass p, const row_tile *tile, int
 ISO_MATH void run_lines(row_step *step, row_finish *finish, row_pass p, const row_tile *given)
 {
     const row_tile tile = *given; /* a copy, which the compiler knows no store can change */
-    if (row_picks(p.steps)) {
+    if (p.steps->picks) {
         pick_in_tile(step, finish, p, &tile);
     } else if (p.pass == p.steps->passes) {
         for (int64_t line = 0; line < tile.lines; line++)

@@ -42,6 +42,16 @@ template <class Sum, int PASSES> struct dense_blocks {
         return same_in_warp(ticket);
     }
 
+    /* Gives all the row's blocks the total of theirs. */
+    template <class Totals>
+    MEMBER Totals across(const gpu_dense_args &args, int pass, uint32_t row, uint32_t segment,
+                         Totals own)
+    {
+        return exchange(args, pass, row, segment, own)
+            .unless(lane_id() >= args.segments)
+            .across_lanes(31);
+    }
+
     /* Gives a lane the totals of the block that has its number. */
     template <class Totals>
     MEMBER Totals exchange(const gpu_dense_args &args, int pass, uint32_t row, uint32_t segment,

@@ -3,8 +3,7 @@
 
 #include "gpu/dense_args.h"
 #include "gpu/kernels/elements.h"
-#include "gpu/kernels/rows_totals.h"
-#include "gpu/kernels/dense_port.h"
+#include "gpu/kernels/dense_totals.h"
 
 /* COUNT values of a thread as they lie in memory, in SIZE bytes each. */
 template <int SIZE, int COUNT> struct dense_values {
@@ -25,6 +24,16 @@ template <int SIZE, int COUNT> struct dense_values {
             each = word;
     }
 
+    /* Of 16-bit floats, passing over NaN. The compiler must know the dtype. */
+    MEMBER float greatest(iso_dtype dtype) const
+    {
+        uint32_t pair = words[0];
+        UNROLL
+        for (int i = 1; i < COUNT / 2; i++)
+            pair = greater_halves(dtype, pair, words[i]);
+        return v_at_least(half_first(dtype, pair), half_second(dtype, pair));
+    }
+
     /* With a dtype that the compiler knows. */
     template <class Sum> MEMBER void widen(iso_dtype dtype, Sum *values) const
     {
@@ -40,6 +49,13 @@ template <int SIZE, int COUNT> struct dense_values {
 template <int SIZE, class Visit> DEVICE void with_known(iso_dtype dtype, Visit visit)
 {
     SIZE == 4 || dtype == ISO_BF16 ? visit(ISO_BF16) : visit(ISO_F16);
+}
+
+/* A word of the weights that stand in for extra operand e. */
+DEVICE uint32_t absent_weights(int e, int size, iso_dtype dtype)
+{
+    const uint32_t bits = e ? F32_SIGN : size == 2 && dtype == ISO_F16 ? 0x3c000000 : F32_ONE;
+    return size == 2 ? bits | bits >> 16 : bits;
 }
 
 template <class Sum> DEVICE Sum load_value(const char *from, const gpu_dense_operand &operand)

@@ -14,12 +14,11 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
     using traits::INPUTS, traits::PASSES, traits::MAPS, traits::each_extra;
     using Sum = typename Operator::Sum;
     using stored = pack<Sum, ROW_TOTALS>;
-    static constexpr bool MAY_WAIT = PASSES > 1 || MAPS;
-    static constexpr uint32_t WARPS = GPU_THREADS / 32;
+    static constexpr bool MAY_WAIT = PASSES > 1 || MAPS || traits::PICKS;
     static constexpr int RUN = GPU_DENSE_RUN, PIECE = GPU_DENSE_PIECE, CHUNK = GPU_DENSE_CHUNK;
 
     struct memory {
-        stored warp_totals[PASSES][WARPS];
+        stored warp_totals[PASSES][GPU_THREADS / 32];
         dense_blocks<Sum, PASSES> blocks;
     };
 
@@ -51,12 +50,12 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
                 traits::KEEPS_X && operand.size == 2};
     }
 
-    MEMBER void locate()
+    MEMBER void locate(uint32_t item)
     {
         const uint32_t warp = warp_number();
         region = launch_shared(warp * INPUTS * args.input_bytes);
         member = args.block_rows > 1 ? 0 : warp;
-        row = (args.first + block_id()) * args.block_rows + warp - member;
+        row = item * args.block_rows + warp - member;
         start = (int64_t)member * args.span;
         uint32_t length = args.last_length;
         if (args.sharing) {
@@ -95,12 +94,6 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
     {
         if (traits::WEIGHTED_PASSES % (2U << PASS))
             each_extra(ROW_WEIGHTS, visit);
-    }
-
-    MEMBER static uint32_t absent_weights(int e, int size, iso_dtype dtype)
-    {
-        const uint32_t bits = e ? F32_SIGN : size == 2 && dtype == ISO_F16 ? 0x3c000000 : F32_ONE;
-        return size == 2 ? bits | bits >> 16 : bits;
     }
 
     /* For a value at this place in the span. The earlier passes are run again for their changes to
@@ -173,6 +166,12 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
                     raw[k].set_vector(v,
                                       ((const bytes16 *)(from + (size_t)k * args.input_bytes))[v]);
             }
+            if constexpr (PASS == 0 && SIZE == 2 && starts_with_maximum<Operator>) {
+                with_known<SIZE>(dtype, [&](iso_dtype known) {
+                    totals = totals + Totals{{raw[0].greatest(known)}};
+                });
+                continue;
+            }
             operands<COUNT> x = {};
             with_known<SIZE>(dtype, [&](iso_dtype known) {
                 UNROLL
@@ -190,7 +189,7 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
                     *(pack<Sum, 4> *)(kept(at) + i * sizeof(Sum)) = {
                         {x[0][i], x[0][i + 1], x[0][i + 2], x[0][i + 3]}};
             }
-            totals = totals + pairwise<COUNT>(found);
+            totals = totals + traits::template totals_of_terms<COUNT>(found, parameters());
         }
         return totals;
     }
@@ -202,15 +201,15 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
         operands<1> x = {};
         if (at < count)
             load_single<PASS>(x, at);
-        const Totals totals = Totals::of_terms(terms_of<PASS>(x, 0, at).v)
-                                  .unless(at >= count)
-                                  .across_any_lanes(1, RUN / 2);
+        const Totals own = Totals::of_terms(terms_of<PASS>(x, 0, at).v).unless(at >= count);
+        const Totals totals =
+            traits::template totals_of_terms<1>(&own, parameters()).across_any_lanes(1, RUN / 2);
         if (traits::KEEPS_X && PASS + 1 == PASSES && lane_id() < RUN / 2)
             *(Sum *)kept(at) = x[0][0];
         return totals;
     }
 
-    /* A span has up to two pieces. */
+    /* A span has one piece or two. */
     template <int PASS, class Totals> MEMBER Totals totals_of_block() const
     {
         const int whole = count & -(RUN / 2);
@@ -226,15 +225,7 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
                     own + totals_of_end<PASS, Totals>(whole).unless((uint32_t)(whole - at) >= RUN);
             totals = totals + own.across_lanes(31);
         }
-        if (args.warps == 1)
-            return totals;
-        if (lane_id() == 0)
-            shared.warp_totals[PASS][member] = totals.to_store();
-        barrier();
-        const uint32_t wanted = lane_id() % WARPS;
-        return Totals::from(shared.warp_totals[PASS][wanted])
-            .unless(wanted >= args.warps)
-            .across_lanes(WARPS - 1);
+        return across_warps(totals, shared.warp_totals[PASS], member, args.warps);
     }
 
     MEMBER stored known(int pass) const
@@ -242,23 +233,14 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
         return ((const stored *)args.known)[(size_t)pass * args.rows + row];
     }
 
-    MEMBER void leave_partial(stored totals) const
-    {
-        if (thread_id() == 0)
-            ((stored *)args.scratch)[args.first + block_id()] = totals;
-    }
-
-    /* A launch for a pass that would only repeat the first's totals reads no values. */
+    /* Whether this launch's pass would only repeat the first's totals. It leaves no partial then.
+     */
     MEMBER bool repeats_totals() const
     {
         if (!traits::MAY_SKIP || args.pass != 1)
             return false;
-        using Totals = typename traits::template totals_in<0>;
-        const stored first = known(0);
         Sum found[ROW_STATS] = {};
-        Operator::finish(0, found, first.v, parameters());
-        if (found[0] == 1)
-            leave_partial(Totals::from(first).unless(segment > 0).to_store());
+        Operator::finish(0, found, known(0).v, parameters());
         return found[0] == 1;
     }
 
@@ -272,15 +254,14 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
             found = totals_of_block<PASS, Totals>().to_store();
         if (args.sharing && !skips) {
             if (by_pass && PASS == args.pass) {
-                leave_partial(found);
+                if (thread_id() == 0)
+                    ((stored *)args.scratch)[(size_t)row * args.segments + segment] = found;
                 return false;
             }
             if constexpr (MAY_WAIT)
                 found = by_pass
                             ? known(PASS)
-                            : shared.blocks.exchange(args, PASS, row, segment, Totals::from(found))
-                                  .unless(lane_id() >= args.segments)
-                                  .across_lanes(31)
+                            : shared.blocks.across(args, PASS, row, segment, Totals::from(found))
                                   .to_store();
         }
         Operator::finish(PASS, stats, found.v, parameters());
@@ -382,9 +363,9 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
             y.store_vectors();
     }
 
-    MEMBER void run()
+    MEMBER void run_item(uint32_t item)
     {
-        locate();
+        locate(item);
         if (row >= args.rows || repeats_totals())
             return;
         load();
@@ -394,5 +375,17 @@ template <class Operator> struct dense_row_worker : row_traits<Operator> {
             store_stats<Operator>(args, stats, [&](int k) { return row_start(k); });
         if constexpr (MAPS)
             map();
+    }
+
+    MEMBER void run()
+    {
+        NO_UNROLL
+        for (uint32_t item = args.first + block_id();; item += args.stride) {
+            run_item(item);
+            if (!traits::MAY_SKIP || MAPS || !args.stride || args.blocks - item <= args.stride ||
+                (args.rows == 1 && repeats_totals()))
+                return;
+            barrier();
+        }
     }
 };

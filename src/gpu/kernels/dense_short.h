@@ -38,11 +38,12 @@ template <class Operator> struct dense_short_worker : row_traits<Operator> {
         return in_global(args.operands[k].data) + (first_row + row) * args.operands[k].pitch;
     }
 
-    /* It is aligned as in global memory. y starts before x, so it overwrites only what was read. */
+    /* It lies as in global memory within 32 bytes, since fetches are otherwise a tenth slower. y
+     * starts before x, so it overwrites only what was read. */
     MEMBER char *staged(int k) const
     {
-        return region + (k ? 16 : 0) + (k > 1 ? args.input_bytes : 0) +
-               (uintptr_t)row_start(k, 0) % 16;
+        return region + (k ? 32 : 0) + (k > 1 ? args.input_bytes : 0) +
+               (uintptr_t)row_start(k, 0) % 32;
     }
 
     /* Calls move(in shared memory, in global memory) for the vectors, or for the ends two bytes at
@@ -114,8 +115,9 @@ template <class Operator> struct dense_short_worker : row_traits<Operator> {
             UNROLL
             for (int i = 0; i < RUN; i++)
                 terms[i] = Totals::of_terms(terms_of(PASS, i).v).unless(!exists(i));
-            found =
-                pairwise<RUN>(terms).across_any_lanes(1, opaque(1 << args.team_bits)).to_store();
+            found = traits::template totals_of_terms<RUN>(terms, parameters())
+                        .across_any_lanes(1, opaque(1 << args.team_bits))
+                        .to_store();
         }
         Operator::finish(PASS, stats, found.v, parameters());
         if constexpr (PASS + 1 < PASSES)

@@ -55,8 +55,12 @@ template <class Operator> struct row_worker : row_traits<Operator> {
         if (args.in.data)
             return;
         NO_UNROLL
-        for (int k = 0; k < INPUTS; k++)
+        for (int k = 0; k < INPUTS; k++) {
             run.stage(1 + k, slots_of(k));
+            if constexpr (run_type::QUICK && !MAPS)
+                if (args.operands[1 + k].access == GPU_ROW_GATHER)
+                    run.gather(1 + k, slots_of(k));
+        }
         fetch_wait();
         warp_barrier();
         UNROLL
@@ -95,10 +99,10 @@ template <class Operator> struct row_worker : row_traits<Operator> {
     template <class Totals, int PASS, bool PARTLY> MEMBER Totals totals_of_run()
     {
         Totals by_group[RUN / WIDTH];
+        Totals found[RUN];
         UNROLL
         for (int first = 0; first < RUN; first += WIDTH) {
             group x[INPUTS];
-            Totals found[WIDTH];
             UNROLL
             for (int i = 0; i < INPUTS * WIDTH; i++)
                 x[i / WIDTH].v[i % WIDTH] = values[i / WIDTH][first + i % WIDTH];
@@ -107,13 +111,16 @@ template <class Operator> struct row_worker : row_traits<Operator> {
             each_term(
                 PASS, x, stats, along, left, [&](int k) { return run.weights(k, along, left); },
                 [&](int i, const Sum *terms) {
-                    found[i] = Totals::of_terms(terms).unless(PARTLY && first + i >= run.count);
+                    found[first + i] =
+                        Totals::of_terms(terms).unless(PARTLY && first + i >= run.count);
                 });
             UNROLL
             for (int i = 0; i < INPUTS * WIDTH; i++)
                 values[i / WIDTH][first + i % WIDTH] = x[i / WIDTH].v[i % WIDTH];
-            by_group[first / WIDTH] = pairwise<WIDTH>(found);
+            by_group[first / WIDTH] = pairwise<WIDTH>(found + first);
         }
+        if constexpr (traits::PICKS)
+            return Operator::template pick<RUN>(found, parameters());
         return pairwise<RUN / WIDTH>(by_group);
     }
 
@@ -155,6 +162,9 @@ template <class Operator> struct row_worker : row_traits<Operator> {
             totals = totals.template across_team<(PASS > 0)>(args, [&](uint32_t thread) {
                 return (stored *)(shared.slots + thread * run_type::PITCH + run_type::SLOTS);
             });
+            /* A dense kernel leaves no partials for a pass that it skips. */
+            if (traits::MAY_SKIP && PASS == 1 && args.in.data && run.exists() && stats[0] == 1)
+                totals = Totals::from(*(known() - args.plan.rows.count));
             if (args.segments > 1 || (args.in.data && (MAPS || PASS + 1 < PASSES))) {
                 if (run.leads())
                     *(args.segments > 1 ? partial(args.out, run.segment) : known()) =

@@ -176,6 +176,58 @@ template <class Sum, int RUN> struct row_run : row_place {
         });
     }
 
+    /* Brings in an input whose row has several axes. Columns are read by their own threads, and
+     * otherwise a warp has one row. The row's last value stands in for absent ones. */
+    MEMBER void gather(int k, bytes16 *slots) const
+    {
+        constexpr int BATCH = 8;
+        const iso_layout &axes = args.plan.row;
+        const uint32_t size = args.operands[k].size;
+        const uint32_t step = args.team_shift ? 1 : 32;
+        const uint32_t first = args.team_shift ? start : warp_start() + lane_id();
+        const size_t apart =
+            args.team_shift ? size : size_t{32} / WIDTH * 16 + size_t{32} / RUN * 16;
+        NO_UNROLL
+        for (uint32_t done = 0; done < RUN * step && exists() && (int)(first + done) < length;
+             done += BATCH * step) {
+            uint32_t places[BATCH];
+            const char *from[BATCH];
+            UNROLL
+            for (uint32_t i = 0; i < BATCH; i++) {
+                places[i] =
+                    v_min((uint32_t)position(first + done) + i * step, (uint32_t)axes.count - 1);
+                from[i] = row_start(k, row);
+            }
+            NO_UNROLL
+            for (int d = 0; d < axes.ndim; d++) {
+                const auto stride = (uint32_t)axes.dims[d].strides[k] * size;
+                UNROLL
+                for (int i = 0; i < BATCH; i++) {
+                    const auto outer = (uint32_t)(v_mul_wide(places[i], args.divisors[d].factor) >>
+                                                  args.divisors[d].shift);
+                    from[i] += v_mul_wide(places[i] - outer * (uint32_t)axes.dims[d].size, stride);
+                    places[i] = outer;
+                }
+            }
+            char *to = element(slots, lane_id() * (args.team_shift ? RUN : 1) + done, size);
+            const auto place = [&](size_t i) {
+                return to + (args.team_shift ? i / WIDTH * 16 + i % WIDTH * apart : i * apart);
+            };
+            if (size == 4) {
+                UNROLL
+                for (int i = 0; i < BATCH; i++)
+                    fetch<4>(place(i), in_global((char *)from[i]));
+                continue;
+            }
+            UNROLL
+            for (int i = 0; i < BATCH; i++)
+                places[i] = *(const uint16_t *)in_global((char *)from[i]);
+            UNROLL
+            for (int i = 0; i < BATCH; i++)
+                *(uint16_t *)place(i) = (uint16_t)places[i];
+        }
+    }
+
     /* Wider lanes go without the quick ways, which take long to build. */
     static constexpr bool QUICK = sizeof(Sum) == 4;
 

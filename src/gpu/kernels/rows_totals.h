@@ -7,6 +7,9 @@
 DEVICE uint32_t lane_id() { return thread_id() % 32; }
 DEVICE int within(int count, int most) { return count < 0 ? 0 : count < most ? count : most; }
 
+/* A second total that goes with the first, a ROW_MAX. Among equal firsts, it is the greatest. */
+constexpr auto ROW_FOLLOWS = (iso_row_total)(ROW_MAX + 1);
+
 /* One pass's totals, of the kinds FIRST and SECOND. */
 template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_totals {
     static constexpr int COUNT = SECOND ? 2 : 1;
@@ -44,10 +47,22 @@ template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_total
         return each([&](int i, iso_row_total) { return either(absent, identity().v[i], v[i]); });
     }
 
+    MEMBER bool is_less(const row_totals &other) const
+    {
+        if constexpr (sizeof(Sum) == 4)
+            return v_wide(v[1], v[0]) < v_wide(other.v[1], other.v[0]);
+        else
+            return v[0] < other.v[0] || (v[0] == other.v[0] && v[1] < other.v[1]);
+    }
+
     /* It is commutative, so `pairwise` and shuffles can use it. A ROW_MAX term must have passed
      * `of_terms`. */
     MEMBER row_totals operator+(const row_totals &other) const
     {
+        if constexpr (SECOND == ROW_FOLLOWS) {
+            const bool loses = is_less(other);
+            return each([&](int i, iso_row_total) { return either(loses, other.v[i], v[i]); });
+        }
         return each([&](int i, iso_row_total kind) {
             if (kind == ROW_SUM)
                 return v[i] + other.v[i];
@@ -116,9 +131,44 @@ template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_total
     }
 };
 
+/* The one pass of an operator that picks. Its totals are a key, and the complement of its place. */
+template <class Operator> struct row_picker : Operator {
+    using Sum = typename Operator::Sum;
+
+    MEMBER static void terms(int /*pass*/, Sum *terms, Sum *x, const Sum *stats, Sum position,
+                             const Sum *parameters)
+    {
+        Operator::terms(0, terms, x, stats, position, parameters);
+        terms[1] = ~position;
+    }
+
+    /* Makes both of the operator's passes over a few terms. */
+    template <int COUNT, class Totals>
+    MEMBER static Totals pick(const Totals *found, const Sum *parameters)
+    {
+        Sum totals[ROW_TOTALS] = {};
+        Sum stats[ROW_STATS] = {};
+        UNROLL
+        for (int i = 0; i < COUNT; i++)
+            totals[0] = v_max(totals[0], found[i].v[0]);
+        Operator::finish(0, stats, totals, parameters);
+        UNROLL
+        for (int i = 0; i < COUNT; i++)
+            totals[1] =
+                either(found[i].v[0] < stats[0], totals[1], v_max(totals[1], found[i].v[1]));
+        return {{stats[0], totals[1]}};
+    }
+
+    MEMBER static void finish(int /*pass*/, Sum *stats, const Sum *totals,
+                              const Sum * /*parameters*/)
+    {
+        stats[0] = ~totals[1];
+    }
+};
+
 /* Makes a type of the operator `name`, which runtime/rows.h describes, on the lanes vsum. */
 #define GPU_ROW_FORMULAS(name, lanes)                                                              \
-    struct name##_on_##lanes {                                                                     \
+    struct name##_formulas_##lanes {                                                               \
         using Sum = vsum;                                                                          \
         static constexpr iso_row_steps STEPS = name##_steps;                                       \
         template <class... Arguments> MEMBER static void terms(Arguments... arguments)             \
@@ -129,11 +179,15 @@ template <class Sum, iso_row_total FIRST, iso_row_total SECOND> struct row_total
         {                                                                                          \
             name##_finish(arguments...);                                                           \
         }                                                                                          \
-    };
+    };                                                                                             \
+    using name##_on_##lanes = choice<name##_steps.picks, row_picker<name##_formulas_##lanes>,      \
+                                     name##_formulas_##lanes>::type;
 
 /* An operator's steps, as constants that a kernel can use. */
 template <class Operator> struct row_traits {
-    static constexpr int INPUTS = Operator::STEPS.inputs, PASSES = Operator::STEPS.passes;
+    static constexpr bool PICKS = Operator::STEPS.picks;
+    static constexpr int INPUTS = Operator::STEPS.inputs,
+                         PASSES = PICKS ? 1 : Operator::STEPS.passes;
     static constexpr bool MAPS = Operator::STEPS.maps, MAY_SKIP = Operator::STEPS.may_skip,
                           KEEPS_X = Operator::STEPS.keeps_x;
     static constexpr iso_row_extra EXTRA_0 = Operator::STEPS.extras[0],
@@ -143,7 +197,17 @@ template <class Operator> struct row_traits {
 
     template <int PASS>
     using totals_in = row_totals<typename Operator::Sum, Operator::STEPS.totals[PASS][0],
-                                 Operator::STEPS.totals[PASS][1]>;
+                                 PICKS ? ROW_FOLLOWS : Operator::STEPS.totals[PASS][1]>;
+
+    /* The totals of the terms of COUNT neighbouring values. */
+    template <int COUNT, class Totals, class Sum>
+    MEMBER static Totals totals_of_terms(const Totals *found, const Sum *parameters)
+    {
+        if constexpr (PICKS)
+            return Operator::template pick<COUNT>(found, parameters);
+        else
+            return pairwise<COUNT>(found);
+    }
 
     /* load(its operand) gives the row's value of an extra input. */
     template <class Sum, class Load> MEMBER static void start_stats(Sum *stats, Load load)

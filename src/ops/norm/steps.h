@@ -23,17 +23,17 @@ enum {
 // clang-format off
 ISO_CONSTANT iso_row_steps layer_steps = {
     1, 2, true, false, {{ROW_SUM, ROW_MAX}, {ROW_SUM, ROW_SUM}},
-    {ROW_WEIGHTS, ROW_WEIGHTS}, 1 << 2, 3 << 2, false};
+    {ROW_WEIGHTS, ROW_WEIGHTS}, 1 << 2, 3 << 2, false, false};
 ISO_CONSTANT iso_row_steps rms_steps = {
     1, 2, true, true, {{ROW_SUM}, {ROW_SUM}},
-    {ROW_WEIGHTS}, 1 << 2, 1 << NORM_FACTOR, false};
+    {ROW_WEIGHTS}, 1 << 2, 1 << NORM_FACTOR, false, false};
 ISO_CONSTANT iso_row_steps layer_gradient_steps = {
     2, 3, true, false, {{ROW_SUM, ROW_MAX}, {ROW_SUM, ROW_SUM}, {ROW_SUM, ROW_SUM}},
-    {ROW_WEIGHTS, ROW_RECORD_OUTPUT}, 1 << 2, 7 << NORM_SLOPE, false};
+    {ROW_WEIGHTS, ROW_RECORD_OUTPUT}, 1 << 2, 7 << NORM_SLOPE, false, false};
 ISO_CONSTANT iso_row_steps rms_gradient_steps = {
     2, 2, true, false, {{ROW_SUM}, {ROW_SUM, ROW_SUM}},
-    {ROW_WEIGHTS, ROW_RECORD_OUTPUT}, 1 << 1, 3 << NORM_SLOPE, false};
+    {ROW_WEIGHTS, ROW_RECORD_OUTPUT}, 1 << 1, 3 << NORM_SLOPE, false, false};
 ISO_CONSTANT iso_row_steps weight_gradient_steps = {
     2, 1, false, false, {{ROW_SUM, ROW_SUM}},
-    {ROW_RECORDS, ROW_OUTPUT}, 1, 0, false};
+    {ROW_RECORDS, ROW_OUTPUT}, 1, 0, false, false};
 // clang-format on

@@ -30,11 +30,14 @@ enum {
 };
 
 // clang-format off
-ISO_CONSTANT iso_row_steps total_steps = {1, 1, false, false, {{ROW_SUM}}, {}, 0, 0, false};
+ISO_CONSTANT iso_row_steps total_steps =
+    {1, 1, false, false, {{ROW_SUM}}, {}, 0, 0, false, false};
 ISO_CONSTANT iso_row_steps variance_steps =
-    {1, 2, false, false, {{ROW_SUM, ROW_MAX}, {ROW_SUM, ROW_SUM}}, {}, 0, 0, false};
-ISO_CONSTANT iso_row_steps length_steps = {1, 2, false, true, {{ROW_SUM}, {ROW_SUM}}, {}, 0, 0, false};
-ISO_CONSTANT iso_row_steps greatest_steps = {1, 1, false, false, {{ROW_MAX}}, {}, 0, 0, false};
+    {1, 2, false, false, {{ROW_SUM, ROW_MAX}, {ROW_SUM, ROW_SUM}}, {}, 0, 0, false, false};
+ISO_CONSTANT iso_row_steps length_steps =
+    {1, 2, false, true, {{ROW_SUM}, {ROW_SUM}}, {}, 0, 0, false, false};
+ISO_CONSTANT iso_row_steps greatest_steps =
+    {1, 1, false, false, {{ROW_MAX}}, {}, 0, 0, false, false};
 ISO_CONSTANT iso_row_steps first_greatest_steps =
-    {1, 2, false, false, {{ROW_MAX}, {ROW_MAX}}, {}, 0, 0, false};
+    {1, 2, false, false, {{ROW_MAX}, {ROW_MAX}}, {}, 0, 0, false, true};
 // clang-format on

@@ -35,19 +35,20 @@ enum { TARGET_CLASSES, TARGET_IGNORE_INDEX, TARGET_IF_IGNORED };
 
 // clang-format off
 ISO_CONSTANT iso_row_steps softmax_steps =
-    {1, 2, true, false, {{ROW_MAX}, {ROW_SUM}}, {}, 0, 1U << STAT_RESULT, true};
+    {1, 2, true, false, {{ROW_MAX}, {ROW_SUM}}, {}, 0, 1U << STAT_RESULT, true, false};
 ISO_CONSTANT iso_row_steps log_softmax_steps =
-    {1, 2, true, false, {{ROW_MAX}, {ROW_SUM}}, {}, 0, 1U << STAT_RESULT, false};
+    {1, 2, true, false, {{ROW_MAX}, {ROW_SUM}}, {}, 0, 1U << STAT_RESULT, false, false};
 ISO_CONSTANT iso_row_steps logsumexp_steps =
-    {1, 2, false, false, {{ROW_MAX}, {ROW_SUM}}, {}, 0, 0, false};
+    {1, 2, false, false, {{ROW_MAX}, {ROW_SUM}}, {}, 0, 0, false, false};
 ISO_CONSTANT iso_row_steps cross_entropy_steps =
-    {1, 2, false, false, {{ROW_MAX}, {ROW_SUM, ROW_MAX}}, {ROW_INPUT}, 0, 0, false};
+    {1, 2, false, false, {{ROW_MAX}, {ROW_SUM, ROW_MAX}}, {ROW_INPUT}, 0, 0, false, false};
 ISO_CONSTANT iso_row_steps softmax_backward_steps =
-    {2, 1, true, false, {{ROW_SUM}}, {}, 0, 1U << STAT_RESULT, false};
+    {2, 1, true, false, {{ROW_SUM}}, {}, 0, 1U << STAT_RESULT, false, false};
 ISO_CONSTANT iso_row_steps log_softmax_backward_steps =
-    {2, 1, true, false, {{ROW_SUM}}, {}, 0, 1U << STAT_RESULT, false};
+    {2, 1, true, false, {{ROW_SUM}}, {}, 0, 1U << STAT_RESULT, false, false};
 ISO_CONSTANT iso_row_steps cross_entropy_backward_steps =
     {1, 2, true, false, {{ROW_MAX}, {ROW_SUM}}, {ROW_INPUT, ROW_INPUT}, 0,
-     1U << STAT_RESULT | 1U << STAT_CLASS | 1U << STAT_DLOSS, true};
-ISO_CONSTANT iso_row_steps target_class_steps = {1, 1, false, false, {{ROW_SUM}}, {}, 0, 0, false};
+     1U << STAT_RESULT | 1U << STAT_CLASS | 1U << STAT_DLOSS, true, false};
+ISO_CONSTANT iso_row_steps target_class_steps =
+    {1, 1, false, false, {{ROW_SUM}}, {}, 0, 0, false, false};
 // clang-format on
