@@ -115,17 +115,14 @@ def _with_torch(case: Case, y: torch.Tensor, values: list[Any]) -> Work:
 
 
 def with_jax(case: Case, count: int, values: list[Any]) -> dict[str, Work]:
+    """Its distributions that reject are left out, as they are far behind the other peers'."""
     jax = optional.jax(True)
-    if jax is None:
+    if jax is None or case.name in ("gamma", "beta", "poisson", "binomial"):
         return {}
     random, shape, dtype = jax.random, (count,), case.dtype
     draws: dict[str, Callable[..., object]] = {
         "exponential": lambda key: random.exponential(key, shape, dtype),
         "lognormal": lambda key: random.lognormal(key, 1, shape, dtype),
-        "gamma": lambda key, alpha: random.gamma(key, alpha, shape, dtype),
-        "beta": lambda key, a, b: random.beta(key, a, b, shape, dtype),
-        "poisson": lambda key, lam: random.poisson(key, lam, shape),
-        "binomial": lambda key, n, p: random.binomial(key, n, p, shape, "float32"),
         "permutation": lambda key: random.permutation(key, count),
         "choice": lambda key, p: random.choice(key, len(p), shape, p=p),
         "integers": lambda key, low, high: random.randint(key, shape, low, high, dtype),
@@ -134,13 +131,12 @@ def with_jax(case: Case, count: int, values: list[Any]) -> dict[str, Work]:
         "bernoulli": lambda key, p: random.bernoulli(key, p, shape),
     }
     arrays = [jax.dlpack.from_dlpack(x) if torch.is_tensor(x) else x for x in values]
-    # Only Threefry has a Poisson, and rbg is quicker only where one word makes a value.
-    kinds = ["threefry2x32"] + ["rbg"] * (case.name not in ("gamma", "beta", "poisson", "binomial"))
+    kinds = ["threefry2x32", "rbg"]
     compiled = jax.jit(draws[case.name])
     return {f"JAX/{k}": partial(compiled, random.key(0, impl=k), *arrays) for k in kinds}
 
 
-def contenders(case: Case, device: str, jax: bool = True) -> tuple[int, dict[str, Work]]:
+def contenders(case: Case, device: str) -> tuple[int, dict[str, Work]]:
     count = case.count or (CPU_VALUES if device == "cpu" else GPU_VALUES)
     given = _given(case, count, device)
     values = list(given.values())
@@ -161,7 +157,7 @@ def contenders(case: Case, device: str, jax: bool = True) -> tuple[int, dict[str
             found[name] = work
     if device != "cpu":
         found["torch"] = _with_torch(case, y, values)
-        found |= with_jax(case, count, values) if jax else {}
+        found |= with_jax(case, count, values)
     return count, found
 
 

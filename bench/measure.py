@@ -12,6 +12,7 @@ Work = Callable[[], object]
 ROUNDS = 5
 ROUND_SECONDS = 0.01  # a contender slower than this runs once a round
 SLOW_SECONDS = 0.1  # and one that has taken this long in all stops after three rounds
+GPU_PAUSE = 0.003  # without it, a card reaches its power limit and lowers its clock
 
 
 def as_graph(work: Work) -> Work:
@@ -59,7 +60,7 @@ def measure(
         for name, work in contenders.items():
             if len(times[name]) >= 3 and sum(times[name]) > SLOW_SECONDS:
                 continue
-            time.sleep(0 if gpu else pause)  # lets the last contender's threads stop spinning
+            time.sleep(GPU_PAUSE if gpu else pause)  # on a CPU, for threads to stop spinning
             times[name].append(_seconds(work, repeats[name], gpu))
     best: dict[str, float] = {}
     for name, samples in times.items():

@@ -16,8 +16,12 @@ if [ ! -x "$work/tools/bin/patchelf" ]; then
     echo "isobit: installing with micromamba, into build/wheel/tools: gcc, glibc 2.28, clang and patchelf"
     micromamba create -q -y -p "$work/tools" -c conda-forge \
         "sysroot_$platform=2.28" "gcc_impl_$platform=12" clang=22 lld=22 patchelf
+    # With this file, gcc would put its own folder in each library's search path.
+    rm "$work"/tools/lib/gcc/*/*/specs
 fi
 export CC=$work/tools/bin/$machine-conda-linux-gnu-gcc
+# So that LD_LIBRARY_PATH comes before the packages beside isobit, as in a build from source.
+export LDFLAGS=-Wl,--enable-new-dtags
 
 # A compiler that does not know a listed target fails the build.
 unset ISOBIT_ISAS ISOBIT_QUICK_NVCC

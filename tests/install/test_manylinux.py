@@ -1,6 +1,7 @@
 """The wheel that `make wheel` built, which takes too long to build here."""
 
 import platform
+import re
 
 import pytest
 
@@ -29,11 +30,12 @@ def test_it_has_the_kernels_of_every_card(package):
     assert second.startswith("cpu ")
 
 
-def test_it_names_no_folder_of_the_build(package):
+def test_it_searches_only_beside_itself_and_after_ld_library_path(package):
     for file in ("isobit", "libisobit.so", "_core.abi3.so"):
-        assert str(ROOT) not in run("readelf", "--dynamic", package / file).replace(
-            str(package), ""
-        )
+        dynamic = run("readelf", "--dynamic", package / file)
+        [(kind, folders)] = re.findall(r"\((R\w*PATH)\).*\[(.*)\]", dynamic)
+        assert kind == "RUNPATH"
+        assert all(folder.startswith("$ORIGIN") for folder in folders.split(":"))
 
 
 def test_it_gives_the_digests_on_the_oldest_glibc(package):
