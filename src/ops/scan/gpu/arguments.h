@@ -27,7 +27,8 @@ typedef struct gpu_scan_args {
     uint64_t *ticket; /* if null, a block takes every `blocks`-th tile */
     gpu_scan_chains chains;
     uint32_t blocks;
-    uint32_t lead; /* prefetching runs this many tickets ahead of the newest */
+    /* If the first two share an aligned 8 bytes, nvcc 13 makes the 64-bit column kernels spill, and
+     * they lose a fifth of their speed. */
     uint32_t column_bits, axis_bits, padding;
     uint32_t exclusive;
     /* Both tensors hold sums and run backwards along the rows. Each 16 bytes of slots then stay in
@@ -38,6 +39,7 @@ typedef struct gpu_scan_args {
     uint32_t y_bytes, x_bytes;
     uint32_t x_sign, x_most; /* of a narrow integer: its sign bit or 0, and 1 for a bool or 255 */
     uint32_t axis;
+    uint32_t lead;    /* prefetching runs this many tickets ahead of the newest */
     uint32_t columns; /* of scan_wide.cu, whose first dimension may be padded */
     gpu_walk walk;    /* `shared` counts slots, with their padding */
 } gpu_scan_args;
