@@ -1,5 +1,6 @@
 """isobit.torch's softmax and its kin."""
 
+import itertools
 from functools import partial
 
 import numpy as np
@@ -35,6 +36,19 @@ def test_each_operator_passes_opcheck(leaf):
         (ops.cross_entropy_backward, (dloss, *loss)),
     ]:
         assert set(torch.library.opcheck(op.default, arguments).values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize("name", ["softmax_backward", "log_softmax_backward"])
+@pytest.mark.parametrize("shape", [(32, 48), (3, 4501), (300, 16)])
+def test_a_gradients_16_bit_inputs_may_lie_differently(torch_device, name, shape):
+    generator = torch.Generator().manual_seed(0)
+    y, dy = (-torch.rand(shape, generator=generator).bfloat16().to(torch_device) for _ in range(2))
+    layouts = [lambda x: x, lambda x: x.T.contiguous().T, lambda x: x.repeat(1, 2)[:, : shape[1]]]
+    for axis in (0, 1):
+        want = getattr(defined, name)(host(dy), host(y), axis)
+        for first, second in itertools.product([*layouts, torch.Tensor.float], layouts):
+            got = getattr(torch.ops.isobit, name)(first(dy), second(y), axis, torch.float32)
+            assert_same_bits(host(got), want)
 
 
 @pytest.mark.parametrize("name", ["softmax", "log_softmax", "logsumexp"])

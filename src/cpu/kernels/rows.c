@@ -32,6 +32,15 @@ static bool has_large_tiles(const row_job *j, const iso_row_steps *steps)
            plan->row.ndim == 1 && plan->row.dims[0].x == 1;
 }
 
+/* A tile reads all of its inputs where they lie, or none. So they must lie alike. */
+static bool has_halves(const iso_rows *plan, int last)
+{
+    return plan->as[1] == ISO_F32 && plan->dtypes[1] == ISO_BF16 &&
+           plan->dtypes[last] == ISO_BF16 &&
+           plan->row.dims[0].strides[last] == plan->row.dims[0].x &&
+           plan->rows.dims[0].strides[last] == plan->rows.dims[0].x;
+}
+
 static row_job plan_job(const iso_rows *plan, const iso_row_steps *steps)
 {
     row_job j = {.plan = plan, .size = dtype_bytes(plan->as[1])};
@@ -39,7 +48,7 @@ static row_job plan_job(const iso_rows *plan, const iso_row_steps *steps)
     j.along = lies_along(plan, j.lanes);
     const int64_t length = max_i64(plan->row.count, 1);
     const int64_t line = plan->rows.dims[0].size;
-    j.halves = row_takes_halves(steps) && plan->dtypes[1] == ISO_BF16 && plan->as[1] == ISO_F32 &&
+    j.halves = row_takes_halves(steps) && has_halves(plan, steps->inputs) &&
                (!j.along || length % LANES == 0 || length > LONG_ROW);
     if (j.along) {
         const int64_t scale = has_large_tiles(&j, steps) ? ROW_LARGE_TILE : 1;

@@ -26,7 +26,7 @@ typedef vf32 row_lanes[ROW_MOST_WIDTH];
  * Otherwise a line has a lane for each of several rows, and a step is one place in those. */
 typedef struct row_tile {
     bool along, streams;
-    bool halves; /* x[0] is bfloat16 */
+    bool halves; /* the inputs are bfloat16 */
     int64_t lines, steps;
     int last_words; /* of each line's last step if along; otherwise of the last line's steps */
     row_grid x[2 + ROW_RECORD], y;
@@ -78,11 +78,12 @@ ISO_MATH bool row_reads_once(const iso_row_steps *steps)
     return steps->inputs == 1 && row_reading_passes(steps) == 1 && !steps->maps;
 }
 
-/* Such an operator reads bfloat16 where it lies. The others gain more by converting it once. */
+/* Such an operator reads bfloat16 where it lies, and so do softmax's gradients. The others gain
+ * more by converting it once. */
 ISO_MATH bool row_takes_halves(__attribute__((unused)) const iso_row_steps *steps)
 {
 #ifdef LANES_HALVES
-    return row_reads_once(steps);
+    return row_reads_once(steps) || (steps->inputs == 2 && steps->passes == 1 && !steps->extras[0]);
 #else
     return false;
 #endif

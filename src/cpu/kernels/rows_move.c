@@ -117,7 +117,7 @@ static void move_strips(const row_patch *p, int k, strips s, char *buffer, bool 
 static bool is_in_place(const row_patch *patch, int k, strips s)
 {
     const iso_rows *plan = patch->plan;
-    if (plan->dtypes[k] != plan->as[k] && !(k == 1 && patch->halves))
+    if (plan->dtypes[k] != plan->as[k] && !(k < ROW_FIRST_EXTRA && patch->halves))
         return false;
     if (k >= ROW_FIRST_EXTRA)
         return s.whole && (plan->row.dims[0].strides[k] == 1 || !patch->along);

@@ -8,7 +8,7 @@
 typedef struct row_patch {
     const iso_rows *plan;
     bool along;
-    bool halves;           /* x is bfloat16, and the operator takes that */
+    bool halves;           /* the inputs are bfloat16, and the operator takes that */
     const int64_t *origin; /* each operand's offset at the start of the first row */
     cursor at;
     int64_t rows, count;
