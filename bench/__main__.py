@@ -53,6 +53,7 @@ FAMILIES = {
     "softmax": {
         "softmax": softmax.rows,
         "softmax-gradients": softmax.gradients,
+        "softmax-short": softmax.short_rows,
         "softmax-row": softmax.one_row,
         "softmax-sweep": softmax.sweep,
     },

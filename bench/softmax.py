@@ -108,6 +108,16 @@ def gradients(s: Setting) -> None:
     _table(s, gradients=True)
 
 
+def short_rows(s: Setting) -> None:
+    for dtype in DTYPES:
+        for n in (2, 3, 5, 10, 77, 197):
+            x = _rows(s, dtype, n)
+            ours, theirs, moved = _forward(s, x)["softmax"]
+            torch.testing.assert_close(_some_rows(ours), _some_rows(theirs), rtol=0.01, atol=0)
+            case = f"softmax {name_of(x)} rows of {n}"
+            s.against_bytes(case, {"isobit": ours, "torch": theirs}, moved)
+
+
 def _repeated(work: Work, in_graph: bool) -> Work:
     def calls() -> None:
         for _ in range(REPEATS):
