@@ -59,6 +59,7 @@ void *__cvta_shared_to_generic(unsigned long address);
 int __ffs(int bits);
 int __ffsll(long long bits);
 unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift);
+unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift);
 unsigned __vmins2(unsigned a, unsigned b);
 float __fsqrt_rn(float a);
 double __dsqrt_rn(double a);

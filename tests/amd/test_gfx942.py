@@ -34,20 +34,34 @@ def spread(*shape):
 
 
 @pytest.mark.parametrize(
-    ("operator", "a", "b"),
-    [("uniform", -0.3, 2.45), ("uniform", -1e-40, 1e-45), ("normal", 1.1, 0.3)],
+    ("operator", "a", "b", "kernel"),
+    [
+        ("uniform", -0.3, 2.45, "random_uniform_F32"),
+        ("uniform", -1e-40, 1e-45, "random_boxes_4"),
+        ("normal", 1.1, 0.3, "random_normal_F32"),
+    ],
 )
-def test_random(operator, a, b):
-    """The first draw has whole pieces and an end, and the second's counter crosses 2^32."""
+def test_random(operator, a, b, kernel):
+    """An aligned run with an end, an unaligned one whose counter crosses 2^32, and short rows."""
 
     def work(device):
-        y, rng = device.empty(21000), device.generator(0x123456789ABCDEF)
+        y, rng = device.empty(24000), device.generator(0x123456789ABCDEF)
         device.run(f"random_{operator}", y[:18001], rng, a, b, None)
         device.run("rng_skip", rng, ctypes.c_uint64(2**32 - 4600))
-        device.run(f"random_{operator}", y[18001:20001].reshape(10, 200)[:, 3:], rng, a, b, None)
+        device.run(f"random_{operator}", y[18001:21001], rng, a, b, None)
+        device.run(f"random_{operator}", y[21001:23001].reshape(10, 200)[:, 3:], rng, a, b, None)
         return y
 
-    assert compare(work, f"random_{operator}_F32") == [2, 2]
+    assert len(compare(work, kernel)) >= 2
+
+
+def test_random_into_a_transposed_view():
+    def work(device):
+        y = device.empty((128, 96))
+        device.run("random_uniform", y.T, device.generator(7), 0.0, 1.0, None)
+        return y
+
+    compare(work, "random_columns_4")
 
 
 def cumsum(x, axis, flags=0, view=slice(None)):

@@ -74,7 +74,7 @@ def test_git_url_runs_the_readme_and_says_what_it_left_out(repository, small_bui
         "CMAKE_ARGS": "-DISOBIT_HIP=ON -DISOBIT_CLANG=/usr/bin/gcc",
     }
     shown = install_and_use(
-        f"isobit[blas] @ git+{repository.as_uri()}", "avx2", tmp_path, **settings
+        f"isobit[blas] @ git+file://localhost{repository}", "avx2", tmp_path, **settings
     )
     notice = "left out the AMD kernels, which need clang 19 or later and lld"
     assert notice in shown

@@ -58,7 +58,7 @@ template <bool ALIGNED>
 DEVICE void look_up_row(const gpu_lookup_args &args, const uint16_t *table, rounds work)
 {
     constexpr int VECTORS = ALIGNED ? 4 : 2;
-    constexpr int PIECE = 32 * VECTORS;
+    constexpr int64_t PIECE = int64_t{32} * VECTORS;
     const int64_t pieces = (args.columns - (ALIGNED ? 0 : 8)) / (8 * PIECE);
     const uint32_t skip = (uintptr_t)args.x % 16;
     const uint32_t lane = thread_id() % 32;
@@ -71,7 +71,7 @@ DEVICE void look_up_row(const gpu_lookup_args &args, const uint16_t *table, roun
         for (int i = 0; i < VECTORS; i++) {
             UNROLL
             for (int next = 0; next <= !ALIGNED; next++) {
-                const bytes16 *from = x + piece * PIECE + 32 * i + next;
+                const bytes16 *from = x + piece * PIECE + ptrdiff_t{32} * i + next;
                 if (piece < pieces)
                     loaded[i][next] = ALIGNED ? load_global(from) : *from;
             }
@@ -80,7 +80,7 @@ DEVICE void look_up_row(const gpu_lookup_args &args, const uint16_t *table, roun
     load(block_id());
     fetch_wait();
     barrier();
-    while (piece < pieces) {
+    while (piece < pieces) { // NOLINT(bugprone-infinite-loop): load() sets the piece
         bytes16 values[VECTORS];
         UNROLL
         for (int i = 0; i < VECTORS; i++)
@@ -92,7 +92,7 @@ DEVICE void look_up_row(const gpu_lookup_args &args, const uint16_t *table, roun
             UNROLL
             for (uint32_t &pair : values[i].v)
                 pair = table[pair & 0xffff] | (uint32_t)table[pair >> 16] << 16;
-            store_global(y + 32 * i, values[i]);
+            store_global(y + ptrdiff_t{32} * i, values[i]);
         }
     }
     static_assert(8 * PIECE + (ALIGNED ? 0 : 8) <= GPU_LOOKUP_THREADS, "one block takes the rest");
@@ -140,10 +140,11 @@ extern "C" __global__
 __launch_bounds__(GPU_LOOKUP_THREADS) void lookup(const __grid_constant__ gpu_lookup_args args)
 {
     SHARED_POOL(uint16_t, table, GPU_LOOKUP_VALUES);
+    const uint32_t own = 8 * thread_id();
     UNROLL
     for (uint32_t i = 0; i < GPU_LOOKUP_VALUES; i += 8 * GPU_LOOKUP_THREADS)
-        fetch<16>(table + i + 8 * thread_id(), args.table->results + i + 8 * thread_id());
-    rounds work = {args};
+        fetch<16>(table + i + own, args.table->results + i + own);
+    rounds work = {args, 0};
     work.ask();
     if (args.rows > 1)
         look_up_transposed(args, table, work);

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from gfx942.scalar import LOGIC
-from gfx942.wave import TYPES, reader, register
+from gfx942.wave import SHARED_BASE, TYPES, reader, register
 
 SWITCH = "switch"  # other waves may run after an atomic
 SIZES = {"byte": 1, "ubyte": 1, "sbyte": 1, "short": 2, "ushort": 2, "sshort": 2, "dword": 4}
@@ -22,6 +22,8 @@ def _device_place(instruction, address, base):
     offset = np.uint64(instruction.take_number("offset") % (1 << 64))
     if base in ([], ["off"]):
         whole = reader(address, "u64")
+        if instruction.name.startswith("flat"):
+            return lambda wave: _flat_place(wave, whole(wave) + offset)
         return lambda wave: (wave.memory, whole(wave) + offset)
     start, each = reader(base[0], "u64"), reader(address, "u32")
     return lambda wave: (wave.memory, start(wave) + offset + each(wave))
@@ -30,6 +32,13 @@ def _device_place(instruction, address, base):
 def _shared_place(address, offset):
     each = reader(address, "u32")
     return lambda wave: (wave.shared, each(wave) + offset)
+
+
+def _flat_place(wave, each):
+    """A flat access may go to either memory. If its lanes differ in that, it is out of bounds."""
+    if (each[wave.active] >= SHARED_BASE).any():
+        return wave.shared, each - np.uint64(SHARED_BASE)
+    return wave.memory, each
 
 
 def _load(places, result, unit):

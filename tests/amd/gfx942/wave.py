@@ -7,6 +7,7 @@ import numpy as np
 
 LANES = 64
 VCC, EXEC = 106, 126
+SHARED_BASE = 1 << 48  # where a block's memory lies among flat addresses
 NAMED = {"vcc": VCC, "vcc_lo": VCC, "vcc_hi": VCC + 1, "m0": 124}
 NAMED |= {"exec": EXEC, "exec_lo": EXEC, "exec_hi": EXEC + 1}
 TYPES = {
@@ -57,6 +58,8 @@ def register(text):
 def constant(text, kind):
     """An array of one. A literal has 32 bits, which are the upper half of a float64."""
     dtype, text = TYPES[kind], re.sub(r"^lit\((.*)\)$", r"\1", text)
+    if (text, kind) == ("src_shared_base", "u64"):
+        return np.array([SHARED_BASE], dtype)
     if re.fullmatch(r"-?\d\.\d+", text):
         return np.array([text], f"f{dtype.itemsize}").view(dtype)
     if not re.fullmatch(r"-?\d+|0x\w{1,8}", text):
