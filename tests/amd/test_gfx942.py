@@ -155,7 +155,11 @@ def test_matmul(m, n, k, kernel):
 
 @pytest.mark.parametrize(
     "text",
-    ["v_exp_f32_e32 v0, v1", "v_add_f32_e64 v0, v1, v2 clamp", "s_mov_b64 s[0:1], src_private_base"],
+    [
+        "v_exp_f32_e32 v0, v1",
+        "v_add_f32_e64 v0, v1, v2 clamp",
+        "s_mov_b64 s[0:1], src_private_base",
+    ],
 )
 def test_an_unknown_opcode_modifier_or_operand_raises(text):
     with pytest.raises(NotImplementedError, match="is not known"):
